@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint system-test conformance bench wheel-check pictures
+
+run: $(VENV)/.test
+	@exec $(BIN)/ringdeck run
+
+test: $(VENV)/.test
+	$(BIN)/pytest -q -n 4
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	for platform in linux darwin win32; do $(BIN)/mypy --platform $$platform || exit; done
+	$(BIN)/lint-imports
+
+# Needs tmux, sshd, kitty, Xvfb, xdotool and systemd-analyze.
+system-test: $(VENV)/.test
+	$(BIN)/pytest -q -m system
+
+# These two need Linux, npm, tmux and iproute2. CLAUDE_VERSION=2.1.400 tries another release.
+conformance: $(VENV)/.test
+	$(BIN)/python -m tests.conformance.sealed $(BIN)/pytest -q -n 3 -m conformance $(ARGS)
+
+bench: $(VENV)/.test
+	$(BIN)/python -m tests.conformance.sealed $(BIN)/python -m tests.bench $(ARGS)
+
+wheel-check: $(VENV)/.test
+	$(BIN)/python -m tests.packaging
+
+# The README's pictures, which are also the tests' reference sheets.
+pictures: $(VENV)/.test
+	for model in mk2 plus neo; do $(BIN)/ringdeck preview --demo --model $$model -o assets/$$model.png; done
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@

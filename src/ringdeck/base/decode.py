@@ -1,0 +1,23 @@
+"""Outside JSON to typed values."""
+
+import codecs
+import re
+from typing import TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+# JavaScript cuts strings through the middle of an emoji and writes the half, which msgspec refuses.
+_ESCAPES = rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
+
+
+def decode(content: bytes, shape: type[T]) -> T:
+    """Raises ValueError, with a message that quotes none of the content."""
+    content = content.removeprefix(codecs.BOM_UTF8)
+    if b"\\ud" in content:
+        content = re.sub(_ESCAPES, lambda escape: escape[1] or rb"\ufffd", content)
+    try:
+        return msgspec.json.decode(content, type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise ValueError(str(error)) from None
