@@ -1,0 +1,1 @@
+"""Pure: from the evidence about a session to its reading."""

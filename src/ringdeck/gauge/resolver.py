@@ -1,0 +1,170 @@
+"""The one place that picks a window and computes a percentage."""
+
+import math
+
+from msgspec.structs import replace
+
+from ringdeck.gauge import notes
+from ringdeck.gauge.evidence import Evidence, Snapshot, Switches
+from ringdeck.gauge.ids import claude_id, is_marked, same_model
+from ringdeck.gauge.limits import Limits, compaction_point, limits_of, model_window
+from ringdeck.gauge.table import Row, Table, look_up
+from ringdeck.gauge.values import Reading, Window, WindowSource
+
+DEFAULT_WINDOW = 200_000
+# Going a little past the auto-compact window is ordinary just before a compaction.
+_ORDINARY_OVERRUN = 1.1
+
+
+def resolve(
+    evidence: Evidence,
+    calibrated: Table | None = None,
+    *,
+    configured: int | None = None,
+    against_model: bool = False,
+) -> Reading:
+    """The first source that answers wins: override, config, status line, calibration, table, default."""
+    snapshot = _current_snapshot(evidence)
+    model, tokens = _model(evidence, snapshot), _tokens(evidence, snapshot)
+    found = _from_snapshot(evidence, snapshot, calibrated) if snapshot else _from_table(evidence, calibrated)
+    limits, doubt = (None, found) if isinstance(found, str) else (found, None)
+
+    if evidence.switches.override:
+        total, source, doubt = evidence.switches.override, WindowSource.ENV_OVERRIDE, None
+    elif configured:
+        total, source, doubt = configured, WindowSource.CONFIG, None
+    elif limits:
+        total, source = limits.model_window if against_model else limits.auto_window, limits.source
+    else:
+        total, source = DEFAULT_WINDOW, WindowSource.DEFAULT
+
+    point = limits.compacts_at if limits else None
+    return Reading(
+        session_id=evidence.session_id,
+        model=model,
+        tokens_used=tokens,
+        tokens_total=total,
+        pct_used=None if tokens is None else percentage(tokens, total),
+        window_source=source,
+        model_window=limits.model_window if limits else None,
+        compacts_at=point if point and point <= total else None,
+        note=_why_no_reading(evidence) if tokens is None else doubt,
+    )
+
+
+def whole_window(model: str | None, calibrated: Table | None, override: int | None) -> Window:
+    if override:
+        return Window(override, WindowSource.ENV_OVERRIDE)
+    if model and (found := look_up(model, calibrated)):
+        return Window(model_window(model, found[0], Switches()), found[1])
+    return Window(DEFAULT_WINDOW, WindowSource.DEFAULT)
+
+
+def percentage(tokens: int, window: int) -> int:
+    """Half up, and in floating point as Claude Code does it: 58k of 400k is 14.4999…, and reads 14."""
+    return min(100, max(0, math.floor(tokens / window * 100 + 0.5)))
+
+
+def _model(evidence: Evidence, snapshot: Snapshot | None) -> str | None:
+    if snapshot:
+        return snapshot.model
+    return evidence.history.model if evidence.history.model_set_at is None else None
+
+
+def _why_no_reading(evidence: Evidence) -> str:
+    return evidence.unread or (notes.NO_REPLY if evidence.history.compacted_at is None else notes.COMPACTED)
+
+
+def _current_snapshot(evidence: Evidence) -> Snapshot | None:
+    """The snapshot, unless the transcript shows that the model or the window has changed since."""
+    snapshot, history = evidence.snapshot, evidence.history
+    if snapshot is None or snapshot.tokens > snapshot.model_window:
+        return None
+    if evidence.shared:
+        # The transcript mixes two processes, and the snapshot is this one's alone.
+        return snapshot
+    command = history.window_command
+    if max(history.model_set_at or 0, command.at if command else 0) > snapshot.saved_at:
+        return None
+    if history.model is None or _is_after(snapshot, history.replied_at):
+        return snapshot
+    same_marker = not history.marker_recorded or is_marked(history.model) == is_marked(snapshot.model)
+    fits = (history.tokens or 0) <= snapshot.model_window
+    return snapshot if same_model(history.model, snapshot.model) and same_marker and fits else None
+
+
+def _is_after(snapshot: Snapshot, moment: float | None) -> bool:
+    return moment is not None and snapshot.saved_at > moment
+
+
+def _tokens(evidence: Evidence, snapshot: Snapshot | None) -> int | None:
+    history = evidence.history
+    if evidence.unread:
+        return None
+    if snapshot is None or (history.compacted_at or 0) > snapshot.saved_at:
+        return history.tokens
+    # While a session works, a payload can arrive after a newer record.
+    newer = (history.model is None or _is_after(snapshot, history.replied_at)) and not evidence.working
+    return snapshot.tokens if newer or evidence.shared else history.tokens
+
+
+def _row(model: str, switches: Switches, calibrated: Table | None) -> tuple[Row, WindowSource] | None:
+    found = look_up(model, calibrated)
+    # Claude Code knows no other vendor's model, so for those the session's variable is its window.
+    if found is None and switches.max_context and claude_id(model) is None:
+        return Row(model, switches.max_context, "whole", compacts=True), WindowSource.MODEL_TABLE
+    return found
+
+
+def _from_table(evidence: Evidence, calibrated: Table | None) -> Limits | str:
+    """The limits, or a note on why they are in doubt."""
+    history, switches = evidence.history, evidence.switches
+    model, tokens = history.model, history.tokens or 0
+    if history.model_set_at is not None:
+        return notes.MODEL_CHANGED
+    if model is None:
+        return notes.NO_REPLY
+    if (found := _row(model, switches, calibrated)) is None:
+        return notes.NEW_MODEL if claude_id(model) else notes.OTHER_VENDOR
+    if (limits := limits_of(model, found, switches, evidence.own_command, evidence.version)) is None:
+        return notes.NO_DEFAULT
+    if found[0].has_1m and not history.marker_recorded and not switches.no_1m:
+        return notes.MARKER_UNRECORDED
+    if evidence.shared:
+        return notes.SHARED
+    if _settings_changed(evidence, model, found):
+        return notes.SETTINGS_CHANGED
+    if tokens > limits.model_window:
+        return notes.OVER_MODEL_WINDOW
+    if tokens > limits.auto_window * _ORDINARY_OVERRUN:
+        return notes.WINDOW_RAISED
+    return limits
+
+
+def _settings_changed(evidence: Evidence, model: str, found: tuple[Row, WindowSource]) -> bool:
+    """A session does not adopt a window that someone else writes: it keeps its own, or takes the whole."""
+    if evidence.earlier_switches is None:
+        return False
+    flag = None if evidence.own_command else evidence.switches.flag
+    before, after = (
+        limits_of(model, found, replace(switches, flag=flag), None, evidence.version)
+        for switches in (evidence.earlier_switches, evidence.switches)
+    )
+    return (before and before.auto_window) != (after and after.auto_window)
+
+
+def _from_snapshot(evidence: Evidence, snapshot: Snapshot, calibrated: Table | None) -> Limits | str:
+    """The payload holds a percentage but not its denominator, so find the window that gives it."""
+    model, switches = snapshot.model, evidence.switches
+    found = _row(model, switches, calibrated)
+    expected = limits_of(model, found, switches, evidence.own_command, evidence.version) if found else None
+    candidates = [min(expected.auto_window, snapshot.model_window)] if expected else []
+    candidates.append(snapshot.model_window)
+    if 1 <= snapshot.pct <= 99:
+        candidates.append(round(100 * snapshot.tokens / snapshot.pct))
+    window = next((one for one in candidates if percentage(snapshot.tokens, one) == snapshot.pct), None)
+    if window is None:
+        return notes.OFF_THE_SCALE
+    compacts = window < snapshot.model_window or (expected and expected.compacts_at)
+    point = compaction_point(window, switches) if compacts else None
+    return Limits(WindowSource.STATUSLINE, snapshot.model_window, window, point)
