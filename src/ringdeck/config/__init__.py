@@ -1,0 +1,1 @@
+"""The user's config: its values, and how its file is read."""

@@ -1,0 +1,44 @@
+"""Finds the config file, and follows it as it is edited."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import platformdirs
+
+from ringdeck.base.errors import UsageError
+from ringdeck.base.watched import Watched
+from ringdeck.config.values import Config
+
+
+class ConfigError(UsageError, ValueError):
+    def __init__(self, path: Path | None, cause: str) -> None:
+        super().__init__(f"{path}: {cause}")
+
+
+class ConfigFile:
+    """The named file, else RINGDECK_CONFIG, else the default one, which alone may be absent."""
+
+    def __init__(self, named: str | None = None) -> None:
+        named = named or os.environ.get("RINGDECK_CONFIG")
+        default = platformdirs.user_config_path("ringdeck", appauthor=False) / "config.toml"
+        self.path = Path(os.path.abspath(os.path.expanduser(named))) if named else default
+        self.is_named = bool(named)
+        self._file = Watched(self.path, partial(_parse, self.path))
+
+    def changed(self) -> bool:
+        return self._file.refresh()
+
+    def load(self) -> Config:
+        if self._file.error:
+            raise ConfigError(self.path, self._file.error)
+        if self._file.value is None and self.is_named:
+            raise ConfigError(self.path, "there is no such file; `ringdeck config init` writes one")
+        return self._file.value or Config()
+
+
+def _parse(path: Path, content: bytes) -> Config:
+    # Hooks start ringdeck often, and most people have no config to pay this import for.
+    from ringdeck.config.parse import parse_config
+
+    return parse_config(content, path)

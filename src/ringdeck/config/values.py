@@ -1,0 +1,96 @@
+"""The settings, and which rules apply to a session."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from ringdeck.gauge.ids import MARKER, unmarked
+from ringdeck.gauge.values import Session
+
+Command = Annotated[tuple[str, ...], Meta(min_length=1)]
+PLACEHOLDERS = ("cwd", "pid", "session_id", "host")
+_HEADLESS = "sdk-cli"
+
+
+class Match(Struct, frozen=True):
+    """Globs, all of which must match. `folders` holds the `cwd` as written, expanded and resolved."""
+
+    folders: tuple[str, ...] = ()
+    name: str | None = None
+    model: str | None = None
+    host: str | None = None
+    entrypoint: str | None = None
+
+    def matches(self, session: Session) -> bool:
+        model = session.reading.model or ""
+        return (
+            _like(session.name, self.name)
+            and (_like(model, self.model) or _like(unmarked(model), self.model))
+            and _like(session.host or "", self.host)
+            and _like(session.entrypoint or "", self.entrypoint)
+            and (not self.folders or any(_is_within(session, folder) for folder in self.folders))
+        )
+
+
+class Key(Struct, frozen=True):
+    """What rules set."""
+
+    position: int | None = None
+    label: str | None = None
+    window: int | None = None
+    hide: bool | None = None
+    press: tuple[str, ...] | None = None
+
+
+class Rule(Struct, frozen=True):
+    match: Match
+    key: Key
+
+    @property
+    def is_button(self) -> bool:
+        return self.match == Match()
+
+
+class Remote(Struct, frozen=True):
+    host: str
+    via: tuple[str, ...] | None = None
+    command: str | None = None
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    path: Path | None = None
+    brightness: int = 60
+    dim_after: float = 600
+    measure_against: Literal["auto-compact", "model"] = "auto-compact"
+    deck: str | None = None
+    font: Path | None = None
+    claude_dirs: tuple[Path, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    remotes: tuple[Remote, ...] = ()
+
+    def key_for(self, session: Session) -> Key:
+        """For each setting, the first matching rule that has it wins."""
+        keys = [rule.key for rule in self.rules if not rule.is_button and rule.match.matches(session)]
+        keys.append(Key(hide=session.entrypoint == _HEADLESS))
+        settings = {}
+        for setting in Key.__struct_fields__:
+            values = (getattr(key, setting) for key in keys)
+            settings[setting] = next((value for value in values if value is not None), None)
+        return Key(**settings)
+
+
+def _like(text: str, glob: str | None) -> bool:
+    if glob is None:
+        return True
+    text, glob = text.casefold(), glob.casefold()
+    # Brackets are a glob's character class, but also part of some names and of the [1m] marker.
+    return text == glob or fnmatchcase(text, glob.replace(MARKER, "[[]1m]"))
+
+
+def _is_within(session: Session, folder: str) -> bool:
+    if session.host and folder.startswith("~/"):
+        folder = "*" + folder[1:]  # that machine's home is not known here
+    cwd = (session.cwd or "").replace("\\", "/") + "/"
+    return cwd.casefold().startswith(folder.casefold()) or _like(cwd, folder + "*")
