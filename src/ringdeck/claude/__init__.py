@@ -1,0 +1,1 @@
+"""Reads Claude Code: its sessions, transcripts, switches and status line."""

@@ -1,0 +1,36 @@
+"""Where Claude Code keeps its files."""
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+# Session and job ids become file names.
+SAFE_ID = r"\A[\w-]{1,100}\Z"
+MANAGED_SETTINGS = Path(
+    {"darwin": "/Library/Application Support/ClaudeCode", "win32": "C:/Program Files/ClaudeCode"}.get(
+        sys.platform, "/etc/claude-code"
+    ),
+    "managed-settings.json",
+)
+
+
+def claude_dirs(extra: Iterable[Path] = ()) -> list[Path]:
+    """The config folder that `claude` would use here, then the extra ones, each once."""
+    own = Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+    unique: dict[str, Path] = {}
+    for folder in (own, *extra):
+        unique.setdefault(os.path.realpath(folder), folder.absolute())
+    return list(unique.values())
+
+
+def environment_for(claude_dir: Path) -> dict[str, str]:
+    """For a `claude` that should use that folder. Naming even the default would move its .claude.json."""
+    if claude_dir == claude_dirs()[0]:
+        return dict(os.environ)
+    return {**os.environ, "CLAUDE_CONFIG_DIR": str(claude_dir)}
+
+
+def claude_dir_of(transcript: Path) -> Path | None:
+    projects = transcript.absolute().parent.parent
+    return projects.parent if projects.name == "projects" else None

@@ -1,0 +1,114 @@
+"""The files in `<claude_dir>/sessions`, one for each Claude Code process."""
+
+import os
+import re
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ringdeck.base.decode import decode
+from ringdeck.base.errors import reason
+from ringdeck.base.watched import Watched
+from ringdeck.claude.folders import SAFE_ID
+
+_Id = Annotated[str, Meta(pattern=SAFE_ID)]
+Folder = Annotated[str, Meta(pattern=r"\A[^\0]*\Z", max_length=10_000)]
+
+# Only these are ever opened: the *.key files beside them are secrets.
+_REGISTRY_FILE = re.compile(r"\d+\.json")
+# A file is rewritten in place, so a read can be torn. One that stays broken this long is not torn.
+_TORN_FOR = 2.0
+
+
+class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
+    """A session, as its registry file or `claude agents --json` describes it."""
+
+    session_id: _Id
+    pid: Annotated[int, Meta(gt=0, lt=2**31)] | None = None
+    cwd: Folder | None = None
+    kind: str | None = None
+    started_at: float | None = None  # milliseconds
+    status: str | None = None
+    waiting_for: str | None = None
+    name: str | None = None
+    name_source: str | None = None
+    version: str | None = None
+    entrypoint: str | None = None
+    proc_start: str | int | None = None
+    # A background job's id: the registry calls it jobId, the listing id.
+    job_id: _Id | None = None
+    id: _Id | None = None
+    state: str | None = None
+
+    @property
+    def is_background(self) -> bool:
+        return self.kind in ("bg", "background")
+
+    @property
+    def is_interactive(self) -> bool:
+        return not self.is_background and self.entrypoint != "sdk-cli"
+
+
+class Registry:
+    def __init__(self, claude_dir: Path) -> None:
+        self._folder = str(claude_dir / "sessions")
+        self._files: dict[str, Watched[Entry] | None] = {}
+        self._entries: dict[str, Entry] = {}
+        self._broken_since: dict[str, float] = {}
+        self._error: str | None = None
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for entry in self._entries.values() if entry.pid]
+
+    @property
+    def problems(self) -> list[str]:
+        broken = (self._files[name] for name in self._broken_since if name not in self._entries)
+        problems = [f"Cannot read {file.path}: {file.error}." for file in broken if file]
+        return [f"Cannot read {self._folder}: {self._error}."] if self._error else problems
+
+    def refresh(self, now: float) -> bool:
+        """Whether `entries` or `problems` may have changed."""
+        error = self._error
+        names = self._names()
+        changed = error != self._error
+        for name in self._files.keys() - names:
+            del self._files[name]
+            self._broken_since.pop(name, None)
+            self._entries.pop(name, None)
+            changed = True
+        for name in names:
+            if name not in self._files:
+                path = Path(self._folder, name)
+                wanted = _REGISTRY_FILE.fullmatch(name)
+                file = self._files[name] = Watched(path, partial(decode, shape=Entry)) if wanted else None
+            elif (file := self._files[name]) and not file.refresh():
+                continue
+            if file:
+                self._take(name, file, now)
+                changed = True
+        for name, since in self._broken_since.items():
+            if now - since > _TORN_FOR and name in self._entries:
+                del self._entries[name]
+                changed = True
+        return changed
+
+    def _names(self) -> list[str]:
+        self._error = None
+        try:
+            return os.listdir(self._folder)
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            self._error = reason(error)
+            return []
+
+    def _take(self, name: str, file: Watched[Entry], now: float) -> None:
+        if file.value:
+            self._entries[name] = file.value
+        if file.error:
+            self._broken_since.setdefault(name, now)
+        else:
+            self._broken_since.pop(name, None)
