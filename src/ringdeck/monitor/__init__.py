@@ -1,0 +1,1 @@
+"""Joins the evidence and the resolver into readings, on this machine and on others."""

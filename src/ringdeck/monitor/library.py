@@ -1,0 +1,87 @@
+"""One session's gauge, without `claude agents`: the library, and `ringdeck context`."""
+
+import errno
+import os
+import re
+from pathlib import Path
+
+from ringdeck.claude.calibrated import calibrated_table
+from ringdeck.claude.folders import SAFE_ID, claude_dir_of, claude_dirs
+from ringdeck.claude.payload import calling_pid
+from ringdeck.claude.process import registered_process
+from ringdeck.claude.projects import Projects
+from ringdeck.claude.registry import Entry, Registry
+from ringdeck.claude.settings import VARIABLES
+from ringdeck.claude.transcript import opening_of
+from ringdeck.config.file import ConfigFile
+from ringdeck.config.values import Config
+from ringdeck.gauge.resolver import whole_window
+from ringdeck.gauge.sizes import parse_size
+from ringdeck.gauge.values import Reading, Window, WindowSource
+from ringdeck.monitor.tracker import Tracker
+
+__all__ = ["Reading", "Window", "WindowSource", "read_context", "read_session", "resolve_window"]
+
+
+def read_context(transcript: str | os.PathLike[str] | None = None) -> Reading:
+    """The gauge of the given transcript, else of the Claude Code session that runs this program.
+
+    Raises OSError if the transcript cannot be read, LookupError if there is neither a transcript nor a
+    calling session, and ValueError if ringdeck's config is broken.
+    """
+    return read_session(ConfigFile().load(), None if transcript is None else Path(transcript))
+
+
+def resolve_window(model: str | None, *, override: int | str | None = None) -> Window:
+    """A model's whole window. The id is taken as complete; `override` wins if it is a positive size."""
+    return whole_window(model, calibrated_table().value, parse_size(override))
+
+
+def read_session(config: Config, transcript: Path | None, session_id: str | None = None) -> Reading:
+    """With a `session_id`, the transcript need not exist yet."""
+    caller = os.environ.get("CLAUDE_CODE_SESSION_ID") or None
+    vouched_for = session_id is not None
+    opening = opening_of(transcript := transcript.expanduser()) if transcript else None
+    if transcript and opening and not session_id:
+        is_renamed = not re.fullmatch(r"[0-9a-f-]{36}", transcript.stem)
+        session_id = _safe(opening.session_id if is_renamed else None) or _safe(transcript.stem) or "unknown"
+    if not (session_id := session_id or _safe(caller)):
+        raise LookupError("no transcript was given, and this is not running inside a Claude Code session")
+
+    folders = claude_dirs(config.claude_dirs)
+    if home := transcript and claude_dir_of(transcript):
+        folders = [home]
+    claude_dir, live = _live_entries(folders, session_id)
+    pid = calling_pid(session_id)
+    entry = next((one for one in live if one.pid == pid), live[0] if live else None)
+    is_caller = session_id == caller
+    if transcript and not (entry or is_caller or vouched_for):
+        transcript.stat()
+    tracker = Tracker(
+        claude_dir,
+        Projects(claude_dir),
+        entry or Entry(session_id=session_id, pid=pid, cwd=opening.cwd if opening else None),
+        transcript=transcript,
+        inherited={name: os.environ[name] for name in VARIABLES if name in os.environ} if is_caller else None,
+    )
+    tracker.follow(tracker.entry, shared=sum(one.is_interactive for one in live) > 1)
+    if tracker.error:
+        raise OSError(errno.EIO, tracker.error, str(tracker.path))
+    # An override belongs to the process that set it, and must not size another session.
+    override = parse_size(os.environ.get("CLAUDE_CONTEXT_WINDOW")) if is_caller or not caller else None
+    return tracker.session(config, calibrated_table().value, override).reading
+
+
+def _safe(session_id: str | None) -> str | None:
+    return session_id if re.match(SAFE_ID, session_id or "") else None
+
+
+def _live_entries(folders: list[Path], session_id: str) -> tuple[Path, list[Entry]]:
+    for folder in folders:
+        registry = Registry(folder)
+        registry.refresh(0)
+        if live := [
+            one for one in registry.entries if one.session_id == session_id and registered_process(one)
+        ]:
+            return folder, live
+    return folders[0], []

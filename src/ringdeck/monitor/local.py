@@ -1,0 +1,62 @@
+"""The sessions in one of this machine's Claude Code config folders."""
+
+from collections import Counter
+from pathlib import Path
+
+from ringdeck.claude.projects import Projects
+from ringdeck.claude.roster import Roster
+from ringdeck.config.values import Config
+from ringdeck.gauge.table import Table
+from ringdeck.gauge.values import MAX_SESSIONS, Session
+from ringdeck.monitor.tracker import Tracker
+
+
+class LocalSessions:
+    def __init__(self, claude_dir: Path) -> None:
+        self.roster = Roster(claude_dir)
+        self._projects = Projects(claude_dir)
+        self._trackers: dict[object, Tracker] = {}
+        self.sessions: dict[Tracker, Session] = {}
+
+    @property
+    def left_out(self) -> int:
+        return len(self.roster.entries) - len(self._trackers)
+
+    @property
+    def problems(self) -> list[str]:
+        return [
+            *self.roster.problems,
+            *(problem for tracker in self.sessions for problem in tracker.problems),
+        ]
+
+    def poll(self, now: float, sweep: bool, config: Config, calibrated: Table | None, redo: bool) -> bool:
+        """Whether anything changed. `redo` resolves every session again, for a new config or table."""
+        changed = self.roster.refresh(now, sweep)
+        touched = self._follow_roster() if changed else set()
+        folders = self._projects.changed_folders() if sweep and self._trackers else []
+        for tracker in self._trackers.values():
+            swept = sweep and tracker.sweep(folders)
+            if tracker.refresh() or swept or redo:
+                touched.add(tracker)
+        if changed or touched:
+            self.sessions = {
+                tracker: tracker.session(config, calibrated) if tracker in touched else self.sessions[tracker]
+                for tracker in self._trackers.values()
+            }
+        return changed or bool(touched)
+
+    def _follow_roster(self) -> set[Tracker]:
+        entries = self.roster.entries[:MAX_SESSIONS]
+        users = Counter(entry.session_id for entry in entries if entry.is_interactive)
+        before, self._trackers = self._trackers, {}
+        touched = set()
+        for entry in entries:
+            key = entry.pid or entry.session_id
+            tracker = before.get(key)
+            if tracker is None or (tracker.entry.proc_start or entry.proc_start) != entry.proc_start:
+                tracker = Tracker(self.roster.claude_dir, self._projects, entry)
+                touched.add(tracker)
+            if tracker.follow(entry, shared=entry.is_interactive and users[entry.session_id] > 1):
+                touched.add(tracker)
+            self._trackers[key] = tracker
+        return touched
