@@ -1,0 +1,33 @@
+"""The deck's brightness: the config's, the dial's, and dimmed when nothing happens."""
+
+DIMMED = 8
+_DIAL_STEP = 5
+
+
+class Backlight:
+    def __init__(self, brightness: int, dim_after: float, now: float) -> None:
+        self._configured = self._level = brightness
+        self._dim_after, self._active_at = dim_after, now
+
+    def configure(self, brightness: int, dim_after: float, now: float) -> None:
+        if brightness != self._configured:
+            self._configured = self._level = brightness
+        self._dim_after = dim_after
+        self.wake(now)
+
+    def is_dimmed(self, now: float) -> bool:
+        return 0 < self._dim_after <= now - self._active_at
+
+    def level(self, now: float) -> int:
+        return min(DIMMED, self._level // 2) if self.is_dimmed(now) else self._level
+
+    def wake(self, now: float) -> None:
+        self._active_at = now
+
+    def keep_awake(self, now: float) -> None:
+        """A change puts off the dimming, but is not worth lighting a dark room for."""
+        if not self.is_dimmed(now):
+            self.wake(now)
+
+    def turn(self, ticks: int) -> None:
+        self._level = min(100, max(_DIAL_STEP, self._level + ticks * _DIAL_STEP))

@@ -1,0 +1,166 @@
+"""The deck's behaviour. Time comes in as an argument, in monotonic seconds."""
+
+import math
+
+from ringdeck.board import describe
+from ringdeck.board.backlight import Backlight
+from ringdeck.board.events import Action, ActionFailed, Control, DialTurned
+from ringdeck.board.faces import Blank, Face, Notice, Pager, Picture, SessionFace
+from ringdeck.board.lineup import Lineup, Who, vacancies
+from ringdeck.board.names import Lettering
+from ringdeck.board.seats import Seats
+from ringdeck.config.values import Config
+from ringdeck.gauge.values import Report
+
+HOLD = 0.5
+DETAIL_FOR = 4.0
+FAILURE_FOR = 2.0
+BACK_TO_FIRST_PAGE = 15.0
+# On a full deck, the notice of a broken config covers a session for only this long.
+ALARM_COVERS_FOR = 10.0
+
+
+class Board:
+    def __init__(self, config: Config, key_count: int, lettering: Lettering, now: float) -> None:
+        self._config, self._key_count = config, key_count
+        self._lineup = Lineup(lettering)
+        self._seats: Seats[Who] = Seats()
+        self._backlight = Backlight(config.brightness, config.dim_after, now)
+        self._report = Report()
+        self._page, self._touched_at = 0, now
+        self._seen_pages: set[int] = set()
+        self._held: dict[int, tuple[Who, float]] = {}
+        self._details: dict[Who, float] = {}
+        self._failures: dict[int, tuple[Notice, float]] = {}
+        self._broken_at: float | None = None
+        self._arrange(now)
+
+    def configure(self, config: Config, key_count: int, lettering: Lettering, now: float) -> None:
+        self._config, self._key_count = config, key_count
+        self._lineup.letter_in(lettering)
+        self._backlight.configure(config.brightness, config.dim_after, now)
+        self._held.clear()
+        self._arrange(now)
+
+    def config_is(self, broken: bool, now: float) -> None:
+        self._broken_at = now if broken else None
+        self._backlight.wake(now)
+
+    def update(self, report: Report, now: float) -> None:
+        if report is not self._report:
+            self._report = report
+            self._arrange(now)
+
+    def _arrange(self, now: float) -> None:
+        before = [occupant.face for occupant in self._lineup.occupants.values()]
+        self._lineup.update(self._report.sessions, self._config)
+        self._vacancies = vacancies(self._config)
+        occupants = self._lineup.occupants
+        wishes = {who: one.key.position - 1 if one.key.position else None for who, one in occupants.items()}
+        self._seats.assign(wishes, self._key_count, self._vacancies)
+        self._details = {who: until for who, until in self._details.items() if who in occupants}
+        self._turn_to(self._page if self._page < len(self._seats.pages) else 0)
+        if self._lineup.called:
+            self._backlight.wake(now)
+        elif before != [occupant.face for occupant in occupants.values()]:
+            self._backlight.keep_awake(now)
+
+    def handle(self, control: Control, now: float) -> Action | None:
+        was_dimmed = self._backlight.is_dimmed(now)
+        self._backlight.wake(now)
+        self._touched_at = now
+        if isinstance(control, DialTurned):
+            if control.dial == 0 and not was_dimmed:
+                self._turn_to(self._page + (1 if control.ticks > 0 else -1))
+            elif control.dial == 1 and not was_dimmed:
+                self._backlight.turn(control.ticks)
+            return None
+        if not control.down:
+            return self._release(control.key, now)
+        return None if was_dimmed else self._press(control.key, now)
+
+    def failed(self, failure: ActionFailed, now: float) -> None:
+        notice = describe.PRESS_FAILED if failure.action.command else describe.CANNOT_FOCUS
+        self._failures[failure.action.key] = notice, now + FAILURE_FOR
+
+    def _press(self, key: int, now: float) -> Action | None:
+        if key >= self._key_count:
+            self._turn_to(self._page + (-1 if key == self._key_count else 1))
+        elif key == self._seats.pager:
+            self._turn_to(self._next_page())
+        elif (who := self._seats.pages[self._page].get(key)) is not None:
+            occupant = self._lineup.occupants[who]
+            if occupant.session is None:
+                return Action(key, None, occupant.key.press) if occupant.key.press else None
+            self._held[key] = who, now
+        return None
+
+    def _release(self, key: int, now: float) -> Action | None:
+        """A session's key acts on release, since only then is it known to be no hold."""
+        who, since = self._held.pop(key, (-1, now))
+        occupant = self._lineup.occupants.get(who)
+        if occupant is None or occupant.session is None:
+            return None
+        self._lineup.acknowledge(occupant.session)
+        self._arrange(now)
+        if now - since >= HOLD:
+            self._details[who] = now + DETAIL_FOR
+            return None
+        self._details.pop(who, None)
+        return Action(key, occupant.session, occupant.key.press)
+
+    def _turn_to(self, page: int) -> None:
+        self._page = page % len(self._seats.pages)
+        self._seen_pages = self._seen_pages | {self._page} if self._page else set()
+        in_sight = set(self._seats.pages[self._page].values())
+        # For each session out of sight, its page and why it calls.
+        self._hidden = {
+            who: (number, describe.alert_of(face) if isinstance(face, SessionFace) else None)
+            for number, page_keys in enumerate(self._seats.pages)
+            for who in page_keys.values()
+            if who not in in_sight and (face := self._lineup.occupants[who].face)
+        }
+        alerts = [alert for _, alert in self._hidden.values()]
+        first = next((f"{alerts.count(one)} {one}" for one in describe.ALERTS if one in alerts), None)
+        self._pager = Pager(len(self._hidden), first)
+
+    def _next_page(self) -> int:
+        """The page that calls, else the next. No page comes twice, so a red one cannot hide the others."""
+        unseen = [page for page in range(1, len(self._seats.pages)) if page not in self._seen_pages]
+        calling = [(describe.ALERTS.index(alert), page) for page, alert in self._hidden.values() if alert]
+        # Going back to the first page starts the round again, which only a waiting session is worth.
+        worth_it = [(rank, page) for rank, page in calling if page in unseen or rank == page == 0]
+        return min(worth_it)[1] if worth_it else next(iter(unseen), 0)
+
+    def next_change(self, now: float) -> float:
+        """Seconds until a held key shows its detail, which should not wait for the next poll."""
+        return min(
+            (since + HOLD - now for _, since in self._held.values() if since + HOLD > now), default=math.inf
+        )
+
+    def picture(self, now: float) -> Picture:
+        if self._page and now - self._touched_at >= BACK_TO_FIRST_PAGE:
+            self._turn_to(0)
+        keys = [self._face(key, now) for key in range(self._key_count)]
+        blank = [key for key, face in enumerate(keys) if isinstance(face, Blank)]
+        quiet = describe.NO_SESSIONS if self._report.claude_found else describe.NO_CLAUDE
+        if self._lineup.spotlight is None and blank:
+            keys[blank.pop(0)] = quiet
+        if self._broken_at is not None and (blank or now - self._broken_at < ALARM_COVERS_FOR):
+            keys[blank[-1] if blank else -1] = describe.BROKEN_CONFIG
+        has_pages = len(self._seats.pages) > 1
+        return Picture(tuple(keys), self._lineup.spotlight or quiet, has_pages, self._backlight.level(now))
+
+    def _face(self, key: int, now: float) -> Face:
+        if key in self._failures and now < self._failures[key][1]:
+            return self._failures[key][0]
+        if key == self._seats.pager:
+            return self._pager
+        who = self._seats.pages[self._page].get(key)
+        if who is None:
+            return self._vacancies.get(key) or Blank()
+        occupant = self._lineup.occupants[who]
+        is_held = key in self._held and now - self._held[key][1] >= HOLD
+        if occupant.session and (is_held or now < self._details.get(who, now)):
+            return describe.detail_of(occupant.session)
+        return occupant.face
