@@ -1,0 +1,1 @@
+"""Pixels to a device or a PNG, and presses back."""

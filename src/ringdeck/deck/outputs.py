@@ -1,0 +1,145 @@
+"""Where pictures go: to a PNG, or to a deck while there is one."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from ringdeck.base.errors import Failure
+from ringdeck.board.events import Control
+from ringdeck.board.faces import Blank, Picture
+from ringdeck.deck.access import ELGATO_RUNS, DeckTaken, claim, elgato_app_runs, fix_for_refusal
+from ringdeck.deck.device import DeckLost, Device
+from ringdeck.deck.models import DEFAULT_MODEL, Model
+from ringdeck.deck.sheet import save, sheet
+from ringdeck.deck.transport import Plugged, plugged_decks
+from ringdeck.draw.typeface import Typeface
+
+SEARCH_EVERY = 1.0
+# Looking for Elgato's app means listing every process.
+RETRY_AFTER_REFUSAL = 3.0
+# A deck that has been suspended shows its logo, and may give no error.
+REPAINT_EVERY = 60.0
+_CLOCK_JUMP = 3.0
+
+
+class PngOutput:
+    def __init__(self, path: Path, model: Model) -> None:
+        self.path, self.model = path, model
+        self.status: list[str] = []
+        self._shown: tuple[object, ...] = ()
+        self._failed_at = -math.inf
+
+    def connect(self, now: float, serial: str | None) -> None:
+        pass
+
+    def show(self, picture: Picture, typeface: Typeface, now: float) -> None:
+        shown = picture.keys, self.model.strip_size and picture.strip, self.model, typeface
+        if shown != self._shown and now - self._failed_at >= SEARCH_EVERY:
+            try:
+                save(sheet(picture, self.model, typeface), self.path)
+                self._shown, self.status = shown, []
+            except Failure as failure:
+                self._failed_at, self.status = now, [str(failure)]
+
+    def clear(self, typeface: Typeface) -> None:
+        if self._shown:
+            self._shown = ()
+            with contextlib.suppress(Failure):
+                save(sheet(Picture((Blank(),) * self.model.key_count), self.model, typeface), self.path)
+
+    def close(self, typeface: Typeface) -> None:
+        """The user asked for this file, so its last picture stays."""
+
+
+class DeckOutput:
+    """Takes a deck as soon as there is one, and keeps a PNG current while there is none."""
+
+    def __init__(self, preview: Path, insisted_on: str | None, on_control: Callable[[Control], None]) -> None:
+        self._preview = PngOutput(preview, DEFAULT_MODEL)
+        self._insisted_on, self._on_control = insisted_on, on_control
+        self._device: Device | None = None
+        # Kept while the deck is unplugged, so that it comes back to the same ringdeck.
+        self._claim: tuple[str, object] | None = None
+        self._why_none = ""
+        self._search_at = self._painted_at = -math.inf
+        self._wall_clock = time.time()
+
+    @property
+    def model(self) -> Model:
+        """The last deck's, so that unplugging moves no keys."""
+        return self._preview.model
+
+    @property
+    def status(self) -> list[str]:
+        if self._device:
+            return [f"Drawing on {self._device.plugged}."]
+        return [
+            self._why_none,
+            *(self._preview.status or [f"Keeping a preview current at {self._preview.path}"]),
+        ]
+
+    def connect(self, now: float, serial: str | None) -> None:
+        serial = self._insisted_on or serial
+        if self._device and not has_serial(self._device.plugged, serial):
+            self._let_go("The config names another deck.")
+        if self._device is None and now >= self._search_at:
+            self._search_at = now + SEARCH_EVERY
+            decks = [deck for deck in plugged_decks() if has_serial(deck, serial)]
+            if not decks:
+                self._why_none = f"No Stream Deck {f'{serial} ' if serial else ''}is plugged in."
+            elif not self._insisted_on and elgato_app_runs():
+                self._why_none = f"{ELGATO_RUNS}, or pass --deck {decks[0].serial}."
+                self._search_at = now + RETRY_AFTER_REFUSAL
+            else:
+                self._open(self._claim_one(decks), now)
+
+    def _claim_one(self, decks: list[Plugged]) -> Plugged:
+        if ours := next((deck for deck in decks if self._claim and deck.serial == self._claim[0]), None):
+            return ours
+        for deck in decks[:-1]:
+            with contextlib.suppress(DeckTaken):
+                self._claim = deck.serial, claim(deck)
+                return deck
+        self._claim = decks[-1].serial, claim(decks[-1])
+        return decks[-1]
+
+    def _open(self, deck: Plugged, now: float) -> None:
+        try:
+            self._device = Device(deck, self._on_control)
+            self._preview.model = deck.model
+        except DeckLost as error:
+            self._why_none = f"Cannot open {deck}: {error}. {fix_for_refusal()}"
+            self._search_at = now + RETRY_AFTER_REFUSAL
+
+    def show(self, picture: Picture, typeface: Typeface, now: float) -> None:
+        # The monotonic clock stands still during a suspend, and the wall clock does not.
+        before, self._wall_clock = self._wall_clock, time.time()
+        if self._device is None:
+            self._preview.show(picture, typeface, now)
+            return
+        if abs(self._wall_clock - before) > _CLOCK_JUMP or now - self._painted_at >= REPAINT_EVERY:
+            self._painted_at = now
+            self._device.forget()
+        try:
+            self._device.show(picture, typeface)
+            self._preview.clear(typeface)
+        except DeckLost as error:
+            self._let_go(f"Lost {self._device.plugged}: {error}.")
+
+    def _let_go(self, why: str) -> None:
+        if self._device:
+            self._device.close()
+        self._device, self._why_none = None, why
+
+    def close(self, typeface: Typeface) -> None:
+        self._let_go("")
+        self._preview.clear(typeface)
+
+
+def has_serial(deck: Plugged, serial: str | None) -> bool:
+    return not serial or deck.serial.casefold() == serial.casefold()
+
+
+Output = PngOutput | DeckOutput

@@ -1,0 +1,1 @@
+"""The desktop around the deck: terminals to focus, and the login service."""
