@@ -1,0 +1,58 @@
+"""`ringdeck calibrate`."""
+
+from argparse import Namespace
+
+from ringdeck.base.errors import Failure
+from ringdeck.base.text import plain, say
+from ringdeck.claude.calibrated import store
+from ringdeck.claude.calibration import is_claude_model, measure
+from ringdeck.config.file import ConfigFile
+from ringdeck.config.values import Config
+from ringdeck.gauge.ids import MARKER
+from ringdeck.gauge.sizes import short_size
+from ringdeck.gauge.table import Row
+from ringdeck.monitor.monitor import Monitor
+
+_OTHER_VENDOR = (
+    "{} is not a Claude model, so Claude Code only guesses its window too. "
+    "Set `window` in a [[key]] rule of the config."
+)
+
+
+def main(options: Namespace) -> int:
+    models = options.models or _in_use(ConfigFile(options.config).load())
+    failed = False
+    for model in dict.fromkeys(models):
+        try:
+            if not is_claude_model(model):
+                raise Failure(_OTHER_VENDOR.format(model))
+            row = measure(model, progress=say)
+            store(row)
+            print(plain(_summary(row)), flush=True)
+        except Failure as failure:
+            say(f"Nothing was stored: {failure}")
+            failed = True
+    return int(failed)
+
+
+def _in_use(config: Config) -> list[str]:
+    with Monitor(Config(claude_dirs=config.claude_dirs)) as monitor:
+        sessions = monitor.settled().sessions
+    models = sorted({model.removesuffix(MARKER) for one in sessions if (model := one.reading.model)})
+    if not models:
+        say("No session has replied yet, so there is nothing to calibrate. Name a model to ask about it.")
+    # Another vendor's model is a failure only if there is nothing else to do.
+    ours = [model for model in models if is_claude_model(model)]
+    for model in models if ours else ():
+        if model not in ours:
+            say(_OTHER_VENDOR.format(model))
+    return ours or models
+
+
+def _summary(row: Row) -> str:
+    if row.auto_window is None:
+        default = "unknown, since DISABLE_COMPACT is set"
+    else:
+        default = short_size(row.window if row.auto_window == "whole" else row.auto_window)
+    assumed = " Claude Code does not know this model, and assumes these figures." if row.assumed else ""
+    return f"{row.id}: window {short_size(row.window)}, auto-compact window {default}.{assumed}"

@@ -1,0 +1,166 @@
+"""What `doctor` checks, from `claude` to the deck."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ringdeck.base.errors import Failure
+from ringdeck.claude.agents import NotInstalled, find_claude
+from ringdeck.claude.wrapper import is_installed
+from ringdeck.config.values import Config
+from ringdeck.deck.access import ELGATO_RUNS, DeckTaken, claim, elgato_app_runs, fix_for_refusal
+from ringdeck.deck.device import DeckLost, Device
+from ringdeck.deck.outputs import has_serial
+from ringdeck.deck.transport import plugged_decks
+from ringdeck.desktop.terminals import methods_for
+from ringdeck.gauge.ids import release
+from ringdeck.gauge.resolver import resolve
+from ringdeck.gauge.sizes import short_size
+from ringdeck.gauge.table import Table, built_in
+from ringdeck.gauge.values import Reading, Session, WindowSource
+from ringdeck.monitor.local import LocalSessions
+from ringdeck.monitor.monitor import Monitor
+from ringdeck.monitor.tracker import Tracker
+
+
+class Finding(Struct, frozen=True):
+    level: Literal["ok", "warn", "FAIL"]
+    text: str
+    fix: str | None = None
+
+
+def check_claude() -> Iterator[Finding]:
+    try:
+        program, version = find_claude()
+    except NotInstalled as failure:
+        yield Finding("FAIL", str(failure), "Install Claude Code, or add its folder to PATH.")
+        return
+    except Failure as failure:
+        yield Finding("FAIL", str(failure), "Update or reinstall Claude Code.")
+        return
+    yield Finding("ok", f"Claude Code {version} at {program}")
+    verified = built_in().verified_on
+    if release(version) > release(verified):
+        fix = "Run `ringdeck statusline install` or `ringdeck calibrate`, or update ringdeck."
+        yield Finding(
+            "warn", f"Claude Code is newer than the model table, which was verified on {verified}", fix
+        )
+    else:
+        yield Finding("ok", f"the model table was verified on {verified}")
+
+
+def check_sessions(monitor: Monitor, config: Config) -> Iterator[Finding]:
+    if error := monitor.calibrated.error:
+        yield Finding(
+            "FAIL", f"{monitor.calibrated.path}: {error}", "Delete it and run `ringdeck calibrate`."
+        )
+    for folder in monitor.folders.values():
+        yield from _check_folder(folder)
+        for tracker, session in folder.sessions.items():
+            who = f"{session.name} ({session.reading.session_id[:8]}, pid {session.pid or 'none'})"
+            yield from _check_files(who, tracker)
+            yield _compare_routes(who, tracker, monitor.calibrated.value, session.reading)
+            yield _check_press(who, session, config)
+    for remote, link in monitor.links.items():
+        if link.failure:
+            fix = f"Check that `{' '.join(remote.via or ['ssh', remote.host])} true` runs with no prompt, "
+            yield Finding(
+                "FAIL", f"{remote.host}: {link.failure}", fix + "and that ringdeck is installed there."
+            )
+            continue
+        yield Finding("ok", f"{remote.host}: connected; sessions listed: {len(link.report.sessions)}")
+        for problem in link.report.problems:
+            yield Finding("warn", problem, "Run `ringdeck doctor` on that machine.")
+        for session in link.report.sessions:
+            yield _check_press(f"{session.name} @{remote.host}", session, config)
+
+
+def _check_folder(folder: LocalSessions) -> Iterator[Finding]:
+    roster = folder.roster
+    for problem in roster.problems:
+        yield Finding(
+            "FAIL", problem, "Run `claude agents --json` yourself; restart a session whose file is broken."
+        )
+    yield Finding("ok", f"{roster.claude_dir}: sessions listed: {len(roster.entries)}")
+    try:
+        if is_installed(roster.claude_dir):
+            yield Finding("ok", "the status line route is installed")
+        else:
+            yield Finding(
+                "warn", "the status line route is not installed", "Run `ringdeck statusline install`."
+            )
+    except Failure as failure:
+        yield Finding("FAIL", str(failure).removesuffix(" Nothing was changed."), "Mend that file.")
+
+
+def _check_files(who: str, tracker: Tracker) -> Iterator[Finding]:
+    for problem in tracker.problems:
+        yield Finding("FAIL", f"{who}: {problem}", "Mend that file, or its permissions.")
+    if tracker.path:
+        yield Finding("ok", f"{who}: transcript {tracker.path}")
+    elif tracker.evidence().snapshot:
+        fix = "If it has a CLAUDE_CONFIG_DIR of its own, add that to `claude_dirs`."
+        yield Finding("FAIL", f"{who}: it has replied, but its transcript was not found", fix)
+    else:
+        yield Finding("warn", f"{who}: no transcript", "There is none before a session's first prompt.")
+
+
+def _compare_routes(who: str, tracker: Tracker, calibrated: Table | None, shown: Reading) -> Finding:
+    """Both against Claude Code's own window, whatever an override or a rule makes the key show."""
+    evidence = tracker.evidence()
+    evidence = replace(evidence, switches=replace(evidence.switches, override=None))
+    files, live = resolve(replace(evidence, snapshot=None), calibrated), resolve(evidence, calibrated)
+    has_live = live.window_source is WindowSource.STATUSLINE
+    text = f"{who}: files {_figure(files)} | status line {_figure(live) if has_live else 'none'}"
+    if has_live and files.window_source is not WindowSource.DEFAULT and files.pct_used != live.pct_used:
+        fix = (
+            "The status line is right, and outranks the files. After /rewind, a resume or a model change, "
+            "the next reply settles it; if it does not, run `ringdeck calibrate`."
+        )
+        return Finding("FAIL", f"{text}: the two routes disagree", fix)
+    if shown.window_source is WindowSource.DEFAULT and shown.tokens_used is not None:
+        return Finding("warn", text, shown.note)
+    return Finding("ok", text)
+
+
+def _figure(reading: Reading) -> str:
+    if reading.tokens_used is None:
+        return "no reading"
+    if reading.window_source is WindowSource.DEFAULT:
+        return f"{short_size(reading.tokens_used)} of an unknown window"
+    return f"{reading.pct_used}% ({short_size(reading.tokens_used)} / {short_size(reading.tokens_total)})"
+
+
+def _check_press(who: str, session: Session, config: Config) -> Finding:
+    if command := config.key_for(session).press:
+        return Finding("ok", f"{who}: a press runs {command[0]}")
+    if methods := methods_for(session.pid) if session.pid and not session.host else []:
+        return Finding(
+            "ok", f"{who}: a press focuses it through {', else '.join(name for name, _ in methods)}"
+        )
+    return Finding("warn", f"{who}: a press cannot focus it", "Give it a [[key]] rule with `press`.")
+
+
+def check_decks(config: Config) -> Iterator[Finding]:
+    decks = plugged_decks()
+    if not any(has_serial(deck, config.deck) for deck in decks):
+        wanted = f"with the serial {config.deck} " if config.deck else ""
+        yield Finding(
+            "warn", f"no Stream Deck {wanted}is plugged in", "`ringdeck run` keeps a PNG until one is."
+        )
+    for deck in decks:
+        if not has_serial(deck, config.deck):
+            yield Finding("ok", f"{deck} is plugged in, and left alone")
+        elif elgato_app_runs():
+            yield Finding("FAIL", f"{deck} is Elgato's for now", f"{ELGATO_RUNS}.")
+        else:
+            try:
+                _lock = claim(deck)  # held while the deck is open
+                Device(deck, lambda _: None).close()
+                yield Finding("ok", f"{deck} can be opened")
+            except DeckTaken as taken:
+                yield Finding("ok", str(taken).partition(". ")[0])
+            except DeckLost as error:
+                yield Finding("FAIL", f"cannot open {deck}: {error}", fix_for_refusal())

@@ -1,0 +1,32 @@
+"""`ringdeck config init` and `ringdeck config check`."""
+
+import pkgutil
+from argparse import Namespace
+
+from ringdeck.base.errors import Failure
+from ringdeck.base.text import plain
+from ringdeck.config.file import ConfigFile
+from ringdeck.draw.typeface import typeface_for
+
+
+def main(options: Namespace) -> None:
+    file = ConfigFile(options.config)
+    print(plain(_init(file) if options.action == "init" else check(file)))
+
+
+def _init(file: ConfigFile) -> str:
+    file.path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with file.path.open("xb") as new:
+            new.write(pkgutil.get_data("ringdeck.config", "example.toml") or b"")
+    except FileExistsError:
+        raise Failure(f"{file.path} exists already, and was left as it is.") from None
+    return str(file.path)
+
+
+def check(file: ConfigFile) -> str:
+    config = file.load()
+    typeface_for(config)
+    if config.path is None:
+        return f"There is no {file.path}, so the defaults apply. `ringdeck config init` writes one."
+    return f"{file.path} is valid, with {len(config.rules)} [[key]] and {len(config.remotes)} [[remote]]."

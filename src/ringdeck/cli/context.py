@@ -1,0 +1,41 @@
+"""`ringdeck context`."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import msgspec
+
+from ringdeck.base.errors import UsageError
+from ringdeck.base.text import plain
+from ringdeck.config.file import ConfigFile
+from ringdeck.gauge.ids import display_name
+from ringdeck.gauge.sizes import short_size
+from ringdeck.gauge.values import Reading, WindowSource
+from ringdeck.monitor.library import read_session
+
+
+def main(options: Namespace) -> None:
+    config = ConfigFile(options.config).load()
+    try:
+        reading = read_session(config, Path(options.transcript) if options.transcript else None)
+    except LookupError as error:
+        raise UsageError(str(error)) from None
+    if options.json:
+        sys.stdout.buffer.write(msgspec.json.encode(reading) + b"\n")
+    else:
+        print(one_line(reading))
+
+
+def one_line(reading: Reading) -> str:
+    """A guess shows no percentage."""
+    if reading.tokens_used is None:
+        parts = [reading.note]
+    elif reading.window_source is WindowSource.DEFAULT:
+        parts = [f"{short_size(reading.tokens_used)} / ?", reading.note]
+    else:
+        parts = [
+            f"{reading.pct_used}%",
+            f"{short_size(reading.tokens_used)} / {short_size(reading.tokens_total)}",
+        ]
+    return plain(" · ".join(filter(None, [reading.model and display_name(reading.model), *parts])))

@@ -1,0 +1,41 @@
+"""`ringdeck doctor`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from ringdeck.base.text import plain
+from ringdeck.cli.checks import Finding, check_claude, check_decks, check_sessions
+from ringdeck.cli.config import check as check_config
+from ringdeck.cli.table import console
+from ringdeck.config.file import ConfigError, ConfigFile
+from ringdeck.config.values import Config
+from ringdeck.monitor.monitor import Monitor
+
+_STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
+
+
+def main(options: Namespace) -> int:
+    terminal, failed = console(), False
+    for finding in _findings(ConfigFile(options.config)):
+        failed |= finding.level == "FAIL"
+        line = Text.assemble((f"{finding.level:<5}", _STYLES[finding.level]), plain(finding.text))
+        terminal.print(line, soft_wrap=True)
+        if finding.fix:
+            terminal.print(Text(f"     {plain(finding.fix)}", "dim"), soft_wrap=True)
+    return int(failed)
+
+
+def _findings(file: ConfigFile) -> Iterator[Finding]:
+    try:
+        yield Finding("ok", check_config(file))
+        config = file.load()
+    except ConfigError as error:
+        yield Finding("FAIL", str(error), "Mend it. The checks below use the defaults.")
+        config = Config()
+    yield from check_claude()
+    with Monitor(config) as monitor:
+        monitor.settled()
+        yield from check_sessions(monitor, config)
+    yield from check_decks(config)

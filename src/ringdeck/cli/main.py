@@ -1,0 +1,109 @@
+"""The command line's grammar, and how a command's failure is shown."""
+
+import importlib
+import io
+import os
+import sys
+from argparse import SUPPRESS, ArgumentParser
+
+from ringdeck.base.errors import Failure, reason
+from ringdeck.base.text import say
+from ringdeck.deck.models import DEFAULT_MODEL, MODELS
+
+_INTERRUPTED = 130
+
+
+def parser() -> ArgumentParser:
+    shared = ArgumentParser(add_help=False)
+    shared.add_argument("--config", metavar="FILE", default=SUPPRESS, help="or set RINGDECK_CONFIG")
+    root = ArgumentParser(
+        prog="ringdeck",
+        parents=[shared],
+        description="Shows how full each Claude Code session's context is, on a Stream Deck.",
+    )
+    root.add_argument("--version", action="store_true", help="print the version")
+    commands = root.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, job: str) -> ArgumentParser:
+        return commands.add_parser(name, help=job, description=job, parents=[shared], allow_abbrev=False)
+
+    run = command("run", "draw the rings on the deck until stopped")
+    run.add_argument("--deck", metavar="SERIAL", help="take this deck, even while Elgato's app runs")
+
+    preview = command("preview", "draw the deck as a PNG")
+    preview.add_argument(
+        "-o", "--output", metavar="FILE", default="ringdeck.png", help="default: %(default)s"
+    )
+    preview.add_argument("--model", type=str.lower, choices=MODELS, default=DEFAULT_MODEL.name)
+    preview.add_argument("--demo", action="store_true", help="show every state; needs no Claude Code")
+    preview.add_argument("--watch", action="store_true", help="keep the file current")
+
+    status = command("status", "list every session")
+    status.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    status.add_argument("--watch", action="store_true", help="keep listing; JSON comes one line at a time")
+
+    context = command("context", "print one session's gauge, for hooks and scripts")
+    context.add_argument("transcript", nargs="?", metavar="TRANSCRIPT", help="default: the calling session's")
+    context.add_argument("--json", action="store_true", help="print JSON instead of a line")
+
+    statusline = command("statusline", "get Claude Code's own number from its status line")
+    statusline.usage = "%(prog)s [install | uninstall | -- COMMAND...]"
+    statusline.add_argument(
+        "action",
+        nargs="?",
+        choices=("install", "uninstall"),
+        help="with neither: save the payload on stdin, then run COMMAND on it or print a gauge",
+    )
+
+    calibrate = command("calibrate", "ask Claude Code for the windows of models, spending no tokens")
+    calibrate.add_argument("models", nargs="*", metavar="MODEL", help="default: the Claude models in use")
+
+    command("doctor", "check each link from `claude` to the deck")
+    command("config", "write or check the config file").add_argument("action", choices=("init", "check"))
+
+    service = command("service", "start `ringdeck run` at login")
+    service.add_argument("action", choices=("install", "uninstall"))
+    service.add_argument("--print", action="store_true", help="show the service file and change nothing")
+
+    command("completion", "print the shell code for tab completion").add_argument(
+        "shell", choices=("bash", "zsh", "fish", "powershell")
+    )
+    return root
+
+
+def dispatch(arguments: list[str]) -> int:
+    root = parser()
+    if "_ARGCOMPLETE" in os.environ:
+        import argcomplete
+
+        argcomplete.autocomplete(root)
+    # What follows `statusline --` is the user's own command, and not ours to parse.
+    cut = arguments.index("--") if "statusline" in arguments and "--" in arguments else len(arguments)
+    options = root.parse_args(arguments[:cut])
+    options.config, options.user_command = getattr(options, "config", None), arguments[cut + 1 :]
+    if options.version:
+        from importlib.metadata import version
+
+        print(f"ringdeck {version('ringdeck')}")
+        return 0
+    if options.command is None:
+        root.print_help(sys.stderr)
+        return 2
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        code: int | None = importlib.import_module(f"ringdeck.cli.{options.command}").main(options)
+        sys.stdout.flush()
+    except Failure as failure:
+        say(str(failure))
+        return failure.exit_code
+    except KeyboardInterrupt:
+        return 0 if getattr(options, "watch", False) else _INTERRUPTED
+    except BrokenPipeError:
+        # The reader has gone. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        say(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
+        return 1
+    return code or 0

@@ -1,0 +1,28 @@
+"""`ringdeck service install` and `ringdeck service uninstall`."""
+
+import shutil
+from argparse import Namespace
+
+from ringdeck.base.programs import own_path
+from ringdeck.base.text import plain, say
+from ringdeck.config.file import ConfigFile
+from ringdeck.desktop.service import install, service_for, uninstall
+
+
+def main(options: Namespace) -> None:
+    file = ConfigFile(options.config)
+    service = service_for([str(own_path()), "run", *(["--config", str(file.path)] if file.is_named else [])])
+    if options.print:
+        print(service.content.decode(service.encoding, errors="replace"), end="")
+    elif options.action == "install":
+        file.load()  # a broken config would only have the service restart for ever
+        if shutil.which("claude") is None:
+            say("`claude` is not on this shell's PATH, so the service will not find it either.")
+        install(service)
+        print(plain(f"Installed and started {service.path}. Its log: {service.log}"))
+    elif (failures := uninstall(service)) is None:
+        print("The service is not installed.")
+    else:
+        for failure in failures:
+            say(f"{failure}.")
+        print(plain(f"Removed {service.path}."))

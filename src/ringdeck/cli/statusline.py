@@ -1,0 +1,60 @@
+"""`ringdeck statusline`, and its `install` and `uninstall`."""
+
+import sys
+from argparse import Namespace
+
+from ringdeck.base.errors import Failure, UsageError, reason
+from ringdeck.base.programs import own_path
+from ringdeck.base.text import plain, say
+from ringdeck.claude import wrapper
+from ringdeck.claude.folders import claude_dirs
+from ringdeck.claude.payload import LARGEST_PAYLOAD, Payload
+from ringdeck.cli.context import one_line
+from ringdeck.cli.relay import relay
+from ringdeck.config.file import ConfigError, ConfigFile
+from ringdeck.config.values import Config
+from ringdeck.monitor.library import read_session
+
+
+def main(options: Namespace) -> int:
+    if options.action:
+        return _change_settings(options.action, ConfigFile(options.config).load())
+    if options.user_command:
+        return relay(options.user_command)
+    return _print_gauge(ConfigFile(options.config))
+
+
+def _change_settings(action: str, config: Config) -> int:
+    code = 0
+    for claude_dir in claude_dirs(config.claude_dirs):
+        try:
+            if action == "install":
+                changed, done = wrapper.install(claude_dir, own_path()), "Installed in"
+            else:
+                changed, done = wrapper.uninstall(claude_dir), "Removed from"
+        except Failure as failure:
+            say(str(failure))
+            code = 1
+        else:
+            print(plain(f"{done} {changed}." if changed else f"Nothing to change in {claude_dir}."))
+    return code
+
+
+def _print_gauge(file: ConfigFile) -> int:
+    if sys.stdin.isatty():
+        raise UsageError("Claude Code runs this command. To set that up: `ringdeck statusline install`")
+    try:
+        payload = Payload(sys.stdin.buffer.read(LARGEST_PAYLOAD + 1))
+    except ValueError as error:
+        raise Failure(str(error)) from None
+    try:
+        payload.save()
+    except OSError as error:
+        say(f"no snapshot was saved: {reason(error)}")
+    try:
+        config = file.load()
+    except ConfigError as error:
+        say(str(error))
+        config = Config()
+    print(one_line(read_session(config, payload.transcript, payload.session_id)))
+    return 0

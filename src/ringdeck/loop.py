@@ -1,0 +1,95 @@
+"""The polling loop: poll, arrange, draw, send, and wait on one queue."""
+
+import contextlib
+import queue
+import signal
+import time
+from collections.abc import Callable
+
+from ringdeck.base.text import News, say
+from ringdeck.board.board import Board
+from ringdeck.board.events import ActionFailed, Control
+from ringdeck.config.file import ConfigError, ConfigFile
+from ringdeck.config.values import Config
+from ringdeck.deck.outputs import Output
+from ringdeck.desktop import actions
+from ringdeck.draw.keys import KeyPainter
+from ringdeck.draw.typeface import typeface_for
+from ringdeck.gauge.values import Report
+from ringdeck.monitor.monitor import POLL, Monitor, nothing_to_show
+
+# None asks the loop to stop.
+Events = queue.SimpleQueue[Control | ActionFailed | None]
+
+
+class Loop:
+    def __init__(self, file: ConfigFile, output: Output, events: Events) -> None:
+        self._file, self._output, self._events = file, output, events
+        self._config = file.load()
+        self._typeface, self._model = typeface_for(self._config), output.model
+        self._board = Board(self._config, self._model.key_count, self._lettering(), time.monotonic())
+        self._monitor = Monitor(self._config)
+        self._news = News()
+
+    def run(self, on_report: Callable[[Report, Config], None] = lambda *_: None) -> None:
+        """Until Ctrl-C or SIGTERM. However it ends, the keys are cleared."""
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), lambda *_: self._events.put(None))
+        with self._monitor:
+            try:
+                while True:
+                    now = time.monotonic()
+                    on_report(self.step(now), self._config)
+                    if not self._wait(now + min(POLL, self._board.next_change(now))):
+                        return
+            finally:
+                self._output.close(self._typeface)
+
+    def step(self, now: float) -> Report:
+        if self._file.changed():
+            self._reload(now)
+        report = self._monitor.poll(now)
+        self._output.connect(now, self._config.deck)
+        if self._output.model is not self._model:
+            self._refit(now)
+        self._board.update(report, now)
+        self._output.show(self._board.picture(now), self._typeface, now)
+        empty = [] if self._monitor.asking else nothing_to_show(report)
+        self._news.tell([*self._output.status, *report.problems, *empty])
+        return report
+
+    def _wait(self, until: float) -> bool:
+        """Handles the next event, if one comes in time. False if it is the one to stop."""
+        with contextlib.suppress(queue.Empty):
+            event = self._events.get(timeout=max(0, until - time.monotonic()))
+            if event is None:
+                return False
+            if isinstance(event, ActionFailed):
+                session = event.action.session
+                say(f"{session.name if session else f'Key {event.action.key + 1}'}: {event.cause}.")
+                self._board.failed(event, time.monotonic())
+            elif action := self._board.handle(event, time.monotonic()):
+                actions.start(action, self._events.put)
+        return True
+
+    def _reload(self, now: float) -> None:
+        try:
+            config = self._file.load()
+            self._typeface = typeface_for(config)
+        except ConfigError as error:
+            say(f"Keeping the old config. {error}")
+            self._board.config_is(broken=True, now=now)
+            return
+        say(f"Applied {self._file.path}.")
+        self._config = config
+        self._monitor.configure(config)
+        self._board.config_is(broken=False, now=now)
+        self._refit(now)
+
+    def _refit(self, now: float) -> None:
+        self._model = self._output.model
+        self._board.configure(self._config, self._model.key_count, self._lettering(), now)
+
+    def _lettering(self) -> KeyPainter:
+        return KeyPainter(self._model.key_size, self._typeface)
