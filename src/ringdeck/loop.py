@@ -3,6 +3,7 @@
 import contextlib
 import queue
 import signal
+import threading
 import time
 from collections.abc import Callable
 
@@ -36,6 +37,8 @@ class Loop:
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             if hasattr(signal, name):
                 signal.signal(getattr(signal, name), lambda *_: self._events.put(None))
+        # The driver's reader dies of whatever it does not expect. The deck is then opened again.
+        threading.excepthook = lambda failure: say(f"A background thread failed: {failure.exc_value!r}")
         with self._monitor:
             try:
                 while True:

@@ -54,12 +54,3 @@ def arguments_of(pid: int | None) -> list[str]:
         return psutil.Process(pid).cmdline() if pid else []
     except (psutil.Error, OSError):
         return []
-
-
-def tty_of(pid: int) -> str | None:
-    if sys.platform == "win32":
-        return None
-    try:
-        return psutil.Process(pid).terminal()
-    except (psutil.Error, OSError):
-        return None

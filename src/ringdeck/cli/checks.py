@@ -157,8 +157,8 @@ def check_decks(config: Config) -> Iterator[Finding]:
             yield Finding("FAIL", f"{deck} is Elgato's for now", f"{ELGATO_RUNS}.")
         else:
             try:
-                _lock = claim(deck)  # held while the deck is open
-                Device(deck, lambda _: None).close()
+                with claim(deck):
+                    Device(deck, lambda _: None).close()
                 yield Finding("ok", f"{deck} can be opened")
             except DeckTaken as taken:
                 yield Finding("ok", str(taken).partition(". ")[0])

@@ -6,7 +6,7 @@ import re
 import sys
 
 import psutil
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from ringdeck.base.errors import Failure
 from ringdeck.base.files import state_folder
@@ -37,14 +37,15 @@ def fix_for_refusal() -> str:
         return "Quit Elgato's Stream Deck app, and any other program that uses the deck."
 
 
-def claim(deck: Plugged) -> BaseFileLock | None:
-    """A lock that is freed however this process ends. None if the state folder has no room for one."""
+def claim(deck: Plugged) -> contextlib.ExitStack:
+    """A lock that lasts until it is closed or this process ends. A full state folder is no obstacle."""
     path = state_folder() / f"deck-{re.sub(r'[^A-Za-z0-9]', '', deck.serial)}.lock"
     holder = path.with_suffix(".pid")
-    lock = FileLock(path, blocking=False)
+    lock = contextlib.ExitStack()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
+        lock.enter_context(FileLock(path, blocking=False))
+        holder.write_text(str(os.getpid()))
     except Timeout:
         pid = ""
         with contextlib.suppress(OSError):
@@ -54,7 +55,5 @@ def claim(deck: Plugged) -> BaseFileLock | None:
             "Stop that one first; if it is the login service, with `ringdeck service uninstall`."
         ) from None
     except OSError:
-        return None
-    with contextlib.suppress(OSError):
-        holder.write_text(str(os.getpid()))
+        pass
     return lock

@@ -18,7 +18,7 @@ from ringdeck.draw.typeface import Typeface
 
 SEARCH_EVERY = 1.0
 # Looking for Elgato's app means listing every process.
-RETRY_AFTER_REFUSAL = 3.0
+RETRY_AFTER_REFUSAL = 2.0
 # A deck that has been suspended shows its logo, and may give no error.
 REPAINT_EVERY = 60.0
 _CLOCK_JUMP = 3.0
@@ -61,7 +61,7 @@ class DeckOutput:
         self._insisted_on, self._on_control = insisted_on, on_control
         self._device: Device | None = None
         # Kept while the deck is unplugged, so that it comes back to the same ringdeck.
-        self._claim: tuple[str, object] | None = None
+        self._claim: dict[str, contextlib.ExitStack] = {}
         self._why_none = ""
         self._search_at = self._painted_at = -math.inf
         self._wall_clock = time.time()
@@ -93,25 +93,28 @@ class DeckOutput:
                 self._why_none = f"{ELGATO_RUNS}, or pass --deck {decks[0].serial}."
                 self._search_at = now + RETRY_AFTER_REFUSAL
             else:
-                self._open(self._claim_one(decks), now)
+                self._open_one(decks, now)
 
-    def _claim_one(self, decks: list[Plugged]) -> Plugged:
-        if ours := next((deck for deck in decks if self._claim and deck.serial == self._claim[0]), None):
-            return ours
-        for deck in decks[:-1]:
-            with contextlib.suppress(DeckTaken):
-                self._claim = deck.serial, claim(deck)
-                return deck
-        self._claim = decks[-1].serial, claim(decks[-1])
-        return decks[-1]
-
-    def _open(self, deck: Plugged, now: float) -> None:
-        try:
-            self._device = Device(deck, self._on_control)
-            self._preview.model = deck.model
-        except DeckLost as error:
-            self._why_none = f"Cannot open {deck}: {error}. {fix_for_refusal()}"
-            self._search_at = now + RETRY_AFTER_REFUSAL
+    def _open_one(self, decks: list[Plugged], now: float) -> None:
+        """Raises DeckTaken if other ringdecks have them all."""
+        taken = []
+        for deck in sorted(decks, key=lambda deck: deck.serial not in self._claim):
+            try:
+                lock = self._claim.pop(deck.serial, None) or claim(deck)
+                self._device = Device(deck, self._on_control)
+            except DeckTaken as error:
+                taken.append(error)
+            except DeckLost as error:
+                lock.close()
+                self._why_none = f"Cannot open {deck}: {error}. {fix_for_refusal()}"
+                self._search_at = now + RETRY_AFTER_REFUSAL
+            else:
+                for other in self._claim.values():
+                    other.close()
+                self._claim, self._preview.model = {deck.serial: lock}, deck.model
+                return
+        if len(taken) == len(decks):
+            raise taken[0]
 
     def show(self, picture: Picture, typeface: Typeface, now: float) -> None:
         # The monotonic clock stands still during a suspend, and the wall clock does not.

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ringdeck.base.errors import Failure, reason
 from ringdeck.base.programs import output_of
-from ringdeck.claude.process import tty_of, variables_of
+from ringdeck.claude.process import variables_of
 
 TIMEOUT = 5.0
 
@@ -68,8 +68,8 @@ end run"""
 class Place(Struct, frozen=True):
     """Where a process runs."""
 
+    pid: int
     variables: dict[str, str]
-    tty: str | None
 
     def run(self, *command: str) -> str:
         desktop = {name: self.variables[name] for name in _DESKTOP if name in self.variables}
@@ -141,9 +141,15 @@ def applescript(place: Place) -> Focus | None:
     script = {"iTerm.app": _ITERM, "Apple_Terminal": _TERMINAL_APP}.get(
         place.variables.get("TERM_PROGRAM", "")
     )
-    if not (script and (tty := place.tty)):
+    if not script:
         return None
-    return lambda: place.run("osascript", "-e", script, tty)
+
+    def call() -> None:
+        # psutil lists the ttys only once, and would miss every tab opened since.
+        tty = place.run("ps", "-o", "tty=", "-p", str(place.pid)).strip()
+        place.run("osascript", "-e", script, f"/dev/{tty}")
+
+    return call
 
 
 def macos_app(place: Place) -> Focus | None:
@@ -163,7 +169,7 @@ TERMINALS = (tmux, herdr, kitty, wezterm, applescript, macos_app, x11)
 
 
 def methods_for(pid: int) -> list[tuple[str, Focus]]:
-    place = Place(variables_of(pid, _SIGNS + _DESKTOP), tty_of(pid))
+    place = Place(pid, variables_of(pid, _SIGNS + _DESKTOP))
     # VS Code passes on the variables of the terminal that launched it.
     terminals = (tmux, herdr, macos_app) if place.variables.get("TERM_PROGRAM") == "vscode" else TERMINALS
     methods = [(terminal.__name__, call) for terminal in terminals if (call := terminal(place))]

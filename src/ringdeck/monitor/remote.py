@@ -75,7 +75,7 @@ class Link:
             connected_at = time.monotonic()
             try:
                 self._listen()
-            except Failure as failure:
+            except (Failure, OSError) as failure:
                 self.failure = str(failure).rstrip(".")
                 problem = f"{self.remote.host}: {self.failure}."
                 self.report = Report(tuple(map(_gone_stale, self.report.sessions)), (problem,))
