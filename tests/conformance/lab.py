@@ -1,0 +1,121 @@
+"""The real Claude Code in a throwaway world, with its own status line as the oracle."""
+
+import json
+import os
+import shlex
+import shutil
+import time
+
+import psutil
+
+from tests.conformance import model_api
+from tests.harness.records import OPUS
+from tests.harness.world import until
+
+# Both are read on import, before a test's world replaces the environment.
+CLAUDE = os.environ.get("SEALED_CLAUDE")
+_TOOLS = {name: shutil.which(name) for name in ("tmux", "git", "bash", "touch", "ps")}
+_ORACLE = {"type": "command", "command": 'printf "%s\\n" "$(cat)" >> "$HOME/oracle-$CLAUDE_PID"'}
+
+
+def use_real_claude(world):
+    assert CLAUDE, "run this through `make conformance`, which seals it off from the network"
+    (world.bin / "claude").unlink()
+    for name, path in {"claude": CLAUDE, **_TOOLS}.items():
+        if path:
+            (world.bin / name).symlink_to(path)
+    api = model_api.serve()
+    world.env |= {
+        "TERM": "xterm-256color",
+        "SHELL": "/bin/sh",
+        "TMUX_TMPDIR": str(world.home),
+        "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{api.server_port}",
+        "ANTHROPIC_AUTH_TOKEN": "scripted",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+    }
+    return api
+
+
+class Lab:
+    def __init__(self, world):
+        self.world, self.api = world, use_real_claude(world)
+        self.work = world.home / "work"
+        self.work.mkdir()
+        self.prepare(world.claude_dir)
+
+    def prepare(self, claude_dir, **settings):
+        self.world.write(claude_dir / "settings.json", {"statusLine": _ORACLE, **settings})
+        trusted = {str(self.work): {"hasTrustDialogAccepted": True}}
+        self.world.write(claude_dir / ".claude.json", {"hasCompletedOnboarding": True, "projects": trusted})
+
+    def start(self, *flags, model=OPUS, folder="shop", **env):
+        (cwd := self.work / folder).mkdir(exist_ok=True)
+        variables = [f"{name}={value}" for name, value in env.items()]
+        command = ["env", *variables, "claude", "--permission-mode", "default", "--model", model, *flags]
+        options = ["-d", "-x", "140", "-y", "50", "-c", cwd, "-PF", "#{pane_id} #{pane_pid}"]
+        pane, pid = self.world.call(
+            "tmux", "new-session", *options, f"exec {shlex.join(command)}"
+        ).stdout.split()
+        claude = Claude(self, int(pid), pane, env.get("CLAUDE_CONFIG_DIR", self.world.claude_dir))
+        until(claude.payloads, 90)
+        return claude
+
+    def close(self):
+        self.api.shutdown()
+        for process in psutil.process_iter(["environ"]):
+            ours = (process.info["environ"] or {}).get("ANTHROPIC_BASE_URL") == self.world.env[
+                "ANTHROPIC_BASE_URL"
+            ]
+            if ours:
+                try:
+                    process.kill()
+                except psutil.NoSuchProcess:
+                    continue
+
+
+class Claude:
+    def __init__(self, lab, pid, pane=None, claude_dir=None):
+        self.lab, self.pid, self.pane, self.claude_dir = lab, pid, pane, claude_dir
+
+    def tmux(self, verb, *rest):
+        return self.lab.world.call("tmux", verb, "-t", self.pane, *rest).stdout
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p")
+
+    def sees(self, words):
+        until(lambda: words in self.screen(), 60)
+        time.sleep(0.5)  # a dialog ignores keys for a moment after it opens
+
+    def key(self, name):
+        self.tmux("send-keys", name)
+
+    def type(self, text):
+        self.tmux("send-keys", "-l", text)
+        self.sees(text)
+        self.key("Enter")
+
+    def payloads(self):
+        log = self.lab.world.home / f"oracle-{self.pid}"
+        return [json.loads(line) for line in log.read_text().split("\n")[:-1] if line] if log.exists() else []
+
+    def is_busy(self):
+        return '"status":"busy"' in (
+            (self.claude_dir / f"sessions/{self.pid}.json").read_text() or '"status":"busy"'
+        )
+
+    def say(self, directives):
+        """Sends one scripted prompt, and waits for the turn to end or to ask for permission."""
+        before = self.lab.api.completions
+        self.type(f"lab {directives}")
+        until(lambda: self.lab.api.completions > before, 60)
+        time.sleep(0.4)
+        until(lambda: not self.is_busy(), 60)
+
+    def shown(self):
+        """Its own session id, tokens and percentage. After a compaction its zeros mean no reading."""
+        payload = self.payloads()[-1]
+        usage = payload["context_window"]["current_usage"] or {}
+        tokens = sum(count for kind, count in usage.items() if kind != "output_tokens") or None
+        return payload["session_id"], tokens, tokens and payload["context_window"]["used_percentage"]
