@@ -1,0 +1,18 @@
+"""Every budget, each with its baseline from the same run. `make bench ARGS="startup soak"` runs some."""
+
+import os
+import platform
+import sys
+
+from tests.bench.resident import idle, latency, memory, soak
+from tests.bench.short import first_reading, startup
+
+PARTS = {part.__name__: part for part in (startup, first_reading, latency, memory, idle, soak)}
+
+print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores")
+missed = 0
+for name in sys.argv[1:] or PARTS:
+    for what, figure, budget, holds in PARTS[name]():
+        missed += not holds
+        print(f"{'ok' if holds else 'MISSED':<7}{what:<34}{figure:<58}{budget}", flush=True)
+sys.exit(bool(missed))
