@@ -16,7 +16,7 @@ lint: $(VENV)/.lint
 	for platform in linux darwin win32; do $(BIN)/mypy --platform $$platform || exit; done
 	$(BIN)/lint-imports
 
-# Needs tmux, sshd, kitty, Xvfb, xdotool and systemd-analyze.
+# Needs tmux, sshd, kitty, Xvfb and systemd-analyze.
 system-test: $(VENV)/.test
 	$(BIN)/pytest -q -m system
 

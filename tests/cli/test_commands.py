@@ -1,0 +1,111 @@
+import contextlib
+import json
+import os
+import signal
+from importlib.metadata import version
+
+import pytest
+from PIL import Image
+
+from tests.harness.pixels import arc
+from tests.harness.records import reply
+from tests.harness.world import REPOSITORY, RINGDECK, until
+
+
+def on_a_terminal(world, *arguments, until_seen=None, **env):
+    controller, tty = os.openpty()
+    process = world.spawn(
+        RINGDECK, *arguments, env={"TERM": "xterm", **env}, stdin=tty, stdout=tty, stderr=tty
+    )
+    os.close(tty)
+    screen = b""
+    with contextlib.suppress(OSError):
+        while chunk := os.read(controller, 4096):
+            screen += chunk
+            if until_seen and until_seen.encode() in screen:
+                until_seen = process.send_signal(signal.SIGINT)
+    os.close(controller)
+    assert process.wait() == 0
+    return screen.decode()
+
+
+def test_colour_on_a_terminal_unless_no_color_is_set(world):
+    world.add("api", 138_000)
+    green = "\x1b[32m"
+    assert green in on_a_terminal(world, "status")
+    assert green not in on_a_terminal(world, "status", NO_COLOR="1")
+
+
+@pytest.mark.parametrize("command", [["run"], ["status", "--watch"]])
+def test_the_live_table(world, command):
+    world.add("api", 138_000)
+    assert "138k / 400k" in on_a_terminal(world, *command, until_seen="35%")
+
+
+def test_no_claude_is_an_ordinary_state(world):
+    (world.bin / "claude").unlink()
+    for command in ("status", "preview"):
+        assert "Claude Code was not found. `ringdeck preview --demo`" in world.ringdeck(command).stderr
+
+
+def test_preview_draws_the_sessions_and_watch_keeps_it_current(world):
+    session, png = world.add("api", 100_000), world.home / "new/deck.png"
+
+    def first_key():
+        return arc(Image.open(png).crop((14, 14, 110, 110)))
+
+    assert world.ringdeck("preview", "--model", "XL", "-o", png).stdout == f"{png}\n"
+    assert first_key() == ("green", 25)
+    watch = world.start("preview", "--model", "xl", "-o", png, "--watch")
+    until(lambda: watch.out)
+    session.append(reply(200_000))
+    until(lambda: first_key() == ("green", 50))
+    assert "cannot write" in world.ringdeck("preview", "--demo", "-o", world.home, code=1).stderr
+
+
+def test_watch_repeats_itself_as_a_sign_of_life(world):
+    world.add("api", 100_000)
+    watch = world.watch()
+    until(lambda: len(watch.out) >= 2)
+    assert watch.out[0] == watch.out[1]
+
+
+def test_config_init_writes_the_example_once(world):
+    assert "defaults apply" in world.ringdeck("config", "check").stdout
+    world.ringdeck("config", "init")
+    assert world.config.read_bytes() == (REPOSITORY / "config/example.toml").read_bytes()
+    assert "is valid" in world.ringdeck("config", "check").stdout
+    world.config.write_text("# mine")
+    world.ringdeck("config", "init", code=1)
+    assert world.config.read_text() == "# mine"
+
+
+@pytest.mark.parametrize("command", ["run", "status", "preview --demo", "config check", "service install"])
+def test_a_broken_config_stops_the_start(world, command):
+    path = world.write(world.home / "mine.toml", "brightnes = 5")
+    message = world.ringdeck(*command.split(), env={"RINGDECK_CONFIG": str(path)}, code=2).stderr
+    assert f"{path}: unknown setting `brightnes`" in message
+
+
+def test_a_named_config_must_exist_and_a_font_must_be_one(world):
+    assert "no such file" in world.ringdeck("--config", "gone.toml", "status", code=2).stderr
+    world.write(world.config, 'font = "config.toml"')
+    assert "is not a font" in world.ringdeck("config", "check", code=2).stderr
+
+
+@pytest.mark.parametrize("payload", ["", "rubbish", json.dumps({"session_id": "../../escape"}), "valid"])
+def test_a_failure_to_save_never_breaks_the_users_line(world, payload):
+    world.write(world.state, "a file where the folder should be")
+    payload = world.add("api").payload(100_000, 25) if payload == "valid" else payload
+    done = world.ringdeck("statusline", "--", "sh", "-c", "cat; exit 7", input=payload, code=7)
+    assert done.stdout == payload
+
+
+def test_version_and_completion(world):
+    assert world.ringdeck("--version").stdout == f"ringdeck {version('ringdeck')}\n"
+    script = """eval "$(ringdeck completion bash)"
+    COMP_LINE='ringdeck preview --model pl'; COMP_POINT=${#COMP_LINE}
+    _python_argcomplete ringdeck; echo "${COMPREPLY[@]}" """
+    assert (
+        world.call("/bin/bash", "-c", script, env={"PATH": str(RINGDECK.parent)}).stdout == "plus plus-xl\n"
+    )

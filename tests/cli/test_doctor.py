@@ -1,0 +1,39 @@
+from tests.harness.world import until
+
+
+def test_all_is_well_without_a_deck_and_with_one(world):
+    world.add("api", 138_000, env={"WEZTERM_PANE": "1"}).tell_status_line(138_000, 35)
+    world.add("fresh")
+    report = world.ringdeck("doctor").stdout
+    assert "files 35% (138k / 400k) | status line 35% (138k / 400k)" in report
+    assert "through wezterm" in report
+    assert "warn no Stream Deck" in report
+    deck = world.plug()
+    assert "can be opened" in world.ringdeck("doctor").stdout
+    run = world.start("run")
+    until(lambda: deck.keys)
+    assert f"pid {run.process.pid}" in world.ringdeck("doctor").stdout
+
+
+def test_disagreeing_routes_fail_and_name_the_session(world):
+    world.add("fine", 138_000).tell_status_line(138_000, 35)
+    world.add("api", 138_000).tell_status_line(138_000, 23)
+    [failure] = [line for line in world.ringdeck("doctor", code=1).stdout.splitlines() if "FAIL" in line]
+    assert failure.startswith("FAIL api ")
+    assert "files 35%" in failure
+    assert "status line 23%" in failure
+
+
+def test_a_newer_claude_is_a_warning(world):
+    world.mend_claude(before='[ "$1" = --version ] && echo "9.0.0 (Claude Code)" && exit')
+    assert "warn Claude Code is newer" in world.ringdeck("doctor").stdout
+
+
+def test_each_failure_has_its_fix(world):
+    (world.bin / "claude").unlink()
+    world.write(world.config, "brightness = 500")
+    world.add("api").append(b"not a record\n")
+    lines = world.ringdeck("doctor", code=1).stdout.splitlines()
+    failures = [(line, lines[number + 1]) for number, line in enumerate(lines) if line.startswith("FAIL")]
+    for words in ("brightness", "not on PATH", "No reading from"):
+        assert any(words in failure and fix.startswith("     ") for failure, fix in failures)

@@ -1,0 +1,129 @@
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ringdeck.config.parse import parse_config
+from ringdeck.config.values import Key
+from tests.harness.values import config, session
+from tests.harness.world import REPOSITORY
+
+EXAMPLE = (REPOSITORY / "src/ringdeck/config/example.toml").read_text()
+# With every rule switched on.
+FULL = re.sub(r"^# (?=\[\[|(?!font)\w+ = )", "", EXAMPLE, flags=re.MULTILINE)
+
+
+def test_the_example_holds_the_defaults_and_working_rules():
+    assert config(EXAMPLE) == config()
+    full = config(FULL)
+    assert [rule.key.position for rule in full.rules] == [1, None, 15]
+    assert (full.rules[1].key.window, full.remotes[0].host) == (128_000, "devbox")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + FULL,
+        FULL.replace("\n", "\r\n"),
+        FULL.rstrip(),
+        FULL.replace("brightness", "Brightness")
+        .replace("[[key]]", "[[KEY]]")
+        .replace("auto-compact", "Auto-Compact"),
+        FULL.replace('code/api"', 'code/api/"'),
+        FULL.replace("position = 1 ", 'position = "1"').replace('"128k"', '"128,000"'),
+    ],
+)
+def test_a_file_as_people_save_it_means_the_same(saved):
+    assert config(saved) == config(FULL)
+
+
+@pytest.mark.parametrize(
+    ("toml", "words"),
+    [
+        ("brightnes = 5", "`brightnes`; the nearest known one is `brightness`"),
+        ("brightness = 101", "brightness must be a whole number from 0 to 100, not 101"),
+        ("dim_after = nan", "dim_after must be"),
+        ("brightness = 1\nBrightness = 2", "two ways"),
+        ('measure_against = "x"', '"auto-compact" or "model"'),
+        ('[key]\nname = "a"', "double brackets"),
+        ('[[key]]\nname = "a"\nbrightness = 5', "top of the file"),
+        ('cwd = "/a"', "under a [[key]]"),
+        ('[[key]]\nname = "a"\n[[key]]\nname = "b"\nwindow = "big"', "[[key]] 2: window must be a size"),
+        ('[[key]]\nname = "a"\nwindow = 200k\n', 'in quotes, as in "200k"'),
+        ('[[key]]\nname = "a"\nposition = 0', "counted from 1"),
+        ('[[key]]\nname = "a"\npress = "code ."', "a list of arguments"),
+        ('[[key]]\nname = "a"\nhide = True\n', "lower case"),
+        ('[[key]]\ncwd = "C:\\Users\\me"\n', "single quotes"),
+        ('[[key]]\ncwd = "C:\\temp\\new"\n', "single quotes"),
+        ("[[key]]\nlabel = “API”\n", "straight quotes"),
+        ('[[key]]\ncwd = "code/api"', "full path"),
+        ('[[key]]\nwindow = "1M"', 'name = "*"'),
+        ('[[key]]\nposition = 1\npress = ["x", "{cwd}"]', "no session"),
+        ('[[key]]\nposition = 1\n[[key]]\nname = "a"\nposition = 1', "position 1 is taken"),
+        ('[[remote]]\nhost = "-oProxyCommand=x"', "host must name a machine"),
+        ('[[remote]]\nhost = "a"\n[[remote]]\nhost = "a"', "listed twice"),
+        ('font = "gone.ttf"', "there is no file"),
+        ("a = " + "[" * 5000, ""),
+    ],
+)
+def test_a_mistake_is_named(toml, words):
+    with pytest.raises(ValueError, match=re.escape(words) or "."):
+        config(toml)
+
+
+def test_utf16_is_named():
+    with pytest.raises(ValueError, match="not UTF-8"):
+        parse_config(FULL.encode("utf-16"), Path("config.toml"))
+
+
+@given(st.integers(0, len(FULL)), st.integers(0, 12), st.text(max_size=8))
+def test_any_slip_gives_a_config_or_a_message(at, cut, typed):
+    try:
+        outcome = config(FULL[:at] + typed + FULL[at + cut :]).path
+    except ValueError as error:
+        outcome = str(error)
+    assert outcome
+
+
+@pytest.mark.parametrize(
+    ("match", "fields", "matches"),
+    [
+        ('cwd = "/work/api"', {"cwd": "/work/api/src"}, True),
+        ('cwd = "/work/api"', {"cwd": "/work/api-2"}, False),
+        ('cwd = "/Work/API/"', {}, True),
+        ('cwd = "*/a?i"', {}, True),
+        ('cwd = "/work/[x]"', {"cwd": "/work/[x]/src"}, True),
+        ("cwd = 'c:\\code'", {"cwd": "C:\\Code\\api"}, True),
+        ('cwd = "~/code"', {"cwd": "/home/other/code", "host": "devbox"}, True),
+        ('cwd = "~/code"', {"cwd": "/home/other/code"}, False),
+        ('model = "claude-sonnet-4-6"', {"model": "claude-sonnet-4-6[1m]"}, True),
+        ('model = "*[1m]"', {"model": "claude-sonnet-4-6[1m]"}, True),
+        ('model = "*[1m]"', {"model": "claude-fable-5-1"}, False),
+        ('name = "api"\nhost = "dev*"', {"host": "devbox"}, True),
+        ('name = "api"\nhost = "dev*"', {}, False),
+        ('host = ""', {"host": "devbox"}, False),
+    ],
+)
+def test_matching(match, fields, matches):
+    rules = config(f'[[key]]\n{match}\nlabel = "hit"')
+    assert (rules.key_for(session(1, "api", **fields)).label == "hit") == matches
+
+
+def test_cwd_follows_the_tilde_and_symlinks(world):
+    (world.home / "real").mkdir()
+    (world.home / "link").symlink_to("real")
+    rules = config('[[key]]\ncwd = "~/link/"\nlabel = "hit"')
+    assert rules.key_for(session(1, cwd=str(world.home / "real/src"))).label == "hit"
+
+
+def test_the_first_rule_that_has_a_setting_wins():
+    rules = config('[[key]]\nname = "api"\nlabel = "A"\n[[key]]\nname = "*"\nlabel = "B"\nposition = 2')
+    assert rules.key_for(session(1, "api")) == Key(position=2, label="A", hide=False)
+
+
+def test_headless_jobs_are_hidden_unless_a_rule_says_otherwise():
+    job = session(1, entrypoint="sdk-cli")
+    assert config().key_for(job).hide
+    assert not config('[[key]]\nentrypoint = "sdk-cli"\nhide = false').key_for(job).hide

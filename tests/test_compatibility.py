@@ -1,0 +1,99 @@
+"""What release 0.1 offers and stores. Add to this file; change nothing in it."""
+
+import json
+
+import ringdeck
+from ringdeck.cli.main import parser
+
+CONFIG = """
+brightness = 40
+dim_after = 0
+measure_against = "auto-compact"
+deck = "AB12"
+claude_dirs = []
+
+[[key]]
+cwd = "~/work/ruled"
+name = "*"
+model = "*"
+host = ""
+entrypoint = "cli"
+position = 1
+label = "API"
+window = "500k"
+hide = false
+press = ["echo", "{cwd}", "{pid}", "{session_id}", "{host}"]
+"""
+CALIBRATED = """{"format": 1, "verified_on": "2.1.358", "models": [{"id": "claude-next", "window": 2000000,
+"auto_window": 1000000, "compacts": true, "has_1m": false, "assumed": true, "verified_on": "2.1.358"}]}"""
+SNAPSHOT = """{"format": 1, "saved_at": 99999999999.0, "model": "glm-5", "tokens": 100000, "pct": 50,
+"model_window": 200000, "claude_dir": null}"""
+STATUS_LINE = (
+    """set -- "$0" -c 'echo hi'; [ -x /b/ringdeck ] && exec /b/ringdeck statusline -- "$@"; exec "$@\""""
+)
+COMMANDS = [
+    "run --deck AB12 --config c.toml",
+    "--config c.toml preview -o p.png --output p.png --model mk2 --demo --watch",
+    "status --json --watch",
+    "context t.jsonl --json",
+    "statusline install",
+    "statusline uninstall",
+    "calibrate opus sonnet",
+    "doctor",
+    "config init",
+    "config check",
+    "service install --print",
+    "service uninstall",
+    "completion bash",
+]
+
+
+def test_the_library():
+    assert {"read_context", "resolve_window", "Reading", "Window", "WindowSource"} <= set(ringdeck.__all__)
+    window = ringdeck.resolve_window("claude-opus-4-6[1m]", override=None)
+    assert (window.tokens, window.source) == (1_000_000, ringdeck.WindowSource.MODEL_TABLE)
+
+
+def test_the_commands():
+    assert all(parser().parse_args(line.split()).command for line in COMMANDS)
+
+
+def test_the_json(world):
+    session = world.add("api", 138_000)
+    reading = {
+        "session_id": session.id,
+        "model": "claude-opus-5-6",
+        "tokens_used": 138_000,
+        "tokens_total": 400_000,
+        "pct_used": 35,
+        "window_source": "model_table",
+        "model_window": 1_000_000,
+        "compacts_at": 367_000,
+        "note": None,
+    }
+    place = {"pid": session.pid, "host": None, "name": "api", "cwd": str(session.cwd), "branch": "main"}
+    row = reading | place | {"entrypoint": "cli", "state": "idle", "stale": False}
+    status = world.status()
+    assert (status["schema"], status["problems"]) == (1, [])
+    assert row.items() <= status["sessions"][0].items()
+    assert (
+        reading.items() <= json.loads(world.ringdeck("context", "--json", session.transcript).stdout).items()
+    )
+
+
+def test_the_stored_files(world):
+    world.write(world.config, CONFIG)
+    world.write(world.state / "calibrated.json", CALIBRATED)
+    world.add("ruled", 100_000)
+    world.add("calibrated", 100_000, "claude-next")
+    world.write(world.state / f"snapshots/{world.add('live', 100_000, 'glm-5').id}.json", SNAPSHOT)
+    seen = [(one["pct_used"], one["window_source"]) for one in world.status()["sessions"]]
+    assert seen == [(20, "config"), (10, "calibrated"), (50, "statusline")]
+
+
+def test_the_installed_status_line_can_be_taken_out(world):
+    settings = world.write(
+        world.claude_dir / "settings.json", {"statusLine": {"type": "command", "command": STATUS_LINE}}
+    )
+    world.ringdeck("statusline", "uninstall")
+    assert json.loads(settings.read_text())["statusLine"]["command"] == "echo hi"
