@@ -20,7 +20,7 @@ lint: $(VENV)/.lint
 system-test: $(VENV)/.test
 	$(BIN)/pytest -q -m system
 
-# These two need Linux, npm, tmux and iproute2. CLAUDE_VERSION=2.1.400 tries another release.
+# These two need Linux, npm, tmux, iproute2, git and jq. CLAUDE_VERSION=2.1.400 tries another release.
 conformance: $(VENV)/.test
 	$(BIN)/python -m tests.conformance.sealed $(BIN)/pytest -q -n 3 -m conformance $(ARGS)
 

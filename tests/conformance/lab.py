@@ -14,7 +14,7 @@ from tests.harness.world import until
 
 # Both are read on import, before a test's world replaces the environment.
 CLAUDE = os.environ.get("SEALED_CLAUDE")
-_TOOLS = {name: shutil.which(name) for name in ("tmux", "git", "bash", "touch", "ps")}
+_TOOLS = {name: shutil.which(name) for name in ("tmux", "git", "bash", "touch", "ps", "jq")}
 _ORACLE = {"type": "command", "command": 'printf "%s\\n" "$(cat)" >> "$HOME/oracle-$CLAUDE_PID"'}
 
 

@@ -13,7 +13,8 @@ import pytest
 
 from tests.conformance.lab import Claude
 from tests.harness.records import HAIKU, OPUS, SONNET
-from tests.harness.world import RINGDECK, until
+from tests.harness.world import REPOSITORY, RINGDECK, until
+from tests.test_docs import examples
 
 pytestmark = pytest.mark.conformance
 MATCH, GREY, KNOWN_LIMIT = "matches", "is grey", "is wrong in colour"
@@ -263,3 +264,14 @@ def test_calibrate_spends_nothing_and_starts_nothing(lab):
     assert (traces(), (world.home / "started").exists()) == (before, False)
     judge.turn(claude, 100_000, 10)
     judge.files_only.shows(window_source="calibrated")
+
+
+def test_the_manuals_hook_speaks_from_80_percent(lab):
+    [hook] = examples("json", [REPOSITORY / "docs/numbers.md"])
+    (lab.world.bin / "ringdeck").symlink_to(RINGDECK)
+    lab.prepare(lab.world.claude_dir, **json.loads(hook))
+    claude = lab.start()
+    claude.say("@use=20000")
+    assert "Context is" not in claude.screen()
+    claude.say("@use=340000")
+    claude.sees("Context is 85% full")

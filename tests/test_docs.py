@@ -1,0 +1,27 @@
+import json
+import re
+import sys
+
+import pytest
+
+from tests.harness.values import config
+from tests.harness.world import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+
+
+def examples(language, pages=PAGES):
+    return [block for page in pages for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)]
+
+
+@pytest.mark.parametrize("example", examples("toml"), ids=lambda example: example[:30])
+def test_each_config_example_is_valid(example):
+    parsed = config(example)
+    assert len(parsed.rules) + len(parsed.remotes) == len(re.findall(r"^\[\[", example, re.MULTILINE))
+
+
+def test_the_python_hook_reminds_once_a_quarter(world):
+    [hook] = examples("python")
+    event = json.dumps({"transcript_path": str(world.add("api", 138_000).transcript)})
+    said = [world.call(sys.executable, "-c", hook, input=event, env={"TMPDIR": str(world.home)}) for _ in range(2)]
+    assert [("NOTES.md" in one.stdout, one.stderr) for one in said] == [(True, ""), (False, "")]
