@@ -11,7 +11,11 @@ PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 
 
 def examples(language, pages=PAGES):
-    return [block for page in pages for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)]
+    return [
+        block
+        for page in pages
+        for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+    ]
 
 
 @pytest.mark.parametrize("example", examples("toml"), ids=lambda example: example[:30])
@@ -23,5 +27,7 @@ def test_each_config_example_is_valid(example):
 def test_the_python_hook_reminds_once_a_quarter(world):
     [hook] = examples("python")
     event = json.dumps({"transcript_path": str(world.add("api", 138_000).transcript)})
-    said = [world.call(sys.executable, "-c", hook, input=event, env={"TMPDIR": str(world.home)}) for _ in range(2)]
+    said = [
+        world.call(sys.executable, "-c", hook, input=event, env={"TMPDIR": str(world.home)}) for _ in range(2)
+    ]
     assert [("NOTES.md" in one.stdout, one.stderr) for one in said] == [(True, ""), (False, "")]

@@ -17,8 +17,8 @@ class Watcher:
 
     @property
     def sessions(self):
-        """A second on, so that the slower checks have run too."""
-        self.skew += 1
+        """Some seconds on, so that the slower checks have run too."""
+        self.skew += 4
         return self.monitor.poll(time.monotonic() + self.skew).sessions
 
     @property

@@ -1,4 +1,4 @@
-"""A small file that is read again only when it changes."""
+"""Files and folders that are read again only when they change."""
 
 import os
 import time
@@ -14,10 +14,31 @@ Stamp = tuple[int, int, int, int]
 
 # File times are coarse: a second write this soon after the first can leave the same stamp.
 _SETTLED_AFTER = 1.0
+_ABSENT: Stamp = (0, 0, 0, 0)
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _settled_stamp(status: os.stat_result) -> Stamp | None:
+    return stamp_of(status) if abs(time.time() - status.st_mtime) > _SETTLED_AFTER else None
+
+
+class WatchedFolder:
+    def __init__(self, path: Path) -> None:
+        self._name = str(path)
+        self._stamp: Stamp | None = None
+
+    def may_have_changed(self) -> bool:
+        """Whether a file may have come, gone or been replaced since the last call."""
+        before = self._stamp
+        try:
+            status = os.stat(self._name)
+            self._stamp = before if stamp_of(status) == before else _settled_stamp(status)
+        except OSError:
+            self._stamp = _ABSENT
+        return self._stamp is None or self._stamp != before
 
 
 class Watched(Generic[T]):
@@ -40,8 +61,7 @@ class Watched(Generic[T]):
                 return False
             self._stamp = None
             content = read_small(self.path, self._limit)
-            if abs(time.time() - status.st_mtime) > _SETTLED_AFTER:
-                self._stamp = stamp_of(status)
+            self._stamp = _settled_stamp(status)
             value = self._parse(content)
         except (FileNotFoundError, NotADirectoryError):
             self._stamp = None

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 
 import psutil
 
@@ -12,32 +11,37 @@ from ringdeck.claude.registry import Entry
 _CLOCK_SLACK = 10.0
 
 
-def registered_process(entry: Entry, *, listed: bool = False) -> psutil.Process | None:
-    """The live process behind an entry. A registry file outlives `kill -9`, and its pid is then reused."""
+def birth_of(pid: int) -> str | None:
+    """A mark that tells this process from a later one with its pid. None if it is dead or a zombie."""
     try:
-        process = psutil.Process(entry.pid)
-        if sys.platform == "linux" and str(entry.proc_start).isdigit():
-            # The fields follow the name, which may itself hold spaces and brackets.
-            fields = Path(f"/proc/{entry.pid}/stat").read_bytes().rpartition(b")")[2].split()
-            same = fields[19].decode() == str(entry.proc_start)
-        else:
-            same = (
-                listed
-                or not entry.started_at
-                or process.create_time() < entry.started_at / 1000 + _CLOCK_SLACK
-            )
+        if sys.platform == "linux":
+            # What the registry's procStart holds. One read is also far cheaper than asking psutil.
+            with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+                fields = file.read(1024).rpartition(b")")[2].split()
+            return None if fields[0] in b"ZX" else fields[19].decode()
+        else:  # noqa: RET505 (mypy needs the branch)
+            process = psutil.Process(pid)
+            return None if process.status() == psutil.STATUS_ZOMBIE else str(process.create_time())
+    except (psutil.Error, OSError, IndexError):
+        return None
+
+
+def registered_birth(entry: Entry, *, listed: bool = False) -> str | None:
+    """Of the live process behind an entry. A registry file outlives `kill -9`, and its pid is then reused."""
+    if entry.pid is None or (birth := birth_of(entry.pid)) is None:
+        return None
+    if sys.platform == "linux" and str(entry.proc_start).isdigit():
+        return birth if birth == str(entry.proc_start) else None
+    if listed or not entry.started_at:
+        return birth
+    try:
+        return (
+            birth
+            if psutil.Process(entry.pid).create_time() < entry.started_at / 1000 + _CLOCK_SLACK
+            else None
+        )
     except (psutil.Error, OSError):
         return None
-    return process if same and is_alive(process) else None
-
-
-def is_alive(process: psutil.Process) -> bool:
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.AccessDenied:
-        return True
-    except (psutil.Error, OSError):
-        return False
 
 
 def variables_of(pid: int | None, names: Iterable[str]) -> dict[str, str]:

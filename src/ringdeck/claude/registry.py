@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from ringdeck.base.decode import decode
 from ringdeck.base.errors import reason
-from ringdeck.base.watched import Watched
+from ringdeck.base.watched import Watched, WatchedFolder
 from ringdeck.claude.folders import SAFE_ID
 
 _Id = Annotated[str, Meta(pattern=SAFE_ID)]
@@ -53,8 +53,9 @@ class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
 
 class Registry:
     def __init__(self, claude_dir: Path) -> None:
-        self._folder = str(claude_dir / "sessions")
-        self._files: dict[str, Watched[Entry] | None] = {}
+        self._folder = claude_dir / "sessions"
+        self._listing = WatchedFolder(self._folder)
+        self._files: dict[str, Watched[Entry]] = {}
         self._entries: dict[str, Entry] = {}
         self._broken_since: dict[str, float] = {}
         self._error: str | None = None
@@ -66,27 +67,14 @@ class Registry:
     @property
     def problems(self) -> list[str]:
         broken = (self._files[name] for name in self._broken_since if name not in self._entries)
-        problems = [f"Cannot read {file.path}: {file.error}." for file in broken if file]
+        problems = [f"Cannot read {file.path}: {file.error}." for file in broken]
         return [f"Cannot read {self._folder}: {self._error}."] if self._error else problems
 
     def refresh(self, now: float) -> bool:
         """Whether `entries` or `problems` may have changed."""
-        error = self._error
-        names = self._names()
-        changed = error != self._error
-        for name in self._files.keys() - names:
-            del self._files[name]
-            self._broken_since.pop(name, None)
-            self._entries.pop(name, None)
-            changed = True
-        for name in names:
-            if name not in self._files:
-                path = Path(self._folder, name)
-                wanted = _REGISTRY_FILE.fullmatch(name)
-                file = self._files[name] = Watched(path, partial(decode, shape=Entry)) if wanted else None
-            elif (file := self._files[name]) and not file.refresh():
-                continue
-            if file:
+        changed = bool(self._listing.may_have_changed() or self._error) and self._relist(now)
+        for name, file in self._files.items():
+            if file.refresh():
                 self._take(name, file, now)
                 changed = True
         for name, since in self._broken_since.items():
@@ -95,15 +83,23 @@ class Registry:
                 changed = True
         return changed
 
-    def _names(self) -> list[str]:
-        self._error = None
+    def _relist(self, now: float) -> bool:
+        names: set[str] = set()
+        before, self._error = (set(self._files), self._error), None
         try:
-            return os.listdir(self._folder)
+            names = set(filter(_REGISTRY_FILE.fullmatch, os.listdir(self._folder)))
         except FileNotFoundError:
-            return []
+            pass
         except OSError as error:
             self._error = reason(error)
-            return []
+        for name in self._files.keys() - names:
+            del self._files[name]
+            self._broken_since.pop(name, None)
+            self._entries.pop(name, None)
+        for name in names - self._files.keys():
+            self._files[name] = Watched(self._folder / name, partial(decode, shape=Entry))
+            self._take(name, self._files[name], now)
+        return (names, self._error) != before
 
     def _take(self, name: str, file: Watched[Entry], now: float) -> None:
         if file.value:

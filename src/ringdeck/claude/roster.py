@@ -8,12 +8,11 @@ import math
 import threading
 from pathlib import Path
 
-import psutil
 from msgspec import Struct
 
 from ringdeck.base.errors import Failure
 from ringdeck.claude.agents import NotInstalled, list_agents
-from ringdeck.claude.process import is_alive, registered_process
+from ringdeck.claude.process import birth_of, registered_birth
 from ringdeck.claude.registry import Entry, Registry
 
 AFTER_CHANGE = 2.0
@@ -35,7 +34,7 @@ class Roster:
         self.known: list[Entry] = []
         self.problems: list[str] = []
         self._registry = Registry(claude_dir)
-        self._processes: dict[tuple[object, ...], psutil.Process | None] = {}
+        self._births: dict[tuple[int, object], str | None] = {}
         self._registered: frozenset[tuple[int | None, str]] = frozenset()
         self._asked_about = self._registered
         self._asked_at, self._interval, self._failures = -math.inf, WHEN_QUIET, 0
@@ -57,9 +56,9 @@ class Roster:
         if self._answer is not self._listing:
             self._listing, changed = self._answer, True
             self._failures = self._failures + 1 if self._listing.rows is None else 0
-        for key, process in self._processes.items() if sweep else ():
-            if process and not is_alive(process):
-                self._processes[key], changed = None, True
+        for key, birth in self._births.items() if sweep else ():
+            if birth and birth != birth_of(key[0]):
+                self._births[key], changed = None, True
         if changed:
             self._join()
         interval = self._interval if self._registered == self._asked_about else AFTER_CHANGE
@@ -79,12 +78,12 @@ class Roster:
             self._answer = _Listing(None, problem, not isinstance(failure, NotInstalled))
 
     def _join(self) -> None:
-        known, self._processes = self._processes, {}
+        known, self._births = self._births, {}
 
         def lives(entry: Entry, listed: bool = False) -> bool:
-            key = entry.pid, entry.proc_start, entry.started_at, listed
-            self._processes[key] = known[key] if key in known else registered_process(entry, listed=listed)
-            return self._processes[key] is not None
+            key = entry.pid or 0, (entry.proc_start, entry.started_at, listed)
+            self._births[key] = known[key] if key in known else registered_birth(entry, listed=listed)
+            return self._births[key] is not None
 
         on_file = self._registry.entries
         live = {entry.pid: entry for entry in on_file if lives(entry)}

@@ -15,7 +15,8 @@ if sys.platform == "linux":
 else:
     import hid
 
-_READ_TIMEOUT_MS = 250
+# A press ends a read at once. This sets how often an idle reader wakes, and how long closing can take.
+_READ_TIMEOUT_MS = 1000
 _BY_PRODUCT = {product: model for model in MODELS.values() for product in model.product_ids}
 
 

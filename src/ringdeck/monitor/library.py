@@ -8,7 +8,7 @@ from pathlib import Path
 from ringdeck.claude.calibrated import calibrated_table
 from ringdeck.claude.folders import SAFE_ID, claude_dir_of, claude_dirs
 from ringdeck.claude.payload import calling_pid
-from ringdeck.claude.process import registered_process
+from ringdeck.claude.process import registered_birth
 from ringdeck.claude.projects import Projects
 from ringdeck.claude.registry import Entry, Registry
 from ringdeck.claude.settings import VARIABLES
@@ -81,7 +81,7 @@ def _live_entries(folders: list[Path], session_id: str) -> tuple[Path, list[Entr
         registry = Registry(folder)
         registry.refresh(0)
         if live := [
-            one for one in registry.entries if one.session_id == session_id and registered_process(one)
+            one for one in registry.entries if one.session_id == session_id and registered_birth(one)
         ]:
             return folder, live
     return folders[0], []

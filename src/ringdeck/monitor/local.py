@@ -1,8 +1,11 @@
 """The sessions in one of this machine's Claude Code config folders."""
 
+import math
 from collections import Counter
 from pathlib import Path
 
+from ringdeck.base.watched import WatchedFolder
+from ringdeck.claude.payload import snapshot_folder
 from ringdeck.claude.projects import Projects
 from ringdeck.claude.roster import Roster
 from ringdeck.config.values import Config
@@ -10,11 +13,16 @@ from ringdeck.gauge.table import Table
 from ringdeck.gauge.values import MAX_SESSIONS, Session
 from ringdeck.monitor.tracker import Tracker
 
+# For a transcript that turns up in an unexpected folder. One that moves is looked for at once.
+SEARCH_PROJECTS = 4.0
+
 
 class LocalSessions:
     def __init__(self, claude_dir: Path) -> None:
         self.roster = Roster(claude_dir)
         self._projects = Projects(claude_dir)
+        self._searched_at = -math.inf
+        self._snapshots = WatchedFolder(snapshot_folder())
         self._trackers: dict[object, Tracker] = {}
         self.sessions: dict[Tracker, Session] = {}
 
@@ -33,10 +41,11 @@ class LocalSessions:
         """Whether anything changed. `redo` resolves every session again, for a new config or table."""
         changed = self.roster.refresh(now, sweep)
         touched = self._follow_roster() if changed else set()
-        folders = self._projects.changed_folders() if sweep and self._trackers else []
+        folders = self._changed_folders(now) if sweep else []
+        snapshots = self._snapshots.may_have_changed()
         for tracker in self._trackers.values():
             swept = sweep and tracker.sweep(folders)
-            if tracker.refresh() or swept or redo:
+            if tracker.refresh(snapshots) or swept or redo:
                 touched.add(tracker)
         if changed or touched:
             self.sessions = {
@@ -44,6 +53,12 @@ class LocalSessions:
                 for tracker in self._trackers.values()
             }
         return changed or bool(touched)
+
+    def _changed_folders(self, now: float) -> list[str]:
+        if not self._trackers or now - self._searched_at < SEARCH_PROJECTS:
+            return []
+        self._searched_at = now
+        return self._projects.changed_folders()
 
     def _follow_roster(self) -> set[Tracker]:
         entries = self.roster.entries[:MAX_SESSIONS]

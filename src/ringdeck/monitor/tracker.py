@@ -79,11 +79,12 @@ class Tracker:
         self._locator.search(changed_folders)
         return self._switches.refresh()
 
-    def refresh(self) -> bool:
+    def refresh(self, snapshots: bool) -> bool:
+        """`snapshots` says whether any has been saved, so that most polls need not look."""
         changed = self._refresh_transcript()
         if changed:
             self._note_own_command()
-        return self._snapshot.refresh() or changed
+        return (snapshots and self._snapshot.refresh()) or changed
 
     def _refresh_transcript(self) -> bool:
         found = self._locator.newest()
