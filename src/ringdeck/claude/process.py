@@ -17,7 +17,7 @@ def birth_of(pid: int) -> str | None:
         if sys.platform == "linux":
             # What the registry's procStart holds. One read is also far cheaper than asking psutil.
             with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
-                fields = file.read(1024).rpartition(b")")[2].split()
+                fields = file.read(1024).rpartition(b")")[2].split(maxsplit=20)
             return None if fields[0] in b"ZX" else fields[19].decode()
         else:  # noqa: RET505 (mypy needs the branch)
             process = psutil.Process(pid)

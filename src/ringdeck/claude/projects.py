@@ -63,7 +63,9 @@ class Locator:
             self.search(self._projects.folders())
             found = self._stamps()
         self._present = len(found)
-        return max(found, key=lambda one: one[1][2], default=None)
+        if len(found) > 1:
+            found.sort(key=lambda one: one[1][2])
+        return found[-1] if found else None
 
     def _add(self, place: str) -> None:
         self._places.setdefault(place, Path(place))

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import io
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from PIL import Image, ImageOps
@@ -11,7 +12,7 @@ from StreamDeck.Devices.StreamDeck import DialEventType
 from StreamDeck.Transport.Transport import TransportError
 
 from ringdeck.board.events import Control, DialTurned, KeyMoved
-from ringdeck.board.faces import Blank, Picture
+from ringdeck.board.faces import Blank, Face, Picture
 from ringdeck.deck.transport import HidDevice, Plugged
 from ringdeck.draw.keys import KeyPainter
 from ringdeck.draw.palette import BLACK, SOFT
@@ -31,6 +32,8 @@ class Device:
         self._shown: Picture | None = None
         self._typeface: Typeface | None = None
         self._brightness = 0
+        # Enough that the slow refresh need not draw again.
+        self._key_image = lru_cache(maxsize=2 * model.key_count)(self._encoded_key)
 
         def on_dial(_: object, dial: int, kind: object, ticks: int) -> None:
             if kind is DialEventType.TURN:
@@ -71,6 +74,9 @@ class Device:
                 self._send(blank, None, self._typeface)
         self._driver.close()
 
+    def _encoded_key(self, painter: KeyPainter, face: Face) -> bytes:
+        return _encoded(painter.paint(face), self._driver.key_image_format())
+
     def _send(self, picture: Picture, before: Picture | None, typeface: Typeface) -> None:
         driver, model = self._driver, self.plugged.model
         painter = KeyPainter(model.key_size, typeface)
@@ -78,7 +84,7 @@ class Device:
             driver.set_brightness(picture.brightness)
         for key, face in enumerate(picture.keys):
             if before is None or face != before.keys[key]:
-                driver.set_key_image(key, _encoded(painter.paint(face), driver.key_image_format()))
+                driver.set_key_image(key, self._key_image(painter, face))
         if model.strip_size and (before is None or picture.strip != before.strip):
             strip = paint_strip(picture.strip, model.strip_size, typeface)
             if driver.is_touch():
