@@ -1,8 +1,9 @@
-"""Files and folders that are read again only when they change."""
+"""Reading files again only when they change."""
 
+import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -14,31 +15,10 @@ Stamp = tuple[int, int, int, int]
 
 # File times are coarse: a second write this soon after the first can leave the same stamp.
 _SETTLED_AFTER = 1.0
-_ABSENT: Stamp = (0, 0, 0, 0)
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _settled_stamp(status: os.stat_result) -> Stamp | None:
-    return stamp_of(status) if abs(time.time() - status.st_mtime) > _SETTLED_AFTER else None
-
-
-class WatchedFolder:
-    def __init__(self, path: Path) -> None:
-        self._name = str(path)
-        self._stamp: Stamp | None = None
-
-    def may_have_changed(self) -> bool:
-        """Whether a file may have come, gone or been replaced since the last call."""
-        before = self._stamp
-        try:
-            status = os.stat(self._name)
-            self._stamp = before if stamp_of(status) == before else _settled_stamp(status)
-        except OSError:
-            self._stamp = _ABSENT
-        return self._stamp is None or self._stamp != before
 
 
 class Watched(Generic[T]):
@@ -61,7 +41,8 @@ class Watched(Generic[T]):
                 return False
             self._stamp = None
             content = read_small(self.path, self._limit)
-            self._stamp = _settled_stamp(status)
+            if abs(time.time() - status.st_mtime) > _SETTLED_AFTER:
+                self._stamp = stamp_of(status)
             value = self._parse(content)
         except (FileNotFoundError, NotADirectoryError):
             self._stamp = None
@@ -73,3 +54,26 @@ class Watched(Generic[T]):
             return False
         self.value, self.error = value, error
         return True
+
+
+class Tripwire:
+    """Whether any of many files has changed of late. An idle poll costs just this loop of stats."""
+
+    def __init__(self) -> None:
+        self._paths: list[str] = []
+        self._stamps: list[Stamp | None] | None = None
+        self._quiet_from = -math.inf
+
+    def watch(self, paths: Iterable[Path]) -> None:
+        self._paths = list(map(str, paths))
+
+    def is_tripped(self, now: float) -> bool:
+        stamps: list[Stamp | None] = []
+        for path in self._paths:
+            try:
+                stamps.append(stamp_of(os.stat(path)))
+            except OSError:
+                stamps.append(None)
+        if stamps != self._stamps:
+            self._stamps, self._quiet_from = stamps, now + _SETTLED_AFTER
+        return now <= self._quiet_from

@@ -40,7 +40,7 @@ class Locator:
 
     def __init__(self, projects: Projects, session_id: str, cwd: str | None, given: Path | None) -> None:
         self._projects, self._name = projects, f"{session_id}.jsonl"
-        self._places: dict[str, Path] = {}
+        self.places: dict[str, Path] = {}
         self._present = 0
         if given:
             self._add(str(given))
@@ -63,16 +63,14 @@ class Locator:
             self.search(self._projects.folders())
             found = self._stamps()
         self._present = len(found)
-        if len(found) > 1:
-            found.sort(key=lambda one: one[1][2])
-        return found[-1] if found else None
+        return max(found, key=lambda one: one[1][2], default=None)
 
     def _add(self, place: str) -> None:
-        self._places.setdefault(place, Path(place))
+        self.places.setdefault(place, Path(place))
 
     def _stamps(self) -> list[tuple[Path, Stamp]]:
         found = []
-        for place, path in self._places.items():
+        for place, path in self.places.items():
             try:
                 found.append((path, stamp_of(os.stat(place))))
             except OSError:

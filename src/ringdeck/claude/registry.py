@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from ringdeck.base.decode import decode
 from ringdeck.base.errors import reason
-from ringdeck.base.watched import Watched, WatchedFolder
+from ringdeck.base.watched import Watched
 from ringdeck.claude.folders import SAFE_ID
 
 _Id = Annotated[str, Meta(pattern=SAFE_ID)]
@@ -54,7 +54,6 @@ class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
 class Registry:
     def __init__(self, claude_dir: Path) -> None:
         self._folder = claude_dir / "sessions"
-        self._listing = WatchedFolder(self._folder)
         self._files: dict[str, Watched[Entry]] = {}
         self._entries: dict[str, Entry] = {}
         self._broken_since: dict[str, float] = {}
@@ -65,6 +64,14 @@ class Registry:
         return [entry for entry in self._entries.values() if entry.pid]
 
     @property
+    def paths(self) -> list[Path]:
+        return [self._folder, *(file.path for file in self._files.values())]
+
+    @property
+    def is_sound(self) -> bool:
+        return not (self._error or self._broken_since)
+
+    @property
     def problems(self) -> list[str]:
         broken = (self._files[name] for name in self._broken_since if name not in self._entries)
         problems = [f"Cannot read {file.path}: {file.error}." for file in broken]
@@ -72,7 +79,7 @@ class Registry:
 
     def refresh(self, now: float) -> bool:
         """Whether `entries` or `problems` may have changed."""
-        changed = bool(self._listing.may_have_changed() or self._error) and self._relist(now)
+        changed = self._relist(now)
         for name, file in self._files.items():
             if file.refresh():
                 self._take(name, file, now)

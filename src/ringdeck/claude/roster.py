@@ -33,7 +33,7 @@ class Roster:
         # Also the sessions that have registered but are not listed yet.
         self.known: list[Entry] = []
         self.problems: list[str] = []
-        self._registry = Registry(claude_dir)
+        self.registry = Registry(claude_dir)
         self._births: dict[tuple[int, object], str | None] = {}
         self._registered: frozenset[tuple[int | None, str]] = frozenset()
         self._asked_about = self._registered
@@ -50,9 +50,9 @@ class Roster:
     def asking(self) -> bool:
         return bool(self._runner and self._runner.is_alive()) or self._answer is not self._listing
 
-    def refresh(self, now: float, sweep: bool) -> bool:
+    def refresh(self, now: float, sweep: bool, files_changed: bool = True) -> bool:
         """Whether `entries` or `problems` may have changed. A sweep also checks that the processes live."""
-        changed = self._registry.refresh(now)
+        changed = (files_changed or not self.registry.is_sound) and self.registry.refresh(now)
         if self._answer is not self._listing:
             self._listing, changed = self._answer, True
             self._failures = self._failures + 1 if self._listing.rows is None else 0
@@ -85,7 +85,7 @@ class Roster:
             self._births[key] = known[key] if key in known else registered_birth(entry, listed=listed)
             return self._births[key] is not None
 
-        on_file = self._registry.entries
+        on_file = self.registry.entries
         live = {entry.pid: entry for entry in on_file if lives(entry)}
         self._registered = frozenset((entry.pid, entry.session_id) for entry in live.values())
         if self._listing.rows is None:
@@ -101,7 +101,7 @@ class Roster:
             self._interval = WHILE_UNREGISTERED if unregistered else WHEN_QUIET
         self.entries = sorted(_once_each(entries), key=lambda entry: (entry.started_at or 0, entry.pid or 0))
         self.known = [*live.values(), *entries]
-        self.problems = [*filter(None, [self._listing.problem]), *self._registry.problems]
+        self.problems = [*filter(None, [self._listing.problem]), *self.registry.problems]
 
 
 def _once_each(entries: list[Entry]) -> list[Entry]:

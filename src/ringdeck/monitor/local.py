@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from pathlib import Path
 
-from ringdeck.base.watched import WatchedFolder
+from ringdeck.base.watched import Tripwire
 from ringdeck.claude.payload import snapshot_folder
 from ringdeck.claude.projects import Projects
 from ringdeck.claude.roster import Roster
@@ -22,7 +22,7 @@ class LocalSessions:
         self.roster = Roster(claude_dir)
         self._projects = Projects(claude_dir)
         self._searched_at = -math.inf
-        self._snapshots = WatchedFolder(snapshot_folder())
+        self._snapshots, self._tripwire = snapshot_folder(), Tripwire()
         self._trackers: dict[object, Tracker] = {}
         self.sessions: dict[Tracker, Session] = {}
 
@@ -39,14 +39,20 @@ class LocalSessions:
 
     def poll(self, now: float, sweep: bool, config: Config, calibrated: Table | None, redo: bool) -> bool:
         """Whether anything changed. `redo` resolves every session again, for a new config or table."""
-        changed = self.roster.refresh(now, sweep)
+        stirred = self._tripwire.is_tripped(now)
+        changed = self.roster.refresh(now, sweep, stirred)
+        if not (stirred or changed or sweep or redo):
+            return False
         touched = self._follow_roster() if changed else set()
         folders = self._changed_folders(now) if sweep else []
-        snapshots = self._snapshots.may_have_changed()
+        stirred = stirred or changed or bool(folders)
         for tracker in self._trackers.values():
             swept = sweep and tracker.sweep(folders)
-            if tracker.refresh(snapshots) or swept or redo:
+            if ((stirred or tracker.error) and tracker.refresh()) or swept or redo:
                 touched.add(tracker)
+        if stirred:
+            transcripts = (place for tracker in self._trackers.values() for place in tracker.places)
+            self._tripwire.watch([self._snapshots, *self.roster.registry.paths, *transcripts])
         if changed or touched:
             self.sessions = {
                 tracker: tracker.session(config, calibrated) if tracker in touched else self.sessions[tracker]

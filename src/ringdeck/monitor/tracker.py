@@ -1,7 +1,7 @@
 """Follows one Claude Code process, and keeps the evidence about it current."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -79,12 +79,11 @@ class Tracker:
         self._locator.search(changed_folders)
         return self._switches.refresh()
 
-    def refresh(self, snapshots: bool) -> bool:
-        """`snapshots` says whether any has been saved, so that most polls need not look."""
+    def refresh(self) -> bool:
         changed = self._refresh_transcript()
         if changed:
             self._note_own_command()
-        return (snapshots and self._snapshot.refresh()) or changed
+        return self._snapshot.refresh() or changed
 
     def _refresh_transcript(self) -> bool:
         found = self._locator.newest()
@@ -100,6 +99,10 @@ class Tracker:
             # It has written the settings itself, and that change it does follow.
             self._switches.refresh()
             self._own_command, self._earlier_switches = command, self._switches.value
+
+    @property
+    def places(self) -> Iterable[Path]:
+        return self._locator.places.values()
 
     @property
     def error(self) -> str | None:
