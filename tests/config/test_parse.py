@@ -58,6 +58,7 @@ def test_a_file_as_people_save_it_means_the_same(saved):
         ('[[key]]\ncwd = "C:\\Users\\me"\n', "single quotes"),
         ('[[key]]\ncwd = "C:\\temp\\new"\n', "single quotes"),
         ("[[key]]\nlabel = “API”\n", "straight quotes"),
+        ("brightness =\xa060\n", "no-break space"),
         ('[[key]]\ncwd = "code/api"', "full path"),
         ('[[key]]\nwindow = "1M"', 'name = "*"'),
         ('[[key]]\nposition = 1\npress = ["x", "{cwd}"]', "no session"),

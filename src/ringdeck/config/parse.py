@@ -43,6 +43,7 @@ _BACKSLASH = (
 _SYNTAX_HINTS = (
     (r'"[^"]*\\', _BACKSLASH),
     ("[“”‘’]", "TOML needs straight quotes"),
+    ("\xa0", "it holds a no-break space, as text copied from a web page can; retype the spaces"),
     (r"=\s*(True|False|TRUE|FALSE)\b", "write true and false in lower case"),
     (r"=\s*[0-9][0-9., ]*([kKmM]|,[0-9]{3})\b", 'write a size in quotes, as in "200k"'),
     (r"=\s*[~/A-Za-z]", "text needs quotes"),
@@ -72,7 +73,9 @@ def _toml(content: bytes) -> dict[str, Any]:
         raise ValueError("the file is nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"line (\d+)", str(error))
-        line = (text.split("\n")[int(place[1]) - 1] if place else text.rpartition("\n")[2]).strip()[:120]
+        line = (text.split("\n")[int(place[1]) - 1] if place else text.rpartition("\n")[2]).strip(" \t\r")[
+            :120
+        ]
         hint = next((hint for sign, hint in _SYNTAX_HINTS if re.search(sign, line)), "not valid TOML")
         raise ValueError(f"`{line}`: {hint}. {error}") from None
 
