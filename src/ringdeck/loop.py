@@ -3,6 +3,7 @@
 import contextlib
 import queue
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -34,9 +35,7 @@ class Loop:
 
     def run(self, on_report: Callable[[Report, Config], None] = lambda *_: None) -> None:
         """Until Ctrl-C or SIGTERM. However it ends, the keys are cleared."""
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            if hasattr(signal, name):
-                signal.signal(getattr(signal, name), lambda *_: self._events.put(None))
+        _on_stop_signals(lambda *_: self._events.put(None))
         # The driver's reader dies of whatever it does not expect. The deck is then opened again.
         threading.excepthook = lambda failure: say(f"A background thread failed: {failure.exc_value!r}")
         with self._monitor:
@@ -59,7 +58,7 @@ class Loop:
         self._board.update(report, now)
         self._output.show(self._board.picture(now), self._typeface, now)
         empty = [] if self._monitor.asking else nothing_to_show(report)
-        self._news.tell([*self._output.status, *report.problems, *empty])
+        self._news.tell([*self._output.status, *report.problems, *self._board.problems, *empty])
         return report
 
     def _wait(self, until: float) -> bool:
@@ -96,3 +95,13 @@ class Loop:
 
     def _lettering(self) -> KeyPainter:
         return KeyPainter(self._model.key_size, self._typeface)
+
+
+def _on_stop_signals(stop: Callable[..., None]) -> None:
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    if sys.platform != "win32":
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(signal.SIGHUP, stop)
+        # Ctrl-Z would leave rings that look live. A handler, unlike SIG_IGN, is not passed on to children.
+        signal.signal(signal.SIGTSTP, lambda *_: None)

@@ -183,3 +183,25 @@ def test_a_broken_config_takes_a_blank_key_or_covers_one_briefly():
         assert desk.after(1).keys[5] == describe.BROKEN_CONFIG
     assert roomy.after(60).keys[5] == describe.BROKEN_CONFIG
     assert full.after(60).keys[5].name == "s6"
+
+
+def test_a_release_that_never_comes_does_not_hide_the_ring_for_good():
+    desk = Desk(session(1))
+    desk.board.handle(KeyMoved(0, True), 0)
+    assert desk.after(10).keys[0].name == "s1"
+
+
+def test_a_rule_on_the_model_holds_through_clear():
+    desk = Desk(session(1), toml='key = [{model = "*opus*", position = 3, label = "big"}]')
+    assert desk.show(session(1, tokens=None, model=None)).keys[2].name == "big"
+
+
+def test_pinning_nearly_every_key():
+    def pinning(count):
+        rules = "".join(f'[[key]]\nname = "s{n}"\nposition = {n}\n' for n in range(1, count + 1))
+        return Desk(*crowd(7), toml=rules)
+
+    desk = pinning(5)
+    desk.press(5)
+    assert (desk.after(0).keys[2:5], desk.board.problems) == ((Blank(),) * 3, [])
+    assert "no pager" in pinning(6).board.problems[0]

@@ -2,19 +2,22 @@
 
 import copy
 import json
-import time
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ringdeck.board.board import Board
 from ringdeck.claude.payload import Payload
 from ringdeck.config.values import Config
+from ringdeck.draw.keys import KeyPainter
+from ringdeck.draw.typeface import Typeface
 from ringdeck.gauge.values import Report
 from ringdeck.monitor import wire
 from ringdeck.monitor.monitor import Monitor
 from tests.harness.records import OPUS, attachment, command_output, compaction, lines, reply
 from tests.harness.values import session
 
+PAINTER = KeyPainter((72, 72), Typeface())
 AWKWARD = st.sampled_from(["", "\0", "\ud83d", "../x", "0001-01-01T00:00:00", "9" * 5000, 10**400, -1, 1e308])
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | AWKWARD
 ANYTHING = st.recursive(
@@ -49,7 +52,6 @@ def test_damaged_files_cost_no_other_session_its_reading(world, data):
     if not world.sessions:
         world.add("sound", 138_000)
         world.add("damaged")
-        (world.bin / "claude").unlink()
     victim = world.sessions[1]
     world.write(victim.registry, data.draw(damaged(victim.entry)))
     world.write(
@@ -60,7 +62,14 @@ def test_damaged_files_cost_no_other_session_its_reading(world, data):
         Payload(data.draw(damaged(json.loads(victim.payload(100_000, 25))))).save()
     except ValueError as refusal:
         assert "payload" in str(refusal)  # noqa: PT017
-    report = Monitor(Config()).poll(time.monotonic())
+    row = data.draw(damaged(victim.entry))
+    world.write(
+        world.claude_dir / "listing", b"[%s, %s]" % (json.dumps(world.sessions[0].entry).encode(), row)
+    )
+    report = Monitor(Config()).settled()
+    board = Board(Config(), 6, PAINTER, now=0)
+    board.update(report, now=0)
+    assert all(map(PAINTER.paint, board.picture(now=0).keys))
     sessions = json.loads(wire.encode(report))["sessions"]
     assert [one["pct_used"] for one in sessions if one["name"] == "sound"] == [35]
 

@@ -1,4 +1,4 @@
-import os
+import sys
 import time
 
 import psutil
@@ -93,9 +93,20 @@ def test_a_torn_registry_file_changes_nothing_and_a_broken_one_is_reported(world
     assert str(session.registry) in clocked.roster.problems[0]
 
 
-def test_key_files_are_never_opened(world, clocked):
+def test_key_files_are_never_opened(world):
     session = world.add("a")
-    os.mkfifo(session.registry.with_suffix(".key"))  # opening this would be reported as a problem
+    world.write(session.registry.with_suffix(".key"), "secret")
+    spy = "import sys; sys.addaudithook(lambda event, on: event == 'open' and print(on[0]))"
+    run = "from ringdeck.cli.main import dispatch; dispatch(['status', '--json'])"
+    opened = world.call(sys.executable, "-c", f"{spy}; {run}").stdout.splitlines()
+    assert [path for path in opened if "/sessions/" in path and path != str(session.registry)] == []
+    assert str(session.registry) in opened
+
+
+def test_a_child_that_claude_leaves_behind_holds_nothing_up(world, clocked):
+    stay = f"import os, time; os.setsid()\nwhile os.path.exists('{world.home}'): time.sleep(0.2)"
+    world.mend_claude(before=f'{sys.executable} -c "{stay}" &')
+    session = world.add("a")
     assert (clocked.after(), clocked.roster.problems) == ([session.pid], [])
 
 

@@ -77,3 +77,12 @@ def test_a_background_jobs_flags_come_from_its_state_file(world):
     world.write(world.claude_dir / "jobs/2a89/state.json", {"respawnFlags": ["--autocompact", "750k"]})
     world.add("api", 50_000, kind="bg", jobId="2a89")
     assert totals() == [750_000]
+
+
+@pytest.mark.parametrize(
+    ("folder", "total"), [("repo/api", 400_000), ("repo/.claude/worktrees/fix", 300_000)]
+)
+def test_the_shells_folder_counts_only_where_the_session_bears_it_out(world, folder, total):
+    world.write(world.home / "work/repo/.claude/settings.json", window(300_000))
+    world.add(folder, 50_000, env={"PWD": str(world.home / "work/repo")})
+    assert totals() == [total]

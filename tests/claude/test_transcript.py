@@ -78,6 +78,10 @@ SHAPES = {
         [reply(0, counts={"input_tokens": "many"}), reply(0, counts={"input_tokens": -1})],
         68_000,
     ),
+    "counts as a gateway may type them": (
+        [reply(0, counts={"input_tokens": 7.0, "cache_read_input_tokens": "2"})],
+        9,
+    ),
     "half a line": ([lines(reply(9_000))[:-30]], 68_000),
     "no last line end": ([lines(reply(9_000))[:-1]], 9_000),
     "crash debris": ([b"\0" * 99 + b"\n", b'{"type":"assistant\xff\xfe\n'], 68_000),

@@ -129,3 +129,13 @@ def test_dials_and_touch_keys_page(world, model):
     else:
         deck.press(9)
     assert until(lambda: shows(deck, 7, Pager(7)))
+
+
+def test_ctrl_z_and_a_hangup_under_nohup_leave_it_running(world):
+    session, deck = world.add("api", 100_000), world.plug()
+    run = world.start("run", process_group=0, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    until(lambda: deck.keys)
+    run.process.send_signal(signal.SIGTSTP)
+    run.process.send_signal(signal.SIGHUP)
+    session.append(reply(200_000))
+    assert until(lambda: has_arc(deck, 0, "green", 50))

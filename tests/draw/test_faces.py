@@ -93,3 +93,10 @@ def test_any_text_stays_inside_its_key(text):
         ground = Image.new("RGB", (1, 72), key.getpixel((0, 40)))
         assert alike(key.crop((0, 0, 1, 72)), ground)
         assert alike(key.crop((71, 0, 72, 72)), ground)
+
+
+def test_a_font_that_is_deleted_while_in_use_stops_nothing(world):
+    font = world.write(world.home / "mine.ttf", TYPEFACE.font(12).path.read_bytes())
+    painter = KeyPainter((72, 72), Typeface(font))
+    font.unlink()
+    assert alike(painter.paint(Button("Mute")), SMALLEST.paint(Button("Mute")))

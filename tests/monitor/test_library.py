@@ -30,7 +30,7 @@ def test_a_transcript_that_is_still_to_come_is_no_reading_and_a_wrong_path_is_an
         ringdeck.read_context(world.home / "gone.jsonl")
     with pytest.raises(LookupError):
         ringdeck.read_context()
-    assert "gone.jsonl" in world.ringdeck("context", "gone.jsonl", code=1).stderr
+    assert "~gone.jsonl" in world.ringdeck("context", "~gone.jsonl", code=1).stderr
     assert "directory" in world.ringdeck("context", ".", code=1).stderr
     assert "no transcript" in world.ringdeck("context", code=2).stderr
 

@@ -1,10 +1,14 @@
+import json
 import os
 import time
 import uuid
 
 import pytest
 
+from ringdeck.claude.process import birth_of
 from ringdeck.config.values import Config
+from ringdeck.gauge.values import Report
+from ringdeck.monitor import wire
 from ringdeck.monitor.monitor import Monitor
 from tests.harness.records import HAIKU, OPUS, api_error, command_output, lines, reply
 from tests.harness.values import config
@@ -122,3 +126,31 @@ def test_an_earlier_processs_snapshot_does_not_count(world):
     session.tell_status_line(100_000, 10)
     session.register(startedAt=time.time() * 1000 + 1)
     assert Watcher().readings == [(25, "model_table")]
+
+
+@pytest.mark.parametrize(
+    ("other_replied", "reading"), [(False, (25, "model_table")), (True, (100, "default"))]
+)
+def test_a_reply_from_a_process_that_has_left_is_not_the_survivors(world, other_replied, reading):
+    survivor = world.add("api", 100_000)
+    other, watcher = world.add("api", id=survivor.id), Watcher()
+    if other_replied:
+        other.append(reply(360_000))
+    assert len(watcher.readings) == 2
+    other.end()
+    assert watcher.readings == [reading]
+    survivor.append(reply(120_000))
+    assert watcher.readings == [(30, "model_table")]
+
+
+def test_doubt_outlasts_a_broken_registry_file(world):
+    session = world.add("api", 150_000)
+    session.register(procStart=birth_of(session.pid))
+    watcher = Watcher()
+    world.write(world.claude_dir / "settings.json", {"autoCompactWindow": 800_000})
+    session.registry.write_text("{")
+    assert [watcher.readings for _ in range(3)] == [[(75, "default")]] * 3
+
+
+def test_a_problem_with_a_path_that_is_not_utf8_is_still_json():
+    assert json.loads(wire.encode(Report(problems=(os.fsdecode(b"a\xffb"),))))["problems"] == ["ab"]

@@ -65,8 +65,13 @@ def signal_all(processes, how):
             getattr(process, how)()
 
 
-@pytest.mark.parametrize("fault", ["cut", "frozen"])
+@pytest.mark.parametrize("fault", ["cut", "frozen", "frozen behind a master"])
 def test_a_remote_ring_appears_moves_goes_stale_and_recovers(world, far, fault):
+    if "master" in fault:
+        with (world.home / "ssh_config").open("a") as config:
+            config.write(f"ControlPath {world.home}/master\n")
+        world.spawn("ssh", "-M", "-N", "devbox")
+        until((world.home / "master").exists)
     local, remote = world.add("api", 40_000), far.add("train", 100_000)
     deck, _ = world.plug(), world.start("run")
     until(lambda: has_arc(deck, 1, "green", 25, remote=True))

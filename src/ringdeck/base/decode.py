@@ -12,12 +12,12 @@ T = TypeVar("T")
 _ESCAPES = rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
 
 
-def decode(content: bytes, shape: type[T]) -> T:
+def decode(content: bytes, shape: type[T], strict: bool = True) -> T:
     """Raises ValueError, with a message that quotes none of the content."""
     content = content.removeprefix(codecs.BOM_UTF8)
     if b"\\ud" in content:
         content = re.sub(_ESCAPES, lambda escape: escape[1] or rb"\ufffd", content)
     try:
-        return msgspec.json.decode(content, type=shape)
+        return msgspec.json.decode(content, type=shape, strict=strict)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ValueError(str(error)) from None

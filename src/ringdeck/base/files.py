@@ -25,10 +25,10 @@ def open_regular(path: Path) -> BufferedReader:
     return file
 
 
-def read_small(path: Path, limit: int = MB) -> bytes:
+def read_small(path: Path) -> bytes:
     with open_regular(path) as file:
-        if os.fstat(file.fileno()).st_size > limit:
-            raise OSError(errno.EFBIG, f"Larger than the limit of {limit // MB} MB", str(path))
+        if os.fstat(file.fileno()).st_size > MB:
+            raise OSError(errno.EFBIG, "Larger than the limit of 1 MB", str(path))
         return file.read()
 
 

@@ -7,7 +7,8 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
+import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -31,16 +32,19 @@ def own_path() -> Path:
 
 @contextlib.contextmanager
 def started(
-    command: Sequence[str], env: Mapping[str, str] | None = None, cwd: str | None = None
+    command: Sequence[str],
+    env: Mapping[str, str] | None = None,
+    cwd: str | None = None,
+    output: int = subprocess.PIPE,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """A program with no terminal to prompt on, and both its outputs on one pipe. It ends with the block."""
+    """A program with no terminal to prompt on, and its two outputs merged. It ends with the block."""
     try:
         process = subprocess.Popen(
             command,
             env=env,
             cwd=cwd,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=output,
             stderr=subprocess.STDOUT,
             start_new_session=True,
             creationflags=NO_WINDOW,
@@ -74,27 +78,23 @@ def output_of(
 ) -> str:
     """What a program prints. Raises Failure unless it succeeds in time."""
     name = " ".join([Path(command[0]).stem, *command[1:3]])
-    late = threading.Event()
-    with started(command, env, cwd) as process:
-        assert process.stdout
-
-        def give_up() -> None:
-            late.set()
-            kill(process)
-
-        timer = threading.Timer(timeout, give_up)
-        timer.daemon = True
-        timer.start()
-        try:
-            output = process.stdout.read(_OUTPUT_LIMIT)
-            if len(output) == _OUTPUT_LIMIT:
-                raise Failure(f"`{name}` printed more than {_OUTPUT_LIMIT // MB} MB")
-            code = process.wait()
-        finally:
-            timer.cancel()
-    text = output.decode(errors="replace")
-    if late.is_set():
-        raise Failure(f"`{name}` did not answer within {timeout:g} s")
+    deadline = time.monotonic() + timeout
+    try:
+        # A file, since a child that the program leaves behind could hold a pipe open for ever.
+        with tempfile.TemporaryFile() as output, started(command, env, cwd, output.fileno()) as process:
+            while True:
+                code = process.poll()
+                if os.fstat(output.fileno()).st_size > _OUTPUT_LIMIT:
+                    raise Failure(f"`{name}` printed more than {_OUTPUT_LIMIT // MB} MB")
+                if code is not None:
+                    break
+                if time.monotonic() > deadline:
+                    raise Failure(f"`{name}` did not answer within {timeout:g} s")
+                time.sleep(0.01)
+            output.seek(0)
+            text = output.read(_OUTPUT_LIMIT).decode(errors="replace")
+    except OSError as error:
+        raise Failure(f"cannot run `{name}`: {reason(error)}") from None
     if code:
         last_words = text.strip().rpartition("\n")[2][:200]
         raise Failure(f"`{name}` exited with {code}" + (f" ({last_words})" if last_words else ""))

@@ -5,7 +5,7 @@ import math
 from ringdeck.board import describe
 from ringdeck.board.backlight import Backlight
 from ringdeck.board.events import Action, ActionFailed, Control, DialTurned
-from ringdeck.board.faces import Blank, Face, Notice, Pager, Picture, SessionFace
+from ringdeck.board.faces import Blank, Face, Notice, Pager, Picture, Vacant
 from ringdeck.board.lineup import Lineup, Who, vacancies
 from ringdeck.board.names import Lettering
 from ringdeck.board.seats import Seats
@@ -13,6 +13,8 @@ from ringdeck.config.values import Config
 from ringdeck.gauge.values import Report
 
 HOLD = 0.5
+# If the deck is lost under a finger, the release never comes.
+LONGEST_HOLD = 10.0
 DETAIL_FOR = 4.0
 FAILURE_FOR = 2.0
 BACK_TO_FIRST_PAGE = 15.0
@@ -29,6 +31,8 @@ class Board:
         self._report = Report()
         self._page, self._touched_at = 0, now
         self._seen_pages: set[int] = set()
+        self._pager, self._next_page = Pager(0), 0
+        self._vacancies: dict[int, Vacant] = {}
         self._held: dict[int, tuple[Who, float]] = {}
         self._details: dict[Who, float] = {}
         self._failures: dict[int, tuple[Notice, float]] = {}
@@ -87,7 +91,7 @@ class Board:
         if key >= self._key_count:
             self._turn_to(self._page + (-1 if key == self._key_count else 1))
         elif key == self._seats.pager:
-            self._turn_to(self._next_page())
+            self._turn_to(self._next_page)
         elif (who := self._seats.pages[self._page].get(key)) is not None:
             occupant = self._lineup.occupants[who]
             if occupant.session is None:
@@ -110,27 +114,33 @@ class Board:
         return Action(key, occupant.session, occupant.key.press)
 
     def _turn_to(self, page: int) -> None:
-        self._page = page % len(self._seats.pages)
+        pages = self._seats.pages
+        self._page = page % len(pages)
         self._seen_pages = self._seen_pages | {self._page} if self._page else set()
-        in_sight = set(self._seats.pages[self._page].values())
-        # For each session out of sight, its page and why it calls.
-        self._hidden = {
-            who: (number, describe.alert_of(face) if isinstance(face, SessionFace) else None)
-            for number, page_keys in enumerate(self._seats.pages)
-            for who in page_keys.values()
-            if who not in in_sight and (face := self._lineup.occupants[who].face)
+        unseen = [number for number in range(1, len(pages)) if number not in self._seen_pages]
+        in_sight = set(pages[self._page].values())
+        hidden = {
+            who: number for number, keys in enumerate(pages) for who in keys.values() if who not in in_sight
         }
-        alerts = [alert for _, alert in self._hidden.values()]
-        first = next((f"{alerts.count(one)} {one}" for one in describe.ALERTS if one in alerts), None)
-        self._pager = Pager(len(self._hidden), first)
+        calls = []
+        for who, number in hidden.items():
+            alert = describe.alert_of(self._lineup.occupants[who].face)
+            # In one round no page calls twice, so a red one cannot hide the others. Only a session
+            # that waits on the first page is worth starting the round again.
+            if alert and (number in unseen or (number == 0 and alert == "waiting")):
+                calls.append((describe.ALERTS.index(alert), number))
+        if calls:
+            rank, self._next_page = min(calls)
+            callers = sum(other == rank for other, _ in calls)
+            self._pager = Pager(len(hidden), f"{callers} {describe.ALERTS[rank]}")
+        else:
+            self._pager, self._next_page = Pager(len(hidden)), next(iter(unseen), 0)
 
-    def _next_page(self) -> int:
-        """The page that calls, else the next. No page comes twice, so a red one cannot hide the others."""
-        unseen = [page for page in range(1, len(self._seats.pages)) if page not in self._seen_pages]
-        calling = [(describe.ALERTS.index(alert), page) for page, alert in self._hidden.values() if alert]
-        # Going back to the first page starts the round again, which only a waiting session is worth.
-        worth_it = [(rank, page) for rank, page in calling if page in unseen or rank == page == 0]
-        return min(worth_it)[1] if worth_it else next(iter(unseen), 0)
+    @property
+    def problems(self) -> list[str]:
+        if len(self._seats.pages) > 1 and self._seats.pager is None:
+            return ["Some sessions have no key, and with every key pinned there is no pager."]
+        return []
 
     def next_change(self, now: float) -> float:
         """Seconds until a held key shows its detail, which should not wait for the next poll."""
@@ -158,9 +168,10 @@ class Board:
             return self._pager
         who = self._seats.pages[self._page].get(key)
         if who is None:
-            return self._vacancies.get(key) or Blank()
+            # A later page may have borrowed a pinned key that is not vacant at all.
+            return Blank() if key in self._seats.pages[0] else self._vacancies.get(key) or Blank()
         occupant = self._lineup.occupants[who]
-        is_held = key in self._held and now - self._held[key][1] >= HOLD
+        is_held = key in self._held and HOLD <= now - self._held[key][1] < LONGEST_HOLD
         if occupant.session and (is_held or now < self._details.get(who, now)):
             return describe.detail_of(occupant.session)
         return occupant.face

@@ -1,6 +1,6 @@
 """From a session to what its faces say."""
 
-from ringdeck.board.faces import Detail, Gauge, Mood, Notice, SessionFace, Spotlight, Tone
+from ringdeck.board.faces import Button, Detail, Gauge, Mood, Notice, SessionFace, Spotlight, Tone
 from ringdeck.gauge.ids import display_name, is_marked
 from ringdeck.gauge.notes import cause
 from ringdeck.gauge.sizes import short_size
@@ -13,6 +13,9 @@ NO_CLAUDE = Notice("claude not found")
 BROKEN_CONFIG = Notice("config error", alarm=True)
 CANNOT_FOCUS = Notice("can't focus", alarm=True)
 PRESS_FAILED = Notice("press failed", alarm=True)
+
+# Most urgent first.
+ALERTS = ("waiting", "near full", "finished")
 
 _MOODS = {State.WORKING: Mood.WORKING, State.WAITING: Mood.WAITING, State.ERROR: Mood.ERROR}
 _URGENCY = {Mood.WAITING: 4, Mood.ERROR: 2, Mood.FINISHED: 1, Mood.STALE: -1}
@@ -71,13 +74,12 @@ def urgency(session: Session, face: SessionFace) -> tuple[int, float]:
     )
 
 
-def alert_of(face: SessionFace) -> str | None:
-    """Why a session that is out of sight lights the pager. The reasons are in `ALERTS`, most urgent first."""
+def alert_of(face: SessionFace | Button) -> str | None:
+    """Why a session that is out of sight lights the pager."""
+    if isinstance(face, Button):
+        return None
     if face.mood is Mood.WAITING:
         return "waiting"
     if face.gauge.tone is Tone.RED:
         return "near full"
     return "finished" if face.mood is Mood.FINISHED else None
-
-
-ALERTS = ("waiting", "near full", "finished")

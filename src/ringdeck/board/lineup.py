@@ -28,6 +28,7 @@ class Lineup:
         self._namer = Namer(lettering)
         self._namings: dict[Identity, Naming] = {}
         self._names: dict[Identity, str] = {}
+        self._models: dict[Identity, str | None] = {}
         self._states: dict[Identity, State] = {}
         self._finished: set[Identity] = set()
 
@@ -39,7 +40,9 @@ class Lineup:
         self._finished.discard(session.identity)
 
     def update(self, sessions: tuple[Session, ...], config: Config) -> None:
-        keyed = ((session, config.key_for(session)) for session in sessions)
+        # The model is unknown after /clear and /model, and a rule on it should hold until the next reply.
+        self._models = {one.identity: one.reading.model or self._models.get(one.identity) for one in sessions}
+        keyed = ((session, config.key_for(session, self._models[session.identity])) for session in sessions)
         shown = {session.identity: (session, key) for session, key in keyed if not key.hide}
         self._follow_turns({one: session.state for one, (session, _) in shown.items()})
         namings = {

@@ -106,7 +106,7 @@ def fact_of(line: bytes) -> Fact | None:
         if line.strip() and b"{" not in line[:8]:
             raise ValueError("not a JSON object")
         return None
-    record = decode(line, _Record)
+    record = decode(line, _Record, strict=False)  # a gateway may send its counts as 10.0 or "10"
     if record.is_sidechain:
         return None
     at, version = _moment(record.timestamp), record.version

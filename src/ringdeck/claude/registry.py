@@ -12,6 +12,7 @@ from ringdeck.base.decode import decode
 from ringdeck.base.errors import reason
 from ringdeck.base.watched import Watched
 from ringdeck.claude.folders import SAFE_ID
+from ringdeck.gauge.values import HEADLESS
 
 _Id = Annotated[str, Meta(pattern=SAFE_ID)]
 Folder = Annotated[str, Meta(pattern=r"\A[^\0]*\Z", max_length=10_000)]
@@ -40,7 +41,6 @@ class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
     # A background job's id: the registry calls it jobId, the listing id.
     job_id: _Id | None = None
     id: _Id | None = None
-    state: str | None = None
 
     @property
     def is_background(self) -> bool:
@@ -48,7 +48,7 @@ class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
 
     @property
     def is_interactive(self) -> bool:
-        return not self.is_background and self.entrypoint != "sdk-cli"
+        return not self.is_background and self.entrypoint != HEADLESS
 
 
 class Registry:

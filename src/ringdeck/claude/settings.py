@@ -70,8 +70,9 @@ def parse_settings(content: bytes) -> Settings:
 def _window(value: object) -> WindowChoice | None:
     if value == "auto":
         return "auto"
-    whole = isinstance(value, int) or (isinstance(value, float) and value.is_integer())
-    return int(value) if whole and isinstance(value, int | float) and value >= SMALLEST_AUTO_WINDOW else None
+    if isinstance(value, int | float) and value >= SMALLEST_AUTO_WINDOW and value % 1 == 0:
+        return int(value)
+    return None
 
 
 def settings_files(claude_dir: Path, project: Path | None) -> list[tuple[str, Path]]:

@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from ringdeck.base.errors import Failure
 from ringdeck.base.text import plain, say
-from ringdeck.claude.calibrated import store
 from ringdeck.claude.calibration import is_claude_model, measure
+from ringdeck.claude.measured_rows import store
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.gauge.ids import MARKER

@@ -6,7 +6,7 @@ from pathlib import Path
 from ringdeck.base.errors import UsageError
 from ringdeck.base.text import News, plain
 from ringdeck.board.board import Board
-from ringdeck.cli.watching import mention_ignored_override
+from ringdeck.cli.override import mention_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.deck.models import MODELS
 from ringdeck.deck.outputs import PngOutput

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from ringdeck.base.files import state_folder
-from ringdeck.cli.watching import mention_ignored_override
+from ringdeck.cli.override import mention_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.deck.outputs import DeckOutput
 from ringdeck.loop import Events, Loop

@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from ringdeck.base.text import News, say
-from ringdeck.cli.watching import mention_ignored_override
+from ringdeck.cli.override import mention_ignored_override
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.gauge.values import Report

@@ -7,11 +7,10 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ringdeck.gauge.ids import MARKER, unmarked
-from ringdeck.gauge.values import Session
+from ringdeck.gauge.values import HEADLESS, Session
 
 Command = Annotated[tuple[str, ...], Meta(min_length=1)]
 PLACEHOLDERS = ("cwd", "pid", "session_id", "host")
-_HEADLESS = "sdk-cli"
 
 
 class Match(Struct, frozen=True):
@@ -23,8 +22,7 @@ class Match(Struct, frozen=True):
     host: str | None = None
     entrypoint: str | None = None
 
-    def matches(self, session: Session) -> bool:
-        model = session.reading.model or ""
+    def matches(self, session: Session, model: str) -> bool:
         return (
             _like(session.name, self.name)
             and (_like(model, self.model) or _like(unmarked(model), self.model))
@@ -70,10 +68,11 @@ class Config(Struct, frozen=True, kw_only=True):
     rules: tuple[Rule, ...] = ()
     remotes: tuple[Remote, ...] = ()
 
-    def key_for(self, session: Session) -> Key:
+    def key_for(self, session: Session, last_model: str | None = None) -> Key:
         """For each setting, the first matching rule that has it wins."""
-        keys = [rule.key for rule in self.rules if not rule.is_button and rule.match.matches(session)]
-        keys.append(Key(hide=session.entrypoint == _HEADLESS))
+        model = session.reading.model or last_model or ""
+        keys = [rule.key for rule in self.rules if not rule.is_button and rule.match.matches(session, model)]
+        keys.append(Key(hide=session.entrypoint == HEADLESS))
         settings = {}
         for setting in Key.__struct_fields__:
             values = (getattr(key, setting) for key in keys)

@@ -1,4 +1,4 @@
-"""The colours. A test holds every ink to 4.5:1 against each ground that it is used on."""
+"""The colours. Text needs 4.5:1 against its ground: list a new pair in the contrast test."""
 
 from ringdeck.board.faces import Mood, Tone
 

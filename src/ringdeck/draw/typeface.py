@@ -1,5 +1,6 @@
 """The font: which letters it has, and how large they come out."""
 
+import contextlib
 import unicodedata
 from functools import lru_cache
 from pathlib import Path
@@ -22,14 +23,18 @@ Font = ImageFont.FreeTypeFont
 class Typeface:
     def __init__(self, path: Path = _BUNDLED) -> None:
         self._path = path
+        Font(path)  # raises OSError for anything but a font
         self.font = lru_cache(maxsize=None)(self._font)
         self._has = lru_cache(maxsize=4096)(self._has_glyph)
         self._empty_box = self._shape(_NO_SUCH_LETTER)
 
     def _font(self, size: int, weight: int = BOLD) -> Font:
-        font = Font(self._path, size, layout_engine=ImageFont.Layout.BASIC)
-        if self._path == _BUNDLED:
-            font.set_variation_by_axes([weight])
+        if self._path != _BUNDLED:
+            # Each size opens the file again, and it may have been moved since.
+            with contextlib.suppress(OSError):
+                return Font(self._path, size, layout_engine=ImageFont.Layout.BASIC)
+        font = Font(_BUNDLED, size, layout_engine=ImageFont.Layout.BASIC)
+        font.set_variation_by_axes([weight])
         return font
 
     def _shape(self, letter: str) -> bytes:

@@ -80,5 +80,5 @@ class Evidence(Struct, frozen=True, kw_only=True):
     snapshot: Snapshot | None = None
     version: str | None = None
     working: bool = False
-    # Another live interactive process has the same session id.
+    # Another live interactive process has the same session id, or had when the newest reply came.
     shared: bool = False

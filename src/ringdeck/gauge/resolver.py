@@ -5,7 +5,7 @@ import math
 from msgspec.structs import replace
 
 from ringdeck.gauge import notes
-from ringdeck.gauge.evidence import Evidence, Snapshot, Switches
+from ringdeck.gauge.evidence import Evidence, History, Snapshot, Switches
 from ringdeck.gauge.ids import claude_id, is_marked, same_model
 from ringdeck.gauge.limits import Limits, compaction_point, limits_of, model_window
 from ringdeck.gauge.table import Row, Table, look_up
@@ -86,15 +86,18 @@ def _current_snapshot(evidence: Evidence) -> Snapshot | None:
     command = history.window_command
     if max(history.model_set_at or 0, command.at if command else 0) > snapshot.saved_at:
         return None
-    if history.model is None or _is_after(snapshot, history.replied_at):
+    if _is_newer(snapshot, history):
         return snapshot
     same_marker = not history.marker_recorded or is_marked(history.model) == is_marked(snapshot.model)
     fits = (history.tokens or 0) <= snapshot.model_window
     return snapshot if same_model(history.model, snapshot.model) and same_marker and fits else None
 
 
-def _is_after(snapshot: Snapshot, moment: float | None) -> bool:
-    return moment is not None and snapshot.saved_at > moment
+def _is_newer(snapshot: Snapshot, history: History) -> bool:
+    """Than the newest reply, if there is one. A reply with no time counts as the newer."""
+    return history.model is None or (
+        history.replied_at is not None and snapshot.saved_at > history.replied_at
+    )
 
 
 def _tokens(evidence: Evidence, snapshot: Snapshot | None) -> int | None:
@@ -104,7 +107,7 @@ def _tokens(evidence: Evidence, snapshot: Snapshot | None) -> int | None:
     if snapshot is None or (history.compacted_at or 0) > snapshot.saved_at:
         return history.tokens
     # While a session works, a payload can arrive after a newer record.
-    newer = (history.model is None or _is_after(snapshot, history.replied_at)) and not evidence.working
+    newer = _is_newer(snapshot, history) and not evidence.working
     return snapshot.tokens if newer or evidence.shared else history.tokens
 
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 MAX_SESSIONS = 512
+HEADLESS = "sdk-cli"  # the entrypoint of `claude -p`
 
 
 class WindowSource(StrEnum):

@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path
 
-from ringdeck.claude.calibrated import calibrated_table
 from ringdeck.claude.folders import SAFE_ID, claude_dir_of, claude_dirs
+from ringdeck.claude.measured_rows import calibrated_table
 from ringdeck.claude.payload import calling_pid
 from ringdeck.claude.process import registered_birth
 from ringdeck.claude.projects import Projects
@@ -41,7 +41,7 @@ def read_session(config: Config, transcript: Path | None, session_id: str | None
     """With a `session_id`, the transcript need not exist yet."""
     caller = os.environ.get("CLAUDE_CODE_SESSION_ID") or None
     vouched_for = session_id is not None
-    opening = opening_of(transcript := transcript.expanduser()) if transcript else None
+    opening = opening_of(transcript := Path(os.path.expanduser(transcript))) if transcript else None
     if transcript and opening and not session_id:
         is_renamed = not re.fullmatch(r"[0-9a-f-]{36}", transcript.stem)
         session_id = _safe(opening.session_id if is_renamed else None) or _safe(transcript.stem) or "unknown"

@@ -74,7 +74,8 @@ class LocalSessions:
         for entry in entries:
             key = entry.pid or entry.session_id
             tracker = before.get(key)
-            if tracker is None or (tracker.entry.proc_start or entry.proc_start) != entry.proc_start:
+            # Two start times mean a new process with the old one's pid. A listed row has none.
+            if tracker is None or len({tracker.entry.proc_start, entry.proc_start} - {None}) > 1:
                 tracker = Tracker(self.roster.claude_dir, self._projects, entry)
                 touched.add(tracker)
             if tracker.follow(entry, shared=entry.is_interactive and users[entry.session_id] > 1):

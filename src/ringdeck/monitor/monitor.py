@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 from typing import Self
 
-from ringdeck.claude.calibrated import calibrated_table
 from ringdeck.claude.folders import claude_dirs
+from ringdeck.claude.measured_rows import calibrated_table
 from ringdeck.claude.snapshots import remove_ended
 from ringdeck.config.values import Config, Remote
 from ringdeck.gauge.values import MAX_SESSIONS, Report

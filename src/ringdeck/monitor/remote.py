@@ -23,6 +23,7 @@ SILENCE = 12.0
 LONGEST_LINE = 4 * MB
 _FIRST_RETRY, _SLOWEST_RETRY = 1.0, 30.0
 _COMMAND_NOT_FOUND = 127
+_SILENT = f"no answer for {SILENCE:g} s"
 _SSH_OPTIONS = (
     "BatchMode=yes",
     "ConnectTimeout=10",
@@ -54,14 +55,16 @@ class Link:
         self.answered = False
         self.failure: str | None = None
         self._process: subprocess.Popen[bytes] | None = None
-        self._heard_at, self._silent = time.monotonic(), False
+        self._heard_at = time.monotonic()
         self._closed = threading.Event()
         threading.Thread(target=self._keep_up, name=f"link to {remote.host}", daemon=True).start()
 
     def check(self) -> None:
         """Restarts a link that has gone silent: a frozen one gives no error of its own."""
         if (process := self._process) and time.monotonic() - self._heard_at > SILENCE:
-            self._silent = True
+            self._process = None
+            # Killing it may not end the read: an ssh ControlMaster holds the pipe until it thaws or dies.
+            self._fail(_SILENT)
             kill(process)
 
     def close(self) -> None:
@@ -76,25 +79,31 @@ class Link:
             try:
                 self._listen()
             except (Failure, OSError) as failure:
-                self.failure = str(failure).rstrip(".")
-                problem = f"{self.remote.host}: {self.failure}."
-                self.report = Report(tuple(map(_gone_stale, self.report.sessions)), (problem,))
-            self._process, self.answered = None, True
+                self._fail(str(failure).rstrip("."))
+            self._process = None
             if self._heard_at - connected_at > HEARTBEAT:
                 delay = _FIRST_RETRY
             self._closed.wait(delay)
             delay = min(2 * delay, _SLOWEST_RETRY)
+
+    def _fail(self, cause: str) -> None:
+        self.report = Report(
+            tuple(map(_gone_stale, self.report.sessions)), (f"{self.remote.host}: {cause}.",)
+        )
+        self.failure, self.answered = cause, True
 
     def _listen(self) -> None:
         # BatchMode does not reach a jump host, which would otherwise ask in a dialog.
         environment = {**os.environ, "SSH_ASKPASS_REQUIRE": "never"}
         with started(command_for(self.remote), environment) as process:
             assert process.stdout
-            self._heard_at, self._silent, self._process = time.monotonic(), False, process
+            self._heard_at, self._process = time.monotonic(), process
             last_words = ""
             while not self._closed.is_set() and (line := process.stdout.readline(LONGEST_LINE + 1)):
                 if len(line) > LONGEST_LINE:
                     raise Failure(f"it sent a line of more than {LONGEST_LINE // MB} MB")
+                if self._process is None:
+                    break
                 if b'"schema"' in line:
                     self._take(line)
                     last_words = ""
@@ -112,8 +121,8 @@ class Link:
         self._heard_at, self.failure, self.answered = time.monotonic(), None, True
 
     def _why_ended(self, code: int, last_words: str) -> str:
-        if self._silent:
-            return f"no answer for {SILENCE:g} s"
+        if self._process is None:
+            return _SILENT
         if code == _COMMAND_NOT_FOUND:
             return "ringdeck is not found there. Install it, or give its path as `command` in the [[remote]]"
         return f"the link ended ({last_words or f'exit code {code}'})"

@@ -34,7 +34,7 @@ class Tracker:
         inherited: Mapping[str, str] | None = None,
     ) -> None:
         """`transcript` names the file instead of a search. `inherited` is a hook's copy of the variables."""
-        self.entry, self.shared = entry, False
+        self.entry, self._shared = entry, False
         self._projects, self._given_path = projects, transcript
         self._open_session()
         self._refresh_transcript()
@@ -51,15 +51,16 @@ class Tracker:
         self._locator = Locator(self._projects, self.entry.session_id, self.entry.cwd, self._given_path)
         self._transcript, self._snapshot = Transcript(), SessionSnapshot(self.entry)
         self._vanished = False
+        # The newest reply came while another process had the session too, and may be that one's.
+        self._disputed_reply = False
 
     def _project(self, shell_folder: str | None) -> Path | None:
         """The folder that the session started in: its settings hold, also after `/cd`."""
-        from_shell = self.entry.entrypoint == "cli" and not self.entry.is_background
-        if shell_folder and from_shell:
-            shell_folder = os.path.realpath(shell_folder)
-            # PWD is stale if no shell set it; a project folder shows that Claude Code has started there.
-            if os.path.isdir(self._projects.folder_for(shell_folder)):
-                return Path(shell_folder)
+        # PWD is stale if no shell set it, so it counts only where the session's folder bears it out.
+        if shell_folder and self.entry.cwd:
+            here, start = Path(self.entry.cwd), Path(os.path.realpath(shell_folder))
+            if here == start or here.is_relative_to(start / ".claude" / "worktrees"):
+                return start
         first = opening_of(self.path).cwd if self.path else None
         folder = first if first and os.path.isdir(first) else self.entry.cwd
         return Path(folder) if folder else None
@@ -71,7 +72,7 @@ class Tracker:
             self._open_session()
         elif entry.cwd != before.cwd:
             self._locator.expect(entry.cwd)
-        changed, self.shared = entry != before or shared != self.shared, shared
+        changed, self._shared = entry != before or shared != self._shared, shared
         return changed
 
     def sweep(self, changed_folders: list[str]) -> bool:
@@ -80,8 +81,11 @@ class Tracker:
         return self._switches.refresh()
 
     def refresh(self) -> bool:
+        before = self._transcript.history.replied_at
         changed = self._refresh_transcript()
         if changed:
+            if self._transcript.history.replied_at != before:
+                self._disputed_reply = self._shared
             self._note_own_command()
         return self._snapshot.refresh() or changed
 
@@ -117,6 +121,7 @@ class Tracker:
     def evidence(self) -> Evidence:
         history = History() if self.error else self._transcript.history
         cause = self.error or self._transcript.unread
+        shared = self._shared or self._disputed_reply
         return Evidence(
             session_id=self.entry.session_id,
             history=history,
@@ -124,10 +129,10 @@ class Tracker:
             switches=self._switches.value,
             earlier_switches=self._earlier_switches,
             own_command=self._own_command,
-            snapshot=self._snapshot.newest(self.shared),
+            snapshot=self._snapshot.newest(shared),
             version=self.entry.version or history.version,
             working=self.entry.status == "busy",
-            shared=self.shared,
+            shared=shared,
         )
 
     def session(self, config: Config, calibrated: Table | None, override: int | None = None) -> Session:

@@ -7,6 +7,7 @@ from msgspec import Meta, Raw, Struct
 from msgspec.structs import asdict
 
 from ringdeck.base.decode import decode
+from ringdeck.base.text import plain
 from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.gauge.table import Size
 from ringdeck.gauge.values import MAX_SESSIONS, Reading, Report, Session, State, WindowSource
@@ -49,7 +50,9 @@ def encode(report: Report) -> bytes:
     for session in report.sessions:
         fields = asdict(session)
         rows.append(_Row(**asdict(fields.pop("reading")), **fields))
-    return msgspec.json.encode({"schema": SCHEMA, "problems": report.problems, "sessions": rows})
+    return msgspec.json.encode(
+        {"schema": SCHEMA, "problems": list(map(plain, report.problems)), "sessions": rows}
+    )
 
 
 def decode_from(host: str, line: bytes) -> Report:

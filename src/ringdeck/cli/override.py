@@ -1,4 +1,4 @@
-"""What the commands that show every session have in common."""
+"""CLAUDE_CONTEXT_WINDOW belongs to the process that set it, so commands about every session ignore ours."""
 
 import os
 
