@@ -57,7 +57,7 @@ class Loop:
             self._refit(now)
         self._board.update(report, now)
         self._output.show(self._board.picture(now), self._typeface, now)
-        empty = [] if self._monitor.asking else nothing_to_show(report)
+        empty = nothing_to_show(report) if self._monitor.has_heard else []
         self._news.tell([*self._output.status, *report.problems, *self._board.problems, *empty])
         return report
 
@@ -83,7 +83,7 @@ class Loop:
             say(f"Keeping the old config. {error}")
             self._board.config_is(broken=True, now=now)
             return
-        say(f"Applied {self._file.path}.")
+        say(f"Applied {config.path or 'the default config'}.")
         self._config = config
         self._monitor.configure(config)
         self._board.config_is(broken=False, now=now)

@@ -109,3 +109,17 @@ def test_version_and_completion(world):
     assert (
         world.call("/bin/bash", "-c", script, env={"PATH": str(RINGDECK.parent)}).stdout == "plus plus-xl\n"
     )
+
+
+def test_a_mistyped_claude_dir_is_named_and_not_created(world):
+    world.write(world.config, 'claude_dirs = ["~/nope"]')
+    assert "nope in `claude_dirs` is not a folder" in world.status()["problems"][0]
+    assert world.claude_calls().count("agents --json") == 1
+    world.ringdeck("statusline", "install", code=1)
+    assert not (world.home / "nope").exists()
+
+
+def test_a_broken_config_does_not_block_the_status_lines_removal(world):
+    world.ringdeck("statusline", "install")
+    world.write(world.config, "brightness = 150")
+    assert "Removed" in world.ringdeck("statusline", "uninstall").stdout

@@ -33,7 +33,8 @@ def test_each_failure_has_its_fix(world):
     (world.bin / "claude").unlink()
     world.write(world.config, "brightness = 500")
     world.add("api").append(b"not a record\n")
+    world.add("gone", promptedAt=1)
     lines = world.ringdeck("doctor", code=1).stdout.splitlines()
     failures = [(line, lines[number + 1]) for number, line in enumerate(lines) if line.startswith("FAIL")]
-    for words in ("brightness", "not on PATH", "No reading from"):
+    for words in ("brightness", "not on PATH", "No reading from", "transcript was not found"):
         assert any(words in failure and fix.startswith("     ") for failure, fix in failures)

@@ -59,6 +59,8 @@ def test_a_file_as_people_save_it_means_the_same(saved):
         ('[[key]]\ncwd = "C:\\temp\\new"\n', "single quotes"),
         ("[[key]]\nlabel = “API”\n", "straight quotes"),
         ("brightness =\xa060\n", "no-break space"),
+        ('[[key]]\nname = "a"\nwindow = 200', "window must be a size"),
+        ('[[key]]\nname = "a"\npress = ["code {cwd}"]', "each argument apart"),
         ('[[key]]\ncwd = "code/api"', "full path"),
         ('[[key]]\nwindow = "1M"', 'name = "*"'),
         ('[[key]]\nposition = 1\npress = ["x", "{cwd}"]', "no session"),

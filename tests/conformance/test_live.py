@@ -264,6 +264,7 @@ def test_calibrate_spends_nothing_and_starts_nothing(lab):
     assert (traces(), (world.home / "started").exists()) == (before, False)
     judge.turn(claude, 100_000, 10)
     judge.files_only.shows(window_source="calibrated")
+    judge.warm(model="claude-sonnet-55", pct=4, CLAUDE_CODE_MAX_CONTEXT_TOKENS="500000")
 
 
 def test_the_manuals_hook_speaks_from_80_percent(lab):

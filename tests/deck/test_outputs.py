@@ -52,4 +52,15 @@ def test_a_pedal_and_another_serial_are_left_alone(world, output):
     world.write(world.usb / "0086-WANTED.sock", "")
     world.plug()
     output.connect(0, "WANTED")
-    assert output.status[0] == "No Stream Deck WANTED is plugged in."
+    assert (
+        output.status[0] == "No Stream Deck WANTED is plugged in. There is a Stream Deck MK.2 AB12C3D45678."
+    )
+
+
+def test_a_missing_claude_is_said_once_however_often_it_is_looked_for(world, output, capsys):
+    (world.bin / "claude").unlink()
+    loop = Loop(ConfigFile(), output, Events())
+    for now in range(0, 1000, 50):
+        loop.step(now)
+        time.sleep(0.02)
+    assert capsys.readouterr().err.count("was not found") == 1

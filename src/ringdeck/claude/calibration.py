@@ -80,6 +80,6 @@ def measure(model: str, progress: Callable[[str], None]) -> Row:
         else default.window,
         compacts=default.compacts,
         has_1m=known.has_1m if known else whole.window < MARKED_WINDOW,
-        assumed=whole.assumed,
+        assumed=default.assumed,
         verified_on=version,
     )

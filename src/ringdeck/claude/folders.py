@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from ringdeck.base.errors import Failure
+
 # Session and job ids become file names.
 SAFE_ID = r"\A[\w-]{1,100}\Z"
 MANAGED_SETTINGS = Path(
@@ -28,7 +30,14 @@ def environment_for(claude_dir: Path) -> dict[str, str]:
     """For a `claude` that should use that folder. Naming even the default would move its .claude.json."""
     if claude_dir == claude_dirs()[0]:
         return dict(os.environ)
+    require_folder(claude_dir)
     return {**os.environ, "CLAUDE_CONFIG_DIR": str(claude_dir)}
+
+
+def require_folder(claude_dir: Path) -> None:
+    """`claude` and `statusline install` would both create a mistyped one."""
+    if claude_dir != claude_dirs()[0] and not os.path.isdir(claude_dir):
+        raise Failure(f"{claude_dir} in `claude_dirs` is not a folder")
 
 
 def claude_dir_of(transcript: Path) -> Path | None:

@@ -31,6 +31,7 @@ class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
     cwd: Folder | None = None
     kind: str | None = None
     started_at: float | None = None  # milliseconds
+    prompted_at: float | None = None
     status: str | None = None
     waiting_for: str | None = None
     name: str | None = None

@@ -47,6 +47,10 @@ class Roster:
         return self._listing.claude_found
 
     @property
+    def has_heard(self) -> bool:
+        return self._listing != _Listing()
+
+    @property
     def asking(self) -> bool:
         return bool(self._runner and self._runner.is_alive()) or self._answer is not self._listing
 

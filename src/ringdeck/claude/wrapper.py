@@ -47,6 +47,7 @@ def is_installed(claude_dir: Path) -> bool:
 
 def install(claude_dir: Path, program: Path) -> Path | None:
     """The changed file, or None if there was nothing to do."""
+    folders.require_folder(claude_dir)
     if "statusLine" in _load(folders.MANAGED_SETTINGS)[1]:
         raise Failure(
             f"{folders.MANAGED_SETTINGS} sets a managed status line, which outranks yours, so nothing was "

@@ -80,9 +80,10 @@ def check_sessions(monitor: Monitor, config: Config) -> Iterator[Finding]:
 def _check_folder(folder: LocalSessions) -> Iterator[Finding]:
     roster = folder.roster
     for problem in roster.problems:
-        yield Finding(
-            "FAIL", problem, "Run `claude agents --json` yourself; restart a session whose file is broken."
-        )
+        if problem in roster.registry.problems:
+            yield Finding("FAIL", problem, "Mend its permissions, or restart that session.")
+        elif roster.claude_found:  # otherwise that has been said
+            yield Finding("FAIL", problem, "Check `claude_dirs`, and run `claude agents --json` to see why.")
     yield Finding("ok", f"{roster.claude_dir}: sessions listed: {len(roster.entries)}")
     try:
         if is_installed(roster.claude_dir):
@@ -100,9 +101,9 @@ def _check_files(who: str, tracker: Tracker) -> Iterator[Finding]:
         yield Finding("FAIL", f"{who}: {problem}", "Mend that file, or its permissions.")
     if tracker.path:
         yield Finding("ok", f"{who}: transcript {tracker.path}")
-    elif tracker.evidence().snapshot:
-        fix = "If it has a CLAUDE_CONFIG_DIR of its own, add that to `claude_dirs`."
-        yield Finding("FAIL", f"{who}: it has replied, but its transcript was not found", fix)
+    elif tracker.entry.is_interactive and (tracker.entry.prompted_at or tracker.evidence().snapshot):
+        fix = "If it was deleted, the next prompt writes a new one. Sessions that save none cannot be read."
+        yield Finding("FAIL", f"{who}: it has been prompted, but its transcript was not found", fix)
     else:
         yield Finding("warn", f"{who}: no transcript", "There is none before a session's first prompt.")
 

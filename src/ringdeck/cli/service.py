@@ -3,6 +3,7 @@
 import shutil
 from argparse import Namespace
 
+from ringdeck.base.errors import UsageError
 from ringdeck.base.programs import own_path
 from ringdeck.base.text import plain, say
 from ringdeck.config.file import ConfigFile
@@ -10,6 +11,8 @@ from ringdeck.desktop.service import install, service_for, uninstall
 
 
 def main(options: Namespace) -> None:
+    if options.print and options.action != "install":
+        raise UsageError("--print goes with `service install`")
     file = ConfigFile(options.config)
     service = service_for([str(own_path()), "run", *(["--config", str(file.path)] if file.is_named else [])])
     if options.print:

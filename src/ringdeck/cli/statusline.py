@@ -17,11 +17,18 @@ from ringdeck.monitor.library import read_session
 
 
 def main(options: Namespace) -> int:
-    if options.action:
-        return _change_settings(options.action, ConfigFile(options.config).load())
     if options.user_command:
         return relay(options.user_command)
-    return _print_gauge(ConfigFile(options.config))
+    file = ConfigFile(options.config)
+    try:
+        config = file.load()
+    except ConfigError as error:
+        # A typo should neither blank the status line nor stand in the way of removing it.
+        if options.action == "install":
+            raise
+        say(f"Using the defaults. {error}")
+        config = Config()
+    return _change_settings(options.action, config) if options.action else _print_gauge(config)
 
 
 def _change_settings(action: str, config: Config) -> int:
@@ -40,7 +47,7 @@ def _change_settings(action: str, config: Config) -> int:
     return code
 
 
-def _print_gauge(file: ConfigFile) -> int:
+def _print_gauge(config: Config) -> int:
     if sys.stdin.isatty():
         raise UsageError("Claude Code runs this command. To set that up: `ringdeck statusline install`")
     try:
@@ -51,10 +58,5 @@ def _print_gauge(file: ConfigFile) -> int:
         payload.save()
     except OSError as error:
         say(f"no snapshot was saved: {reason(error)}")
-    try:
-        config = file.load()
-    except ConfigError as error:
-        say(str(error))
-        config = Config()
     print(one_line(read_session(config, payload.transcript, payload.session_id)))
     return 0

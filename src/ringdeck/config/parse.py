@@ -31,7 +31,7 @@ _MATCH: Settings = {"cwd": _TEXT, "name": _TEXT, "model": _TEXT, "host": _TEXT, 
 _KEY: Settings = {
     "position": (Annotated[int, Meta(ge=1)], "a key's number, counted from 1"),
     "label": _TEXT,
-    "window": (int, 'a size such as 200000, "200k" or "1M"'),
+    "window": (Annotated[int, Meta(ge=1000)], 'a size such as 200000, "200k" or "1M"'),
     "hide": (bool, "true or false"),
     "press": _COMMAND,
 }
@@ -112,6 +112,8 @@ def _rule(table: Mapping[str, Any], where: str) -> Rule:
     globs = {name: settings.pop(name) for name in _MATCH if name in settings}
     folders = _folders(globs.pop("cwd"), where) if "cwd" in globs else ()
     rule = Rule(Match(folders, **globs), Key(**settings))
+    if rule.key.press and re.search(r" [{-](?! )", rule.key.press[0]):
+        raise ValueError(f'{where}press has no shell, so give each argument apart: ["code", "{{cwd}}"]')
     if rule.is_button:
         if rule.key.position is None or rule.key.window or rule.key.hide is not None:
             raise ValueError(

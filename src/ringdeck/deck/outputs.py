@@ -86,9 +86,11 @@ class DeckOutput:
             self._let_go("The config names another deck.")
         if self._device is None and now >= self._search_at:
             self._search_at = now + SEARCH_EVERY
-            decks = [deck for deck in plugged_decks() if has_serial(deck, serial)]
+            plugged = plugged_decks()
+            decks = [deck for deck in plugged if has_serial(deck, serial)]
             if not decks:
                 self._why_none = f"No Stream Deck {f'{serial} ' if serial else ''}is plugged in."
+                self._why_none += "".join(f" There is a {deck}." for deck in plugged)
             elif not self._insisted_on and elgato_app_runs():
                 self._why_none = f"{ELGATO_RUNS}, or pass --deck {decks[0].serial}."
                 self._search_at = now + RETRY_AFTER_REFUSAL

@@ -86,7 +86,7 @@ def _current_snapshot(evidence: Evidence) -> Snapshot | None:
     command = history.window_command
     if max(history.model_set_at or 0, command.at if command else 0) > snapshot.saved_at:
         return None
-    if _is_newer(snapshot, history):
+    if history.model is None or _is_newer(snapshot, history):
         return snapshot
     same_marker = not history.marker_recorded or is_marked(history.model) == is_marked(snapshot.model)
     fits = (history.tokens or 0) <= snapshot.model_window

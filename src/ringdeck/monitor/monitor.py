@@ -53,6 +53,11 @@ class Monitor:
         """Whether an answer from `claude` is still to come."""
         return any(folder.roster.asking for folder in self.folders.values())
 
+    @property
+    def has_heard(self) -> bool:
+        """Whether `claude` has answered, or failed to, at least once."""
+        return all(folder.roster.has_heard for folder in self.folders.values())
+
     def poll(self, now: float) -> Report:
         """Never waits for `claude` or a link. While nothing changes, it returns the same object."""
         began = time.time()
@@ -91,7 +96,9 @@ class Monitor:
         problems += [problem for report in self._heard for problem in report.problems]
         if self.calibrated.error:
             problems.append(f"Ignoring {self.calibrated.path}: {self.calibrated.error}.")
-        unique = list({session.identity: session for session in sessions}.values())
+        # If two folders list one process, the one that holds its registry file knows more.
+        registered = {session.identity: session for session in sessions if session.entrypoint}
+        unique = list(({session.identity: session for session in sessions} | registered).values())
         if left_out := sum(folder.left_out for folder in folders) + len(unique[MAX_SESSIONS:]):
             problems.append(too_many(left_out))
         claude_found = all(folder.roster.claude_found for folder in folders)
