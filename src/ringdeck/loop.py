@@ -43,7 +43,7 @@ class Loop:
                 while True:
                     now = time.monotonic()
                     on_report(self.step(now), self._config)
-                    if not self._wait(now + min(POLL, self._board.next_change(now))):
+                    if not self._wait(min(now + POLL, self._board.holds_until)):
                         return
             finally:
                 self._output.close(self._typeface)

@@ -60,12 +60,12 @@ class Tripwire:
     """Whether any of many files has changed of late. An idle poll costs just this loop of stats."""
 
     def __init__(self) -> None:
-        self._paths: list[str] = []
+        self._paths: list[bytes] = []
         self._stamps: list[Stamp | None] | None = None
         self._quiet_from = -math.inf
 
     def watch(self, paths: Iterable[Path]) -> None:
-        self._paths = list(map(str, paths))
+        self._paths = list(map(os.fsencode, paths))
 
     def is_tripped(self, now: float) -> bool:
         stamps: list[Stamp | None] = []

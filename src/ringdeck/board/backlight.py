@@ -1,5 +1,7 @@
 """The deck's brightness: the config's, the dial's, and dimmed when nothing happens."""
 
+import math
+
 DIMMED = 8
 _DIAL_STEP = 5
 
@@ -15,8 +17,12 @@ class Backlight:
         self._dim_after = dim_after
         self.wake(now)
 
+    @property
+    def dims_at(self) -> float:
+        return self._active_at + (self._dim_after or math.inf)
+
     def is_dimmed(self, now: float) -> bool:
-        return 0 < self._dim_after <= now - self._active_at
+        return now >= self.dims_at
 
     def level(self, now: float) -> int:
         return min(DIMMED, self._level // 2) if self.is_dimmed(now) else self._level

@@ -1,6 +1,7 @@
 """The deck's behaviour. Time comes in as an argument, in monotonic seconds."""
 
 import math
+from collections.abc import Iterator
 
 from ringdeck.board import describe
 from ringdeck.board.backlight import Backlight
@@ -37,6 +38,7 @@ class Board:
         self._details: dict[Who, float] = {}
         self._failures: dict[int, tuple[Notice, float]] = {}
         self._broken_at: float | None = None
+        self._picture, self.holds_until = Picture(()), now
         self._arrange(now)
 
     def configure(self, config: Config, key_count: int, lettering: Lettering, now: float) -> None:
@@ -47,7 +49,7 @@ class Board:
         self._arrange(now)
 
     def config_is(self, broken: bool, now: float) -> None:
-        self._broken_at = now if broken else None
+        self._broken_at, self.holds_until = now if broken else None, now
         self._backlight.wake(now)
 
     def update(self, report: Report, now: float) -> None:
@@ -56,6 +58,7 @@ class Board:
             self._arrange(now)
 
     def _arrange(self, now: float) -> None:
+        self.holds_until = now
         before = [occupant.face for occupant in self._lineup.occupants.values()]
         self._lineup.update(self._report.sessions, self._config)
         self._vacancies = vacancies(self._config)
@@ -72,7 +75,7 @@ class Board:
     def handle(self, control: Control, now: float) -> Action | None:
         was_dimmed = self._backlight.is_dimmed(now)
         self._backlight.wake(now)
-        self._touched_at = now
+        self._touched_at = self.holds_until = now
         if isinstance(control, DialTurned):
             if control.dial == 0 and not was_dimmed:
                 self._turn_to(self._page + (1 if control.ticks > 0 else -1))
@@ -86,6 +89,7 @@ class Board:
     def failed(self, failure: ActionFailed, now: float) -> None:
         notice = describe.PRESS_FAILED if failure.action.command else describe.CANNOT_FOCUS
         self._failures[failure.action.key] = notice, now + FAILURE_FOR
+        self.holds_until = now
 
     def _press(self, key: int, now: float) -> Action | None:
         if key >= self._key_count:
@@ -142,21 +146,31 @@ class Board:
             return ["Some sessions have no key, and with every key pinned there is no pager."]
         return []
 
-    def next_change(self, now: float) -> float:
-        """Seconds until a held key shows its detail, which should not wait for the next poll."""
-        return min(
-            (since + HOLD - now for _, since in self._held.values() if since + HOLD > now), default=math.inf
-        )
-
     def picture(self, now: float) -> Picture:
-        if self._page and now - self._touched_at >= BACK_TO_FIRST_PAGE:
+        """The same object until something happens, or until `holds_until`."""
+        if now >= self.holds_until:
+            self._picture = self._compose(now)
+            self.holds_until = min((moment for moment in self._timers() if moment > now), default=math.inf)
+        return self._picture
+
+    def _timers(self) -> Iterator[float]:
+        yield self._backlight.dims_at
+        yield self._touched_at + BACK_TO_FIRST_PAGE
+        yield from self._details.values()
+        yield from (until for _, until in self._failures.values())
+        yield from (since + after for _, since in self._held.values() for after in (HOLD, LONGEST_HOLD))
+        if self._broken_at is not None:
+            yield self._broken_at + ALARM_COVERS_FOR
+
+    def _compose(self, now: float) -> Picture:
+        if self._page and now >= self._touched_at + BACK_TO_FIRST_PAGE:
             self._turn_to(0)
         keys = [self._face(key, now) for key in range(self._key_count)]
         blank = [key for key, face in enumerate(keys) if isinstance(face, Blank)]
         quiet = describe.NO_SESSIONS if self._report.claude_found else describe.NO_CLAUDE
         if self._lineup.spotlight is None and blank:
             keys[blank.pop(0)] = quiet
-        if self._broken_at is not None and (blank or now - self._broken_at < ALARM_COVERS_FOR):
+        if self._broken_at is not None and (blank or now < self._broken_at + ALARM_COVERS_FOR):
             keys[blank[-1] if blank else -1] = describe.BROKEN_CONFIG
         has_pages = len(self._seats.pages) > 1
         return Picture(tuple(keys), self._lineup.spotlight or quiet, has_pages, self._backlight.level(now))
@@ -171,7 +185,8 @@ class Board:
             # A later page may have borrowed a pinned key that is not vacant at all.
             return Blank() if key in self._seats.pages[0] else self._vacancies.get(key) or Blank()
         occupant = self._lineup.occupants[who]
-        is_held = key in self._held and HOLD <= now - self._held[key][1] < LONGEST_HOLD
+        since = self._held[key][1] if key in self._held else now
+        is_held = since + HOLD <= now < since + LONGEST_HOLD
         if occupant.session and (is_held or now < self._details.get(who, now)):
             return describe.detail_of(occupant.session)
         return occupant.face

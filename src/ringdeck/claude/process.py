@@ -1,5 +1,6 @@
 """What may be learned from another process."""
 
+import os
 import sys
 from collections.abc import Iterable
 
@@ -16,8 +17,11 @@ def birth_of(pid: int) -> str | None:
     try:
         if sys.platform == "linux":
             # What the registry's procStart holds. One read is also far cheaper than asking psutil.
-            with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
-                fields = file.read(1024).rpartition(b")")[2].split(maxsplit=20)
+            file = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
+            try:
+                fields = os.read(file, 1024).rpartition(b")")[2].split(maxsplit=20)
+            finally:
+                os.close(file)
             return None if fields[0] in b"ZX" else fields[19].decode()
         else:  # noqa: RET505 (mypy needs the branch)
             process = psutil.Process(pid)
