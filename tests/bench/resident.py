@@ -96,15 +96,20 @@ def idle():
         age_transcripts(world)
         time.sleep(2)
         deck.drawn.clear()
-        shares = []
+        shares, before = [], run.cpu_times()
         reads = reads_during(world, lambda: shares.append(percent_of_a_core(run, rest)))
-        images = len(deck.drawn)
+        images, in_claude = len(deck.drawn), sum(run.cpu_times()[2:4]) - sum(before[2:4])
         run.terminate()
         plain_reads = reads_during(
             world, lambda: shares.append(percent_of_a_core(psutil.Process(), lambda: plain_loop(world)))
         )
     cpu, plain = shares
-    yield "idle CPU, 15 sessions", f"{cpu:.2f}% of a core, with children", "1%", cpu <= 1
+    yield (
+        "idle CPU, 15 sessions",
+        f"{cpu:.2f}% of a core, {100 * in_claude / WHEN_QUIET:.2f}% of it in `claude`",
+        "1%",
+        cpu <= 1,
+    )
     yield "  against the plain loop", f"1/{plain / cpu:.0f} of its {plain:.1f}%", "1/20", cpu <= plain / 20
     yield "  key images sent", f"{images} in {WHEN_QUIET:.0f} s", "15 a minute", images <= 30
     yield (
