@@ -85,8 +85,13 @@ def test_a_day_in_one_session(judge):
     claude.say("@fail=429")
     judge.files_only.shows(state="error")
     judge.expect(claude, 120_000, 30)
-    judge.turn(claude, 60_000, 15, "@tool")
-    judge.files_only.shows(state="waiting")
+    # A permission dialog hides the status line, which may then get no payload until it closes.
+    claude.say("@use=60000 @tool")
+    judge.files_only.shows(state="waiting", tokens_used=60_000, pct_used=15)
+    claude.sees("Do you want to proceed")
+    claude.key("Enter")
+    judge.with_route.shows(state="idle")
+    judge.expect(claude, 60_000, 15)
 
 
 def test_compactions_and_clear(judge):
