@@ -41,10 +41,9 @@ def read_session(config: Config, transcript: Path | None, session_id: str | None
     """With a `session_id`, the transcript need not exist yet."""
     caller = os.environ.get("CLAUDE_CODE_SESSION_ID") or None
     vouched_for = session_id is not None
-    opening = opening_of(transcript := Path(os.path.expanduser(transcript))) if transcript else None
-    if transcript and opening and not session_id:
-        is_renamed = not re.fullmatch(r"[0-9a-f-]{36}", transcript.stem)
-        session_id = _safe(opening.session_id if is_renamed else None) or _safe(transcript.stem) or "unknown"
+    if transcript:
+        transcript = Path(os.path.expanduser(transcript))
+        session_id = session_id or _id_of(transcript)
     if not (session_id := session_id or _safe(caller)):
         raise LookupError("no transcript was given, and this is not running inside a Claude Code session")
 
@@ -60,7 +59,8 @@ def read_session(config: Config, transcript: Path | None, session_id: str | None
     tracker = Tracker(
         claude_dir,
         Projects(claude_dir),
-        entry or Entry(session_id=session_id, pid=pid, cwd=opening.cwd if opening else None),
+        entry
+        or Entry(session_id=session_id, pid=pid, cwd=opening_of(transcript).cwd if transcript else None),
         transcript=transcript,
         inherited={name: os.environ[name] for name in VARIABLES if name in os.environ} if is_caller else None,
     )
@@ -70,6 +70,13 @@ def read_session(config: Config, transcript: Path | None, session_id: str | None
     # An override belongs to the process that set it, and must not size another session.
     override = parse_size(os.environ.get("CLAUDE_CONTEXT_WINDOW")) if is_caller or not caller else None
     return tracker.session(config, calibrated_table().value, override).reading
+
+
+def _id_of(transcript: Path) -> str:
+    """Its name, unless it is a renamed copy."""
+    if re.fullmatch(r"[0-9a-f-]{36}", transcript.stem):
+        return transcript.stem
+    return _safe(opening_of(transcript).session_id) or _safe(transcript.stem) or "unknown"
 
 
 def _safe(session_id: str | None) -> str | None:
