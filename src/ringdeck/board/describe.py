@@ -3,7 +3,7 @@
 from ringdeck.board.faces import Button, Detail, Gauge, Mood, Notice, SessionFace, Spotlight, Tone
 from ringdeck.gauge.ids import display_name, is_marked
 from ringdeck.gauge.notes import cause
-from ringdeck.gauge.sizes import short_size
+from ringdeck.gauge.sizes import short_size, tokens_of_window
 from ringdeck.gauge.values import Reading, Session, State, WindowSource
 
 AMBER_FROM, RED_FROM = 0.75, 0.90
@@ -53,14 +53,17 @@ def detail_of(session: Session) -> Detail:
     model = (
         display_name(reading.model) + (" 1M" if is_marked(reading.model) else "") if reading.model else "–"
     )
-    used, why = reading.tokens_used, cause(reading.note or "window unknown")
-    if used is None:
-        return Detail(model, "no reading", why if reading.note else "", session.branch)
+    return Detail(model, tokens_of_window(reading), _outlook(reading), session.branch)
+
+
+def _outlook(reading: Reading) -> str:
+    """What is left before compaction, or why that is not known."""
+    if reading.tokens_used is None:
+        return cause(reading.note or "")
     if reading.window_source is WindowSource.DEFAULT:
-        return Detail(model, f"{short_size(used)} / ?", why, session.branch)
-    left = (reading.compacts_at or reading.tokens_total) - used
-    outlook = f"{short_size(left)} left" if left > 0 else "compacts next" if reading.compacts_at else "full"
-    return Detail(model, f"{short_size(used)} / {short_size(reading.tokens_total)}", outlook, session.branch)
+        return cause(reading.note or "window unknown")
+    left = (reading.compacts_at or reading.tokens_total) - reading.tokens_used
+    return f"{short_size(left)} left" if left > 0 else "compacts next" if reading.compacts_at else "full"
 
 
 def spotlight_on(session: Session, name: str, finished: bool) -> Spotlight:

@@ -17,7 +17,7 @@ from ringdeck.deck.transport import plugged_decks
 from ringdeck.desktop.terminals import methods_for
 from ringdeck.gauge.ids import release
 from ringdeck.gauge.resolver import resolve
-from ringdeck.gauge.sizes import short_size
+from ringdeck.gauge.sizes import short_size, tokens_of_window
 from ringdeck.gauge.table import Table, built_in
 from ringdeck.gauge.values import Reading, Session, WindowSource
 from ringdeck.monitor.local import LocalSessions
@@ -131,7 +131,7 @@ def _figure(reading: Reading) -> str:
         return "no reading"
     if reading.window_source is WindowSource.DEFAULT:
         return f"{short_size(reading.tokens_used)} of an unknown window"
-    return f"{reading.pct_used}% ({short_size(reading.tokens_used)} / {short_size(reading.tokens_total)})"
+    return f"{reading.pct_used}% ({tokens_of_window(reading)})"
 
 
 def _check_press(who: str, session: Session, config: Config) -> Finding:

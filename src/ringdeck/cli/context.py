@@ -10,7 +10,7 @@ from ringdeck.base.errors import UsageError
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigFile
 from ringdeck.gauge.ids import display_name
-from ringdeck.gauge.sizes import short_size
+from ringdeck.gauge.sizes import tokens_of_window
 from ringdeck.gauge.values import Reading, WindowSource
 from ringdeck.monitor.library import read_session
 
@@ -32,10 +32,7 @@ def one_line(reading: Reading) -> str:
     if reading.tokens_used is None:
         parts = [reading.note]
     elif reading.window_source is WindowSource.DEFAULT:
-        parts = [f"{short_size(reading.tokens_used)} / ?", reading.note]
+        parts = [tokens_of_window(reading), reading.note]
     else:
-        parts = [
-            f"{reading.pct_used}%",
-            f"{short_size(reading.tokens_used)} / {short_size(reading.tokens_total)}",
-        ]
+        parts = [f"{reading.pct_used}%", tokens_of_window(reading)]
     return plain(" · ".join(filter(None, [reading.model and display_name(reading.model), *parts])))

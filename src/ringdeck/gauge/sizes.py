@@ -2,6 +2,8 @@
 
 import re
 
+from ringdeck.gauge.values import Reading, WindowSource
+
 MAX_TOKENS = 10**12
 
 _WHOLE = re.compile(r"[0-9]{1,12}|[0-9]{1,3}(?:[,_ ][0-9]{3}){1,3}")
@@ -25,3 +27,11 @@ def short_size(tokens: int) -> str:
     if tokens < 999_500:
         return f"{(tokens + 500) // 1_000}k"
     return f"{min(tokens / 1_000_000, 999):.3g}M"
+
+
+def tokens_of_window(reading: Reading) -> str:
+    """`138k / 400k`. A guessed window is not shown."""
+    if reading.tokens_used is None:
+        return "no reading"
+    guessed = reading.window_source is WindowSource.DEFAULT
+    return f"{short_size(reading.tokens_used)} / {'?' if guessed else short_size(reading.tokens_total)}"
