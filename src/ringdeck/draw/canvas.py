@@ -66,12 +66,12 @@ class Canvas:
         text = shorten(text, lambda short: self.measure(short, font) <= right - left)
         self.write({"l": left, "m": (left + right) / 2, "r": right}[align], baseline, text, font, ink, align)
 
-    def paragraph(self, text: str, sizes: Sequence[float], ink: Colour, weight: int = BOLD) -> None:
+    def paragraph(self, text: str, sizes: Sequence[float], ink: Colour) -> None:
         """Centred, on up to three lines, at the first size that breaks no word."""
         words = self.typeface.spell(text).split()
         room = self.width - 2 * MARGIN
         for size in sizes:
-            font, lines = self.font(size, weight), words[:1]
+            font, lines = self.font(size), words[:1]
             for word in words[1:]:
                 if len(lines) == 3 or self.measure(f"{lines[-1]} {word}", font) <= room:
                     lines[-1] += f" {word}"
@@ -81,4 +81,4 @@ class Canvas:
                 break
         for number, line in enumerate(lines):
             middle = self.height / 2 + (number - (len(lines) - 1) / 2) * 1.15 * size
-            self.line(line, middle + 0.33 * size, [size], ink, weight=weight)
+            self.line(line, middle + 0.33 * size, [size], ink)
