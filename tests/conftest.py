@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 # Before ringdeck is imported, so that no test can reach a real deck.
 sys.path.insert(0, str(Path(__file__).parent / "harness" / "usb"))
 
-from ringdeck.claude import folders
+from ringdeck.sources.claude import folders
 from tests.harness.world import World
 
 settings.register_profile(

@@ -22,7 +22,7 @@ def check(source, venv):
             assert done.returncode == 0, done.stderr
         assert (world.home / "ringdeck.png").stat().st_size > 10_000
         # Without the stand-in, this loads the real hidapi wheel. It only lists devices.
-        listing = "from ringdeck.deck.transport import plugged_decks; plugged_decks()"
+        listing = "from ringdeck.surfaces.hid.transport import plugged_decks; plugged_decks()"
         world.call(venv / "bin/python", "-c", listing, env={"PYTHONPATH": ""}).check_returncode()
         world.add("api", 138_000)
         deck = world.plug()

@@ -20,7 +20,7 @@ def test_the_look_back_ends_at_128_mb(world):
         session.append(b"\n", prompt())
     status = world.status(preexec_fn=capped)
     assert [one["pct_used"] for one in status["sessions"]] == [25, None]
-    assert "128 MB" in status["sessions"][1]["note"]
+    assert "128 MB" in status["problems"][0]
 
 
 def test_a_line_over_32_mb_is_skipped(world):

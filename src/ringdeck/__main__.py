@@ -10,6 +10,10 @@ def main() -> int:
         from ringdeck.cli.relay import relay
 
         return relay(arguments[2:])
+    if arguments == ["answer", "hook"]:
+        return int(__import__("importlib").import_module("ringdeck.cli.hook").main())
+    if arguments[:2] == ["plugin", "run"]:
+        return int(__import__("importlib").import_module("ringdeck.cli.plugin_run").main(arguments[2:]))
     from ringdeck.cli.main import dispatch
 
     return dispatch(arguments)

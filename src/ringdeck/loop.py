@@ -1,6 +1,7 @@
 """The polling loop: poll, arrange, draw, send, and wait on one queue."""
 
 import contextlib
+import logging
 import queue
 import signal
 import sys
@@ -8,20 +9,23 @@ import threading
 import time
 from collections.abc import Callable
 
-from ringdeck.base.text import News, say
+from ringdeck.base.log import News
+from ringdeck.board.actions import Failed
 from ringdeck.board.board import Board
-from ringdeck.board.events import ActionFailed, Control
+from ringdeck.board.events import Control
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
-from ringdeck.deck.outputs import Output
 from ringdeck.desktop import actions
 from ringdeck.draw.keys import KeyPainter
 from ringdeck.draw.typeface import typeface_for
-from ringdeck.gauge.values import Report
-from ringdeck.monitor.monitor import POLL, Monitor, nothing_to_show
+from ringdeck.model.report import Report
+from ringdeck.sources.monitor import POLL, Monitor
+from ringdeck.surfaces.hid.outputs import Output
+
+log = logging.getLogger(__name__)
 
 # None asks the loop to stop.
-Events = queue.SimpleQueue[Control | ActionFailed | None]
+Events = queue.SimpleQueue[Control | Failed | None]
 
 
 class Loop:
@@ -37,7 +41,9 @@ class Loop:
         """Until Ctrl-C or SIGTERM. However it ends, the keys are cleared."""
         _on_stop_signals(lambda *_: self._events.put(None))
         # The driver's reader dies of whatever it does not expect. The deck is then opened again.
-        threading.excepthook = lambda failure: say(f"A background thread failed: {failure.exc_value!r}")
+        threading.excepthook = lambda failure: log.warning(
+            f"A background thread failed: {failure.exc_value!r}"
+        )
         with self._monitor:
             try:
                 while True:
@@ -51,14 +57,13 @@ class Loop:
     def step(self, now: float) -> Report:
         if self._file.changed():
             self._reload(now)
-        report = self._monitor.poll(now)
+        report = self._monitor.report(now)
         self._output.connect(now, self._config.deck)
         if self._output.model is not self._model:
             self._refit(now)
         self._board.update(report, now)
         self._output.show(self._board.picture(now), self._typeface, now)
-        empty = nothing_to_show(report) if self._monitor.has_heard else []
-        self._news.tell([*self._output.status, *report.problems, *self._board.problems, *empty])
+        self._news.tell([*self._output.status, *report.problems, *self._board.problems, *report.why_empty])
         return report
 
     def _wait(self, until: float) -> bool:
@@ -67,12 +72,12 @@ class Loop:
             event = self._events.get(timeout=max(0, until - time.monotonic()))
             if event is None:
                 return False
-            if isinstance(event, ActionFailed):
+            if isinstance(event, Failed):
                 session = event.action.session
-                say(f"{session.name if session else f'Key {event.action.key + 1}'}: {event.cause}.")
+                log.warning(f"{session.name if session else 'A button'}: {event.cause}.")
                 self._board.failed(event, time.monotonic())
             elif action := self._board.handle(event, time.monotonic()):
-                actions.start(action, self._events.put)
+                actions.start(action, self._config, self._events.put)
         return True
 
     def _reload(self, now: float) -> None:
@@ -80,10 +85,10 @@ class Loop:
             config = self._file.load()
             self._typeface = typeface_for(config)
         except ConfigError as error:
-            say(f"Keeping the old config. {error}")
+            log.warning(f"Keeping the old config. {error}")
             self._board.config_is(broken=True, now=now)
             return
-        say(f"Applied {config.path or 'the default config'}.")
+        log.warning(f"Applied {config.path or 'the default config'}.")
         self._config = config
         self._monitor.configure(config)
         self._board.config_is(broken=False, now=now)

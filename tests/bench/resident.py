@@ -11,7 +11,7 @@ import time
 import psutil
 
 from ringdeck.base.files import MB
-from ringdeck.claude.roster import WHEN_QUIET
+from ringdeck.sources.claude.sessions.roster import WHEN_QUIET
 from tests.bench.short import turns
 from tests.conformance.lab import use_real_claude
 from tests.harness.pixels import has_arc

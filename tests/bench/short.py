@@ -7,7 +7,7 @@ import time
 
 from ringdeck.base.files import MB
 from ringdeck.base.watched import stamp_of
-from ringdeck.claude.transcript import Transcript
+from ringdeck.sources.claude.transcript.reader import Transcript
 from tests.harness.records import lines, prompt, reply
 from tests.harness.world import RINGDECK, World
 

@@ -1,12 +1,15 @@
 import pytest
 
 from ringdeck.board import describe
+from ringdeck.board.actions import Failed
 from ringdeck.board.board import Board
-from ringdeck.board.events import ActionFailed, DialTurned, KeyMoved
+from ringdeck.board.events import DialTurned, KeyMoved
 from ringdeck.board.faces import Blank, Button, Detail, Gauge, Mood, Pager, Tone, Vacant
 from ringdeck.draw.keys import KeyPainter
 from ringdeck.draw.typeface import Typeface
-from ringdeck.gauge.values import Report, State
+from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Report
+from ringdeck.model.session import State
 from tests.harness.records import HAIKU
 from tests.harness.values import config, session
 
@@ -69,7 +72,7 @@ def test_a_guess_shows_tokens_and_no_tick():
 def test_no_sessions_and_no_claude_each_have_a_face():
     desk = Desk()
     assert desk.first == describe.NO_SESSIONS
-    desk.board.update(Report(claude_found=False), 0)
+    desk.board.update(Report(problems=(Problem(ProblemKind.NO_CLAUDE),)), 0)
     assert desk.first == describe.NO_CLAUDE
 
 
@@ -118,7 +121,7 @@ def test_a_session_that_ends_under_the_finger_is_not_pressed():
 
 def test_a_failed_press_says_so_for_a_moment():
     desk = Desk(session(1))
-    desk.board.failed(ActionFailed(desk.press(0), "no terminal"), desk.now)
+    desk.board.failed(Failed(desk.press(0), "no terminal"), desk.now)
     assert desk.first == describe.CANNOT_FOCUS
     assert desk.after(2).keys[0].name == "s1"
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ringdeck.config.parse import parse_config
-from ringdeck.config.values import Key
+from ringdeck.config.values import KeySettings
 from tests.harness.values import config, session
 from tests.harness.world import REPOSITORY
 
@@ -18,8 +18,8 @@ FULL = re.sub(r"^# (?=\[\[|(?!font)\w+ = )", "", EXAMPLE, flags=re.MULTILINE)
 def test_the_example_holds_the_defaults_and_working_rules():
     assert config(EXAMPLE) == config()
     full = config(FULL)
-    assert [rule.key.position for rule in full.rules] == [1, None, 15]
-    assert (full.rules[1].key.window, full.remotes[0].host) == (128_000, "devbox")
+    assert [rule.settings.position for rule in full.rules] == [1, None, 15]
+    assert (full.rules[1].settings.window, full.remotes[0].host) == (128_000, "devbox")
 
 
 @pytest.mark.parametrize(
@@ -111,22 +111,22 @@ def test_any_slip_gives_a_config_or_a_message(at, cut, typed):
 )
 def test_matching(match, fields, matches):
     rules = config(f'[[key]]\n{match}\nlabel = "hit"')
-    assert (rules.key_for(session(1, "api", **fields)).label == "hit") == matches
+    assert (rules.settings_for(session(1, "api", **fields)).label == "hit") == matches
 
 
 def test_cwd_follows_the_tilde_and_symlinks(world):
     (world.home / "real").mkdir()
     (world.home / "link").symlink_to("real")
     rules = config('[[key]]\ncwd = "~/link/"\nlabel = "hit"')
-    assert rules.key_for(session(1, cwd=str(world.home / "real/src"))).label == "hit"
+    assert rules.settings_for(session(1, cwd=str(world.home / "real/src"))).label == "hit"
 
 
 def test_the_first_rule_that_has_a_setting_wins():
     rules = config('[[key]]\nname = "api"\nlabel = "A"\n[[key]]\nname = "*"\nlabel = "B"\nposition = 2')
-    assert rules.key_for(session(1, "api")) == Key(position=2, label="A", hide=False)
+    assert rules.settings_for(session(1, "api")) == KeySettings(position=2, label="A", hide=False)
 
 
 def test_headless_jobs_are_hidden_unless_a_rule_says_otherwise():
     job = session(1, entrypoint="sdk-cli")
-    assert config().key_for(job).hide
-    assert not config('[[key]]\nentrypoint = "sdk-cli"\nhide = false').key_for(job).hide
+    assert config().settings_for(job).hide
+    assert not config('[[key]]\nentrypoint = "sdk-cli"\nhide = false').settings_for(job).hide

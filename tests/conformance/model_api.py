@@ -8,19 +8,70 @@ Directives in the newest prompt:
     @tool     ask to run a shell command, which raises a permission prompt
     @agent    start a subagent, whose requests report 9,000 tokens
     @other    answer under another model's name, as a gateway may
+    @slow=S   wait S seconds before answering
+    @declined=N the model declines at N tokens, and a fallback iteration serves the turn
+    @call:A,B make these calls from `server.calls` (see CALLS), all in one reply
+
+`server.extra_headers` goes out with every reply; `plan_usage` builds a subscription's.
+A model in `server.overloaded` answers 529.
 """
 
 import json
 import re
 import threading
+import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-DIRECTIVE = re.compile(r"@(use|out|fail|iter|tool|agent|other)(?:=(\d+))?")
+DIRECTIVE = re.compile(r"@(use|declined|out|fail|iter|tool|agent|slow|other)(?:=(\d+))?")
+NAMED_CALLS = re.compile(r"@call:([\w,]+)")
 SIDE_REQUEST_TOKENS = 1_200
+ERRORS = {401: "authentication_error", 500: "api_error", 529: "overloaded_error"}
+CALLS = {
+    "bash": ("Bash", {"command": "touch made-by-lab"}),
+    "bash2": ("Bash", {"command": "touch also-made-by-lab"}),
+    "question": (
+        "AskUserQuestion",
+        {
+            "questions": [
+                {
+                    "question": "Which colour?",
+                    "header": "Colour",
+                    "multiSelect": False,
+                    "options": [
+                        {"label": "Red", "description": "warm"},
+                        {"label": "Blue", "description": "cool"},
+                    ],
+                }
+            ]
+        },
+    ),
+    "plan": ("ExitPlanMode", {}),
+    "agent": (
+        "Agent",
+        {"description": "side job", "prompt": "lab @call:bash", "subagent_type": "general-purpose"},
+    ),
+}
 
 
-def newest_directives(messages: list[dict]) -> tuple[dict[str, int], bool]:
+def plan_usage(
+    five_hour: float, seven_day: float, resets_in: int = 3_600, status: str = "allowed"
+) -> dict[str, str]:
+    """The headers that tell a subscriber's Claude Code how much of its plan is used (as fractions)."""
+    now = int(time.time())
+    fields = {
+        "status": status,
+        "reset": now + resets_in,
+        "representative-claim": "five_hour",
+        "5h-utilization": five_hour,
+        "5h-reset": now + resets_in,
+        "7d-utilization": seven_day,
+        "7d-reset": now + 3 * 86_400,
+    }
+    return {f"anthropic-ratelimit-unified-{name}": str(value) for name, value in fields.items()}
+
+
+def newest_directives(messages: list[dict]) -> tuple[dict, bool]:
     """The newest prompt's directives, and whether a tool result came after it."""
     answered = False
     for message in reversed(messages):
@@ -30,7 +81,8 @@ def newest_directives(messages: list[dict]) -> tuple[dict[str, int], bool]:
             answered |= block["type"] == "tool_result"
             text = block.get("text", "")
             if message["role"] == "user" and text.startswith("lab "):
-                return {name: int(value or 1) for name, value in DIRECTIVE.findall(text)}, answered
+                asked = {name: int(value or 1) for name, value in DIRECTIVE.findall(text)}
+                return asked | {"call": names.split(",") for names in NAMED_CALLS.findall(text)}, answered
     return {}, answered
 
 
@@ -44,25 +96,53 @@ def usage_of(tokens: int, output: int) -> dict:
     }
 
 
-def reply_to(request: dict, asked: dict[str, int], answered: bool) -> tuple[dict, dict]:
+def reply_to(asked: dict, answered: bool, calls: dict) -> tuple[list[dict], dict]:
     tokens, output = asked.get("use", SIDE_REQUEST_TOKENS), asked.get("out", 20)
     usage = usage_of(tokens, output)
     if "iter" in asked:
         rounds = [usage_of(tokens - 1_000, output), usage]
         usage = {key: sum(one[key] for one in rounds) for key in usage}
         usage["iterations"] = [{"type": "message", **one} for one in rounds]
-    call = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:20]}"}
-    if "tool" in asked and not answered:
-        return {**call, "name": "Bash", "input": {"command": "touch made-by-lab"}}, usage
-    if "agent" in asked and not answered:
-        task = {"description": "side job", "prompt": "lab @use=9000", "subagent_type": "general-purpose"}
-        return {**call, "name": "Agent", "input": task}, usage
-    return {"type": "text", "text": "<summary>Done.</summary>" if not asked else "Done."}, usage
+    if "declined" in asked:
+        rounds = [
+            {"type": "message", **usage_of(asked["declined"], 9)},
+            {"type": "fallback_message", **usage},
+        ]
+        usage = {**usage, "iterations": rounds}
+    wanted = [calls[name] for name in asked.get("call", ["bash"] if "tool" in asked else [])]
+    if "agent" in asked and not wanted:
+        wanted = [("Agent", {**CALLS["agent"][1], "prompt": "lab @use=9000"})]
+    if wanted and not answered:
+        return [
+            {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:20]}", "name": name, "input": arguments}
+            for name, arguments in wanted
+        ], usage
+    return [{"type": "text", "text": "<summary>Done.</summary>" if not asked else "Done."}], usage
+
+
+def block_events(index: int, block: dict) -> list[dict]:
+    if block["type"] == "tool_use":
+        empty, delta = (
+            {**block, "input": {}},
+            {"type": "input_json_delta", "partial_json": json.dumps(block["input"])},
+        )
+    else:
+        empty, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+    return [
+        {"type": "content_block_start", "index": index, "content_block": empty},
+        {"type": "content_block_delta", "index": index, "delta": delta},
+        {"type": "content_block_stop", "index": index},
+    ]
 
 
 class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_: object) -> None:
         pass
+
+    def end_headers(self) -> None:
+        for name, value in self.server.extra_headers.items():
+            self.send_header(name, value)
+        super().end_headers()
 
     def send_json(self, status: int, body: dict) -> None:
         self.send_response(status)
@@ -82,11 +162,12 @@ class Handler(BaseHTTPRequestHandler):
         asked, answered = newest_directives(request.get("messages", []))
         if not request.get("tools"):
             asked = {}
-        if "fail" in asked:
-            error = {"type": "rate_limit_error", "message": "scripted failure"}
-            return self.send_json(asked["fail"], {"type": "error", "error": error})
-        block, usage = reply_to(request, asked, answered)
-        stop = "tool_use" if block["type"] == "tool_use" else "end_turn"
+        time.sleep(asked.get("slow", 0))
+        if status := 529 if request["model"] in self.server.overloaded else asked.get("fail"):
+            error = {"type": ERRORS.get(status, "rate_limit_error"), "message": "scripted failure"}
+            return self.send_json(status, {"type": "error", "error": error})
+        blocks, usage = reply_to(asked, answered, self.server.calls)
+        stop = "tool_use" if blocks[0]["type"] == "tool_use" else "end_turn"
         message = {
             "id": f"msg_{uuid.uuid4().hex[:20]}",
             "type": "message",
@@ -95,31 +176,21 @@ class Handler(BaseHTTPRequestHandler):
             "usage": usage,
         }
         if not request.get("stream"):
-            return self.send_json(200, {**message, "content": [block], "stop_reason": stop})
-        if stop == "tool_use":
-            empty, delta = (
-                {**block, "input": {}},
-                {"type": "input_json_delta", "partial_json": json.dumps(block["input"])},
-            )
-        else:
-            empty, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+            return self.send_json(200, {**message, "content": blocks, "stop_reason": stop})
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
         for event in (
             {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}},
-            {"type": "content_block_start", "index": 0, "content_block": empty},
-            {"type": "content_block_delta", "index": 0, "delta": delta},
-            {"type": "content_block_stop", "index": 0},
+            *(event for index, block in enumerate(blocks) for event in block_events(index, block)),
             {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
             {"type": "message_stop"},
         ):
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
-        return None
 
 
 def serve() -> ThreadingHTTPServer:
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.completions = 0
+    server.completions, server.calls, server.extra_headers, server.overloaded = 0, dict(CALLS), {}, set()
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return server

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ringdeck.claude.calibration import parse_context
 from ringdeck.gauge.table import built_in
+from ringdeck.sources.claude.calibration.measure import parse_context
 from tests.harness.records import HAIKU, OPUS, SONNET
 
 pytestmark = pytest.mark.conformance

@@ -5,8 +5,9 @@ import threading
 import pytest
 
 from ringdeck.base.errors import Failure
-from ringdeck.board.events import Action
+from ringdeck.board.actions import Focus, Run
 from ringdeck.board.faces import Gauge, Mood, SessionFace, Tone
+from ringdeck.config.values import Config
 from ringdeck.desktop import actions, terminals
 from tests.harness.pixels import has_arc, shows
 from tests.harness.values import session
@@ -69,7 +70,7 @@ def test_the_next_method_is_tried_on_the_sessions_display(world):
 def test_a_remote_pid_is_never_looked_up_here(world):
     calls, twin = world.recorder("xdotool"), world.add("api", env={"WINDOWID": "9"})
     with pytest.raises(Failure, match="no terminal on this machine"):
-        actions.perform(Action(0, session(twin.pid, host="devbox"), None))
+        actions.perform(Focus(session(twin.pid, host="devbox")), Config())
     assert calls() == []
 
 
@@ -80,7 +81,7 @@ def test_a_remote_pid_is_never_looked_up_here(world):
 def test_a_command_that_fails_says_why(monkeypatch, command, words):
     monkeypatch.setattr(actions, "PRESS_TIMEOUT", 0.2 if "600" in command else 30)
     with pytest.raises(Failure, match=words):
-        actions.perform(Action(0, None, command))
+        actions.perform(Run(command), Config())
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageStat
 
 from ringdeck.board.faces import Button, Detail, Gauge, Mood, SessionFace, Tone, Vacant
-from ringdeck.deck.models import MODELS
-from ringdeck.deck.sheet import demo_sheet
 from ringdeck.draw import palette
 from ringdeck.draw.keys import KeyPainter
 from ringdeck.draw.typeface import Typeface
+from ringdeck.model.decks import MODELS
+from ringdeck.surfaces.sheet import demo_sheet
 from tests.harness.pixels import alike, arc, ring_samples
 from tests.harness.world import REPOSITORY
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from ringdeck.config.parse import parse_config
 from ringdeck.gauge.evidence import Evidence, History, Switches
 from ringdeck.gauge.resolver import resolve
-from ringdeck.gauge.values import Session, State
+from ringdeck.model.session import Session, State
 from tests.harness.records import OPUS, VERSION
 
 

@@ -10,7 +10,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 from ringdeck.base.errors import Failure, reason
@@ -19,6 +18,7 @@ from ringdeck.base.files import MB
 _OUTPUT_LIMIT = 4 * MB
 # Under a logon task there is no console, and Windows would flash one for each child.
 NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+_running: set[subprocess.Popen[bytes]] = set()
 
 
 def own_path() -> Path:
@@ -51,16 +51,22 @@ def started(
         )
     except (OSError, ValueError) as error:
         raise Failure(f"cannot start {command[0]}: {reason(error)}") from None
-    # A daemon thread's `finally` does not run at exit.
-    atexit.register(stop := partial(kill, process))
+    _running.add(process)
     try:
         with process:
             try:
                 yield process
             finally:
-                stop()
+                kill(process)
     finally:
-        atexit.unregister(stop)
+        _running.discard(process)
+
+
+@atexit.register
+def kill_all_started() -> None:
+    """A daemon thread's `finally` does not run at exit."""
+    for process in list(_running):
+        kill(process)
 
 
 def kill(process: subprocess.Popen[bytes]) -> None:

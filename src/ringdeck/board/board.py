@@ -4,14 +4,15 @@ import math
 from collections.abc import Iterator
 
 from ringdeck.board import describe
+from ringdeck.board.actions import Failed, Focus, Run
 from ringdeck.board.backlight import Backlight
-from ringdeck.board.events import Action, ActionFailed, Control, DialTurned
+from ringdeck.board.events import Control, DialTurned
 from ringdeck.board.faces import Blank, Face, Notice, Pager, Picture, Vacant
 from ringdeck.board.lineup import Lineup, Who, vacancies
 from ringdeck.board.names import Lettering
 from ringdeck.board.seats import Seats
 from ringdeck.config.values import Config
-from ringdeck.gauge.values import Report
+from ringdeck.model.report import Report
 
 HOLD = 0.5
 # If the deck is lost under a finger, the release never comes.
@@ -72,7 +73,7 @@ class Board:
         elif before != [occupant.face for occupant in occupants.values()]:
             self._backlight.keep_awake(now)
 
-    def handle(self, control: Control, now: float) -> Action | None:
+    def handle(self, control: Control, now: float) -> Focus | Run | None:
         was_dimmed = self._backlight.is_dimmed(now)
         self._backlight.wake(now)
         self._touched_at = self.holds_until = now
@@ -82,16 +83,17 @@ class Board:
             elif control.dial == 1 and not was_dimmed:
                 self._backlight.turn(control.ticks)
             return None
+        self._pressed = control.key
         if not control.down:
             return self._release(control.key, now)
         return None if was_dimmed else self._press(control.key, now)
 
-    def failed(self, failure: ActionFailed, now: float) -> None:
-        notice = describe.PRESS_FAILED if failure.action.command else describe.CANNOT_FOCUS
-        self._failures[failure.action.key] = notice, now + FAILURE_FOR
+    def failed(self, failure: Failed, now: float) -> None:
+        notice = describe.PRESS_FAILED if isinstance(failure.action, Run) else describe.CANNOT_FOCUS
+        self._failures[self._pressed] = notice, now + FAILURE_FOR
         self.holds_until = now
 
-    def _press(self, key: int, now: float) -> Action | None:
+    def _press(self, key: int, now: float) -> Focus | Run | None:
         if key >= self._key_count:
             self._turn_to(self._page + (-1 if key == self._key_count else 1))
         elif key == self._seats.pager:
@@ -99,11 +101,11 @@ class Board:
         elif (who := self._seats.pages[self._page].get(key)) is not None:
             occupant = self._lineup.occupants[who]
             if occupant.session is None:
-                return Action(key, None, occupant.key.press) if occupant.key.press else None
+                return Run(occupant.key.press) if occupant.key.press else None
             self._held[key] = who, now
         return None
 
-    def _release(self, key: int, now: float) -> Action | None:
+    def _release(self, key: int, now: float) -> Focus | Run | None:
         """A session's key acts on release, since only then is it known to be no hold."""
         who, since = self._held.pop(key, (-1, now))
         occupant = self._lineup.occupants.get(who)
@@ -115,7 +117,7 @@ class Board:
             self._details[who] = now + DETAIL_FOR
             return None
         self._details.pop(who, None)
-        return Action(key, occupant.session, occupant.key.press)
+        return Run(occupant.key.press, occupant.session) if occupant.key.press else Focus(occupant.session)
 
     def _turn_to(self, page: int) -> None:
         pages = self._seats.pages

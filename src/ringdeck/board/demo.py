@@ -6,7 +6,7 @@ from ringdeck.board.names import Lettering, shorten
 from ringdeck.gauge.evidence import Evidence, History
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.table import built_in
-from ringdeck.gauge.values import Session, State
+from ringdeck.model.session import Session, State
 
 
 def _session(

@@ -2,9 +2,10 @@
 
 from ringdeck.board.faces import Button, Detail, Gauge, Mood, Notice, SessionFace, Spotlight, Tone
 from ringdeck.gauge.ids import display_name, is_marked
-from ringdeck.gauge.notes import cause
 from ringdeck.gauge.sizes import short_size, tokens_of_window
-from ringdeck.gauge.values import Reading, Session, State, WindowSource
+from ringdeck.model.notes import Note
+from ringdeck.model.reading import Reading, WindowSource
+from ringdeck.model.session import Session, State
 
 AMBER_FROM, RED_FROM = 0.75, 0.90
 
@@ -59,9 +60,9 @@ def detail_of(session: Session) -> Detail:
 def _outlook(reading: Reading) -> str:
     """What is left before compaction, or why that is not known."""
     if reading.tokens_used is None:
-        return cause(reading.note or "")
+        return reading.note.cause if isinstance(reading.note, Note) else ""
     if reading.window_source is WindowSource.DEFAULT:
-        return cause(reading.note or "window unknown")
+        return reading.note.cause if isinstance(reading.note, Note) else "window unknown"
     left = (reading.compacts_at or reading.tokens_total) - reading.tokens_used
     return f"{short_size(left)} left" if left > 0 else "compacts next" if reading.compacts_at else "full"
 

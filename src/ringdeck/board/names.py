@@ -9,7 +9,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from ringdeck.gauge.values import Identity
+from ringdeck.model.session import SessionKey
 
 # No key holds more letters than this, so there is no need to measure longer text.
 _MOST_LETTERS = 60
@@ -44,7 +44,7 @@ class Namer:
     def __init__(self, lettering: Lettering) -> None:
         self._lettering = lettering
         self._shorten = lru_cache(maxsize=2048)(self._shortened)
-        self._numbers: dict[Identity, tuple[str, int]] = {}
+        self._numbers: dict[SessionKey, tuple[str, int]] = {}
 
     def _shortened(self, text: str, before: str = "", after: str = "") -> str:
         def fits(middle: str) -> bool:
@@ -52,17 +52,17 @@ class Namer:
 
         return before + shorten(text, fits, keep_end=not before) + after
 
-    def names(self, sessions: Mapping[Identity, Naming]) -> dict[Identity, str]:
+    def names(self, sessions: Mapping[SessionKey, Naming]) -> dict[SessionKey, str]:
         """Oldest session first. Keys of different hosts may share a name, since each shows its host."""
         spell = self._lettering.spell
         self._numbers = {one: kept for one, kept in self._numbers.items() if one in sessions}
-        hosts: defaultdict[str | None, dict[Identity, Naming]] = defaultdict(dict)
+        hosts: defaultdict[str | None, dict[SessionKey, Naming]] = defaultdict(dict)
         for one, naming in sessions.items():
             spelled = Naming(spell(naming.name).strip() or "?", naming.branch and spell(naming.branch))
             hosts[naming.host and self._shorten(spell(naming.host))][one] = spelled
         return {one: name for group in hosts.values() for one, name in self._distinct(group).items()}
 
-    def _distinct(self, sessions: dict[Identity, Naming]) -> dict[Identity, str]:
+    def _distinct(self, sessions: dict[SessionKey, Naming]) -> dict[SessionKey, str]:
         names = {one: self._shorten(naming.name) for one, naming in sessions.items()}
         for tell_apart in (self._by_ending, self._by_branch):
             for twins in _twins(names):
@@ -73,7 +73,7 @@ class Namer:
             self._number(twins, names)
         return names
 
-    def _by_ending(self, twins: dict[Identity, Naming]) -> dict[Identity, str]:
+    def _by_ending(self, twins: dict[SessionKey, Naming]) -> dict[SessionKey, str]:
         different = list({naming.name for naming in twins.values()})
         if len(different) == 1:
             return {}
@@ -83,7 +83,7 @@ class Namer:
         start = word.start() if word else len(common)
         return {one: self._shorten(naming.name[start:], "…") for one, naming in twins.items()}
 
-    def _by_branch(self, twins: dict[Identity, Naming]) -> dict[Identity, str]:
+    def _by_branch(self, twins: dict[SessionKey, Naming]) -> dict[SessionKey, str]:
         counts = Counter(naming.branch for naming in twins.values())
         names = {}
         for one, naming in twins.items():
@@ -92,7 +92,7 @@ class Namer:
                 names[one] = both if self._shorten(both) == both else self._shorten(naming.branch)
         return names
 
-    def _number(self, twins: list[Identity], names: dict[Identity, str]) -> None:
+    def _number(self, twins: list[SessionKey], names: dict[SessionKey, str]) -> None:
         name, taken = names[twins[0]], set(names.values())
         used = {number for numbered, number in self._numbers.values() if numbered == name}
         unused = (number for number in itertools.count(1) if number not in used)
@@ -105,8 +105,8 @@ class Namer:
             taken.add(candidate)
 
 
-def _twins(names: dict[Identity, str]) -> list[list[Identity]]:
-    groups: defaultdict[str, list[Identity]] = defaultdict(list)
+def _twins(names: dict[SessionKey, str]) -> list[list[SessionKey]]:
+    groups: defaultdict[str, list[SessionKey]] = defaultdict(list)
     for one, name in names.items():
         groups[name].append(one)
     return [group for group in groups.values() if len(group) > 1]

@@ -1,17 +1,20 @@
 """`ringdeck calibrate`."""
 
+import logging
 from argparse import Namespace
 
 from ringdeck.base.errors import Failure
-from ringdeck.base.text import plain, say
-from ringdeck.claude.calibration import is_claude_model, measure
-from ringdeck.claude.measured_rows import store
+from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.gauge.ids import MARKER
 from ringdeck.gauge.sizes import short_size
 from ringdeck.gauge.table import Row
-from ringdeck.monitor.monitor import Monitor
+from ringdeck.sources.claude.calibration.measure import is_claude_model, measure
+from ringdeck.sources.claude.calibration.stored import store
+from ringdeck.sources.monitor import Monitor
+
+log = logging.getLogger(__name__)
 
 _OTHER_VENDOR = (
     "{} is not a Claude model, so Claude Code only guesses its window too. "
@@ -26,11 +29,11 @@ def main(options: Namespace) -> int:
         try:
             if not is_claude_model(model):
                 raise Failure(_OTHER_VENDOR.format(model))
-            row = measure(model, progress=say)
+            row = measure(model, progress=log.info)
             store(row)
             print(plain(_summary(row)), flush=True)
         except Failure as failure:
-            say(f"Nothing was stored: {failure}")
+            log.warning(f"Nothing was stored: {failure}")
             failed = True
     return int(failed)
 
@@ -40,12 +43,14 @@ def _in_use(config: Config) -> list[str]:
         sessions = monitor.settled().sessions
     models = sorted({model.removesuffix(MARKER) for one in sessions if (model := one.reading.model)})
     if not models:
-        say("No session has replied yet, so there is nothing to calibrate. Name a model to ask about it.")
+        log.warning(
+            "No session has replied yet, so there is nothing to calibrate. Name a model to ask about it."
+        )
     # Another vendor's model is a failure only if there is nothing else to do.
     ours = [model for model in models if is_claude_model(model)]
     for model in models if ours else ():
         if model not in ours:
-            say(_OTHER_VENDOR.format(model))
+            log.warning(_OTHER_VENDOR.format(model))
     return ours or models
 
 

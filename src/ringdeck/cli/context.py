@@ -11,8 +11,8 @@ from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigFile
 from ringdeck.gauge.ids import display_name
 from ringdeck.gauge.sizes import tokens_of_window
-from ringdeck.gauge.values import Reading, WindowSource
-from ringdeck.monitor.library import read_session
+from ringdeck.model.reading import Reading, WindowSource
+from ringdeck.sources.claude.library import read_session
 
 
 def main(options: Namespace) -> None:

@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from ringdeck.base.text import plain
-from ringdeck.cli.checks import Finding, check_claude, check_decks, check_sessions
+from ringdeck.cli.checks.decks import check_decks
+from ringdeck.cli.checks.finding import Finding
+from ringdeck.cli.checks.presses import check_presses
+from ringdeck.cli.checks.sessions import check_claude, check_sessions
+from ringdeck.cli.checks.statusline import check_statusline
 from ringdeck.cli.config import check as check_config
 from ringdeck.cli.table import console
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
-from ringdeck.monitor.monitor import Monitor
+from ringdeck.sources.monitor import Monitor
 
 _STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
 
@@ -36,6 +40,8 @@ def _findings(file: ConfigFile) -> Iterator[Finding]:
         config = Config()
     yield from check_claude()
     with Monitor(config) as monitor:
-        monitor.settled()
-        yield from check_sessions(monitor, config)
+        report = monitor.settled()
+        yield from check_sessions(monitor)
+    yield from check_statusline(report, config)
+    yield from check_presses(report, config)
     yield from check_decks(config)

@@ -2,13 +2,16 @@
 
 import importlib
 import io
+import logging
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser
 
 from ringdeck.base.errors import Failure, reason
-from ringdeck.base.text import say
-from ringdeck.deck.models import DEFAULT_MODEL, MODELS
+from ringdeck.base.log import log_to_stderr
+from ringdeck.model.decks import DEFAULT_MODEL, MODELS
+
+log = logging.getLogger(__name__)
 
 _INTERRUPTED = 130
 
@@ -16,6 +19,7 @@ _INTERRUPTED = 130
 def parser() -> ArgumentParser:
     shared = ArgumentParser(add_help=False)
     shared.add_argument("--config", metavar="FILE", default=SUPPRESS, help="or set RINGDECK_CONFIG")
+    shared.add_argument("--debug", action="store_true", default=SUPPRESS, help="log each step")
     root = ArgumentParser(
         prog="ringdeck",
         parents=[shared],
@@ -28,7 +32,13 @@ def parser() -> ArgumentParser:
         return commands.add_parser(name, help=job, description=job, parents=[shared], allow_abbrev=False)
 
     run = command("run", "draw the rings on the deck until stopped")
-    run.add_argument("--deck", metavar="SERIAL", help="take this deck, even while Elgato's app runs")
+    run.add_argument(
+        "--deck",
+        metavar="SERIAL",
+        action="append",
+        default=[],
+        help="take this deck, even while Elgato's app runs; may be repeated",
+    )
 
     preview = command("preview", "draw the deck as a PNG")
     preview.add_argument(
@@ -57,6 +67,21 @@ def parser() -> ArgumentParser:
 
     calibrate = command("calibrate", "ask Claude Code for the windows of models, spending no tokens")
     calibrate.add_argument("models", nargs="*", metavar="MODEL", help="default: the Claude models in use")
+
+    focus = command("focus", "go to a session's terminal")
+    focus.add_argument(
+        "session",
+        nargs="?",
+        metavar="SESSION",
+        help="a name, id or pid; default: the one that most needs you",
+    )
+
+    plugin = command("plugin", "put ringdeck's keys into Elgato's app or OpenDeck")
+    plugin.add_argument("action", choices=("install", "uninstall"))
+    plugin.add_argument("--into", metavar="DIR", help="default: the app's plugin folder")
+
+    answer = command("answer", "answer permission prompts from the deck")
+    answer.add_argument("action", choices=("install", "uninstall"))
 
     command("doctor", "check each link from `claude` to the deck")
     command("config", "write or check the config file").add_argument("action", choices=("init", "check"))
@@ -91,11 +116,12 @@ def dispatch(arguments: list[str]) -> int:
         return 2
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    log_to_stderr(getattr(options, "debug", False))
     try:
         code: int | None = importlib.import_module(f"ringdeck.cli.{options.command}").main(options)
         sys.stdout.flush()
     except Failure as failure:
-        say(str(failure))
+        log.error("%s", failure)
         return failure.exit_code
     except KeyboardInterrupt:
         return 0 if getattr(options, "watch", False) else _INTERRUPTED
@@ -104,6 +130,6 @@ def dispatch(arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        say(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
+        log.warning(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
         return 1
     return code or 0

@@ -4,17 +4,18 @@ from argparse import Namespace
 from pathlib import Path
 
 from ringdeck.base.errors import UsageError
-from ringdeck.base.text import News, plain
+from ringdeck.base.log import News
+from ringdeck.base.text import plain
 from ringdeck.board.board import Board
 from ringdeck.cli.override import mention_ignored_override
 from ringdeck.config.file import ConfigFile
-from ringdeck.deck.models import MODELS
-from ringdeck.deck.outputs import PngOutput
-from ringdeck.deck.sheet import demo_sheet, save, sheet
 from ringdeck.draw.keys import KeyPainter
 from ringdeck.draw.typeface import typeface_for
 from ringdeck.loop import Events, Loop
-from ringdeck.monitor.monitor import Monitor, nothing_to_show
+from ringdeck.model.decks import MODELS
+from ringdeck.sources.monitor import Monitor
+from ringdeck.surfaces.hid.outputs import PngOutput
+from ringdeck.surfaces.sheet import demo_sheet, save, sheet
 
 
 def main(options: Namespace) -> None:
@@ -33,7 +34,7 @@ def main(options: Namespace) -> None:
         board.update(report, now=0)
         save(sheet(board.picture(now=0), model, typeface), path)
         if not options.watch:
-            News().tell([*report.problems, *nothing_to_show(report)])
+            News().tell([*report.problems, *report.why_empty])
     print(plain(str(path)), flush=True)
     if options.watch:
         Loop(file, PngOutput(path, model), Events()).run()

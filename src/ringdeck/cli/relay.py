@@ -10,7 +10,7 @@ _KILLED_BY = 128
 def relay(command: list[str]) -> int:
     content = sys.stdin.buffer.read()
     try:
-        from ringdeck.claude.payload import Payload
+        from ringdeck.sources.claude.statusline.payload import Payload
 
         Payload(content).save()
     except Exception as error:  # noqa: BLE001 (nothing of ringdeck's may break the user's line)

@@ -1,13 +1,16 @@
 """`ringdeck service install` and `ringdeck service uninstall`."""
 
+import logging
 import shutil
 from argparse import Namespace
 
 from ringdeck.base.errors import UsageError
 from ringdeck.base.programs import own_path
-from ringdeck.base.text import plain, say
+from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigFile
 from ringdeck.desktop.service import install, service_for, uninstall
+
+log = logging.getLogger(__name__)
 
 
 def main(options: Namespace) -> None:
@@ -20,12 +23,12 @@ def main(options: Namespace) -> None:
     elif options.action == "install":
         file.load()  # a broken config would only have the service restart for ever
         if shutil.which("claude") is None:
-            say("`claude` is not on this shell's PATH, so the service will not find it either.")
+            log.warning("`claude` is not on this shell's PATH, so the service will not find it either.")
         install(service)
         print(plain(f"Installed and started {service.path}. Its log: {service.log}"))
     elif (failures := uninstall(service)) is None:
         print("The service is not installed.")
     else:
         for failure in failures:
-            say(f"{failure}.")
+            log.warning(f"{failure}.")
         print(plain(f"Removed {service.path}."))

@@ -1,19 +1,22 @@
 """`ringdeck status`."""
 
+import logging
 import signal
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
 
-from ringdeck.base.text import News, say
+from ringdeck.base.log import News
 from ringdeck.cli.override import mention_ignored_override
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
-from ringdeck.gauge.values import Report
-from ringdeck.monitor import wire
-from ringdeck.monitor.monitor import POLL, Monitor, nothing_to_show
-from ringdeck.monitor.remote import HEARTBEAT
+from ringdeck.model.report import Report
+from ringdeck.sources.monitor import POLL, Monitor
+from ringdeck.sources.remote import wire
+from ringdeck.sources.remote.link import HEARTBEAT
+
+log = logging.getLogger(__name__)
 
 
 def main(options: Namespace) -> None:
@@ -34,7 +37,7 @@ def main(options: Namespace) -> None:
         news = News()
         with live_table() as show:
             for report, config in reports:
-                news.tell([*report.problems, *nothing_to_show(report)])
+                news.tell([*report.problems, *report.why_empty])
                 show(report, config)
 
 
@@ -50,5 +53,5 @@ def _watch(monitor: Monitor, file: ConfigFile, config: Config) -> Iterator[tuple
                 try:
                     monitor.configure(config := file.load())
                 except ConfigError as error:
-                    say(f"Keeping the old config. {error}")
-            report = monitor.poll(time.monotonic())
+                    log.warning(f"Keeping the old config. {error}")
+            report = monitor.report(time.monotonic())

@@ -1,19 +1,22 @@
 """`ringdeck statusline`, and its `install` and `uninstall`."""
 
+import logging
 import sys
 from argparse import Namespace
 
 from ringdeck.base.errors import Failure, UsageError, reason
 from ringdeck.base.programs import own_path
-from ringdeck.base.text import plain, say
-from ringdeck.claude import wrapper
-from ringdeck.claude.folders import claude_dirs
-from ringdeck.claude.payload import LARGEST_PAYLOAD, Payload
+from ringdeck.base.text import plain
 from ringdeck.cli.context import one_line
 from ringdeck.cli.relay import relay
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
-from ringdeck.monitor.library import read_session
+from ringdeck.sources.claude.folders import claude_dirs
+from ringdeck.sources.claude.library import read_session
+from ringdeck.sources.claude.statusline import install as wrapper
+from ringdeck.sources.claude.statusline.payload import LARGEST_PAYLOAD, Payload
+
+log = logging.getLogger(__name__)
 
 
 def main(options: Namespace) -> int:
@@ -26,7 +29,7 @@ def main(options: Namespace) -> int:
         # A typo should neither blank the status line nor stand in the way of removing it.
         if options.action == "install":
             raise
-        say(f"Using the defaults. {error}")
+        log.warning(f"Using the defaults. {error}")
         config = Config()
     return _change_settings(options.action, config) if options.action else _print_gauge(config)
 
@@ -40,7 +43,7 @@ def _change_settings(action: str, config: Config) -> int:
             else:
                 changed, done = wrapper.uninstall(claude_dir), "Removed from"
         except Failure as failure:
-            say(str(failure))
+            log.warning(str(failure))
             code = 1
         else:
             print(plain(f"{done} {changed}." if changed else f"Nothing to change in {claude_dir}."))
@@ -57,6 +60,6 @@ def _print_gauge(config: Config) -> int:
     try:
         payload.save()
     except OSError as error:
-        say(f"no snapshot was saved: {reason(error)}")
+        log.warning(f"no snapshot was saved: {reason(error)}")
     print(one_line(read_session(config, payload.transcript, payload.session_id)))
     return 0

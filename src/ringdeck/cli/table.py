@@ -12,7 +12,8 @@ from ringdeck.base.text import plain
 from ringdeck.board.describe import detail_of, gauge_of
 from ringdeck.board.faces import Tone
 from ringdeck.config.values import Config
-from ringdeck.gauge.values import Report, Session, State
+from ringdeck.model.report import Report
+from ringdeck.model.session import Session, State
 
 _BAR = 10
 _UNWRAPPED = 10_000
@@ -33,7 +34,9 @@ def table_of(report: Report, config: Config) -> Group:
         table.add_column(heading, justify="right" if justify_right else "left", no_wrap=heading != "session")
     notes: dict[str, list[str]] = {}
     for session in report.sessions:
-        name = (config.key_for(session).label or session.name) + (f" @{session.host}" if session.host else "")
+        name = (config.settings_for(session).label or session.name) + (
+            f" @{session.host}" if session.host else ""
+        )
         table.add_row(Text(plain(name), "bold", overflow="fold"), *_cells(session))
         if session.reading.note:
             notes.setdefault(session.reading.note, []).append(name)

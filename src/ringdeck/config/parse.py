@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from ringdeck.config.values import PLACEHOLDERS, Command, Config, Key, Match, Remote, Rule
+from ringdeck.config.values import PLACEHOLDERS, Command, Config, KeySettings, Match, Remote, Rule
 from ringdeck.gauge.sizes import parse_size
 
 # Each setting's type, and how to describe it.
@@ -111,16 +111,16 @@ def _rule(table: Mapping[str, Any], where: str) -> Rule:
     settings = _checked(table, {**_MATCH, **_KEY}, where)
     globs = {name: settings.pop(name) for name in _MATCH if name in settings}
     folders = _folders(globs.pop("cwd"), where) if "cwd" in globs else ()
-    rule = Rule(Match(folders, **globs), Key(**settings))
-    if rule.key.press and re.search(r" [{-](?! )", rule.key.press[0]):
+    rule = Rule(Match(folders, **globs), KeySettings(**settings))
+    if rule.settings.press and re.search(r" [{-](?! )", rule.settings.press[0]):
         raise ValueError(f'{where}press has no shell, so give each argument apart: ["code", "{{cwd}}"]')
     if rule.is_button:
-        if rule.key.position is None or rule.key.window or rule.key.hide is not None:
+        if rule.settings.position is None or rule.settings.window or rule.settings.hide is not None:
             raise ValueError(
                 f"{where}a rule with nothing to match is a button, which needs a position and takes no "
                 'window or hide. To match every session, add name = "*"'
             )
-        if any(f"{{{name}}}" in word for name in PLACEHOLDERS for word in rule.key.press or ()):
+        if any(f"{{{name}}}" in word for name in PLACEHOLDERS for word in rule.settings.press or ()):
             raise ValueError(f"{where}press: a button has no session to fill its placeholders from")
     return rule
 
@@ -156,7 +156,7 @@ def _remote(table: Mapping[str, Any], where: str) -> Remote:
 def _refuse_clashes(rules: tuple[Rule, ...], remotes: tuple[Remote, ...]) -> None:
     holders: dict[int, Rule] = {}
     for number, rule in enumerate(rules, 1):
-        if position := rule.key.position:
+        if position := rule.settings.position:
             holder = holders.setdefault(position, rule)
             if holder is not rule and (holder.is_button or rule.is_button):
                 raise ValueError(f"[[key]] {number}: position {position} is taken; a button cannot share one")

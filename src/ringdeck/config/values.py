@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ringdeck.gauge.ids import MARKER, unmarked
-from ringdeck.gauge.values import HEADLESS, Session
+from ringdeck.model.session import HEADLESS, Session
 
 Command = Annotated[tuple[str, ...], Meta(min_length=1)]
 PLACEHOLDERS = ("cwd", "pid", "session_id", "host")
@@ -32,7 +32,7 @@ class Match(Struct, frozen=True):
         )
 
 
-class Key(Struct, frozen=True):
+class KeySettings(Struct, frozen=True):
     """What rules set."""
 
     position: int | None = None
@@ -40,11 +40,13 @@ class Key(Struct, frozen=True):
     window: int | None = None
     hide: bool | None = None
     press: tuple[str, ...] | None = None
+    show: Literal["next", "usage"] | None = None
+    claude_dir: Path | None = None  # whose usage to show
 
 
 class Rule(Struct, frozen=True):
     match: Match
-    key: Key
+    settings: KeySettings
 
     @property
     def is_button(self) -> bool:
@@ -62,22 +64,25 @@ class Config(Struct, frozen=True, kw_only=True):
     brightness: int = 60
     dim_after: float = 600
     measure_against: Literal["auto-compact", "model"] = "auto-compact"
+    warn_at: tuple[float, float] = (75, 90)  # amber and red, in percent of the way to the tick
     deck: str | None = None
     font: Path | None = None
     claude_dirs: tuple[Path, ...] = ()
     rules: tuple[Rule, ...] = ()
     remotes: tuple[Remote, ...] = ()
 
-    def key_for(self, session: Session, last_model: str | None = None) -> Key:
+    def settings_for(self, session: Session, last_model: str | None = None) -> KeySettings:
         """For each setting, the first matching rule that has it wins."""
         model = session.reading.model or last_model or ""
-        keys = [rule.key for rule in self.rules if not rule.is_button and rule.match.matches(session, model)]
-        keys.append(Key(hide=session.entrypoint == HEADLESS))
+        keys = [
+            rule.settings for rule in self.rules if not rule.is_button and rule.match.matches(session, model)
+        ]
+        keys.append(KeySettings(hide=session.entrypoint in HEADLESS))
         settings = {}
-        for setting in Key.__struct_fields__:
+        for setting in KeySettings.__struct_fields__:
             values = (getattr(key, setting) for key in keys)
             settings[setting] = next((value for value in values if value is not None), None)
-        return Key(**settings)
+        return KeySettings(**settings)
 
 
 def _like(text: str, glob: str | None) -> bool:

@@ -7,28 +7,28 @@ from collections.abc import Callable
 
 from ringdeck.base.errors import Failure, reason
 from ringdeck.base.programs import NO_WINDOW
-from ringdeck.board.events import Action, ActionFailed
-from ringdeck.config.values import PLACEHOLDERS
+from ringdeck.board.actions import Failed, Focus, Run
+from ringdeck.config.values import PLACEHOLDERS, Config
 from ringdeck.desktop.terminals import focus
-from ringdeck.gauge.values import Session
+from ringdeck.model.session import Session
 
 PRESS_TIMEOUT = 10.0
 _PLACEHOLDER = re.compile(rf"\{{({'|'.join(PLACEHOLDERS)})\}}")
 
 
-def start(action: Action, on_failure: Callable[[ActionFailed], None]) -> None:
+def start(action: Focus | Run, config: Config, on_failure: Callable[[Failed], None]) -> None:
     def work() -> None:
         try:
-            perform(action)
+            perform(action, config)
         except Failure as failure:
-            on_failure(ActionFailed(action, str(failure)))
+            on_failure(Failed(action, str(failure)))
 
     threading.Thread(target=work, name="press", daemon=True).start()
 
 
-def perform(action: Action) -> None:
+def perform(action: Focus | Run, config: Config) -> None:
     session = action.session
-    if action.command:
+    if isinstance(action, Run):
         _run([filled_in(word, session) if session else word for word in action.command])
     elif session and session.pid and not session.host:
         focus(session.pid)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from ringdeck.base.errors import Failure, reason
+from ringdeck.base.processes import variables_of
 from ringdeck.base.programs import output_of
-from ringdeck.claude.process import variables_of
 
 TIMEOUT = 5.0
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ringdeck.gauge.table import Size
+from ringdeck.model.notes import Note
 
 WindowChoice = int | Literal["auto"]
 
@@ -72,7 +73,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     session_id: str
     history: History = History()
     # Why the transcript gave nothing, if that was not for lack of a reply.
-    unread: str | None = None
+    unreadable_reason: Note | None = None
     switches: Switches = Switches()
     # The switches when ringdeck first saw the process, or at its last /autocompact.
     earlier_switches: Switches | None = None

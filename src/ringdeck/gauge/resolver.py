@@ -4,12 +4,12 @@ import math
 
 from msgspec.structs import replace
 
-from ringdeck.gauge import notes
 from ringdeck.gauge.evidence import Evidence, History, Snapshot, Switches
 from ringdeck.gauge.ids import claude_id, is_marked, same_model
 from ringdeck.gauge.limits import Limits, compaction_point, limits_of, model_window
 from ringdeck.gauge.table import Row, Table, look_up
-from ringdeck.gauge.values import Reading, Window, WindowSource
+from ringdeck.model.notes import Note
+from ringdeck.model.reading import Reading, Window, WindowSource
 
 DEFAULT_WINDOW = 200_000
 # Going a little past the auto-compact window is ordinary just before a compaction.
@@ -27,7 +27,7 @@ def resolve(
     snapshot = _current_snapshot(evidence)
     model, tokens = _model(evidence, snapshot), _tokens(evidence, snapshot)
     found = _from_snapshot(evidence, snapshot, calibrated) if snapshot else _from_table(evidence, calibrated)
-    limits, doubt = (None, found) if isinstance(found, str) else (found, None)
+    limits, doubt = (None, found) if isinstance(found, Note) else (found, None)
 
     if evidence.switches.override:
         total, source, doubt = evidence.switches.override, WindowSource.ENV_OVERRIDE, None
@@ -71,8 +71,10 @@ def _model(evidence: Evidence, snapshot: Snapshot | None) -> str | None:
     return evidence.history.model if evidence.history.model_set_at is None else None
 
 
-def _why_no_reading(evidence: Evidence) -> str:
-    return evidence.unread or (notes.NO_REPLY if evidence.history.compacted_at is None else notes.COMPACTED)
+def _why_no_reading(evidence: Evidence) -> Note:
+    return evidence.unreadable_reason or (
+        Note.NO_REPLY if evidence.history.compacted_at is None else Note.COMPACTED
+    )
 
 
 def _current_snapshot(evidence: Evidence) -> Snapshot | None:
@@ -102,7 +104,7 @@ def _is_newer(snapshot: Snapshot, history: History) -> bool:
 
 def _tokens(evidence: Evidence, snapshot: Snapshot | None) -> int | None:
     history = evidence.history
-    if evidence.unread:
+    if evidence.unreadable_reason:
         return None
     if snapshot is None or (history.compacted_at or 0) > snapshot.saved_at:
         return history.tokens
@@ -119,28 +121,28 @@ def _row(model: str, switches: Switches, calibrated: Table | None) -> tuple[Row,
     return found
 
 
-def _from_table(evidence: Evidence, calibrated: Table | None) -> Limits | str:
+def _from_table(evidence: Evidence, calibrated: Table | None) -> Limits | Note:
     """The limits, or a note on why they are in doubt."""
     history, switches = evidence.history, evidence.switches
     model, tokens = history.model, history.tokens or 0
     if history.model_set_at is not None:
-        return notes.MODEL_CHANGED
+        return Note.MODEL_CHANGED
     if model is None:
-        return notes.NO_REPLY
+        return Note.NO_REPLY
     if (found := _row(model, switches, calibrated)) is None:
-        return notes.NEW_MODEL if claude_id(model) else notes.OTHER_VENDOR
+        return Note.NEW_MODEL if claude_id(model) else Note.OTHER_VENDOR
     if (limits := limits_of(model, found, switches, evidence.own_command, evidence.version)) is None:
-        return notes.NO_DEFAULT
+        return Note.NO_DEFAULT
     if found[0].has_1m and not history.marker_recorded and not switches.no_1m:
-        return notes.MARKER_UNRECORDED
+        return Note.MARKER_UNRECORDED
     if evidence.shared:
-        return notes.SHARED
+        return Note.SHARED
     if _settings_changed(evidence, model, found):
-        return notes.SETTINGS_CHANGED
+        return Note.SETTINGS_CHANGED
     if tokens > limits.model_window:
-        return notes.OVER_MODEL_WINDOW
+        return Note.OVER_MODEL_WINDOW
     if tokens > limits.auto_window * _ORDINARY_OVERRUN:
-        return notes.WINDOW_RAISED
+        return Note.WINDOW_RAISED
     return limits
 
 
@@ -156,7 +158,7 @@ def _settings_changed(evidence: Evidence, model: str, found: tuple[Row, WindowSo
     return (before and before.auto_window) != (after and after.auto_window)
 
 
-def _from_snapshot(evidence: Evidence, snapshot: Snapshot, calibrated: Table | None) -> Limits | str:
+def _from_snapshot(evidence: Evidence, snapshot: Snapshot, calibrated: Table | None) -> Limits | Note:
     """The payload holds a percentage but not its denominator, so find the window that gives it."""
     model, switches = snapshot.model, evidence.switches
     found = _row(model, switches, calibrated)
@@ -167,7 +169,7 @@ def _from_snapshot(evidence: Evidence, snapshot: Snapshot, calibrated: Table | N
         candidates.append(round(100 * snapshot.tokens / snapshot.pct))
     window = next((one for one in candidates if percentage(snapshot.tokens, one) == snapshot.pct), None)
     if window is None:
-        return notes.OFF_THE_SCALE
+        return Note.OFF_THE_SCALE
     compacts = window < snapshot.model_window or (expected and expected.compacts_at)
     point = compaction_point(window, switches) if compacts else None
     return Limits(WindowSource.STATUSLINE, snapshot.model_window, window, point)

@@ -2,7 +2,7 @@
 
 import re
 
-from ringdeck.gauge.values import Reading, WindowSource
+from ringdeck.model.reading import Reading, WindowSource
 
 MAX_TOKENS = 10**12
 

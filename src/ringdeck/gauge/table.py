@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, json
 
 from ringdeck.gauge.ids import names, release, unmarked
 from ringdeck.gauge.sizes import MAX_TOKENS
-from ringdeck.gauge.values import WindowSource
+from ringdeck.model.reading import WindowSource
 
 Size = Annotated[int, Meta(gt=0, le=MAX_TOKENS)]
 

@@ -1,0 +1,114 @@
+"""Where messages go. Modules log through `logging.getLogger(__name__)`, and never any conversation text."""
+
+import logging
+import math
+import sys
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+
+from ringdeck.base.files import state_folder
+from ringdeck.base.text import plain
+from ringdeck.base.workers import Worker
+
+_OURS = logging.getLogger("ringdeck")
+_LARGEST_LOG = 256 * 1024
+_MOST_WAITING = 500
+_LAST_WORDS = 0.5  # seconds
+
+
+class _Inert(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return plain(super().format(record))
+
+
+class _Stderr(logging.Handler):
+    """Looks the stream up each time: the live table swaps it, and a windowless Python has none."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            if sys.stderr:
+                sys.stderr.write(self.format(record) + "\n")
+                sys.stderr.flush()
+        except OSError:
+            self.handleError(record)
+
+
+class _InBackground(logging.Handler):
+    """Writes from a thread of its own, so that a stopped terminal or a hung disk loses only old lines."""
+
+    def __init__(self, target: logging.Handler) -> None:
+        super().__init__()
+        self._target = target
+        self._waiting: deque[logging.LogRecord] = deque(maxlen=_MOST_WAITING)
+        self.worker = Worker("log", self._write, last_step=self.write_now)
+        self.worker.start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._waiting.append(record)
+        self.worker.wake()
+
+    def write_now(self) -> None:
+        while self._waiting:
+            self._target.handle(self._waiting.popleft())
+
+    def _write(self) -> float:
+        self.write_now()
+        return math.inf
+
+
+def log_to_stderr(debug: bool) -> None:
+    """Only ringdeck's own messages: a library's debug output can hold the pictures and the frames sent."""
+    logging.raiseExceptions = False  # a log that cannot be written is no reason to stop
+    handler = _Stderr()
+    handler.setFormatter(_Inert("ringdeck: %(message)s"))
+    _OURS.handlers = [handler]
+    _OURS.setLevel(logging.DEBUG if debug else logging.INFO)
+
+
+def log_path(name: str) -> Path:
+    return state_folder() / f"{name}.log"
+
+
+def log_in_background(file: Path | None) -> None:
+    """For a command that stays. With a `file`, it also keeps that small rotating log."""
+    targets = [*_OURS.handlers, *([_log_file(file)] if file else [])]
+    _OURS.handlers = [_InBackground(target) for target in targets]
+
+
+def _log_file(path: Path) -> logging.Handler:
+    from logging.handlers import RotatingFileHandler  # it imports sockets, which short commands never need
+
+    class LogFile(RotatingFileHandler):
+        def emit(self, record: logging.LogRecord) -> None:
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            except OSError:
+                return
+            super().emit(record)
+
+    handler = LogFile(path, maxBytes=_LARGEST_LOG, backupCount=1, encoding="utf-8", delay=True)
+    handler.setFormatter(_Inert("%(asctime)s %(message)s"))
+    return handler
+
+
+def finish_logging() -> None:
+    """Gives the background writers a moment for their last lines."""
+    for handler in _OURS.handlers:
+        if isinstance(handler, _InBackground):
+            handler.worker.stop()
+            handler.worker.join(_LAST_WORDS)
+
+
+class News:
+    """Logs each problem once, when it starts to hold."""
+
+    def __init__(self) -> None:
+        self._told: set[object] = set()
+
+    def tell(self, problems: Iterable[object]) -> None:
+        current = dict.fromkeys(problems)
+        for problem in current:
+            if problem not in self._told:
+                _OURS.warning("%s", problem)
+        self._told = set(current)

@@ -1,0 +1,108 @@
+"""Threads that do the waiting, so that the loop never does."""
+
+import logging
+import math
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+_RESTART_AFTER = 1.0
+_MOST_EVENTS = 256
+
+
+class Bell:
+    """Wakes one waiting thread. Rings do not add up, and a signal handler may ring it."""
+
+    def __init__(self) -> None:
+        self._silent = threading.Lock()
+        self._silent.acquire()
+
+    def ring(self) -> None:
+        try:
+            self._silent.release()
+        except RuntimeError:
+            return  # it has rung already
+
+    def wait(self, seconds: float = math.inf) -> bool:
+        """Whether it rang."""
+        return self._silent.acquire(timeout=-1 if seconds == math.inf else max(0, seconds))
+
+
+class Inbox(Bell, Generic[T]):
+    """A bell with a bounded queue. A flood pushes out the oldest events."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._events: deque[T] = deque(maxlen=_MOST_EVENTS)
+
+    def post(self, event: T) -> None:
+        self._events.append(event)
+        self.ring()
+
+    def take(self) -> list[T]:
+        return [self._events.popleft() for _ in range(len(self._events))]
+
+
+class Worker:
+    """A thread that repeats `step` when woken, or after the seconds that the last step returned.
+
+    To hand it a value, replace an attribute that the step reads and `wake` it: only the newest is seen.
+    A step that raises is logged, named in `crash` until one succeeds, and tried again.
+    """
+
+    def __init__(self, name: str, step: Callable[[], float], last_step: Callable[[], None] | None = None):
+        self.name = name
+        self.crash: str | None = None
+        self._step = step
+        self._last_step = last_step
+        self._bell = Bell()
+        self._stopping = False
+        self._busy_since = math.inf
+        self._thread = threading.Thread(target=self._repeat, name=name, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._bell.ring()
+
+    def busy_for(self, now: float) -> float:
+        """How long the present step has taken, in monotonic seconds. That is how a stuck one shows."""
+        return max(0, now - self._busy_since)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self.wake()
+
+    def join(self, seconds: float) -> None:
+        """Waits for a stopped worker's last step. A stuck one is left behind."""
+        self._thread.join(max(0, seconds))
+
+    def _repeat(self) -> None:
+        while not self._stopping:
+            self._busy_since = time.monotonic()
+            try:
+                pause = self._step()
+                self.crash = None
+            except Exception as error:  # noqa: BLE001 (a dead thread would leave frozen keys)
+                if self.crash != type(error).__name__:
+                    log_crash(self.name, error)
+                self.crash = type(error).__name__
+                pause = _RESTART_AFTER
+            self._busy_since = math.inf
+            self._bell.wait(pause)
+        if self._last_step:
+            self._last_step()
+
+
+def log_crash(thread_name: str, error: BaseException) -> None:
+    """Without the error's message, which could quote a conversation."""
+    log.error("The %s thread failed with %s, at:", thread_name, type(error).__name__)
+    for frame in traceback.extract_tb(error.__traceback__):
+        log.error("  %s:%s in %s", frame.filename, frame.lineno, frame.name)

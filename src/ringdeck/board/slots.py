@@ -1,0 +1,57 @@
+"""What a surface offers the board: devices, each with its slots."""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from ringdeck.model.decks import DeckModel
+
+
+class Shape(Enum):
+    KEY = auto()
+    PANEL = auto()  # a dial's part of a strip, or a Neo's bar
+
+
+class Role(Enum):
+    SEAT = auto()  # for a session, the pager, or what a rule puts there
+    NEXT = auto()
+    USAGE = auto()
+    RANKED = auto()  # a device's panels show who most needs you, in order
+
+
+class SlotId(Struct, frozen=True):
+    """A physical place, which stays the same whatever comes and goes around it."""
+
+    device: str
+    shape: Shape
+    row: int
+    column: int
+
+
+class Slot(Struct, frozen=True):
+    id: SlotId
+    size: tuple[int, int]  # in pixels
+    role: Role = Role.SEAT
+    position: int | None = None  # of a seat: the number that a rule pins it by, counted from 1
+
+
+class Device(Struct, frozen=True):
+    id: str
+    slots: tuple[Slot, ...]  # keys in reading order, then panels
+    # Whether a press here proves a finger, and what is drawn here reaches no disk.
+    may_answer: bool = False
+    # Changes whenever a slot comes or goes, however briefly, or the pictures may have been lost.
+    generation: int = 0
+
+
+def slots_of(model: DeckModel, device: str, first_position: int = 1) -> tuple[Slot, ...]:
+    """Those of a whole deck."""
+    keys = (
+        Slot(SlotId(device, Shape.KEY, *divmod(key, model.columns)), model.key_size, Role.SEAT, position)
+        for key, position in enumerate(range(first_position, first_position + model.key_count))
+    )
+    panels = (
+        Slot(SlotId(device, Shape.PANEL, 0, column), model.panel_size, Role.RANKED)
+        for column in range(model.panels)
+    )
+    return (*keys, *panels)

@@ -1,1 +1,0 @@
-"""Reads Claude Code: its sessions, transcripts, switches and status line."""

@@ -1,0 +1,1 @@
+"""What `doctor` checks. Each module has one subject, and yields its findings."""

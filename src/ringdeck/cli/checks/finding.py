@@ -1,0 +1,19 @@
+"""One line of `doctor`."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ringdeck.model.session import Session
+
+
+class Finding(Struct, frozen=True):
+    level: Literal["ok", "warn", "FAIL"]
+    text: str
+    fix: str | None = None
+
+
+def who_is(session: Session) -> str:
+    if session.host:
+        return f"{session.name} @{session.host}"
+    return f"{session.name} ({session.reading.session_id[:8]}, pid {session.pid or 'none'})"

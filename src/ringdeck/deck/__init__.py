@@ -1,1 +1,0 @@
-"""Pixels to a device or a PNG, and presses back."""

@@ -1,0 +1,29 @@
+"""What a source publishes."""
+
+from msgspec import Struct
+
+from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.session import Session
+from ringdeck.model.usage import Usage
+
+MAX_SESSIONS = 512
+
+
+class Report(Struct, frozen=True):
+    sessions: tuple[Session, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    usage: tuple[Usage, ...] = ()
+    # Whether the first look is over, so that no sessions means that there are none.
+    has_listed: bool = True
+
+    @property
+    def claude_found(self) -> bool:
+        return all(problem.kind is not ProblemKind.NO_CLAUDE for problem in self.problems)
+
+    @property
+    def why_empty(self) -> tuple[Problem, ...]:
+        """For people only: no sessions is an ordinary state, and no problem in the JSON."""
+        if self.sessions or not self.has_listed:
+            return ()
+        cause = "No Claude Code session is running" if self.claude_found else "Claude Code was not found"
+        return (Problem(ProblemKind.NO_SESSIONS, cause=cause),)

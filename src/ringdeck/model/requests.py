@@ -1,0 +1,38 @@
+"""A permission prompt that a hook holds open, and its answer. Its text goes into no log or file."""
+
+from msgspec import Struct
+
+
+class Question(Struct, frozen=True):
+    """A single question with one choice."""
+
+    text: str
+    options: tuple[str, ...]
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    id: int  # ringdeck's own, one for each connection of a hook; a later request has a higher one
+    pid: int  # of the Claude Code process that asks
+    tool: str
+    # Every field of the tool's input, by name. A value that is not a string is written as JSON.
+    fields: tuple[tuple[str, str], ...] = ()
+    question: Question | None = None
+
+    def __repr__(self) -> str:
+        return f"Request({self.id})"
+
+
+class Allow(Struct, frozen=True):
+    request_id: int
+
+
+class Deny(Struct, frozen=True):
+    request_id: int
+
+
+class Choose(Struct, frozen=True):
+    request_id: int
+    option: int  # counted from 0
+
+
+Answer = Allow | Deny | Choose

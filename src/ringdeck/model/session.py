@@ -1,0 +1,86 @@
+"""One running agent, as every later stage sees it. Times are Unix seconds, by that machine's clock."""
+
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ringdeck.model.notes import Note
+from ringdeck.model.reading import Reading
+
+# The entrypoints of `claude -p` and of the Python SDK. Editors use `sdk-ts`, so that is not one of them.
+HEADLESS = ("sdk-cli", "sdk-py")
+
+
+class State(StrEnum):
+    WORKING = "working"
+    IDLE = "idle"
+    WAITING = "waiting"
+    ERROR = "error"
+    UNKNOWN = "unknown"
+
+
+class WaitingFor(StrEnum):
+    PERMISSION = "permission"
+    QUESTION = "question"
+    PLAN = "plan"
+    OTHER = "other"
+
+
+class ErrorKind(StrEnum):
+    RATE_LIMIT = "rate_limit"
+    AUTH = "auth"
+    SERVER = "server"
+    OTHER = "other"
+
+
+class Kind(StrEnum):
+    INTERACTIVE = "interactive"
+    BACKGROUND = "background"
+
+
+class SessionKey(Struct, frozen=True):
+    """Names the process, since `/clear` and `/resume` change the session id under it."""
+
+    source: str
+    host: str | None
+    process: int | str  # the pid, or the session id of a job that has none yet
+
+
+class Job(Struct, frozen=True):
+    """What `claude attach` needs to reach a background job."""
+
+    id: str
+    claude_dir: Path
+
+
+class Session(Struct, frozen=True, kw_only=True):
+    source: str = "claude"  # the kind of agent
+    pid: int | None = None
+    host: str | None = None
+    name: str
+    title: str | None = None  # drawn from the conversation, so it goes into no log or state file
+    cwd: str | None = None
+    branch: str | None = None
+    entrypoint: str | None = None
+    kind: Kind | None = None
+    job: Job | None = None
+    state: State = State.UNKNOWN
+    waiting_for: WaitingFor | None = None
+    error: ErrorKind | None = None
+    since: float | None = None
+    finished_at: float | None = None
+    stale: bool = False
+    reading: Reading
+
+    @property
+    def key(self) -> SessionKey:
+        return SessionKey(self.source, self.host, self.pid or self.reading.session_id)
+
+    def gone_stale(self, why: Note) -> "Session":
+        """Still who it was, with nothing that could pass for live."""
+        reading = replace(self.reading, tokens_used=None, pct_used=None, note=why)
+        return replace(
+            self, stale=True, state=State.UNKNOWN, waiting_for=None, error=None, since=None, reading=reading
+        )

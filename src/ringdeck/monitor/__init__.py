@@ -1,1 +1,0 @@
-"""Joins the evidence and the resolver into readings, on this machine and on others."""

@@ -1,0 +1,1 @@
+"""This machine's Claude Code, grouped by what is read."""

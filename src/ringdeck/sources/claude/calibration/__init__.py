@@ -1,0 +1,1 @@
+"""Windows measured by asking Claude Code."""

@@ -1,0 +1,1 @@
+"""Which sessions exist: the registry, and `claude agents --json`."""

@@ -1,0 +1,123 @@
+"""The files in `<claude_dir>/sessions`, one for each Claude Code process."""
+
+import os
+import re
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ringdeck.base.decode import decode
+from ringdeck.base.errors import reason
+from ringdeck.base.watched import Watched
+from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.session import HEADLESS
+from ringdeck.sources.claude.folders import SAFE_ID
+
+_Id = Annotated[str, Meta(pattern=SAFE_ID)]
+Folder = Annotated[str, Meta(pattern=r"\A[^\0]*\Z", max_length=10_000)]
+
+# Only these are ever opened: the *.key files beside them are secrets.
+_REGISTRY_FILE = re.compile(r"\d+\.json")
+# A file is rewritten in place, so a read can be torn. One that stays broken this long is not torn.
+_TORN_FOR = 2.0
+
+
+class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
+    """A session, as its registry file or `claude agents --json` describes it."""
+
+    session_id: _Id
+    pid: Annotated[int, Meta(gt=0, lt=2**31)] | None = None
+    cwd: Folder | None = None
+    kind: str | None = None
+    started_at: float | None = None  # milliseconds
+    prompted_at: float | None = None
+    status: str | None = None
+    waiting_for: str | None = None
+    name: str | None = None
+    name_source: str | None = None
+    version: str | None = None
+    entrypoint: str | None = None
+    proc_start: str | int | None = None
+    # A background job's id: the registry calls it jobId, the listing id.
+    job_id: _Id | None = None
+    id: _Id | None = None
+    status_updated_at: float | None = None  # milliseconds
+    # Neither is listed: a process that waits for a job, and a terminal whose session has become one.
+    spare: bool | None = None
+    parked_job_id: str | None = None
+
+    @property
+    def is_background(self) -> bool:
+        return self.kind in ("bg", "background")
+
+    @property
+    def is_interactive(self) -> bool:
+        return not self.is_background and self.entrypoint not in HEADLESS
+
+
+class Registry:
+    def __init__(self, claude_dir: Path) -> None:
+        self._folder = claude_dir / "sessions"
+        self._files: dict[str, Watched[Entry]] = {}
+        self._entries: dict[str, Entry] = {}
+        self._broken_since: dict[str, float] = {}
+        self._error: str | None = None
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for entry in self._entries.values() if entry.pid]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self._folder, *(file.path for file in self._files.values())]
+
+    @property
+    def is_sound(self) -> bool:
+        return not (self._error or self._broken_since)
+
+    @property
+    def problems(self) -> list[Problem]:
+        broken = (self._files[name] for name in self._broken_since if name not in self._entries)
+        problems = [Problem(ProblemKind.UNREADABLE, str(file.path), file.error or "") for file in broken]
+        return [Problem(ProblemKind.UNREADABLE, str(self._folder), self._error)] if self._error else problems
+
+    def refresh(self, now: float) -> bool:
+        """Whether `entries` or `problems` may have changed."""
+        changed = self._relist(now)
+        for name, file in self._files.items():
+            if file.refresh():
+                self._take(name, file, now)
+                changed = True
+        for name, since in self._broken_since.items():
+            if now - since > _TORN_FOR and name in self._entries:
+                del self._entries[name]
+                changed = True
+        return changed
+
+    def _relist(self, now: float) -> bool:
+        names: set[str] = set()
+        before, self._error = (set(self._files), self._error), None
+        try:
+            names = set(filter(_REGISTRY_FILE.fullmatch, os.listdir(self._folder)))
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            self._error = reason(error)
+        for name in self._files.keys() - names:
+            del self._files[name]
+            self._broken_since.pop(name, None)
+            self._entries.pop(name, None)
+        for name in names - self._files.keys():
+            self._files[name] = Watched(self._folder / name, partial(decode, shape=Entry))
+            self._take(name, self._files[name], now)
+        return (names, self._error) != before
+
+    def _take(self, name: str, file: Watched[Entry], now: float) -> None:
+        if file.value:
+            self._entries[name] = file.value
+        if file.error:
+            self._broken_since.setdefault(name, now)
+        else:
+            self._broken_since.pop(name, None)

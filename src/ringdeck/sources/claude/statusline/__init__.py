@@ -1,0 +1,1 @@
+"""What Claude Code hands to its status line."""

@@ -1,0 +1,1 @@
+"""Where pictures go, and presses come from."""

@@ -1,0 +1,1 @@
+"""Stream Decks that ringdeck opens itself, over USB."""

@@ -1,0 +1,59 @@
+"""Who may have a deck: not two ringdecks, and not ringdeck and Elgato's app."""
+
+import contextlib
+import os
+import re
+import sys
+
+import psutil
+from filelock import FileLock, Timeout
+
+from ringdeck.base.errors import Failure
+from ringdeck.base.files import state_folder
+from ringdeck.surfaces.hid.transport import Plugged
+
+UDEV_RULE = 'KERNEL=="hidraw*", ATTRS{idVendor}=="0fd9", TAG+="uaccess"'
+ELGATO_RUNS = "Elgato's Stream Deck app is running, and ringdeck takes the whole deck. Quit the app"
+
+
+class DeckTaken(Failure):
+    pass
+
+
+def elgato_app_runs() -> bool:
+    return any(
+        process.info["name"] in ("Stream Deck", "StreamDeck.exe") for process in psutil.process_iter(["name"])
+    )
+
+
+def fix_for_refusal() -> str:
+    if sys.platform == "linux":
+        return (
+            "Install the udev rule (config/70-ringdeck.rules), then plug the deck in again: "
+            f"echo '{UDEV_RULE}' | sudo tee /etc/udev/rules.d/70-ringdeck.rules "
+            "&& sudo udevadm control --reload"
+        )
+    else:  # noqa: RET505 (mypy needs the branch)
+        return "Quit Elgato's Stream Deck app, and any other program that uses the deck."
+
+
+def claim(deck: Plugged) -> contextlib.ExitStack:
+    """A lock that lasts until it is closed or this process ends. A full state folder is no obstacle."""
+    path = state_folder() / f"deck-{re.sub(r'[^A-Za-z0-9]', '', deck.serial)}.lock"
+    holder = path.with_suffix(".pid")
+    lock = contextlib.ExitStack()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.enter_context(FileLock(path, blocking=False))
+        holder.write_text(str(os.getpid()))
+    except Timeout:
+        pid = ""
+        with contextlib.suppress(OSError):
+            pid = holder.read_text(errors="replace")[:10]
+        raise DeckTaken(
+            f"{deck} is in use by another `ringdeck run`{f' (pid {pid})' if pid else ''}. "
+            "Stop that one first; if it is the login service, with `ringdeck service uninstall`."
+        ) from None
+    except OSError:
+        pass
+    return lock

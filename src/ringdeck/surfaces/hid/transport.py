@@ -1,0 +1,111 @@
+"""The `streamdeck` driver's transport, on the `hidapi` wheel, which needs no system library."""
+
+import contextlib
+import sys
+import threading
+from typing import Any
+
+from msgspec import Struct
+from StreamDeck.Transport.Transport import Transport, TransportError
+
+from ringdeck.model.decks import ELGATO, MODELS, DeckModel
+
+if sys.platform == "linux":
+    import hidraw as hid
+else:
+    import hid
+
+# A press ends a read at once. This sets how often an idle reader wakes, and how long closing can take.
+_READ_TIMEOUT_MS = 1000
+_BY_PRODUCT = {product: model for model in MODELS.values() for product in model.product_ids}
+
+
+class Plugged(Struct, frozen=True):
+    model: DeckModel
+    serial: str
+    path: bytes
+    product_id: int
+
+    def __str__(self) -> str:
+        return f"Stream Deck {self.model.title} {self.serial}".strip()
+
+
+def plugged_decks() -> list[Plugged]:
+    """Call it from the main thread only: short-lived threads are reported to crash here on macOS."""
+    return [
+        # The driver's own reading of the serial loses three characters on some models.
+        Plugged(
+            _BY_PRODUCT[found["product_id"]], found["serial_number"] or "", found["path"], found["product_id"]
+        )
+        for found in hid.enumerate(ELGATO, 0)
+        if found["product_id"] in _BY_PRODUCT
+    ]
+
+
+class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untyped
+    def __init__(self, plugged: Plugged) -> None:
+        self._plugged = plugged
+        self._handle: Any = None
+        # Separate, so that a waiting read never holds up an image. Closing takes both.
+        self._reading, self._writing = threading.Lock(), threading.Lock()
+
+    def open(self) -> None:
+        handle = hid.device()
+        try:
+            handle.open_path(self._plugged.path)
+        except OSError as error:
+            raise TransportError(handle.error() or str(error)) from None
+        self._handle = handle
+
+    def close(self) -> None:
+        with self._writing:
+            handle, self._handle = self._handle, None
+        with self._reading:
+            if handle is not None:
+                handle.close()
+
+    def read(self, length: int) -> bytes | None:
+        with self._reading:
+            # A signal fails a read just as unplugging does, but only once.
+            for _ in range(2):
+                with contextlib.suppress(OSError):
+                    return bytes(self._open_handle().read(length, _READ_TIMEOUT_MS)) or None
+        raise TransportError("the deck stopped answering")
+
+    def write(self, payload: bytes) -> int:
+        return self._send("write", payload)
+
+    def write_feature(self, payload: bytes) -> int:
+        return self._send("send_feature_report", payload)
+
+    def read_feature(self, report_id: int, length: int) -> bytes:
+        with self._writing:
+            return bytes(self._open_handle().get_feature_report(report_id, length))
+
+    def _send(self, call: str, payload: bytes) -> int:
+        with self._writing:
+            handle = self._open_handle()
+            written: int = getattr(handle, call)(bytes(payload))
+            if written < 0:
+                raise TransportError(handle.error() or "a write failed")
+            return written
+
+    def _open_handle(self) -> Any:
+        if (handle := self._handle) is None:
+            raise TransportError("the deck stopped answering")
+        return handle
+
+    def is_open(self) -> bool:
+        return self._handle is not None
+
+    def connected(self) -> bool:
+        return self._plugged in plugged_decks()
+
+    def path(self) -> str:
+        return self._plugged.path.decode(errors="replace")
+
+    def vendor_id(self) -> int:
+        return ELGATO
+
+    def product_id(self) -> int:
+        return self._plugged.product_id

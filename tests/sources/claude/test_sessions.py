@@ -1,0 +1,156 @@
+import json
+import os
+import time
+import uuid
+
+import pytest
+
+from ringdeck.base.processes import birth_of
+from ringdeck.config.values import Config
+from ringdeck.model.report import Report
+from ringdeck.sources.monitor import Monitor
+from ringdeck.sources.remote import wire
+from tests.harness.records import HAIKU, OPUS, api_error, command_output, lines, reply
+from tests.harness.values import config
+
+
+class Watcher:
+    def __init__(self, config=None):
+        self.monitor, self.skew = Monitor(config or Config()), 0
+        self.monitor.settled()
+
+    @property
+    def sessions(self):
+        """Some seconds on, so that the slower checks have run too."""
+        self.skew += 4
+        return self.monitor.report(time.monotonic() + self.skew).sessions
+
+    @property
+    def readings(self):
+        return [(one.reading.pct_used, one.reading.window_source) for one in self.sessions]
+
+
+@pytest.mark.parametrize(
+    ("fields", "state"),
+    [
+        ({"status": "busy"}, "working"),
+        ({"status": "shell"}, "error"),
+        ({"status": "waiting", "waitingFor": "permission prompt"}, "waiting"),
+        ({"status": "waiting", "waitingFor": "dialog open"}, "error"),
+        ({"status": None}, "unknown"),
+    ],
+)
+def test_states_after_an_api_error(world, fields, state):
+    world.add("api", 68_000, **fields).append(api_error())
+    assert [one.state for one in Watcher().sessions] == [state]
+
+
+def test_only_a_name_that_the_user_gave_is_used(world):
+    world.add("a", name="release", nameSource="user")
+    world.add("b", name="about the conversation", nameSource="auto")
+    assert [one.name for one in Watcher().sessions] == ["release", "b"]
+
+
+def test_two_sessions_in_one_folder_and_two_processes_on_one_session(world):
+    first = world.add("api", 100_000)
+    world.add("api", 200_000)
+    world.add("api", id=first.id, entrypoint="sdk-cli")
+    assert Watcher().readings == [(25, "model_table"), (50, "model_table"), (25, "model_table")]
+    world.add("api", id=first.id)
+    assert [source for _, source in Watcher().readings] == [
+        "default",
+        "model_table",
+        "model_table",
+        "default",
+    ]
+
+
+def test_clear_keeps_the_process_and_drops_the_reading(world):
+    session, watcher = world.add("api", 100_000), Watcher()
+    session.register(sessionId=str(uuid.uuid4()))
+    assert [(one.pid, one.reading.tokens_used, one.stale) for one in watcher.sessions] == [
+        (session.pid, None, False)
+    ]
+    session.append(reply(20_000))
+    assert watcher.readings == [(5, "model_table")]
+
+
+def test_of_two_copies_the_newest_counts(world):
+    session, watcher = world.add("api", 100_000), Watcher()
+    os.utime(session.transcript, (1, 1))
+    world.write(world.claude_dir / "projects/elsewhere" / session.transcript.name, lines(reply(200_000)))
+    assert watcher.readings == [(50, "model_table")]
+
+
+def test_a_window_written_by_someone_else_is_doubt_and_the_sessions_own_is_not(world):
+    own = world.add("own", 150_000, flags=["claude", "--autocompact", "750k"])
+    world.add("other", 150_000)
+    watcher = Watcher()
+    world.write(world.claude_dir / "settings.json", {"modelSettings": {OPUS: {"autoCompactWindow": 600_000}}})
+    own.append(command_output("Auto-compact window for Opus 5.6 set to 600k tokens"))
+    assert watcher.readings == [(25, "model_table"), (75, "default")]
+
+
+def test_a_rules_window_and_a_second_config_folder(world):
+    world.add("api", 64_000, "glm-5", claude_dir=world.home / "second")
+    rules = config('claude_dirs = ["~/second", "~/.claude"]\n[[key]]\nmodel = "glm-*"\nwindow = "128k"')
+    assert Watcher(rules).readings == [(50, "config")]
+
+
+def test_an_override_belongs_to_the_process_that_set_it(world):
+    override = {"CLAUDE_CONTEXT_WINDOW": "1000000"}
+    world.add("peer", 190_000, HAIKU)
+    world.add("own", 190_000, HAIKU, env=override)
+    seen = [(one["pct_used"], one["window_source"]) for one in world.status(env=override)["sessions"]]
+    assert seen == [(95, "model_table"), (19, "env_override")]
+    assert world.ringdeck("status", env=override).stderr.count("Ignoring CLAUDE_CONTEXT_WINDOW") == 1
+
+
+def test_a_snapshot_sizes_later_records_and_goes_with_its_session(world):
+    session, watcher = world.add("api", 100_000, "glm-5"), Watcher()
+    other = world.add("other", 100_000, claude_dir=world.home / "unwatched")
+    session.tell_status_line(100_000, 10, "glm-5")
+    other.tell_status_line(100_000, 25)
+    assert watcher.readings == [(10, "statusline")]
+    session.tell_status_line(None, None, "glm-5")
+    session.append(reply(250_000, "glm-5"))
+    assert watcher.readings == [(25, "statusline")]
+    assert all("private" not in path.read_text() for path in (world.state / "snapshots").iterdir())
+    session.end()
+    world.status()
+    assert os.listdir(world.state / "snapshots") == [f"{other.id}.json"]
+
+
+def test_an_earlier_processs_snapshot_does_not_count(world):
+    session = world.add("api", 100_000)
+    session.tell_status_line(100_000, 10)
+    session.register(startedAt=time.time() * 1000 + 1)
+    assert Watcher().readings == [(25, "model_table")]
+
+
+@pytest.mark.parametrize(
+    ("other_replied", "reading"), [(False, (25, "model_table")), (True, (100, "default"))]
+)
+def test_a_reply_from_a_process_that_has_left_is_not_the_survivors(world, other_replied, reading):
+    survivor = world.add("api", 100_000)
+    other, watcher = world.add("api", id=survivor.id), Watcher()
+    if other_replied:
+        other.append(reply(360_000))
+    assert len(watcher.readings) == 2
+    other.end()
+    assert watcher.readings == [reading]
+    survivor.append(reply(120_000))
+    assert watcher.readings == [(30, "model_table")]
+
+
+def test_doubt_outlasts_a_broken_registry_file(world):
+    session = world.add("api", 150_000)
+    session.register(procStart=birth_of(session.pid))
+    watcher = Watcher()
+    world.write(world.claude_dir / "settings.json", {"autoCompactWindow": 800_000})
+    session.registry.write_text("{")
+    assert [watcher.readings for _ in range(3)] == [[(75, "default")]] * 3
+
+
+def test_a_problem_with_a_path_that_is_not_utf8_is_still_json():
+    assert json.loads(wire.encode(Report(problems=(os.fsdecode(b"a\xffb"),))))["problems"] == ["ab"]

@@ -1,0 +1,98 @@
+"""Links through `via`, with a local shell as the other machine. tests/system has the real sshd."""
+
+import json
+import shlex
+
+import pytest
+
+from ringdeck.model.report import Report
+from ringdeck.sources.remote import wire
+from tests.harness.records import reply
+from tests.harness.values import session
+from tests.harness.world import RINGDECK, until
+
+ROW = json.loads(wire.encode(Report((session(1, "far"),))))["sessions"][0]
+
+
+def status_line(*rows, schema=1):
+    return json.dumps({"problems": [], "sessions": rows, "schema": schema, "added_later": 1})
+
+
+def remote(world, command, rules=""):
+    via = ["env", f"CLAUDE_CONFIG_DIR={world.home}/far"]
+    world.write(
+        world.config,
+        f'[[remote]]\nhost = "wsl"\nvia = {json.dumps(via)}\ncommand = {json.dumps(command)}\n{rules}',
+    )
+
+
+def test_the_far_side_does_not_follow_its_own_remotes(world):
+    far = world.add("far", 100_000, claude_dir=world.home / "far")
+    remote(world, str(RINGDECK))
+    watch = world.watch()
+    watch.shows(host="wsl", pct_used=25)
+    far.append(reply(200_000))
+    watch.shows(host="wsl", pct_used=50)
+    assert (len(watch.status["sessions"]), watch.status["problems"]) == (1, [])
+
+
+def test_a_banner_is_skipped_and_a_local_window_rule_does_not_apply(world):
+    line = shlex.quote(status_line(ROW))
+    remote(
+        world,
+        f"echo Welcome; printf 'no line end'; echo {line}; sleep 60",
+        '[[key]]\nname = "*"\nwindow = "1M"',
+    )
+    assert world.status()["sessions"] == [ROW | {"host": "wsl"}]
+
+
+def test_a_link_that_ends_goes_stale_and_is_tried_again(world):
+    remote(world, f"echo {shlex.quote(status_line(ROW))}; while [ ! -e cut ]; do sleep 0.1; done")
+    watch = world.watch()
+    watch.shows(stale=False)
+    cut = world.write(world.home / "cut", "")
+    assert watch.shows(stale=True)["pct_used"] is None
+    cut.unlink()
+    assert watch.shows(stale=False)["pct_used"] == 35
+
+
+def test_a_silent_link_holds_up_no_local_session(world):
+    remote(world, "sleep 60")
+    local, watch = world.add("near", 100_000), world.watch()
+    watch.shows(pct_used=25)
+    local.append(reply(200_000))
+    watch.shows(pct_used=50)
+    assert watch.status["problems"] == []  # so this was before the link had been given up
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("/nowhere/ringdeck", "ringdeck is not found there"),
+        ("echo 'Permission denied' >&2; exit 255", "Permission denied"),
+        (f"echo '{status_line(schema=2)}'; sleep 60", "schema 2"),
+    ],
+)
+def test_a_failing_link_is_a_problem_and_fails_doctor(world, command, words):
+    remote(world, command)
+    assert words in world.status()["problems"][0]
+    assert words in world.ringdeck("doctor", code=1).stdout
+
+
+def test_a_link_removed_from_the_config_goes(world):
+    remote(world, f"echo {shlex.quote(status_line(ROW))}; sleep 60")
+    watch = world.watch()
+    watch.shows(host="wsl")
+    world.config.write_text("")
+    assert until(lambda: watch.status == {"schema": 1, "problems": [], "sessions": []})
+
+
+def test_a_bad_row_costs_only_itself_and_new_values_are_taken_with_care():
+    rows = (
+        ROW | {"pct_used": 250},
+        ROW | {"host": "third"},
+        ROW | {"state": "napping", "window_source": "oracle"},
+    )
+    report = wire.decode_from("devbox", status_line(*rows).encode())
+    assert [(one.state, one.reading.window_source) for one in report.sessions] == [("unknown", "default")]
+    assert "pct_used" in str(report.problems[0])
