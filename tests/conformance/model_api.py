@@ -82,7 +82,9 @@ def newest_directives(messages: list[dict]) -> tuple[dict, bool]:
             text = block.get("text", "")
             if message["role"] == "user" and text.startswith("lab "):
                 asked = {name: int(value or 1) for name, value in DIRECTIVE.findall(text)}
-                return asked | {"call": names.split(",") for names in NAMED_CALLS.findall(text)}, answered
+                if calls := NAMED_CALLS.search(text):
+                    asked["call"] = calls[1].split(",")
+                return asked, answered
     return {}, answered
 
 
@@ -187,6 +189,7 @@ class Handler(BaseHTTPRequestHandler):
             {"type": "message_stop"},
         ):
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        return None
 
 
 def serve() -> ThreadingHTTPServer:
