@@ -3,12 +3,17 @@
 import errno
 import os
 import stat
+import sys
+import tempfile
+import time
 from io import BufferedReader
 from pathlib import Path
 
 import platformdirs
 
 MB = 1024 * 1024
+# Windows refuses to replace a file while anyone has it open: our own reader, or a virus scanner.
+_PAUSES_FOR_READERS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if sys.platform == "win32" else ()
 
 
 def state_folder() -> Path:
@@ -25,10 +30,10 @@ def open_regular(path: Path) -> BufferedReader:
     return file
 
 
-def read_small(path: Path) -> bytes:
+def read_small(path: Path, limit: int = MB) -> bytes:
     with open_regular(path) as file:
-        if os.fstat(file.fileno()).st_size > MB:
-            raise OSError(errno.EFBIG, "Larger than the limit of 1 MB", str(path))
+        if os.fstat(file.fileno()).st_size > limit:
+            raise OSError(errno.EFBIG, f"Larger than the limit of {limit / MB:g} MB", str(path))
         return file.read()
 
 
@@ -36,11 +41,22 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     """Readers see the old content or the new, never a part. A symlink stays one."""
     target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    handle, name = tempfile.mkstemp(".tmp", f".{target.name}.", target.parent)
+    draft = Path(name)
     try:
-        draft.touch(mode=0o600)
-        draft.write_bytes(content)
+        with open(handle, "wb") as file:
+            file.write(content)
         draft.chmod(mode)
-        draft.replace(target)
+        _replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, target: Path) -> None:
+    for pause in _PAUSES_FOR_READERS:
+        try:
+            os.replace(draft, target)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    os.replace(draft, target)

@@ -3,7 +3,7 @@
 import atexit
 import contextlib
 import os
-import shutil
+import re
 import signal
 import subprocess
 import sys
@@ -20,14 +20,62 @@ _OUTPUT_LIMIT = 4 * MB
 NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _running: set[subprocess.Popen[bytes]] = set()
 
+_ON_WINDOWS = sys.platform == "win32"
+_BATCH_FILES = (".bat", ".cmd")
+_STARTABLE = (".com", ".exe", *_BATCH_FILES)  # PATHEXT also lists scripts, which only a shell can open
+# cmd reads a batch file's arguments as code, and no quoting holds for all of these.
+_CMD_SYNTAX = re.compile(r'["%!^&|<>\r\n]')
+
+
+def find_program(name: str, path: str | None = None) -> str | None:
+    """A program's full path. A bare name is never taken from the current folder, which may be any clone.
+
+    `shutil.which` and Windows itself both look there first, and so does an empty entry in PATH.
+    """
+    if os.path.dirname(name):
+        places = [os.path.abspath(name)]
+    else:
+        entries = (os.environ.get("PATH", os.defpath) if path is None else path).split(os.pathsep)
+        folders = [entry.strip('"') for entry in entries]
+        places = [os.path.join(folder, name) for folder in folders if os.path.isabs(folder)]
+    files = (place + ending for place in places for ending in _endings_for(name))
+    return next((file for file in files if os.path.isfile(file) and os.access(file, os.X_OK)), None)
+
+
+def _endings_for(name: str) -> Sequence[str]:
+    if not _ON_WINDOWS or name.lower().endswith(_STARTABLE):
+        return [""]
+    listed = os.environ.get("PATHEXT", "").lower().split(";")
+    return [ending for ending in listed if ending in _STARTABLE] or _STARTABLE
+
+
+def resolved(
+    command: Sequence[str], env: Mapping[str, str] | None = None, cwd: str | None = None
+) -> list[str]:
+    """What to give Popen with that `env` and `cwd`. Raises Failure unless every argument would stay text."""
+    name, *arguments = command
+    is_path = bool(os.path.dirname(name))
+    wanted = os.path.join(cwd or "", name) if is_path else name
+    program = find_program(wanted, env.get("PATH") if env else None)
+    if program is None:
+        cause = "there is no such program" if is_path else "it is not on PATH"
+        raise Failure(f"cannot start {name}: {cause}")
+    is_batch_file = _ON_WINDOWS and program.lower().endswith(_BATCH_FILES)
+    if is_batch_file and (syntax := _CMD_SYNTAX.search(" ".join([program, *arguments]))):
+        raise Failure(
+            f"cannot start {program}: cmd would read the {syntax[0]!r} in its command line as code. "
+            "Use the program's .exe instead"
+        )
+    return [program, *arguments]
+
 
 def own_path() -> Path:
     """The `ringdeck` command by its full path, for files that run it without the user's PATH."""
-    found = shutil.which(sys.argv[0]) if Path(sys.argv[0]).stem == "ringdeck" else None
-    found = found or shutil.which("ringdeck", path=os.path.dirname(sys.executable))
+    found = find_program(sys.argv[0]) if Path(sys.argv[0]).stem == "ringdeck" else None
+    found = found or find_program("ringdeck", os.path.dirname(sys.executable))
     if found is None:
         raise Failure("cannot find the ringdeck command itself. Install it with `uv tool install .`.")
-    return Path(os.path.abspath(found))
+    return Path(found)
 
 
 @contextlib.contextmanager
@@ -38,9 +86,12 @@ def started(
     output: int = subprocess.PIPE,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A program with no terminal to prompt on, and its two outputs merged. It ends with the block."""
+    if _ON_WINDOWS:
+        # A batch file would look in the current folder for what it runs, as npm's do for `node`.
+        env = {**(os.environ if env is None else env), "NoDefaultCurrentDirectoryInExePath": "1"}
     try:
         process = subprocess.Popen(
-            command,
+            resolved(command, env, cwd),
             env=env,
             cwd=cwd,
             stdin=subprocess.DEVNULL,
@@ -70,13 +121,23 @@ def kill_all_started() -> None:
 
 
 def kill(process: subprocess.Popen[bytes]) -> None:
-    """Ends a `started` program together with its children, which may hold its pipe open."""
-    if process.returncode is None:
-        with contextlib.suppress(OSError):
-            if sys.platform == "win32":
-                process.kill()
-            else:
-                os.killpg(process.pid, signal.SIGKILL)
+    """Ends a `started` program together with all that it has started, which may hold its pipe open."""
+    if process.returncode is not None:
+        return
+    import psutil  # most programs end by themselves, and short commands are spared the import
+
+    try:
+        descendants = psutil.Process(process.pid).children(recursive=True)
+    except (psutil.Error, OSError):
+        descendants = []
+    with contextlib.suppress(OSError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)  # its group also holds those whose parent has ended
+    for descendant in descendants:
+        with contextlib.suppress(psutil.Error, OSError):
+            descendant.kill()
 
 
 def output_of(

@@ -1,11 +1,10 @@
 """`ringdeck service install` and `ringdeck service uninstall`."""
 
 import logging
-import shutil
 from argparse import Namespace
 
 from ringdeck.base.errors import UsageError
-from ringdeck.base.programs import own_path
+from ringdeck.base.programs import find_program, own_path
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigFile
 from ringdeck.desktop.service import install, service_for, uninstall
@@ -22,7 +21,7 @@ def main(options: Namespace) -> None:
         print(service.content.decode(service.encoding, errors="replace"), end="")
     elif options.action == "install":
         file.load()  # a broken config would only have the service restart for ever
-        if shutil.which("claude") is None:
+        if find_program("claude") is None:
             log.warning("`claude` is not on this shell's PATH, so the service will not find it either.")
         install(service)
         print(plain(f"Installed and started {service.path}. Its log: {service.log}"))

@@ -3,13 +3,12 @@
 import json
 import os
 import re
-import shutil
 from functools import lru_cache
 from pathlib import Path
 
 from ringdeck.base.decode import decode
 from ringdeck.base.errors import Failure, reason
-from ringdeck.base.programs import output_of
+from ringdeck.base.programs import find_program, output_of
 from ringdeck.base.watched import Stamp, stamp_of
 from ringdeck.gauge.ids import release
 from ringdeck.sources.claude.folders import environment_for
@@ -25,7 +24,7 @@ class NotInstalled(Failure):
 
 def find_claude(at_least: str = AGENTS_SINCE) -> tuple[str, str]:
     """Its path and version. An older one would take our arguments for a prompt, and the user would pay."""
-    program = shutil.which("claude")
+    program = find_program("claude")
     if program is None:
         raise NotInstalled("`claude` is not on PATH")
     try:

@@ -1,0 +1,48 @@
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ringdeck.base import files
+from ringdeck.base.files import MB, read_small, write_atomically
+
+
+def test_a_file_past_the_limit_is_refused_and_the_limit_is_named(world):
+    path = world.write(world.home / "big", b"x" * (MB + 1))
+    with pytest.raises(OSError, match="limit of 1 MB"):
+        read_small(path)
+    assert len(read_small(path, limit=2 * MB)) == MB + 1
+
+
+def test_threads_that_write_one_file_do_not_share_a_draft(world, monkeypatch):
+    both_have_written = threading.Barrier(2, timeout=30)
+    replace = files._replace
+
+    def replace_together(draft, target):
+        both_have_written.wait()
+        replace(draft, target)
+
+    monkeypatch.setattr(files, "_replace", replace_together)
+    path = world.home / "folder/file"
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(write_atomically, [path, path], [b"first", b"second"]))
+    assert path.read_bytes() in (b"first", b"second")
+    assert os.listdir(path.parent) == ["file"]
+
+
+def test_a_write_that_fails_leaves_no_draft(world):
+    world.write(world.home / "folder/taken/inside", "")
+    with pytest.raises((IsADirectoryError, PermissionError)):
+        write_atomically(world.home / "folder/taken", b"new")
+    assert os.listdir(world.home / "folder") == ["taken"]
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows refuses to replace an open file")
+def test_a_write_waits_for_a_reader(world, monkeypatch):
+    path = world.write(world.home / "file", "old")
+    with path.open("rb") as reader:
+        monkeypatch.setattr(files.time, "sleep", lambda _: reader.close())
+        write_atomically(path, b"new")
+    assert path.read_bytes() == b"new"
