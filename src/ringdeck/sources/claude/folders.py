@@ -17,6 +17,17 @@ MANAGED_SETTINGS = Path(
 )
 
 
+def managed_files() -> list[Path]:
+    """The administrator's settings, lowest priority first. The first may not exist."""
+    drop_ins = MANAGED_SETTINGS.with_suffix(".d")
+    try:
+        names = sorted(os.listdir(drop_ins))
+    except OSError:
+        names = []
+    visible = [name for name in names if name.endswith(".json") and not name.startswith(".")]
+    return [MANAGED_SETTINGS, *(drop_ins / name for name in visible)]
+
+
 def claude_dirs(extra: Iterable[Path] = ()) -> list[Path]:
     """The config folder that `claude` would use here, then the extra ones, each once."""
     own = Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
