@@ -1,0 +1,63 @@
+"""Who most needs you. The next key, the strip, the pager and `ringdeck focus` all go by this order."""
+
+import math
+from collections.abc import Iterable
+from enum import IntEnum
+
+from ringdeck.config.values import Config
+from ringdeck.model.reading import Reading, WindowSource
+from ringdeck.model.session import Session, State
+
+
+class Alert(IntEnum):
+    """Most urgent first."""
+
+    WAITING = 0
+    FAILED = 1
+    FINISHED = 2
+    NEAR_FULL = 3
+
+
+def pressure(reading: Reading) -> float:
+    """In percent of the way to the compaction point, or to the window where there is none."""
+    if reading.tokens_used is None or reading.window_source is WindowSource.DEFAULT:
+        return 0
+    return 100 * reading.tokens_used / (reading.compacts_at or reading.tokens_total)
+
+
+def alert_of(session: Session, config: Config) -> Alert | None:
+    if session.stale:
+        return None
+    if session.state is State.WAITING:
+        return Alert.WAITING
+    if session.state is State.ERROR:
+        return Alert.FAILED
+    if session.state is State.IDLE and session.finished_at is not None:
+        return Alert.FINISHED
+    _, red_from = config.warn_at
+    way = pressure(session.reading)
+    return Alert.NEAR_FULL if way and way >= red_from else None
+
+
+def by_need(sessions: Iterable[Session], config: Config) -> list[Session]:
+    """The longest wait, the latest failure, the latest to finish, and then the fullest."""
+
+    def rank(session: Session) -> tuple[float, float, bool, float]:
+        alert = alert_of(session, config)
+        moments: dict[Alert | None, float] = {
+            Alert.WAITING: session.since or math.inf,
+            Alert.FAILED: -(session.since or 0),
+            Alert.FINISHED: -(session.finished_at or 0),
+        }
+        urgency = math.inf if alert is None else alert
+        return urgency, moments.get(alert, 0), session.stale, -pressure(session.reading)
+
+    return sorted(sessions, key=rank)
+
+
+def most_in_need(sessions: Iterable[Session], config: Config) -> Session | None:
+    """Of those that would have a key. None if nobody needs you."""
+    shown = (session for session in sessions if not config.settings_for(session).hide)
+    return next(
+        (session for session in by_need(shown, config) if alert_of(session, config) is not None), None
+    )
