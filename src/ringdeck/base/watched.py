@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from ringdeck.base.errors import reason
-from ringdeck.base.files import read_small
+from ringdeck.base.files import MB, read_small
 
 T = TypeVar("T")
 Stamp = tuple[int, int, int, int]
@@ -24,11 +24,13 @@ def stamp_of(status: os.stat_result) -> Stamp:
 class Watched(Generic[T]):
     """`value` is None while the file is absent or broken; `error` says which. `parse` raises ValueError."""
 
-    def __init__(self, path: Path, parse: Callable[[bytes], T]) -> None:
+    def __init__(self, path: Path, parse: Callable[[bytes], T], limit: int = MB) -> None:
         self.path = path
         self.value: T | None = None
         self.error: str | None = None
-        self._name, self._parse = str(path), parse
+        self._name = str(path)
+        self._parse = parse
+        self._limit = limit
         self._stamp: Stamp | None = None
         self.refresh()
 
@@ -40,7 +42,7 @@ class Watched(Generic[T]):
             if stamp_of(status) == self._stamp:
                 return False
             self._stamp = None
-            content = read_small(self.path)
+            content = read_small(self.path, self._limit)
             if abs(time.time() - status.st_mtime) > _SETTLED_AFTER:
                 self._stamp = stamp_of(status)
             value = self._parse(content)
