@@ -9,6 +9,7 @@ import socket
 import struct
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,7 +46,7 @@ MODELS = {
 class VirtualDeck:
     def __init__(self, model: str, folder: Path, serial: str = "AB12C3D45678") -> None:
         self.model = MODELS[model]
-        self.path = folder / f"{self.model.product_id:04x}-{serial}.sock"
+        self._name = folder / f"{self.model.product_id:04x}-{serial}"
         self.unplug_at_page: int | None = None  # to pull the plug in the middle of an image
         self.drawn: list[tuple[float, int]] = []  # (time.monotonic(), key) for every whole key image
         self.faults: list[str] = []  # reports that a deck would not expect
@@ -57,9 +58,9 @@ class VirtualDeck:
         self.screen = Image.new("RGB", self.model.screen) if self.model.screen else None
         self._pages: dict[object, list[bytes]] = {}
         self._link: socket.socket | None = None
-        self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        self._listener.bind(str(self.path))
-        self._listener.listen()
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.path = self._name.with_suffix(f".{self._listener.getsockname()[1]}.sock")
+        self.path.touch()
         threading.Thread(target=self._serve, args=[self._listener], daemon=True).start()
 
     def unplug(self) -> None:
@@ -67,7 +68,16 @@ class VirtualDeck:
         for end in filter(None, (self._listener, self._link)):
             with contextlib.suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
+        self._listener.close()  # outside Linux, only this ends an accept
+        self.resume()
         self.keys = {}
+
+    def stall(self) -> None:
+        """Writes to it wait until `resume`, or until it is unplugged."""
+        self.path.with_suffix(".stall").touch()
+
+    def resume(self) -> None:
+        self.path.with_suffix(".stall").unlink(missing_ok=True)
 
     def move(self, key: int, down: bool) -> None:
         count = self.model.rows * self.model.columns + self.model.touch_keys
@@ -75,7 +85,7 @@ class VirtualDeck:
         if self.model.protocol == "main":
             self._event(0, states)
         else:
-            self._link.send((b"\x01" + states).ljust(17, b"\0"))
+            self._report((b"\x01" + states).ljust(17, b"\0"))
 
     def press(self, key: int) -> None:
         self.move(key, True)
@@ -85,8 +95,21 @@ class VirtualDeck:
         steps = [ticks if index == dial else 0 for index in range(self.model.dials)]
         self._event(3, struct.pack(f"<B{len(steps)}b", 1, *steps))
 
+    def move_dial(self, dial: int, down: bool) -> None:
+        self._event(3, b"\0" + bytes(down and index == dial for index in range(self.model.dials)))
+
+    def push(self, dial: int) -> None:
+        self.move_dial(dial, True)
+        self.move_dial(dial, False)
+
+    def tap(self, x: int, y: int = 50, held: bool = False) -> None:
+        self._event(2, struct.pack("<BBHH", 2 if held else 1, 0, x, y))
+
     def _event(self, kind: int, body: bytes) -> None:
-        self._link.send((struct.pack("<BBH", 1, kind, len(body)) + body).ljust(512, b"\0"))
+        self._report((struct.pack("<BBH", 1, kind, len(body)) + body).ljust(512, b"\0"))
+
+    def _report(self, report: bytes) -> None:
+        self._link.sendall(len(report).to_bytes(2) + report)
 
     def _wire_key(self, key: int) -> int:
         """The first model numbers each row from the right."""
@@ -97,12 +120,23 @@ class VirtualDeck:
             while True:
                 self._link, _ = listener.accept()
                 with self._link as link, contextlib.suppress(OSError):
+                    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     self._pages.clear()
-                    while packet := link.recv(9000):
+                    for packet in self._packets(link):
                         try:
                             (self._feature if packet[:1] == b"F" else self._output)(packet[1:])
                         except (AssertionError, OSError) as fault:
                             self.faults.append(str(fault))
+
+    def _packets(self, link: socket.socket) -> Iterator[bytes]:
+        """Until the host hangs up. What was still on its way when the plug was pulled is lost."""
+        listener = self._listener
+        with link.makefile("rb") as stream:
+            while size := int.from_bytes(stream.read(2)):
+                packet = stream.read(size)
+                if len(packet) < size or listener.fileno() < 0:
+                    return
+                yield packet
 
     def _feature(self, report: bytes) -> None:
         dim, reset = (
@@ -118,7 +152,8 @@ class VirtualDeck:
             assert report.startswith(b"\x03\x06"), f"unknown feature report {report[:6].hex(' ')}"
 
     def _output(self, report: bytes) -> None:
-        protocol, command = self.model.protocol, report[1]
+        protocol = self.model.protocol
+        command = report[1]
         assert len(report) == (8191 if protocol == "original" else 1024), f"a report of {len(report)} bytes"
         if not any(report[1:]):
             self._pages.clear()

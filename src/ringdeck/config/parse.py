@@ -56,6 +56,7 @@ def parse_config(content: bytes, path: Path) -> Config:
     remotes = tuple(_remote(table, f"[[remote]] {n}: ") for n, table in enumerate(top.pop("remote", []), 1))
     _refuse_clashes(rules, remotes)
     top["claude_dirs"] = tuple(_path(one, "claude_dirs", path) for one in top.get("claude_dirs", []))
+    top["decks"] = (top["deck"],) if top.get("deck") else ()
     if "font" in top:
         top["font"] = _path(top["font"], "font", path)
         if not os.path.isfile(top["font"]):

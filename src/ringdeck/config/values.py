@@ -10,6 +10,7 @@ from ringdeck.gauge.ids import MARKER, unmarked
 from ringdeck.model.session import HEADLESS, Session
 
 Command = Annotated[tuple[str, ...], Meta(min_length=1)]
+ALL_DECKS = "all"
 PLACEHOLDERS = ("cwd", "pid", "session_id", "host")
 
 
@@ -66,6 +67,7 @@ class Config(Struct, frozen=True, kw_only=True):
     measure_against: Literal["auto-compact", "model"] = "auto-compact"
     warn_at: tuple[float, float] = (75, 90)  # amber and red, in percent of the way to the tick
     deck: str | None = None
+    decks: tuple[str, ...] = ()  # serials, or ALL_DECKS alone; with none, the first free deck
     font: Path | None = None
     claude_dirs: tuple[Path, ...] = ()
     rules: tuple[Rule, ...] = ()

@@ -1,29 +1,24 @@
-"""Stands in for the `hidapi` wheel. Each socket in $VIRTUAL_USB is one plugged deck.
+"""Stands in for the `hidapi` wheel. Each PRODUCT-SERIAL.PORT.sock in $VIRTUAL_USB is one plugged deck.
 
+Reports cross loopback TCP, each after its length. A deck with no port cannot be opened.
 The wheel's habits are kept: a failed write returns -1, a failed read raises OSError, a timeout gives [].
-Files beside the sockets inject faults: `fail-write` fails one write, `fail-read` breaks one read.
+Files beside the decks inject faults: `fail-write` fails one write, `fail-read` breaks one read, and
+writes to a deck wait for as long as it has a `.stall` file.
 """
 
 import os
 import select
 import socket
+import time
 from pathlib import Path
 
 
 def enumerate(vendor_id=0, product_id=0):
     found = []
     for path in sorted(Path(os.environ["VIRTUAL_USB"]).glob("*.sock")):
-        product, serial = path.stem.split("-")
+        product, serial = path.name.partition(".")[0].split("-")
         found.append({"path": bytes(path), "product_id": int(product, 16), "serial_number": serial})
     return found
-
-
-def _fault(name):
-    try:
-        os.unlink(os.path.join(os.environ["VIRTUAL_USB"], name))
-    except FileNotFoundError:
-        return False
-    return True
 
 
 class device:
@@ -31,14 +26,18 @@ class device:
     _error = ""
 
     def open_path(self, path):
-        link = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self._path = Path(os.fsdecode(path))
+        self._stall = self._path.with_suffix(".stall")
+        port = self._path.stem.partition(".")[2]
+        if not port:
+            self._error = "Permission denied"
+            raise OSError("open failed")
         try:
-            link.connect(path)
+            self._link = socket.create_connection(("127.0.0.1", int(port)))
         except OSError as error:
-            link.close()
             self._error = error.strerror
             raise OSError("open failed") from None
-        self._link = link
+        self._link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def close(self):
         self._link.close()
@@ -47,7 +46,7 @@ class device:
         return self._error
 
     def write(self, report):
-        return -1 if _fault("fail-write") else self._send(b"O", report)
+        return -1 if self._fault("fail-write") else self._send(b"O", report)
 
     def send_feature_report(self, report):
         return self._send(b"F", report)
@@ -55,15 +54,32 @@ class device:
     def read(self, length, timeout_ms):
         if not select.select([self._link], [], [], timeout_ms / 1000)[0]:
             return []
-        if _fault("fail-read"):
+        if self._fault("fail-read"):
             raise RuntimeError("an error that the driver does not expect")
-        if not (report := self._link.recv(1024)):
-            raise OSError("read error")
-        return list(report[:length])
+        size = int.from_bytes(self._receive(2))
+        return list(self._receive(size)[:length])
+
+    def _receive(self, size):
+        received = b""
+        while len(received) < size:
+            if not (more := self._link.recv(size - len(received))):
+                raise OSError("read error")
+            received += more
+        return received
 
     def _send(self, kind, report):
+        while os.path.exists(self._stall):
+            time.sleep(0.02)
         try:
-            return self._link.send(kind + bytes(report)) - 1
+            self._link.sendall((len(report) + 1).to_bytes(2) + kind + bytes(report))
         except OSError as error:
             self._error = error.strerror
             return -1
+        return len(report)
+
+    def _fault(self, name):
+        try:
+            os.unlink(os.path.join(self._path.parent, name))
+        except FileNotFoundError:
+            return False
+        return True

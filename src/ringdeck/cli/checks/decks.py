@@ -1,33 +1,72 @@
-"""Whether the decks can be opened."""
+"""Whether the decks can be opened, and have a key for every button."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+from StreamDeck.Transport.Transport import TransportError
 
 from ringdeck.cli.checks.finding import Finding
 from ringdeck.config.values import Config
-from ringdeck.surfaces.hid.access import ELGATO_RUNS, DeckTaken, claim, elgato_app_runs, fix_for_refusal
-from ringdeck.surfaces.hid.device import DeckLost, Device
-from ringdeck.surfaces.hid.outputs import has_serial
-from ringdeck.surfaces.hid.transport import plugged_decks
+from ringdeck.surfaces.hid.access import DeckTaken, claim, elgato_app_runs, fix_for_refusal
+from ringdeck.surfaces.hid.transport import HidDevice, Plugged, plugged_decks
+from ringdeck.surfaces.hid.wish import Wish
 
 
 def check_decks(config: Config) -> Iterator[Finding]:
-    decks = plugged_decks()
-    if not any(has_serial(deck, config.deck) for deck in decks):
-        wanted = f"with the serial {config.deck} " if config.deck else ""
-        yield Finding(
-            "warn", f"no Stream Deck {wanted}is plugged in", "`ringdeck run` keeps a PNG until one is."
-        )
-    for deck in decks:
-        if not has_serial(deck, config.deck):
+    wish = Wish(config.decks)
+    plugged = plugged_decks()
+    wanted = wish.in_order(plugged)
+    yield from _check_presence(wish, plugged)
+    for deck in plugged:
+        if deck not in wanted:
             yield Finding("ok", f"{deck} is plugged in, and left alone")
-        elif elgato_app_runs():
-            yield Finding("FAIL", f"{deck} is Elgato's for now", f"{ELGATO_RUNS}.")
-        else:
-            try:
-                with claim(deck):
-                    Device(deck, lambda _: None).close()
-                yield Finding("ok", f"{deck} can be opened")
-            except DeckTaken as taken:
-                yield Finding("ok", str(taken).partition(". ")[0])
-            except DeckLost as error:
-                yield Finding("FAIL", f"cannot open {deck}: {error}", fix_for_refusal())
+    if wanted and elgato_app_runs():
+        yield from map(_check_beside_elgato, wanted)
+    elif wanted:
+        yield from map(_check_opening, wanted)
+        if not wish.missing_from(plugged):
+            yield from _check_buttons(config, wanted[:1] if wish.is_for_any_one else wanted)
+
+
+def _check_presence(wish: Wish, plugged: Sequence[Plugged]) -> Iterator[Finding]:
+    meanwhile = "`ringdeck run` keeps a PNG until one is."
+    if wish.in_order(plugged):
+        meanwhile = "`ringdeck run` uses the others until it is."
+    missing = wish.missing_from(plugged)
+    for serial in missing:
+        yield Finding("warn", f"no Stream Deck with the serial {serial} is plugged in", meanwhile)
+    if not plugged and not missing:
+        yield Finding("warn", "no Stream Deck is plugged in", meanwhile)
+
+
+def _check_beside_elgato(deck: Plugged) -> Finding:
+    return Finding(
+        "FAIL",
+        f"{deck} is Elgato's for now",
+        "Elgato's Stream Deck app is running. To keep it, run `ringdeck plugin install`. "
+        "For `ringdeck run`, quit it.",
+    )
+
+
+def _check_opening(deck: Plugged) -> Finding:
+    try:
+        with claim(deck):
+            transport = HidDevice(deck)
+            transport.open()
+            transport.close()
+    except DeckTaken as taken:
+        return Finding("ok", f"{deck} is in use by {taken.problem.cause}")
+    except TransportError as error:
+        return Finding("FAIL", f"cannot open {deck}: {error}", fix_for_refusal())
+    return Finding("ok", f"{deck} can be opened")
+
+
+def _check_buttons(config: Config, decks: Sequence[Plugged]) -> Iterator[Finding]:
+    key_count = sum(deck.model.key_count for deck in decks)
+    for rule in config.rules:
+        position = rule.settings.position
+        if rule.is_button and position and position > key_count:
+            yield Finding(
+                "warn",
+                f"the button at position {position} has no key: there are {key_count}",
+                f"Give it a position from 1 to {key_count}.",
+            )

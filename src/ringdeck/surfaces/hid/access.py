@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from ringdeck.base.errors import Failure
 from ringdeck.base.files import state_folder
+from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.surfaces.hid.transport import Plugged
 
 UDEV_RULE = 'KERNEL=="hidraw*", ATTRS{idVendor}=="0fd9", TAG+="uaccess"'
@@ -17,13 +18,29 @@ ELGATO_RUNS = "Elgato's Stream Deck app is running, and ringdeck takes the whole
 
 
 class DeckTaken(Failure):
-    pass
+    def __init__(self, deck: Plugged, pid: str) -> None:
+        holder = f"another `ringdeck run` (pid {pid})" if pid else "another `ringdeck run`"
+        fix = "Stop that one first; if it is the login service, with `ringdeck service uninstall`."
+        self.problem = Problem(ProblemKind.DECK_TAKEN, str(deck), holder, fix)
+        super().__init__(str(self.problem))
 
 
 def elgato_app_runs() -> bool:
     return any(
         process.info["name"] in ("Stream Deck", "StreamDeck.exe") for process in psutil.process_iter(["name"])
     )
+
+
+def held_by_elgato(deck: Plugged) -> Problem:
+    fix = (
+        "To keep the app, use `ringdeck plugin install` instead. "
+        f"Otherwise quit the app, or pass --deck {deck.serial} to `ringdeck run`."
+    )
+    return Problem(ProblemKind.ELGATO_RUNS, str(deck), fix=fix)
+
+
+def refused(deck: Plugged, error: Exception) -> Problem:
+    return Problem(ProblemKind.DECK_REFUSED, str(deck), str(error), fix_for_refusal())
 
 
 def fix_for_refusal() -> str:
@@ -44,16 +61,13 @@ def claim(deck: Plugged) -> contextlib.ExitStack:
     lock = contextlib.ExitStack()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        lock.enter_context(FileLock(path, blocking=False))
+        lock.enter_context(FileLock(path, blocking=False, thread_local=False))
         holder.write_text(str(os.getpid()))
     except Timeout:
         pid = ""
         with contextlib.suppress(OSError):
             pid = holder.read_text(errors="replace")[:10]
-        raise DeckTaken(
-            f"{deck} is in use by another `ringdeck run`{f' (pid {pid})' if pid else ''}. "
-            "Stop that one first; if it is the login service, with `ringdeck service uninstall`."
-        ) from None
+        raise DeckTaken(deck, pid) from None
     except OSError:
         pass
     return lock

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
@@ -26,12 +27,16 @@ class Plugged(Struct, frozen=True):
     path: bytes
     product_id: int
 
+    @property
+    def device_id(self) -> str:
+        return f"deck-{self.serial}"
+
     def __str__(self) -> str:
         return f"Stream Deck {self.model.title} {self.serial}".strip()
 
 
 def plugged_decks() -> list[Plugged]:
-    """Call it from the main thread only: short-lived threads are reported to crash here on macOS."""
+    """Call it from one long-lived thread: short-lived ones are reported to crash here on macOS."""
     return [
         # The driver's own reading of the serial loses three characters on some models.
         Plugged(
@@ -43,13 +48,17 @@ def plugged_decks() -> list[Plugged]:
 
 
 class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untyped
-    def __init__(self, plugged: Plugged) -> None:
+    def __init__(self, plugged: Plugged, on_close: Callable[[], None] = lambda: None) -> None:
         self._plugged = plugged
+        self._on_close = on_close
         self._handle: Any = None
         # Separate, so that a waiting read never holds up an image. Closing takes both.
-        self._reading, self._writing = threading.Lock(), threading.Lock()
+        self._reading = threading.Lock()
+        self._writing = threading.Lock()
 
     def open(self) -> None:
+        if self.is_open():
+            return
         handle = hid.device()
         try:
             handle.open_path(self._plugged.path)
@@ -59,9 +68,11 @@ class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untype
 
     def close(self) -> None:
         with self._writing:
-            handle, self._handle = self._handle, None
-        with self._reading:
-            if handle is not None:
+            handle = self._handle
+            self._handle = None
+        if handle is not None:
+            self._on_close()
+            with self._reading:
                 handle.close()
 
     def read(self, length: int) -> bytes | None:

@@ -1,0 +1,126 @@
+"""The Surface of `ringdeck run`: the decks on USB, or a PNG while there is none."""
+
+import logging
+import math
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ringdeck.base.errors import Failure
+from ringdeck.base.workers import Inbox, Worker
+from ringdeck.board.slots import Device
+from ringdeck.config.values import Config
+from ringdeck.model.decks import DEFAULT_MODEL
+from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.surfaces.hid.deck import Deck
+from ringdeck.surfaces.hid.finder import Finder
+from ringdeck.surfaces.hid.wish import Wish
+from ringdeck.surfaces.png import PngSurface
+from ringdeck.surfaces.surface import Frame
+
+log = logging.getLogger(__name__)
+
+# Nothing announces a new deck, a stalled one or the end of a suspend.
+_LOOK_EVERY = 1.0
+_CLOCK_JUMP = 4.0
+_CLOSE_WITHIN = 1.5
+
+
+class Decks:
+    """It starts to look at the first `configure`, and offers no device until it has looked once."""
+
+    def __init__(self, inbox: Inbox[Any], forced_serials: Sequence[str], preview: Path) -> None:
+        self.devices: tuple[Device, ...] = ()
+        self.failure: Failure | None = None  # why it has ended
+        self._inbox = inbox
+        self._forced_serials = tuple(dict.fromkeys(filter(None, forced_serials)))
+        self._wish: Wish | None = None
+        self._problems: tuple[Problem, ...] = ()
+        self._open: tuple[Deck, ...] = ()
+        self._looked_at: float | None = None  # by the wall clock
+        self._last_model = DEFAULT_MODEL
+        self._preview = PngSurface(inbox, preview, DEFAULT_MODEL)
+        self._preview.withdraw()
+        self._worker = Worker("deck finder", self._look, last_step=self._let_go)
+        self._finder = Finder(lambda plugged: Deck(plugged, inbox.post, on_change=self._worker.wake))
+        self._worker.start()
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        crash = self._worker.crash
+        crashes = [Problem(ProblemKind.CRASHED, self._worker.name, crash)] if crash else []
+        return (*self._problems, *self._preview.problems, *crashes)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.failure is not None
+
+    def configure(self, config: Config) -> None:
+        self._wish = Wish(self._forced_serials or config.decks, is_forced=bool(self._forced_serials))
+        self._worker.wake()
+
+    def show(self, frames: Mapping[str, Frame]) -> None:
+        self._preview.show(frames)
+        for deck in self._open:
+            if frame := frames.get(deck.plugged.device_id):
+                deck.show(frame)
+
+    def close(self) -> None:
+        deadline = time.monotonic() + _CLOSE_WITHIN
+        self._worker.stop()
+        # Not left to the finder's thread, which may be the one that is stuck.
+        for deck in self._open:
+            deck.stop()
+        self._preview.withdraw()
+        self._preview.close()
+        self._worker.join(deadline - time.monotonic())
+
+    def _look(self) -> float:
+        if self._wish is None or self.failure:
+            return math.inf
+        is_first_look = self._looked_at is None
+        self._repaint_after_clock_jump()
+        self._finder.refresh(self._wish, time.monotonic())
+        problems = tuple(self._finder.problems(time.monotonic()))
+        if is_first_look and self._finder.are_all_taken:
+            self.failure = Failure(str(problems[0]))
+            self._inbox.ring()
+        else:
+            self._publish(problems)
+        return _LOOK_EVERY
+
+    def _repaint_after_clock_jump(self) -> None:
+        """The monotonic clock may stand still during a suspend, but the wall clock does not."""
+        now = time.time()
+        if self._looked_at is not None and abs(now - self._looked_at) > _CLOCK_JUMP:
+            log.debug("The clock has jumped, so the decks are painted again.")
+            for deck in self._open:
+                deck.invalidate()
+        self._looked_at = now
+
+    def _publish(self, problems: tuple[Problem, ...]) -> None:
+        self._open = tuple(self._finder.open.values())
+        self._keep_preview_without_decks()
+        devices = (*self._finder.devices(), *self._preview.devices)
+        if devices != self.devices or problems != self._problems:
+            self._problems = problems
+            self.devices = devices
+            self._inbox.ring()
+
+    def _keep_preview_without_decks(self) -> None:
+        if self._open:
+            self._last_model = self._open[0].plugged.model
+            if self._preview.devices:
+                self._preview.withdraw()
+        elif not self._preview.devices:
+            self._preview.offer(self._last_model)
+            log.info("Keeping a preview current at %s", self._preview.path)
+
+    def _let_go(self) -> None:
+        decks = [*self._finder.open.values(), *self._finder.closing.values()]
+        for deck in decks:
+            deck.stop()
+        for deck in decks:
+            deck.join(_CLOSE_WITHIN)
+        self._finder.release_all()

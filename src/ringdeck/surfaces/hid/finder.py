@@ -1,0 +1,142 @@
+"""Finds the wanted decks, opens them, and lets go of those that are lost or no longer wanted."""
+
+import contextlib
+import logging
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from StreamDeck.Transport.Transport import TransportError
+
+from ringdeck.board.slots import Device, slots_of
+from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.surfaces.hid.access import DeckTaken, claim, elgato_app_runs, held_by_elgato, refused
+from ringdeck.surfaces.hid.deck import Deck
+from ringdeck.surfaces.hid.transport import Plugged, plugged_decks
+from ringdeck.surfaces.hid.wish import Wish
+
+log = logging.getLogger(__name__)
+
+_SEARCH_EVERY = 1.0
+# After a refusal, since looking for Elgato's app lists every process; and when no known deck is missing.
+_SEARCH_SLOWLY_EVERY = 2.0
+
+_slots_of = cache(slots_of)  # an idle ringdeck asks every second
+
+
+class Finder:
+    """For one thread. Its dicts are by serial."""
+
+    def __init__(self, open_deck: Callable[[Plugged], Deck]) -> None:
+        self.open: dict[str, Deck] = {}
+        self.closing: dict[str, Deck] = {}
+        self._open_deck = open_deck
+        self._wish = Wish()
+        self._seen: dict[str, Plugged] = {}
+        # Kept while a deck is unplugged, so that it comes back to the same ringdeck.
+        self._claims: dict[str, contextlib.ExitStack] = {}
+        self._obstacles: list[Problem] = []
+        self._search_at = -math.inf
+
+    def refresh(self, wish: Wish, now: float) -> None:
+        if wish != self._wish:
+            self._wish = wish
+            self._search_at = now
+        self._drop_lost(now)
+        self._drop_unwanted()
+        self.closing = {serial: deck for serial, deck in self.closing.items() if not deck.is_closed}
+        if wish.is_met_by(self._open_in_order()):
+            self._obstacles = []
+        elif now >= self._search_at:
+            self._search_at = now + self._search()
+        self._release_unwanted()
+
+    def devices(self) -> Iterator[Device]:
+        """A deck that has been seen keeps its positions while it is away."""
+        row = self._open_in_order() if self._wish.is_for_any_one else self._wish.in_order(self._seen.values())
+        position = 1
+        for plugged in row:
+            if deck := self.open.get(plugged.serial):
+                slots = _slots_of(plugged.model, plugged.device_id, position)
+                yield Device(plugged.device_id, slots, may_answer=True, generation=deck.generation)
+            position += plugged.model.key_count
+
+    def problems(self, now: float) -> Iterator[Problem]:
+        yield from self._obstacles
+        yield from filter(None, (deck.trouble(now) for deck in (self.open | self.closing).values()))
+
+    @property
+    def are_all_taken(self) -> bool:
+        """By other ringdecks."""
+        return not self.open and {problem.kind for problem in self._obstacles} == {ProblemKind.DECK_TAKEN}
+
+    def release_all(self) -> None:
+        while self._claims:
+            self._claims.popitem()[1].close()
+
+    def _open_in_order(self) -> list[Plugged]:
+        return self._wish.in_order(deck.plugged for deck in self.open.values())
+
+    def _drop_lost(self, now: float) -> None:
+        for serial, deck in list(self.open.items()):
+            if loss := deck.loss():
+                self._drop(serial)
+                self._obstacles.append(loss)
+                self._search_at = now + _SEARCH_EVERY
+
+    def _drop_unwanted(self) -> None:
+        wanted = self._open_in_order()[: 1 if self._wish.is_for_any_one else None]
+        for serial, deck in list(self.open.items()):
+            if deck.plugged not in wanted:
+                log.info("Letting go of %s, as the config says.", deck.plugged)
+                self._drop(serial)
+
+    def _drop(self, serial: str) -> None:
+        self.closing[serial] = self.open.pop(serial)
+        self.closing[serial].stop()
+
+    def _release_unwanted(self) -> None:
+        has_its_one = self._wish.is_for_any_one and bool(self.open)
+        for serial in self._claims.keys() - self.open.keys() - self.closing.keys():
+            if has_its_one or not self._wish.includes(self._seen[serial]):
+                self._claims.pop(serial).close()
+
+    def _search(self) -> float:
+        """Returns the seconds until the next search."""
+        plugged = plugged_decks()
+        self._seen |= {deck.serial: deck for deck in plugged}
+        busy = self.open | self.closing
+        candidates = [deck for deck in self._wish.in_order(plugged) if deck.serial not in busy]
+        if candidates and not self._wish.is_forced and elgato_app_runs():
+            refusals = [held_by_elgato(deck) for deck in candidates]
+        else:
+            refusals = self._open_some(candidates)
+        self._obstacles = [*self._wish.absences(plugged), *refusals]
+        is_waiting = (
+            not self.open or self._wish.missing_from(plugged) or self._claims.keys() - self.open.keys()
+        )
+        return _SEARCH_EVERY if is_waiting and not refusals else _SEARCH_SLOWLY_EVERY
+
+    def _open_some(self, candidates: list[Plugged]) -> list[Problem]:
+        refusals = []
+        for plugged in sorted(candidates, key=lambda deck: deck.serial not in self._claims):
+            if plugged.serial in self.open:
+                continue  # a deck is listed once for each of its interfaces
+            if refusal := self._open_one(plugged):
+                refusals.append(refusal)
+            elif self._wish.is_for_any_one:
+                return []
+        return refusals
+
+    def _open_one(self, plugged: Plugged) -> Problem | None:
+        try:
+            if plugged.serial not in self._claims:
+                self._claims[plugged.serial] = claim(plugged)
+            self.open[plugged.serial] = self._open_deck(plugged)
+        except DeckTaken as taken:
+            return taken.problem
+        except TransportError as error:
+            self._claims.pop(plugged.serial).close()
+            return refused(plugged, error)
+        log.info("Drawing on %s.", plugged)
+        return None

@@ -1,0 +1,121 @@
+"""A deck's picture in a PNG file."""
+
+import io
+import itertools
+import math
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from PIL import Image
+
+from ringdeck.base.errors import Failure, reason
+from ringdeck.base.files import write_atomically
+from ringdeck.base.workers import Bell, Worker
+from ringdeck.board.slots import Device, SlotId, slots_of
+from ringdeck.config.values import Config
+from ringdeck.draw.sheet import sheet
+from ringdeck.model.decks import DeckModel
+from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.surfaces.surface import Frame
+
+_DEVICE_ID = "png"
+# Encoding a sheet costs as much as drawing a dozen keys, so busy sessions share a write.
+_WRITE_EVERY = 0.5
+_RETRY_AFTER = 1.0
+_CLOSE_WITHIN = 1.5
+
+Images = Mapping[SlotId, Image.Image]
+_generations = itertools.count()
+
+
+class PngSurface:
+    """A Surface with one device, which looks like `model` and has no controls."""
+
+    has_ended = False
+
+    def __init__(self, inbox: Bell, path: Path, model: DeckModel) -> None:
+        self.path = path
+        self.problems: tuple[Problem, ...] = ()
+        self.devices: tuple[Device, ...] = ()
+        self._inbox = inbox
+        self._model = model
+        self._wanted: Images = {}
+        self._written: Images = {}
+        self._write_at = -math.inf
+        self._writer = Worker("PNG", self._write_when_due, last_step=self._write_last)
+        self._writer.start()
+        self.offer(model)
+
+    def offer(self, model: DeckModel) -> None:
+        self._model = model
+        self._wanted = {}
+        self.devices = (Device(_DEVICE_ID, slots_of(model, _DEVICE_ID), generation=next(_generations)),)
+
+    def withdraw(self) -> None:
+        """Takes the device away, and blanks the file if anything was drawn there."""
+        self.devices = ()
+        self._writer.wake()
+
+    def configure(self, config: Config) -> None:
+        """No setting is about the file."""
+
+    def show(self, frames: Mapping[str, Frame]) -> None:
+        frame = frames.get(_DEVICE_ID)
+        if frame and not _are_same(frame.images, self._wanted):
+            self._wanted = frame.images
+            self._writer.wake()
+
+    def close(self) -> None:
+        """The user asked for this file, so its last picture stays."""
+        self._writer.stop()
+        self._writer.join(_CLOSE_WITHIN)
+
+    def _write_when_due(self) -> float:
+        wait = self._write_at - time.monotonic()
+        if wait > 0:
+            return wait
+        problems = self._write()
+        if problems != self.problems:
+            self.problems = problems
+            self._inbox.ring()
+        return _RETRY_AFTER if problems else math.inf
+
+    def _write_last(self) -> None:
+        self._write()
+
+    def _write(self) -> tuple[Problem, ...]:
+        images = self._wanted if self.devices else {}
+        if _are_same(images, self._written):
+            return ()
+        self._write_at = time.monotonic() + _WRITE_EVERY
+        try:
+            _write_png(sheet(self._model, images or _blank_images(self._model)), self.path)
+        except OSError as error:
+            return (Problem(ProblemKind.UNWRITABLE, str(self.path), reason(error)),)
+        self._written = images
+        return ()
+
+
+def save(image: Image.Image, path: Path) -> None:
+    try:
+        _write_png(image, path)
+    except OSError as error:
+        raise Failure(f"cannot write {path}: {reason(error)}.") from None
+
+
+def _write_png(image: Image.Image, path: Path) -> None:
+    encoded = io.BytesIO()
+    image.save(encoded, "PNG")
+    if path.exists() and not path.is_file():
+        path.write_bytes(encoded.getvalue())  # a rename would replace a pipe or /dev/null itself
+    else:
+        write_atomically(path, encoded.getvalue(), 0o644)
+
+
+def _blank_images(model: DeckModel) -> Images:
+    return {slot.id: Image.new("RGB", slot.size) for slot in slots_of(model, _DEVICE_ID)}
+
+
+def _are_same(images: Images, others: Images) -> bool:
+    return len(images) == len(others) and all(image is others.get(slot) for slot, image in images.items())

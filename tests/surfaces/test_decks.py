@@ -1,0 +1,373 @@
+"""The decks as a Surface, through the real driver, down to the pixels that a deck decodes."""
+
+import io
+import logging
+import time
+
+import psutil
+import pytest
+from PIL import Image
+
+from ringdeck.base.workers import Inbox
+from ringdeck.board.controls import BrightnessTurned, PageTurned, Pressed, Released, Tapped, ViewSent
+from ringdeck.board.slots import Shape, SlotId
+from ringdeck.config.values import Config
+from ringdeck.model.problems import ProblemKind
+from ringdeck.surfaces.hid import deck as deck_module
+from ringdeck.surfaces.hid import decks as decks_module
+from ringdeck.surfaces.hid import finder, transport
+from ringdeck.surfaces.hid.decks import Decks
+from ringdeck.surfaces.surface import Frame
+from tests.harness.virtual_deck import MODELS
+from tests.harness.world import until
+
+RED, GREEN, BLUE, BLACK = (255, 0, 0), (0, 255, 0), (0, 0, 255), (0, 0, 0)
+
+
+@pytest.fixture(autouse=True)
+def _quick_timers(monkeypatch):
+    monkeypatch.setattr(decks_module, "_LOOK_EVERY", 0.03)
+    monkeypatch.setattr(finder, "_SEARCH_EVERY", 0.05)
+    monkeypatch.setattr(finder, "_SEARCH_SLOWLY_EVERY", 0.05)
+    monkeypatch.setattr(transport, "_READ_TIMEOUT_MS", 50)
+
+
+class Rig:
+    """A surface, with the loop's side of it."""
+
+    def __init__(self, preview, serials, forced):
+        self.inbox = Inbox()
+        self.surface = Decks(self.inbox, forced, preview)
+        self._controls = []
+        self.want(*serials)
+        until(lambda: self.surface.devices or self.surface.has_ended)
+
+    def want(self, *serials):
+        self.surface.configure(Config(decks=serials))
+
+    @property
+    def controls(self):
+        self._controls += self.inbox.take()
+        return self._controls
+
+    @property
+    def row(self):
+        """The first position of each device."""
+        return [(device.id, device.slots[0].position) for device in self.surface.devices]
+
+    def problem(self, kind):
+        return next((problem for problem in self.surface.problems if problem.kind is kind), None)
+
+    def fill(self, colour, **fields):
+        frames = {device.id: Frame(filled(device, colour), **fields) for device in self.surface.devices}
+        self.surface.show(frames)
+
+
+@pytest.fixture
+def start(world):
+    rigs = []
+
+    def start(*serials, forced=()):
+        rigs.append(Rig(world.home / "preview.png", serials, forced))
+        return rigs[-1]
+
+    yield start
+    for rig in rigs:
+        rig.surface.close()
+
+
+def filled(device, colour):
+    return {slot.id: Image.new("RGB", slot.size, colour) for slot in device.slots}
+
+
+def colour_at(image, x=30, y=30):
+    return tuple(255 * (band > 127) for band in image.getpixel((x, y)))
+
+
+def is_all(deck, colour):
+    colours = [colour_at(image) for image in list(deck.keys.values())]
+    return colours == [colour] * deck.model.rows * deck.model.columns
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_slot_of_every_model_gets_its_picture_upright_and_is_cleared(world, start, model):
+    deck = world.plug(model)
+    rig = start()
+    (device,) = rig.surface.devices
+    assert device.may_answer
+    images = filled(device, BLUE)
+    images[device.slots[1].id].paste(RED, (0, 0, 16, 16))
+    panels = [slot for slot in device.slots if slot.id.shape is Shape.PANEL]
+    if panels:
+        images[panels[-1].id].paste(GREEN, (0, 0, 16, 16))
+    rig.surface.show({device.id: Frame(images, brightness=40), "gone": Frame({})})
+    until(lambda: is_all(deck, BLUE))
+    assert [key for key, image in deck.keys.items() if colour_at(image, 5, 5) == RED] == [1]
+    if deck.screen:
+        last_panel = deck.screen.width - panels[-1].size[0]
+        until(lambda: colour_at(deck.screen, last_panel + 5, 5) == GREEN)
+        assert colour_at(deck.screen) == BLUE
+
+    rig.surface.close()
+    until(lambda: is_all(deck, BLACK) and not (deck.screen and deck.screen.getbbox()))
+    assert (deck.faults, deck.brightness) == ([], 40)
+
+
+def test_only_changed_images_are_sent(world, start):
+    deck = world.plug()
+    rig = start()
+    (device,) = rig.surface.devices
+    images = filled(device, BLUE)
+    rig.surface.show({device.id: Frame(images)})
+    until(lambda: len(deck.drawn) == 15)
+    rig.surface.show({device.id: Frame(images | {device.slots[14].id: Image.new("RGB", (72, 72), RED)})})
+    until(lambda: len(deck.drawn) > 15)
+    assert [key for _, key in deck.drawn[15:]] == [14]
+
+
+def test_the_controls_of_a_plus_name_their_slots_and_are_stamped_when_they_happen(world, start):
+    deck = world.plug("plus", "P")
+    rig = start()
+    rig.fill(BLUE)
+    until(lambda: deck.keys)
+    before = time.monotonic()
+    deck.press(6)
+    deck.push(2)
+    deck.tap(799)
+    deck.tap(210, held=True)
+    deck.turn(3, 1)
+    deck.turn(0, -3)
+    deck.turn(1, -2)
+    until(lambda: len(rig.controls) == 8)
+    key = SlotId("deck-P", Shape.KEY, 1, 2)
+    panels = [SlotId("deck-P", Shape.PANEL, 0, column) for column in range(4)]
+    at = [control.at for control in rig.controls]
+    assert rig.controls == [
+        Pressed(key, at[0]),
+        Released(key, at[1]),
+        Pressed(panels[2], at[2]),
+        Released(panels[2], at[3]),
+        Tapped(panels[3], at[4]),
+        Tapped(panels[1], at[5], held=True),
+        PageTurned("deck-P", -1, at[6]),
+        BrightnessTurned("deck-P", -2, at[7]),
+    ]
+    assert before <= at[0] <= at[7] <= time.monotonic()
+
+
+def test_the_touch_keys_of_a_neo_turn_pages(world, start):
+    deck = world.plug("neo")
+    rig = start()
+    rig.fill(BLUE)
+    until(lambda: deck.keys)
+    deck.press(8)
+    deck.press(9)
+    until(lambda: len(rig.controls) == 2)
+    assert [control.step for control in rig.controls] == [-1, 1]
+
+
+def test_a_stalled_deck_costs_only_itself_and_recovers_with_the_newest_frame(world, start, monkeypatch):
+    monkeypatch.setattr(deck_module, "_STALLED_AFTER", 0.2)
+    stuck = world.plug("mk2", "A")
+    other = world.plug("mini", "B")
+    rig = start("all")
+    rig.fill(BLUE)
+    until(lambda: is_all(stuck, BLUE))
+    stuck.stall()
+    rig.fill(RED)
+    until(lambda: [problem.subject for problem in rig.surface.problems] == ["Stream Deck MK.2 A"])
+    assert rig.problem(ProblemKind.DECK_STALLED)
+    for _ in range(10):
+        rig.fill(RED)
+    rig.fill(GREEN, view=7)
+    until(lambda: is_all(other, GREEN) and rig.controls)
+    assert is_all(stuck, BLUE)
+    assert [(sent.device, sent.view) for sent in rig.controls] == [("deck-B", 7)]
+
+    resumed_at = time.monotonic()
+    stuck.resume()
+    until(lambda: is_all(stuck, GREEN) and len(rig.controls) == 2 and not rig.surface.problems)
+    assert rig.controls[1] == ViewSent("deck-A", 7, rig.controls[1].at)
+    assert rig.controls[1].at >= resumed_at
+    assert len(stuck.drawn) <= 3 * 15
+
+
+def test_a_view_is_reported_once_however_often_it_is_shown(world, start):
+    deck = world.plug()
+    rig = start()
+    (device,) = rig.surface.devices
+    images = filled(device, BLUE)
+    for brightness, view in enumerate([1, 1, 1, 2, None]):
+        rig.surface.show({device.id: Frame(images, brightness, view=view)})
+        until(lambda brightness=brightness: deck.brightness == brightness)
+    assert [sent.view for sent in rig.controls] == [1, 2]
+
+
+def test_a_deck_stalled_from_the_start_holds_up_neither_the_other_nor_the_end(world, start):
+    world.plug("mk2", "A").stall()
+    other = world.plug("mini", "B")
+    rig = start("all")
+    rig.fill(BLUE)
+    until(lambda: is_all(other, BLUE))
+    rig.surface.close()
+    assert until(lambda: is_all(other, BLACK))
+
+
+@pytest.mark.parametrize("jump", [3600, -3600], ids=["suspend", "back"])
+def test_a_clock_jump_repaints_and_starts_a_generation(world, start, monkeypatch, jump):
+    deck = world.plug()
+    rig = start()
+    (device,) = rig.surface.devices
+    rig.fill(BLUE)
+    until(lambda: is_all(deck, BLUE))
+    deck.keys.clear()
+    clock = time.time
+    monkeypatch.setattr(time, "time", lambda: clock() + jump)
+    until(lambda: is_all(deck, BLUE) and rig.surface.devices[0].generation != device.generation)
+    assert rig.surface.devices[0].slots == device.slots
+
+
+def test_a_deck_that_lost_its_pictures_unnoticed_is_repainted(world, start, monkeypatch):
+    monkeypatch.setattr(deck_module, "REPAINT_EVERY", 0.2)
+    deck = world.plug()
+    start().fill(BLUE)
+    until(lambda: is_all(deck, BLUE))
+    deck.keys.clear()
+    assert until(lambda: is_all(deck, BLUE))
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("fault", ["fail-write", "fail-read"])
+def test_a_deck_that_fails_is_opened_again_as_a_new_generation(world, start, fault):
+    deck = world.plug()
+    rig = start()
+    (before,) = rig.surface.devices
+    rig.fill(BLUE)
+    until(lambda: is_all(deck, BLUE))
+    world.write(world.usb / fault, "")
+    deck.press(0)
+    rig.fill(RED)
+    until(lambda: [now for now in rig.surface.devices if now.id == before.id and now != before])
+    rig.fill(GREEN)
+    until(lambda: is_all(deck, GREEN))
+    assert deck.faults == []
+
+
+def test_all_decks_are_counted_by_serial_and_one_that_is_away_keeps_its_positions(world, start):
+    world.plug("mini", "B")
+    rig = start("all")
+    assert rig.row == [("deck-B", 1)]
+    first = world.plug("mk2", "A")
+    until(lambda: rig.row == [("deck-A", 1), ("deck-B", 16)])
+    first.unplug()
+    until(lambda: rig.row == [("deck-B", 16)])
+    first.plug()
+    assert until(lambda: rig.row == [("deck-A", 1), ("deck-B", 16)])
+
+
+def test_a_list_gives_the_order_and_one_that_cannot_be_opened_stops_no_other(world, start):
+    world.plug("mk2", "A")
+    world.plug("mini", "B")
+    world.plug("xl", "UNWANTED")
+    world.write(world.usb / "009a-LOCKED.sock", "")
+    rig = start("b", "ABSENT", "A", "LOCKED")
+    assert rig.row == [("deck-B", 1), ("deck-A", 7)]
+    assert [(problem.kind, problem.subject) for problem in rig.surface.problems] == [
+        (ProblemKind.DECK_ABSENT, "ABSENT"),
+        (ProblemKind.DECK_REFUSED, "Stream Deck Neo LOCKED"),
+    ]
+
+
+def test_nothing_is_enumerated_while_every_wanted_deck_is_open(world, start, monkeypatch):
+    world.plug("mk2", "A")
+    start("A")
+    looks = []
+    searches = []
+    loss = deck_module.Deck.loss
+    monkeypatch.setattr(deck_module.Deck, "loss", lambda deck: looks.append(deck) or loss(deck))
+    monkeypatch.setattr(transport.hid, "enumerate", lambda *ids: searches.append(ids) or [])
+    until(lambda: len(looks) > 10)
+    assert searches == []
+
+
+def test_a_pedal_and_another_serial_are_left_alone(world, start):
+    world.write(world.usb / "0086-WANTED.sock", "")
+    world.plug()
+    assert list(map(str, start("WANTED").surface.problems)) == [
+        "No Stream Deck WANTED is plugged in. There is a Stream Deck MK.2 AB12C3D45678."
+    ]
+
+
+def test_while_elgatos_app_runs_only_the_flag_takes_the_deck(world, start, monkeypatch):
+    # A process that really had this name would stop the tests that run beside this one.
+    monkeypatch.setattr(psutil.Process, "name", lambda process: "Stream Deck")
+    world.plug("mk2", "A")
+    patient = start("A")
+    assert "ringdeck plugin install" in patient.problem(ProblemKind.ELGATO_RUNS).fix
+    assert patient.row == [("png", 1)]
+    assert start("OTHER", forced=["a"]).row == [("deck-A", 1)]
+
+
+def test_it_ends_only_if_others_hold_every_deck_at_the_start(world, start):
+    world.plug("mk2", "A")
+    start()
+    for serials in [(), ("A",), ("all",)]:
+        assert "in use by another" in str(start(*serials).surface.failure)
+    waiting = start("A", "B")
+    assert waiting.problem(ProblemKind.DECK_TAKEN)
+    assert not waiting.surface.has_ended
+
+
+def test_it_waits_for_its_own_deck_while_another_ringdeck_has_the_other(world, start):
+    own = world.plug("mk2", "A")
+    world.plug("mini", "B")
+    rig = start()
+    assert start().row == [("deck-B", 1)]
+    own.unplug()
+    until(lambda: rig.problem(ProblemKind.DECK_TAKEN))
+    own.plug()
+    until(lambda: rig.row == [("deck-A", 1)])
+    assert not rig.surface.has_ended
+
+
+@pytest.mark.parametrize("is_plugged", [True, False])
+def test_a_deck_that_the_config_gives_up_is_cleared_and_unlocked(world, start, is_plugged):
+    deck = world.plug("mk2", "A")
+    rig = start()
+    rig.fill(BLUE)
+    until(lambda: is_all(deck, BLUE))
+    other = start("A", "C")
+    if not is_plugged:
+        deck.unplug()
+        until(lambda: rig.row == [("png", 1)])
+    rig.want("B")
+    until(lambda: rig.problem(ProblemKind.DECK_ABSENT))
+    if is_plugged:
+        until(lambda: is_all(deck, BLACK))
+    else:
+        deck.plug()
+    assert until(lambda: other.row == [("deck-A", 1)])
+
+
+def test_without_a_deck_a_png_of_the_last_model_is_kept_and_then_blanked(world, start, caplog):
+    caplog.set_level(logging.INFO, "ringdeck")
+    png = world.home / "preview.png"
+
+    def first_key():
+        return png.exists() and Image.open(io.BytesIO(png.read_bytes())).getpixel((30, 30))
+
+    rig = start()
+    assert [(len(device.slots), device.may_answer) for device in rig.surface.devices] == [(15, False)]
+    rig.fill(RED)
+    until(lambda: first_key() == RED)
+    deck = world.plug("mini", "A")
+    until(lambda: rig.row == [("deck-A", 1)] and first_key() == BLACK)
+    deck.unplug()
+    until(lambda: rig.row == [("png", 1)])
+    assert len(rig.surface.devices[0].slots) == 6
+    rig.fill(GREEN)
+    until(lambda: first_key() == GREEN)
+    rig.surface.close()
+    until(lambda: first_key() == BLACK)
+    keeping = f"Keeping a preview current at {png}"
+    assert caplog.messages == [keeping, "Drawing on Stream Deck Mini A.", keeping]
