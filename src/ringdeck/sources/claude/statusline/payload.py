@@ -1,4 +1,4 @@
-"""Saves the few fields that ringdeck needs from a status line payload.
+"""The few fields that ringdeck needs from a status line payload.
 
 This runs after every reply of every session, so it imports little: `json` rather than msgspec.
 """
@@ -8,67 +8,79 @@ import os
 import re
 import time
 from pathlib import Path
+from typing import Any
 
-from ringdeck.base.files import MB, state_folder, write_atomically
-from ringdeck.sources.claude.folders import SAFE_ID, claude_dir_of
+from ringdeck.base.files import MB
+from ringdeck.sources.claude.folders import SAFE_ID, claude_dir_of, claude_dirs
+from ringdeck.sources.claude.statusline import store
+from ringdeck.sources.claude.statusline.ledger import Sighting
 
 LARGEST_PAYLOAD = MB
 _COUNTED = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-# `run` and `status` remove the snapshots of ended sessions. This is for a machine where neither runs.
-_KEPT_FOR = 30 * 24 * 3600
-
-
-def snapshot_folder() -> Path:
-    return state_folder() / "snapshots"
-
-
-def snapshot_path(session_id: str, pid: int | None) -> Path:
-    """The pid tells apart two processes that have resumed one session."""
-    return snapshot_folder() / (f"{session_id}.{pid}.json" if pid else f"{session_id}.json")
+_PLAN_WINDOWS = ("five_hour", "seven_day")
 
 
 def calling_pid(session_id: str) -> int | None:
     """The Claude Code process that runs this one as its hook or status line, if it has that session."""
-    pid = os.environ.get("CLAUDE_PID", "")
-    return int(pid) if pid.isdecimal() and os.environ.get("CLAUDE_CODE_SESSION_ID") == session_id else None
+    return _claude_pid() if os.environ.get("CLAUDE_CODE_SESSION_ID") == session_id else None
 
 
 class Payload:
-    """Raises ValueError for anything but a status line payload."""
+    """Raises ValueError for anything but a status line payload. `arrived_at` defaults to now."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, arrived_at: float | None = None) -> None:
         if len(content) > LARGEST_PAYLOAD:
             raise ValueError(f"the status line payload is larger than {LARGEST_PAYLOAD // MB} MB")
+        self._arrived_at = arrived_at or time.time()
         try:
             fields = json.loads(content)
             self.session_id: str = fields["session_id"]
             if not re.match(SAFE_ID, self.session_id):
                 raise ValueError
             self.transcript = Path(fields["transcript_path"]) if fields.get("transcript_path") else None
-            window = fields.get("context_window") or {}
-            tokens = sum((window.get("current_usage") or {}).get(name) or 0 for name in _COUNTED)
-            claude_dir = self.transcript and claude_dir_of(self.transcript)
-            # With no usage, or more than fits, it tells nothing, and the last snapshot's window still holds.
-            self._snapshot = None
-            if 0 < tokens <= (window.get("context_window_size") or 0):
-                self._snapshot = {
-                    "format": 1,
-                    "saved_at": time.time(),
-                    "model": str(fields["model"]["id"])[:200],
-                    "tokens": int(tokens),
-                    "pct": int(window["used_percentage"] + 0.5),
-                    "model_window": int(window["context_window_size"]),
-                    "claude_dir": claude_dir and str(claude_dir),
-                }
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
+            self._claude_dir = claude_dir_of(self.transcript) if self.transcript else None
+            self._snapshot = _snapshot_in(fields, self._claude_dir)
+        except store.MALFORMED:
             raise ValueError("the input is not a status line payload from Claude Code") from None
+        self._sightings = _sightings_in(fields.get("rate_limits"), self._arrived_at)
 
     def save(self) -> None:
-        if self._snapshot is None:
-            return
-        path = snapshot_path(self.session_id, calling_pid(self.session_id))
-        is_first = not path.exists()
-        write_atomically(path, json.dumps(self._snapshot).encode())
-        for other in path.parent.iterdir() if is_first else ():
-            if time.time() - other.stat().st_mtime > _KEPT_FOR:
-                other.unlink()
+        if self._snapshot:
+            path = store.snapshot_path(self.session_id, calling_pid(self.session_id))
+            store.save_snapshot(path, self._snapshot, self._arrived_at)
+        if self._sightings:
+            # A process keeps its values through `/clear`, which changes the session id.
+            reporter = str(_claude_pid() or self.session_id)
+            store.save_usage(self._claude_dir or claude_dirs()[0], reporter, self._sightings)
+
+
+def _claude_pid() -> int | None:
+    pid = os.environ.get("CLAUDE_PID", "")
+    return int(pid) if pid.isdecimal() else None
+
+
+def _snapshot_in(fields: dict[str, Any], claude_dir: Path | None) -> dict[str, object] | None:
+    """With no tokens, or more than fit, it tells nothing, and the last snapshot's window still holds."""
+    window = fields.get("context_window") or {}
+    tokens = sum((window.get("current_usage") or {}).get(name) or 0 for name in _COUNTED)
+    if not 0 < tokens <= (window.get("context_window_size") or 0):
+        return None
+    return {
+        "model": str(fields["model"]["id"])[:200],
+        "tokens": int(tokens),
+        "pct": int(window["used_percentage"] + 0.5),
+        "model_window": int(window["context_window_size"]),
+        "claude_dir": claude_dir and str(claude_dir),
+    }
+
+
+def _sightings_in(rate_limits: object, arrived_at: float) -> dict[str, Sighting]:
+    """A window in a shape that is not known costs only itself."""
+    windows = rate_limits if isinstance(rate_limits, dict) else {}
+    sightings = {}
+    for name in _PLAN_WINDOWS:
+        match windows.get(name):
+            case {"used_percentage": int() | float() as pct, "resets_at": int() | float() as resets_at}:
+                if pct >= 0 and 1 <= resets_at < store.LATEST_TIME:
+                    sightings[name] = Sighting(min(pct, 100), int(resets_at), arrived_at)
+    return sightings

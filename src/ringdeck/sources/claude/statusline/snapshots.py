@@ -11,7 +11,7 @@ from ringdeck.base.files import read_small
 from ringdeck.base.watched import Watched
 from ringdeck.gauge.evidence import Snapshot
 from ringdeck.sources.claude.sessions.registry import Entry
-from ringdeck.sources.claude.statusline.payload import snapshot_folder, snapshot_path
+from ringdeck.sources.claude.statusline.store import snapshot_folder, snapshot_path
 
 
 class SessionSnapshot:
