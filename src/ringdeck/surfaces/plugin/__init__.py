@@ -1,0 +1,1 @@
+"""Keys inside Elgato's Stream Deck app, or OpenDeck."""

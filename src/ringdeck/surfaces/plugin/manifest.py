@@ -1,0 +1,97 @@
+"""What the plugin tells the app about itself."""
+
+import re
+
+from msgspec import Struct
+
+from ringdeck.board.slots import Role
+
+UUID = "dev.ringdeck.plugin"
+FOLDER_NAME = f"{UUID}.sdPlugin"
+KEY_SIZE = (144, 144)  # the app scales it to the deck
+PANEL_SIZE = (200, 100)
+PANEL_ITEM = "face"  # the one item of a dial's layout
+
+_LAYOUT_FILE = "panel.json"
+
+
+class Action(Struct, frozen=True):
+    name: str
+    role: Role
+    tooltip: str
+    on_press: str
+
+    @property
+    def uuid(self) -> str:
+        return f"{UUID}.{self.name}"
+
+    @property
+    def list_icon(self) -> str:
+        return f"icons/{self.name}"
+
+    @property
+    def resting_image(self) -> str:
+        """What the key shows until ringdeck has drawn on it."""
+        return f"icons/{self.name}-key"
+
+
+SESSION = Action("session", Role.SEAT, "One Claude Code session, and how full its context is", "Go to it")
+NEXT = Action("next", Role.NEXT, "The session that most needs you", "Go to it")
+USAGE = Action("usage", Role.USAGE, "How much of your plan's limits is used", "Hold for details")
+ACTIONS = (SESSION, NEXT, USAGE)
+PLUGIN_ICON = "icons/plugin"
+CATEGORY_ICON = "icons/category"
+
+
+def documents(launcher_name: str, version: str) -> dict[str, object]:
+    """The folder's JSON files, by name."""
+    manifest = {
+        "UUID": UUID,
+        "Name": "ringdeck",
+        "Author": "ringdeck",
+        "Description": "A key for each Claude Code session, with a ring that shows how full its context is.",
+        "Version": _in_four_parts(version),
+        "SDKVersion": 2,
+        "Software": {"MinimumVersion": "6.5"},
+        "OS": [{"Platform": "mac", "MinimumVersion": "12"}, {"Platform": "windows", "MinimumVersion": "10"}],
+        "Icon": PLUGIN_ICON,
+        "Category": "ringdeck",
+        "CategoryIcon": CATEGORY_ICON,
+        "CodePath": launcher_name,
+        "Actions": [_entry_for(action) for action in ACTIONS],
+    }
+    pixmap = {"key": PANEL_ITEM, "type": "pixmap", "rect": [0, 0, *PANEL_SIZE]}
+    return {
+        _LAYOUT_FILE: {"id": f"{UUID}.panel", "items": [pixmap]},
+        # Without this word OpenDeck would start the plugin under Wine, and Elgato's validator refuses it.
+        "manifest.linux.json": {"OS": [{"Platform": "linux"}]},
+        "manifest.json": manifest,
+    }
+
+
+def _entry_for(action: Action) -> dict[str, object]:
+    return {
+        "UUID": action.uuid,
+        "Name": action.name.title(),
+        "Tooltip": action.tooltip,
+        "Icon": action.list_icon,
+        "Controllers": ["Keypad", "Encoder"],
+        "Encoder": {
+            "Icon": action.resting_image,
+            "layout": _LAYOUT_FILE,
+            "TriggerDescription": {
+                "Push": action.on_press,
+                "Touch": action.on_press,
+                "LongTouch": "Details",
+                "Rotate": "Turn the page",
+            },
+        },
+        "States": [{"Image": action.resting_image, "ShowTitle": False}],
+        "SupportedInMultiActions": False,
+        "UserTitleEnabled": False,
+    }
+
+
+def _in_four_parts(version: str) -> str:
+    numbers = re.findall(r"\d+", version)[:3]
+    return ".".join([*numbers, "0", "0", "0", "0"][:4])

@@ -1,0 +1,91 @@
+"""Sends the newest pictures to the app, from a thread that may get stuck."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+from PIL import Image
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import ClientConnection
+
+from ringdeck.base.workers import Worker
+from ringdeck.board.controls import ViewSent
+from ringdeck.board.slots import SlotId
+from ringdeck.surfaces.plugin import messages
+from ringdeck.surfaces.plugin.placements import Placement
+from ringdeck.surfaces.surface import Frame
+
+# Elgato asks for at most ten updates a second. A key that has rested this long is sent at once.
+_GAP = 0.1
+
+
+class _Sent(Struct, frozen=True):
+    image: Image.Image
+    at: float
+
+
+class Sender:
+    def __init__(self, link: ClientConnection, post: Callable[[ViewSent], None]) -> None:
+        self.worker = Worker("plugin sender", self._step, last_step=self._blank_and_hang_up)
+        self._link = link
+        self._post = post
+        self._frames: Mapping[str, Frame] = {}
+        self._targets: Mapping[SlotId, Placement] = {}
+        self._sent: dict[Placement, _Sent] = {}
+        self._reported_views: dict[str, int] = {}
+
+    def show(self, frames: Mapping[str, Frame]) -> None:
+        self._frames = frames
+        self.worker.wake()
+
+    def draw_on(self, targets: Mapping[SlotId, Placement]) -> None:
+        self._targets = targets
+        self.worker.wake()
+
+    def _step(self) -> float:
+        targets = self._targets
+        self._sent = {target: self._sent[target] for target in targets.values() if target in self._sent}
+        try:
+            pause = min(map(self._update, targets), default=math.inf)
+        except ConnectionClosed:
+            return math.inf  # the receiver sees it too, and ends the plugin
+        self._report_views()
+        return pause
+
+    def _update(self, slot: SlotId) -> float:
+        """The seconds until this slot needs another look. A send can be slow, so each reads afresh."""
+        target = self._targets.get(slot)
+        frame = self._frames.get(slot.device)
+        image = frame.images.get(slot) if frame else None
+        if target is None or image is None or self._has_sent(slot, image):
+            return math.inf
+        last = self._sent.get(target)
+        if last and (rest := last.at + _GAP - time.monotonic()) > 0:
+            return rest
+        self._send(target, image)
+        return math.inf
+
+    def _has_sent(self, slot: SlotId, image: Image.Image) -> bool:
+        target = self._targets.get(slot)
+        last = self._sent.get(target) if target else None
+        return last is not None and (last.image is image or last.image == image)
+
+    def _send(self, target: Placement, image: Image.Image) -> None:
+        self._link.send(messages.picture(target.context, target.slot.shape, image))
+        self._sent[target] = _Sent(image, time.monotonic())
+
+    def _report_views(self) -> None:
+        for device, frame in self._frames.items():
+            if frame.view is None or frame.view == self._reported_views.get(device):
+                continue
+            if all(self._has_sent(slot, image) for slot, image in frame.images.items()):
+                self._reported_views[device] = frame.view
+                self._post(ViewSent(device, frame.view, time.monotonic()))
+
+    def _blank_and_hang_up(self) -> None:
+        with contextlib.suppress(ConnectionClosed):
+            for target in self._targets.values():
+                self._send(target, Image.new("RGB", target.size))
+        self._link.close()

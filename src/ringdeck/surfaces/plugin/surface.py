@@ -1,0 +1,148 @@
+"""The app's keys and dials, as a surface."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Mapping
+from typing import assert_never
+
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import ClientConnection
+
+from ringdeck.base.files import MB
+from ringdeck.base.workers import Inbox
+from ringdeck.board.controls import Control, PageTurned, Pressed, Released, Tapped
+from ringdeck.board.slots import Device, SlotId
+from ringdeck.config.values import Config
+from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.surfaces.plugin.messages import Change, Gesture, Rotated, Touched, WentDown, WentUp, parse_event
+from ringdeck.surfaces.plugin.placements import Placements, slots_by_device
+from ringdeck.surfaces.plugin.sender import Sender
+from ringdeck.surfaces.surface import Frame
+
+log = logging.getLogger(__name__)
+
+# A change of page is an event for each key, with no mark at its end. This much silence stands for one.
+_QUIET = 0.05
+_LONGEST_BURST = 0.5
+_STALLED_AFTER = 5.0
+_CLOSE_WITHIN = 1.5
+
+
+class _Burst:
+    """When the present run of changes counts as over."""
+
+    def __init__(self) -> None:
+        self._ends_at = math.inf
+        self._began_at = math.inf
+
+    def extend(self, now: float) -> None:
+        self._began_at = min(self._began_at, now)
+        self._ends_at = min(now + _QUIET, self._began_at + _LONGEST_BURST)
+
+    def seconds_left(self, now: float) -> float | None:
+        return None if self._ends_at == math.inf else max(0, self._ends_at - now)
+
+
+class PluginSurface:
+    """One thread receives and another sends. The loop only reads what the first has published."""
+
+    def __init__(self, inbox: Inbox[Control], link: ClientConnection, may_answer: bool) -> None:
+        self.devices: tuple[Device, ...] = ()
+        self.has_ended = False
+        self._inbox = inbox
+        self._link = link
+        self._may_answer = may_answer
+        self._placements = Placements()
+        self._burst = _Burst()
+        self._sender = Sender(link, inbox.post)
+        self._sender.worker.start()
+        threading.Thread(target=self._receive_until_closed, name="plugin receiver", daemon=True).start()
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        worker = self._sender.worker
+        if worker.crash:
+            return (Problem(ProblemKind.CRASHED, worker.name, worker.crash),)
+        if worker.busy_for(time.monotonic()) > _STALLED_AFTER:
+            return (Problem(ProblemKind.DECK_STALLED, "The app"),)
+        return ()
+
+    def configure(self, config: Config) -> None:
+        """The app owns the decks and their brightness, so no setting applies here."""
+
+    def show(self, frames: Mapping[str, Frame]) -> None:
+        self._sender.show(frames)
+
+    def close(self) -> None:
+        self._sender.worker.stop()
+        self._sender.worker.join(_CLOSE_WITHIN)
+
+    def _receive_until_closed(self) -> None:
+        try:
+            while True:
+                self._receive()
+        except ConnectionClosed:
+            log.info("The connection to the app has closed.")
+        finally:
+            self.has_ended = True
+            self._inbox.ring()
+
+    def _receive(self) -> None:
+        try:
+            message = self._link.recv(self._burst.seconds_left(time.monotonic()), decode=False)
+        except TimeoutError:
+            self._settle()
+            return
+        now = time.monotonic()
+        event = _event_in(message)
+        if isinstance(event, Change):
+            self._placements.apply(event)
+            self._burst.extend(now)
+            self._publish()
+        elif event:
+            slot = self._placements.slot_of(event.context)
+            if slot and (control := _control_for(event, slot, now)):
+                self._inbox.post(control)
+
+    def _settle(self) -> None:
+        self._burst = _Burst()
+        self._placements.settle()
+        log.debug("%d of ringdeck's actions are in sight.", len(self._placements.settled))
+        self._publish()
+
+    def _publish(self) -> None:
+        """During a burst the slots stay as they were, but a generation moves at once."""
+        self._sender.draw_on({placement.slot: placement for placement in self._placements.drawable()})
+        self.devices = tuple(
+            Device(device, slots, self._may_answer, self._placements.generations[device])
+            for device, slots in slots_by_device(self._placements.settled).items()
+        )
+        self._inbox.ring()
+
+
+def _event_in(message: bytes) -> Change | Gesture | None:
+    if len(message) > MB:
+        log.warning("Ignoring a message of %d bytes from the app: the limit is 1 MB.", len(message))
+        return None
+    try:
+        return parse_event(message)
+    except ValueError:
+        log.warning("Ignoring a malformed message of %d bytes from the app.", len(message))
+        return None
+
+
+def _control_for(gesture: Gesture, slot: SlotId, at: float) -> Control | None:
+    match gesture:
+        case WentDown():
+            return Pressed(slot, at)
+        case WentUp():
+            return Released(slot, at)
+        case Touched():
+            return Tapped(slot, at, gesture.payload.hold)
+        case Rotated():
+            ticks = gesture.payload.ticks
+            return PageTurned(slot.device, 1 if ticks > 0 else -1, at) if ticks else None
+        case _:
+            assert_never(gesture)
