@@ -1,5 +1,6 @@
 """The command line's grammar, and how a command's failure is shown."""
 
+import errno
 import importlib
 import io
 import logging
@@ -97,6 +98,7 @@ def parser() -> ArgumentParser:
 
 
 def dispatch(arguments: list[str]) -> int:
+    _prepare_output()
     root = parser()
     if "_ARGCOMPLETE" in os.environ:
         import argcomplete
@@ -105,7 +107,8 @@ def dispatch(arguments: list[str]) -> int:
     # What follows `statusline --` is the user's own command, and not ours to parse.
     cut = arguments.index("--") if "statusline" in arguments and "--" in arguments else len(arguments)
     options = root.parse_args(arguments[:cut])
-    options.config, options.user_command = getattr(options, "config", None), arguments[cut + 1 :]
+    options.config = getattr(options, "config", None)
+    options.user_command = arguments[cut + 1 :]
     if options.version:
         from importlib.metadata import version
 
@@ -114,8 +117,6 @@ def dispatch(arguments: list[str]) -> int:
     if options.command is None:
         root.print_help(sys.stderr)
         return 2
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
     log_to_stderr(getattr(options, "debug", False))
     try:
         code: int | None = importlib.import_module(f"ringdeck.cli.{options.command}").main(options)
@@ -125,11 +126,25 @@ def dispatch(arguments: list[str]) -> int:
         return failure.exit_code
     except KeyboardInterrupt:
         return 0 if getattr(options, "watch", False) else _INTERRUPTED
-    except BrokenPipeError:
-        # The reader has gone. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except OSError as error:
-        log.warning(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
+        if _is_closed_pipe(error):
+            # Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        log.error("%s", f"{error.filename}: {reason(error)}" if error.filename else reason(error))
         return 1
     return code or 0
+
+
+def _prepare_output() -> None:
+    """Windows would write to a pipe in the local code page and with CRLF, which no reader of ours expects."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            if sys.platform == "win32" and not stream.isatty():
+                stream.reconfigure(encoding="utf-8", newline="\n")
+            stream.reconfigure(errors="replace")
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    as_windows_says_it = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or as_windows_says_it

@@ -3,8 +3,6 @@
 import contextlib
 import logging
 import os
-import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,6 +10,7 @@ from pathlib import Path
 from ringdeck.base.errors import Failure
 from ringdeck.base.log import finish_logging, log_in_background
 from ringdeck.base.programs import kill_all_started
+from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import log_crash
 
 log = logging.getLogger(__name__)
@@ -45,13 +44,4 @@ def _log_dead_thread(death: threading.ExceptHookArgs) -> None:
 
 
 def on_stop_signals(stop: Callable[[], None]) -> None:
-    def handle(*_: object) -> None:
-        stop()
-
-    signal.signal(signal.SIGINT, handle)
-    signal.signal(signal.SIGTERM, handle)
-    if sys.platform != "win32":
-        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(signal.SIGHUP, handle)
-        # Ctrl-Z would leave rings that look live. A handler, unlike SIG_IGN, is not passed on to children.
-        signal.signal(signal.SIGTSTP, lambda *_: None)
+    on_stop_request(stop)

@@ -29,5 +29,5 @@ def main(options: Namespace) -> None:
         print("The service is not installed.")
     else:
         for failure in failures:
-            log.warning(f"{failure}.")
+            log.warning("%s.", failure)
         print(plain(f"Removed {service.path}."))
