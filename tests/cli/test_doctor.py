@@ -1,3 +1,5 @@
+import itertools
+
 from tests.harness.world import until
 
 
@@ -12,7 +14,7 @@ def test_all_is_well_without_a_deck_and_with_one(world):
     assert "can be opened" in world.ringdeck("doctor").stdout
     run = world.start("run")
     until(lambda: deck.keys)
-    assert f"pid {run.process.pid}" in world.ringdeck("doctor").stdout
+    assert f"pid {run.pid}" in world.ringdeck("doctor").stdout
 
 
 def test_disagreeing_routes_fail_and_name_the_session(world):
@@ -30,11 +32,16 @@ def test_a_newer_claude_is_a_warning(world):
 
 
 def test_each_failure_has_its_fix(world):
-    (world.bin / "claude").unlink()
+    world.remove_program("claude")
     world.write(world.config, "brightness = 500")
     world.add("api").append(b"not a record\n")
     world.add("gone", promptedAt=1)
     lines = world.ringdeck("doctor", code=1).stdout.splitlines()
-    failures = [(line, lines[number + 1]) for number, line in enumerate(lines) if line.startswith("FAIL")]
-    for words in ("brightness", "not on PATH", "No reading from", "transcript was not found"):
-        assert any(words in failure and fix.startswith("     ") for failure, fix in failures)
+    fixes = {line: following for line, following in itertools.pairwise(lines) if line.startswith("FAIL")}
+    for failure, fix in {
+        "brightness": "The checks below use the defaults",
+        "not on PATH": "Install Claude Code",
+        "No reading from": "Mend that file",
+        "transcript was not found": "the next prompt writes a new one",
+    }.items():
+        assert any(failure in line and fix in fixes[line] for line in fixes), fixes

@@ -12,12 +12,13 @@ import time
 import uuid
 from pathlib import Path
 
+from ringdeck.base.stopping import STOP_VARIABLE, ask_to_stop
+from tests.harness import system
 from tests.harness.records import OPUS, VERSION, lines, reply, usage
 from tests.harness.virtual_deck import VirtualDeck
 
-RINGDECK = Path(sys.executable).with_name("ringdeck")
+RINGDECK = system.script_in(sys.prefix, "ringdeck")
 REPOSITORY = Path(__file__).parents[2]
-_TOOLS = {name: shutil.which(name) for name in ("sh", "cat", "sleep", "env")}
 _CLAUDE = f"""echo "$*" >> "$HOME/claude-calls"
 case "$*" in
   --version) echo "{VERSION} (Claude Code)" ;;
@@ -37,13 +38,12 @@ def until(holds, seconds=30):
 
 class Session:
     def __init__(self, world, folder, claude_dir, env, flags, session_id, fields):
-        self.world, self.claude_dir = world, claude_dir
-        self.id, self.cwd = session_id or str(uuid.uuid4()), world.home / "work" / folder
+        self.world = world
+        self.claude_dir = claude_dir
+        self.id = session_id or str(uuid.uuid4())
+        self.cwd = world.home / "work" / folder
         self.cwd.mkdir(parents=True, exist_ok=True)
-        # The shell keeps the flags on its command line, and waits on a pipe that is never written.
-        self.process = world.spawn(
-            "sh", "-c", "read line", *flags, env=env, cwd=self.cwd, stdin=subprocess.PIPE
-        )
+        self.process = world.spawn(*system.SLEEPER, *flags, env=env, cwd=self.cwd, stdin=subprocess.PIPE)
         self.pid = fields.get("pid", self.process.pid)
         self.registry = claude_dir / "sessions" / f"{self.pid}.json"
         self.entry = {
@@ -95,14 +95,17 @@ class Session:
         self.kill()
         self.world.sessions.remove(self)
         self.world.write_listing(self.claude_dir)
-        self.registry.unlink()
+        system.patiently(self.registry.unlink)
 
 
 class Running:
     """A long-lived ringdeck, with all that it has printed so far."""
 
-    def __init__(self, process):
-        self.process, self.out, self.err = process, [], []
+    def __init__(self, process, stop_event=None):
+        self.process = process
+        self.out = []
+        self.err = []
+        self._stop_event = stop_event
         self._readers = [
             threading.Thread(target=self._collect, args=pair, daemon=True)
             for pair in ((process.stdout, self.out), (process.stderr, self.err))
@@ -116,6 +119,11 @@ class Running:
             into.append(line)
 
     @property
+    def pid(self):
+        """Of the Python that runs it, which on Windows is not the process that was started."""
+        return system.behind_launcher(self.process.pid)
+
+    @property
     def log(self):
         return "".join(self.err)
 
@@ -127,13 +135,16 @@ class Running:
         """Waits until `status --json --watch` has a session with these fields."""
         try:
             return until(
-                lambda: [one for one in self.status["sessions"] if fields.items() <= one.items()], seconds
+                lambda: [row for row in self.status["sessions"] if fields.items() <= row.items()], seconds
             )[0]
         except AssertionError:
             raise AssertionError(f"no session with {fields} in {self.status}\n{self.log}") from None
 
     def stop(self, signal=15):
-        self.process.send_signal(signal)
+        if not system.WINDOWS:
+            self.process.send_signal(signal)
+        elif not (self._stop_event and ask_to_stop(self._stop_event)):
+            self.process.terminate()
         code = self.process.wait(30)
         for reader in self._readers:
             reader.join(5)
@@ -142,25 +153,28 @@ class Running:
 
 class World:
     def __init__(self):
-        # Short, because socket paths are limited to about 100 bytes.
-        self.home = Path(tempfile.mkdtemp(prefix="rd-", dir="/tmp")).resolve()
-        self.bin, self.usb, self.claude_dir = self.home / "bin", self.home / "usb", self.home / ".claude"
-        self.config, self.state = self.home / "config/ringdeck/config.toml", self.home / "state/ringdeck"
-        self.sessions, self.decks, self._processes, self.unregistered = [], [], [], []
+        self.home = Path(tempfile.mkdtemp(prefix="rd-", dir=system.scratch_folder())).resolve()
+        self.bin = self.home / "bin"
+        self.usb = self.home / "usb"
+        self.claude_dir = self.home / ".claude"
+        self.state = self.home / "state/ringdeck"
+        self.config = (self.state if system.WINDOWS else self.home / "config/ringdeck") / "config.toml"
+        self.sessions = []
+        self.unregistered = []
+        self.decks = []
+        self._processes = []
         self.bin.mkdir()
         self.usb.mkdir()
-        for name, path in _TOOLS.items():
-            (self.bin / name).symlink_to(path)
         self.env = {
             "HOME": str(self.home),
             "CLAUDE_CONFIG_DIR": str(self.claude_dir),
-            "XDG_CONFIG_HOME": str(self.config.parents[1]),
+            "XDG_CONFIG_HOME": str(self.home / "config"),
             "XDG_STATE_HOME": str(self.state.parent),
             "PATH": str(self.bin),
             "LANG": "C.UTF-8",
             "VIRTUAL_USB": str(self.usb),
             "PYTHONPATH": str(Path(__file__).with_name("usb")),
-        }
+        } | system.furnish(self.home, self.bin)
         # A login shell would otherwise get the system's PATH, and with it the real `claude`.
         self.write(self.home / ".profile", f"PATH={self.bin}\n")
         self.mend_claude()
@@ -173,17 +187,22 @@ class World:
         return path
 
     def program(self, name, script):
-        draft = self.write(self.bin / f"{name}.new", f"#!/bin/sh\n{script}\n")
-        draft.chmod(0o755)
-        draft.replace(self.bin / name)
+        """Puts a shell script on PATH, and returns its path."""
+        return system.put_program(self.bin, name, script)
+
+    def remove_program(self, name):
+        system.remove_program(self.bin, name)
 
     def recorder(self, name, then=""):
         """A program that notes its arguments. Returns a function that lists its calls."""
         log = self.home / f"{name}.calls"
         self.program(name, f"""printf '%s\\0' "$@" END >> {log}\n{then}""")
-        return lambda: (
-            [call.split("\0")[:-1] for call in log.read_text().split("END\0")[:-1]] if log.exists() else []
-        )
+
+        def calls():
+            noted = log.read_bytes().decode() if log.exists() else ""
+            return [call.split("\0")[:-1] for call in noted.split("END\0")[:-1]]
+
+        return calls
 
     def mend_claude(self, before=""):
         self.program("claude", f"{before}\n{_CLAUDE}")
@@ -194,9 +213,11 @@ class World:
 
     def write_listing(self, claude_dir):
         listed = ("pid", "cwd", "kind", "startedAt", "sessionId", "name", "status", "waitingFor")
-        entries = [one.entry for one in self.sessions if one.claude_dir == claude_dir]
+        entries = [session.entry for session in self.sessions if session.claude_dir == claude_dir]
         rows = [{name: entry[name] for name in listed if name in entry} for entry in entries]
-        self.write(claude_dir / "listing.new", rows + self.unregistered).replace(claude_dir / "listing")
+        system.replace(
+            self.write(claude_dir / "listing.new", rows + self.unregistered), claude_dir / "listing"
+        )
 
     def add(self, folder, tokens=None, model=OPUS, *, env=None, flags=(), claude_dir=None, id=None, **fields):
         session = Session(self, folder, claude_dir or self.claude_dir, env, flags, id, fields)
@@ -211,14 +232,22 @@ class World:
         return self.decks[-1]
 
     def spawn(self, *command, env=None, **options):
-        self._processes.append(
-            subprocess.Popen(command, env=self.env | (env or {}), **{"cwd": self.home} | options)
-        )
+        self._processes.append(subprocess.Popen(**self._launch(command, env, options)))
         return self._processes[-1]
 
     def call(self, *command, env=None, input="", **options):
-        options = {"cwd": self.home, "capture_output": True, "text": True, "timeout": 120} | options
-        return subprocess.run(command, env=self.env | (env or {}), input=input, **options)
+        options = {"capture_output": True, "text": True, "timeout": 120} | options
+        return subprocess.run(input=input, **self._launch(command, env, options))
+
+    def _launch(self, command, env, options):
+        env = self.env | (env or {})
+        encoding = "utf-8" if options.get("text") else None
+        return {
+            "args": system.startable(command, env),
+            "env": env,
+            "cwd": self.home,
+            "encoding": encoding,
+        } | options
 
     def ringdeck(self, *arguments, code=0, **options):
         done = self.call(RINGDECK, *arguments, **options)
@@ -229,9 +258,11 @@ class World:
     def status(self, **options):
         return json.loads(self.ringdeck("status", "--json", **options).stdout)
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, env=None, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return Running(self.spawn(RINGDECK, *arguments, text=True, **pipes | options))
+        stop_event = str(uuid.uuid4())
+        env = (env or {}) | ({STOP_VARIABLE: stop_event} if system.WINDOWS else {})
+        return Running(self.spawn(RINGDECK, *arguments, env=env, text=True, **pipes | options), stop_event)
 
     def watch(self, **options):
         return self.start("status", "--json", "--watch", **options)
@@ -249,11 +280,13 @@ class World:
         shutil.rmtree(self.home, ignore_errors=True)
 
 
-def without_root_powers():
-    """For `preexec_fn`: makes file modes count even when the tests run as root."""
-    if os.geteuid() == 0:
-        import ctypes
+def _drop_file_capabilities():
+    import ctypes
 
-        drop_capability, dac_override, dac_read_search = 24, 1, 2
-        for capability in (dac_override, dac_read_search):
-            ctypes.CDLL(None).prctl(drop_capability, capability, 0, 0, 0)
+    drop_capability, dac_override, dac_read_search = 24, 1, 2
+    for capability in (dac_override, dac_read_search):
+        ctypes.CDLL(None).prctl(drop_capability, capability, 0, 0, 0)
+
+
+# For `preexec_fn`: makes file modes count even when the tests run as root.
+without_root_powers = _drop_file_capabilities if sys.platform == "linux" and os.geteuid() == 0 else None
