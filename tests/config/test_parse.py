@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from ringdeck.config.parse import parse_config
 from ringdeck.config.values import KeySettings
+from ringdeck.model.session import Kind
 from tests.harness.values import config, session
 from tests.harness.world import REPOSITORY
 
@@ -18,7 +19,7 @@ FULL = re.sub(r"^# (?=\[\[|(?!font)\w+ = )", "", EXAMPLE, flags=re.MULTILINE)
 def test_the_example_holds_the_defaults_and_working_rules():
     assert config(EXAMPLE) == config()
     full = config(FULL)
-    assert [rule.settings.position for rule in full.rules] == [1, None, 15]
+    assert [rule.settings.position for rule in full.rules] == [1, None, None, 14, 15]
     assert (full.rules[1].settings.window, full.remotes[0].host) == (128_000, "devbox")
 
 
@@ -31,6 +32,8 @@ def test_the_example_holds_the_defaults_and_working_rules():
         FULL.replace("brightness", "Brightness")
         .replace("[[key]]", "[[KEY]]")
         .replace("auto-compact", "Auto-Compact"),
+        FULL.replace('"next"', '"Next"').replace("[75, 90]", '["75%", "90 %"]'),
+        FULL.replace('"AB12C3D45678"', '["AB12C3D45678", "AB12C3D45678"]'),
         FULL.replace('code/api"', 'code/api/"'),
         FULL.replace("position = 1 ", 'position = "1"').replace('"128k"', '"128,000"'),
     ],
@@ -67,6 +70,32 @@ def test_a_file_as_people_save_it_means_the_same(saved):
         ('[[key]]\nposition = 1\n[[key]]\nname = "a"\nposition = 1', "position 1 is taken"),
         ('[[remote]]\nhost = "-oProxyCommand=x"', "host must name a machine"),
         ('[[remote]]\nhost = "a"\n[[remote]]\nhost = "a"', "listed twice"),
+        ('[[key]]\nname = "a"\nhide = false\nhide = false\n', "not valid TOML. Cannot overwrite"),
+        ('[[key]]\nname = "a"\nhide = yes # don’t\n', "hide must be true or false"),
+        ('[[key]]\nlabel = "a=b\n', "a quote is not closed"),
+        ('[[key]]\npress = ["a", "b]\n', "a quote is not closed"),
+        ("[[key]]\nlabel = 'a=b\n\n", "`label = 'a=b`: a quote is not closed"),
+        ('[[key]]\nlabel = "say "x=y""\n', "not valid TOML"),
+        ('[[key]]\npress = ["a",\nlabel = "b"\n', "not valid TOML"),
+        ("[[key]]\nlabel = Bob's\n", "text needs quotes"),
+        ("[[key]]\npress = code .\n", "press must be a list of arguments"),
+        ("brightness = loud", "brightness must be a whole number"),
+        ('[[remote]]\nhost = "a"\nlabel = "b"', "`label`; it belongs under a [[key]] line"),
+        ('[[key]]\nvia = ["a"]', "it belongs under a [[remote]] line"),
+        ('[[key]]\ncolor = "red"', "`color`; the known ones here are cwd, name"),
+        ('[[key]]\nlable = "a"', "the nearest known one is `label`"),
+        ('claude_dir = "a"', "the nearest known one is `claude_dirs`"),
+        ("warn_at = 75", "two percentages"),
+        ("warn_at = 75, 90", "two percentages"),
+        ("warn_at = [0.75, 0.9]", "from 1 to 100"),
+        ("warn_at = [90, 75]", "amber first, then red: [75, 90]"),
+        ("deck = 12", "a serial in quotes"),
+        ('deck = ["A", "all"]', "not both"),
+        ('[[key]]\nkind = "bg"', '"interactive" or "background"'),
+        ('[[key]]\nposition = 1\nshow = "cost"', '"next" or "usage"'),
+        ('[[key]]\nshow = "next"', "needs a position"),
+        ('[[key]]\nname = "a"\nposition = 1\nshow = "next"', "nothing to match"),
+        ('[[key]]\nposition = 1\nshow = "next"\nclaude_dir = "~"', 'goes with show = "usage"'),
         ('font = "gone.ttf"', "there is no file"),
         ("a = " + "[" * 5000, ""),
     ],
@@ -74,6 +103,20 @@ def test_a_file_as_people_save_it_means_the_same(saved):
 def test_a_mistake_is_named(toml, words):
     with pytest.raises(ValueError, match=re.escape(words) or "."):
         config(toml)
+
+
+@pytest.mark.parametrize(
+    ("written", "decks"),
+    [('""', ()), ("[]", ()), ('"B"', ("B",)), ('["B", "A"]', ("B", "A")), ('"All"', ("all",))],
+)
+def test_deck_is_a_serial_a_list_or_all(written, decks):
+    assert config(f"deck = {written}").decks == decks
+
+
+def test_warn_at_and_a_usage_key(world):
+    parsed = config('warn_at = [50, 62.5]\n[[key]]\nposition = 2\nshow = "usage"\nclaude_dir = "~/work/"')
+    assert parsed.warn_at == (50, 62.5)
+    assert parsed.rules[0].settings == KeySettings(position=2, show="usage", claude_dir=world.home / "work")
 
 
 def test_utf16_is_named():
@@ -106,6 +149,12 @@ def test_any_slip_gives_a_config_or_a_message(at, cut, typed):
         ('model = "*[1m]"', {"model": "claude-fable-5-1"}, False),
         ('name = "api"\nhost = "dev*"', {"host": "devbox"}, True),
         ('name = "api"\nhost = "dev*"', {}, False),
+        ('branch = "Release/*"', {"branch": "release/1.2"}, True),
+        ('branch = "release/*"', {"branch": "main"}, False),
+        ('branch = "release/*"', {}, False),
+        ('kind = "Background"', {"kind": Kind.BACKGROUND}, True),
+        ('kind = "background"', {"kind": Kind.INTERACTIVE}, False),
+        ('kind = "background"', {}, False),
         ('host = ""', {"host": "devbox"}, False),
     ],
 )

@@ -1,17 +1,27 @@
 """`ringdeck config init` and `ringdeck config check`."""
 
+import logging
 import pkgutil
 from argparse import Namespace
 
 from ringdeck.base.errors import Failure
 from ringdeck.base.text import plain
+from ringdeck.cli.checks.config import check_config
 from ringdeck.config.file import ConfigFile
 from ringdeck.draw.typeface import typeface_for
+from ringdeck.model.report import Report
+
+log = logging.getLogger(__name__)
 
 
 def main(options: Namespace) -> None:
     file = ConfigFile(options.config)
-    print(plain(_init(file) if options.action == "init" else check(file)))
+    if options.action == "init":
+        print(plain(_init(file)))
+        return
+    print(plain(check(file)), flush=True)
+    for finding in check_config(Report(), file.load()):
+        log.warning("warning: %s. %s", finding.text, finding.fix)
 
 
 def _init(file: ConfigFile) -> str:

@@ -22,13 +22,17 @@ class Match(Struct, frozen=True):
     model: str | None = None
     host: str | None = None
     entrypoint: str | None = None
+    branch: str | None = None
+    kind: str | None = None
 
     def matches(self, session: Session, model: str) -> bool:
         return (
-            _like(session.name, self.name)
-            and (_like(model, self.model) or _like(unmarked(model), self.model))
-            and _like(session.host or "", self.host)
-            and _like(session.entrypoint or "", self.entrypoint)
+            fits_glob(session.name, self.name)
+            and (fits_glob(model, self.model) or fits_glob(unmarked(model), self.model))
+            and fits_glob(session.host or "", self.host)
+            and fits_glob(session.entrypoint or "", self.entrypoint)
+            and fits_glob(session.branch or "", self.branch)
+            and fits_glob(session.kind or "", self.kind)
             and (not self.folders or any(_is_within(session, folder) for folder in self.folders))
         )
 
@@ -76,21 +80,23 @@ class Config(Struct, frozen=True, kw_only=True):
     def settings_for(self, session: Session, last_model: str | None = None) -> KeySettings:
         """For each setting, the first matching rule that has it wins."""
         model = session.reading.model or last_model or ""
-        keys = [
+        matching = [
             rule.settings for rule in self.rules if not rule.is_button and rule.match.matches(session, model)
         ]
-        keys.append(KeySettings(hide=session.entrypoint in HEADLESS))
+        matching.append(KeySettings(hide=session.entrypoint in HEADLESS))
         settings = {}
         for setting in KeySettings.__struct_fields__:
-            values = (getattr(key, setting) for key in keys)
+            values = (getattr(given, setting) for given in matching)
             settings[setting] = next((value for value in values if value is not None), None)
         return KeySettings(**settings)
 
 
-def _like(text: str, glob: str | None) -> bool:
+def fits_glob(text: str, glob: str | None) -> bool:
+    """In any letter case. With no glob, all text fits."""
     if glob is None:
         return True
-    text, glob = text.casefold(), glob.casefold()
+    text = text.casefold()
+    glob = glob.casefold()
     # Brackets are a glob's character class, but also part of some names and of the [1m] marker.
     return text == glob or fnmatchcase(text, glob.replace(MARKER, "[[]1m]"))
 
@@ -99,4 +105,4 @@ def _is_within(session: Session, folder: str) -> bool:
     if session.host and folder.startswith("~/"):
         folder = "*" + folder[1:]  # that machine's home is not known here
     cwd = (session.cwd or "").replace("\\", "/") + "/"
-    return cwd.casefold().startswith(folder.casefold()) or _like(cwd, folder + "*")
+    return cwd.casefold().startswith(folder.casefold()) or fits_glob(cwd, folder + "*")
