@@ -71,3 +71,11 @@ def ask(session, tool="Bash", arguments=TOUCH, **options):
     if session.entry["status"] != "waiting":
         start_waiting(session)
     return Hook(session, event_for(session, tool, arguments), **options)
+
+
+def has_hung_up(connection):
+    """Waits for the other end to close the connection, or to say something."""
+    try:
+        return connection.recv(1) == b""
+    except ConnectionError:
+        return True

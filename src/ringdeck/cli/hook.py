@@ -73,7 +73,9 @@ def _await_reply(
             return None
         time.sleep(_LOOK_AGAIN_AFTER)
     wire.send(connection, call.message)
-    while (reply := wire.receive(connection)) == wire.WAIT:
+    while (reply := wire.receive(connection)) in (wire.WAIT, wire.TWIN_ANSWERED):
+        if reply == wire.TWIN_ANSWERED:
+            prompt.expect_result_of_twin()
         if prompt.has_ended():
             return None
         progress.set()

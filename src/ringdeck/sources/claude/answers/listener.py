@@ -5,6 +5,7 @@ import math
 import threading
 from collections.abc import Callable
 from contextlib import closing
+from queue import Empty
 
 from ringdeck.base.errors import reason
 from ringdeck.base.workers import Worker
@@ -110,12 +111,14 @@ class RequestListener:
 
     def _reply_until_settled(self, connection: wire.Connection, ticket: Ticket) -> None:
         while self._wanted:
-            ticket.settled.wait(_REPLY_AFTER)
-            reply = ticket.reply
+            try:
+                reply = ticket.replies.get(timeout=_REPLY_AFTER)
+            except Empty:
+                reply = wire.WAIT
             if reply is None:
                 return
             wire.send(connection, reply)
-            if reply != wire.WAIT:
+            if reply not in (wire.WAIT, wire.TWIN_ANSWERED):
                 log.debug("Request %d got the answer %r.", ticket.request.id, reply)
                 return
             if wire.receive(connection) != wire.STILL_OPEN:

@@ -4,8 +4,10 @@ import itertools
 import logging
 import threading
 from collections.abc import Callable
+from queue import SimpleQueue
 
-from ringdeck.base.workers import Bell
+from msgspec.structs import replace
+
 from ringdeck.model.requests import Allow, Answer, Choose, Deny, Question, Request
 from ringdeck.sources.claude.answers import wire
 
@@ -13,12 +15,11 @@ log = logging.getLogger(__name__)
 
 
 class Ticket:
-    """One request, and what its hook is to be told next. None tells it nothing, which ends it."""
+    """One request, and the replies that its hook is yet to get. None tells it nothing, which ends it."""
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.reply: str | int | None = wire.WAIT
-        self.settled = Bell()
+        self.replies: SimpleQueue[str | int | None] = SimpleQueue()
 
 
 class Pending:
@@ -63,9 +64,15 @@ class Pending:
             if ticket is None:
                 return
             self.requests = tuple(request for request in self.requests if request.id != request_id)
-        ticket.reply = reply
-        ticket.settled.ring()
+            if reply is not None:
+                self._tell_twins_of(ticket.request)
+        ticket.replies.put(reply)
         self._wake()
+
+    def _tell_twins_of(self, answered: Request) -> None:
+        for ticket in self._tickets.values():
+            if replace(ticket.request, id=answered.id) == answered:
+                ticket.replies.put(wire.TWIN_ANSWERED)
 
 
 def _as_text(value: object) -> str:

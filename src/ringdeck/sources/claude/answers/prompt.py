@@ -29,6 +29,7 @@ class Prompt:
         self._birth = birth_of(call.pid)
         self._uses = ToolUses(call, transcript)
         self._wait: _Wait | None = None
+        self._results_due_to_others = 0
 
     def has_opened(self) -> bool:
         """Claude Code writes its files at about the time that it starts the hook, so no may mean not yet."""
@@ -38,12 +39,16 @@ class Prompt:
         self._uses.catch_up()
         return not self._uses.are_all_over
 
+    def expect_result_of_twin(self) -> None:
+        self._results_due_to_others += 1
+
     def has_ended(self) -> bool:
         # The next prompt can open between two looks, but its wait has another time.
         if self._wait is None or self._present_wait() != self._wait:
             return True
         # Of prompts that are open together, only the last one's end shows in the registry.
-        return self._uses.has_new_result(self._wait.since)
+        self._results_due_to_others -= self._uses.count_new_results(self._wait.since)
+        return self._results_due_to_others < 0
 
     def _present_wait(self) -> _Wait | None:
         # A killed session's registry file says `waiting` for ever.

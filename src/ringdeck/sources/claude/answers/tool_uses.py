@@ -32,12 +32,12 @@ class ToolUses:
         for _ in self._new_results():
             pass
 
-    def has_new_result(self, since: float) -> bool:
-        """Whether a call that could be this one has ended. If none is identical, any could.
+    def count_new_results(self, since: float) -> int:
+        """Of calls that could be this one. If none is identical, as with a relative path, any could.
 
         Records are written late, so that of an identical call before this one may still come: it is older.
         """
-        return any(
+        return sum(
             ended_at >= since and (use_id in self._identical or not self._identical)
             for use_id, ended_at in self._new_results()
         )

@@ -43,7 +43,7 @@ def connect() -> Connection:
 def _require_private(folder: str) -> None:
     status = os.lstat(folder)
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
-        raise PermissionError(errno.EACCES, "Its folder is not yours alone")
+        raise PermissionError(errno.EACCES, "Its folder must be your own, with mode 700")
 
 
 class Server:

@@ -1,7 +1,7 @@
 """What the hook and the listener say to each other: one JSON value on a line, in turns.
 
-The hook sends its call, and from then on asks whether there is an answer. The listener replies to each
-message with WAIT, ALLOW, DENY or an option's number. So each side soon notices when the other has stalled.
+The hook sends its call, and then STILL_OPEN after each reply that is no answer. An answer is ALLOW, DENY
+or an option's number. So each side soon notices when the other has stalled.
 This is the standard library's JSON, since the hook must start quickly and half an emoji must survive.
 """
 
@@ -16,6 +16,7 @@ PATIENCE = 5.0
 
 STILL_OPEN = "open"
 WAIT = "wait"
+TWIN_ANSWERED = "twin"  # wait too, and expect the result of an identical call, which the deck has answered
 ALLOW = "allow"
 DENY = "deny"
 

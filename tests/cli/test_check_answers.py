@@ -1,0 +1,70 @@
+"""What `doctor` says about answering from the deck."""
+
+from contextlib import closing
+
+import pytest
+
+from ringdeck.cli.checks.answers import check_answers
+from ringdeck.config.values import Config
+from ringdeck.model.report import Report
+from ringdeck.sources.claude import folders
+from ringdeck.sources.claude.answers import channel
+from ringdeck.sources.claude.answers.install import install
+from ringdeck.sources.claude.setup.settings import edit_settings
+from tests.harness.values import session
+from tests.harness.world import RINGDECK
+
+PROGRAM = next(path for path in (RINGDECK, RINGDECK.with_suffix(".exe")) if path.exists())
+
+
+def findings(*sessions):
+    return list(check_answers(Report(sessions), Config()))
+
+
+def test_not_installed_is_no_warning():
+    [finding] = findings()
+    assert finding.level == "ok"
+    assert "`ringdeck answer install`" in finding.text
+
+
+def test_installed_warns_until_a_ringdeck_listens(world):
+    install(world.claude_dir, PROGRAM)
+    hook, listener = findings()
+    assert (hook.level, listener.level) == ("ok", "warn")
+    assert "ringdeck run" in listener.fix
+    with closing(channel.Server()):
+        assert [finding.level for finding in findings()] == ["ok", "ok"]
+
+
+def test_a_program_that_is_gone_fails(world):
+    install(world.claude_dir, world.home / "gone" / "ringdeck")
+    finding = findings()[0]
+    assert (finding.level, finding.fix) == ("FAIL", "Run `ringdeck answer install` again.")
+    assert str(world.home / "gone") in finding.text
+
+
+@pytest.mark.parametrize("name", ["disableAllHooks", "allowManagedHooksOnly"])
+def test_a_setting_that_stops_hooks_is_named_with_its_file(world, name):
+    install(world.claude_dir, PROGRAM)
+    if name == "disableAllHooks":
+        file = edit_settings(world.claude_dir, lambda settings: settings.update({name: True}))
+    else:
+        file = world.write(folders.MANAGED_SETTINGS, {name: True})
+    finding = findings()[0]
+    assert finding.level == "FAIL"
+    assert f"`{name}` is set in {file}" in finding.text
+
+
+def test_a_project_that_stops_hooks_is_named(world):
+    install(world.claude_dir, PROGRAM)
+    file = world.write(world.home / "shop/.claude/settings.json", {"disableAllHooks": True})
+    hook, project, _ = findings(session(1, cwd=str(world.home / "shop")))
+    assert (hook.level, project.level) == ("ok", "warn")
+    assert str(file) in project.text
+
+
+def test_broken_settings_are_named(world):
+    file = world.write(world.claude_dir / "settings.json", "{")
+    [finding] = findings()
+    assert finding.level == "warn"
+    assert str(file) in finding.text
