@@ -2,11 +2,11 @@
 
 import logging
 import os
-import shutil
 from argparse import Namespace
 from pathlib import Path
 
 from ringdeck.base.errors import Failure, UsageError
+from ringdeck.base.programs import find_program
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.surfaces.plugin.folders import App, installed_folders, known_apps
@@ -50,7 +50,7 @@ def _install(apps: list[App], file: ConfigFile, debug: bool) -> None:
 
 
 def _warn_of_what_will_not_work(file: ConfigFile) -> None:
-    if shutil.which("claude") is None:
+    if find_program("claude") is None:
         log.warning("`claude` is not on this shell's PATH, so the plugin will not find it either.")
     try:
         file.load()

@@ -1,13 +1,12 @@
 """Whether the plugin is installed, starts, and has met its app."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from ringdeck.base.errors import Failure
 from ringdeck.base.log import log_path
-from ringdeck.base.programs import output_of
+from ringdeck.base.programs import find_program, output_of
 from ringdeck.cli.checks.finding import Finding
 from ringdeck.config.values import Config
 from ringdeck.model.report import Report
@@ -53,7 +52,7 @@ def _check_folder(folder: Path) -> Iterator[Finding]:
 
 def _differences_from_this_shell(settings: LaunchSettings) -> Iterator[str]:
     saved = settings.variables
-    if shutil.which("claude") and not shutil.which("claude", path=saved.get("PATH", "")):
+    if find_program("claude") and not find_program("claude", saved.get("PATH", "")):
         yield "`claude` is not on the PATH that the plugin was installed with"
     here = variables_of_this_shell()
     for name in ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
-import platformdirs
 from msgspec import Struct
 
 from ringdeck.base.files import read_small, state_folder, write_atomically
@@ -37,8 +36,9 @@ def known_apps(platform: str = sys.platform) -> list[App]:
             App("Elgato's Stream Deck app", roaming / "Elgato/StreamDeck/Plugins"),
             App("OpenDeck", roaming / "opendeck/plugins"),
         ]
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     return [
-        App("OpenDeck", platformdirs.user_config_path("opendeck") / "plugins"),
+        App("OpenDeck", config / "opendeck/plugins"),
         App("OpenDeck's Flatpak", Path.home() / ".var/app/me.amankhanna.opendeck/config/opendeck/plugins"),
     ]
 
