@@ -1,22 +1,28 @@
-"""The `ringdeck` command."""
+"""The `ringdeck` command. The forms that other programs run skip the parser, and all that it imports."""
 
 import sys
 
 
 def main() -> int:
-    arguments = sys.argv[1:]
-    # Claude Code runs this form after every reply, so it skips the parser and all that that imports.
-    if arguments[:2] == ["statusline", "--"] and arguments[2:]:
-        from ringdeck.cli.relay import relay
+    match sys.argv[1:]:
+        case ["statusline", "save"]:
+            from ringdeck.cli.relay import save_in_background
 
-        return relay(arguments[2:])
-    if arguments == ["answer", "hook"]:
-        return int(__import__("importlib").import_module("ringdeck.cli.hook").main())
-    if arguments[:2] == ["plugin", "run"]:
-        return int(__import__("importlib").import_module("ringdeck.cli.plugin_run").main(arguments[2:]))
-    from ringdeck.cli.main import dispatch
+            return save_in_background()
+        case ["statusline", "--", *command] if command:
+            from ringdeck.cli.relay import relay
 
-    return dispatch(arguments)
+            return relay(command)
+        case ["answer", "hook"]:
+            from ringdeck.cli import hook
+
+            return hook.main()
+        case ["plugin", "run", *arguments]:
+            return int(__import__("importlib").import_module("ringdeck.cli.plugin_run").main(arguments))
+        case arguments:
+            from ringdeck.cli.main import dispatch
+
+            return dispatch(arguments)
 
 
 if __name__ == "__main__":

@@ -1,23 +1,47 @@
-"""`ringdeck statusline -- COMMAND`: saves a snapshot, then gets out of the way."""
+"""The two commands that save a status line payload beside the user's own line. Both import little."""
 
-import subprocess
+import os
 import sys
+import time
+
+from ringdeck.sources.claude.statusline import arrival
 
 _CANNOT_RUN = 127
 _KILLED_BY = 128
+# Enough to yield to the user's line, and too little to starve during a build.
+_NICENESS = 5
 
 
 def relay(command: list[str]) -> int:
-    content = sys.stdin.buffer.read()
-    try:
-        from ringdeck.sources.claude.statusline.payload import Payload
+    """`ringdeck statusline -- COMMAND`: saves first, so that COMMAND can ask ringdeck for the new number."""
+    import subprocess
 
-        Payload(content).save()
-    except Exception as error:  # noqa: BLE001 (nothing of ringdeck's may break the user's line)
-        print(f"ringdeck: no snapshot was saved: {error}", file=sys.stderr)
+    content = sys.stdin.buffer.read()
+    _save(content, arrived_at=time.time())
     try:
         code = subprocess.run(command, input=content).returncode
     except OSError as error:
         print(f"ringdeck: cannot start {command[0]!r}: {error.strerror}", file=sys.stderr)
         return _CANNOT_RUN
     return code if code >= 0 else _KILLED_BY - code
+
+
+def save_in_background() -> int:
+    """`ringdeck statusline save`, which the installed line starts and does not wait for."""
+    arrived_at = arrival.told_by_shell() or arrival.told_by_pipe(sys.stdin.fileno()) or time.time()
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
+    from ringdeck.sources.claude.statusline.payload import LARGEST_PAYLOAD
+
+    return 0 if _save(sys.stdin.buffer.read(LARGEST_PAYLOAD + 1), arrived_at) else 1
+
+
+def _save(content: bytes, arrived_at: float) -> bool:
+    try:
+        from ringdeck.sources.claude.statusline.payload import Payload
+
+        Payload(content, arrived_at).save()
+    except Exception as error:  # noqa: BLE001 (nothing of ringdeck's may break the user's line)
+        print(f"ringdeck: no snapshot was saved: {error}", file=sys.stderr)
+        return False
+    return True

@@ -118,7 +118,7 @@ def test_only_the_most_recent_folders_are_kept(world):
 
 
 def test_savers_at_the_same_moment_lose_nothing(world):
-    savers = [world.spawn(RINGDECK, "statusline", stdin=subprocess.PIPE) for _ in range(8)]
+    savers = [world.spawn(RINGDECK, "statusline", "save", stdin=subprocess.PIPE) for _ in range(8)]
     for number, saver in enumerate(savers):
         saver.stdin.write(payload(world.claude_dir, f"s{number}", five_hour=used(number)))
     for saver in savers:

@@ -1,11 +1,13 @@
 """The settings that keep the user's hooks and status line from running."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from ringdeck.sources.claude.folders import managed_files
+from ringdeck.sources.claude.settings.files import settings_files
 from ringdeck.sources.claude.setup.settings import Json, SettingsError, read_settings, settings_path
 
 
@@ -30,19 +32,20 @@ def hook_blocker(claude_dir: Path, project: Path | None = None) -> Setting | Non
     """What stops both, in every project or in that one."""
     candidates = (
         _nearest("allowManagedHooksOnly", []),
-        _nearest("disableAllHooks", [*_project_files(project), settings_path(claude_dir)]),
+        _nearest("disableAllHooks", [*_project_files(claude_dir, project), settings_path(claude_dir)]),
     )
     return next((setting for setting in candidates if setting and setting.value is True), None)
 
 
 def outranking_status_line(claude_dir: Path, project: Path | None = None) -> Setting | None:
     """A managed status line, or that project's. In the home folder, the project's settings are the user's."""
-    own = settings_path(claude_dir).resolve()
-    return _nearest("statusLine", [file for file in _project_files(project) if file.resolve() != own])
+    own = os.path.realpath(settings_path(claude_dir))
+    others = [file for file in _project_files(claude_dir, project) if os.path.realpath(file) != own]
+    return _nearest("statusLine", others)
 
 
-def _project_files(project: Path | None) -> list[Path]:
-    return [project / ".claude" / name for name in ("settings.local.json", "settings.json") if project]
+def _project_files(claude_dir: Path, project: Path | None) -> list[Path]:
+    return [file for source, file in settings_files(claude_dir, project) if source in ("local", "project")]
 
 
 def _nearest(name: str, unmanaged: Sequence[Path]) -> Setting | None:

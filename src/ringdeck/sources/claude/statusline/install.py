@@ -1,130 +1,80 @@
 """Puts ringdeck in front of the user's status line in Claude Code's settings, and takes it out again."""
 
-import json
-import os
-import re
-import shlex
-import stat
 from pathlib import Path
-from typing import Any
 
-from ringdeck.base.errors import Failure, reason
-from ringdeck.base.files import read_small, write_atomically
-from ringdeck.sources.claude import folders
+from ringdeck.base.errors import Failure
+from ringdeck.sources.claude.setup.blockers import outranking_status_line
+from ringdeck.sources.claude.setup.settings import (
+    Json,
+    SettingsError,
+    edit_settings,
+    read_settings,
+    settings_path,
+)
+from ringdeck.sources.claude.setup.shells import shell_for
+from ringdeck.sources.claude.statusline.line import runs_ringdeck, unwrapped, wrapped
 
-# Kept as plain JSON, since every setting that ringdeck does not know must be written back.
-Json = dict[str, Any]
-
-_BACKUP = "settings.json.ringdeck-backup"
-_RUN = "[ -x {0} ] && exec {0} statusline"
-# "$0" is the shell that Claude Code chose, so the user's line runs in the same one as before.
-_AROUND = 'set -- "$0" -c {line}; {run} -- "$@"; exec "$@"'
-_ALONE = "{run}; exit 0"
-_INSTALLED = re.compile(
-    r"""(?:set -- "\$0" -c (?P<line>(?:'[^']*'|"'"|[^\s;'"])+); )?"""
-    r"""\[ -x (?P<program>.+) \] && exec (?P=program) statusline(?: -- "\$@"; exec "\$@"|; exit 0)""",
-    re.DOTALL,
+NEEDS_GIT_BASH = "Claude Code runs your status line in PowerShell here, where ringdeck cannot wrap it"
+GET_GIT_BASH = (
+    "Install Git for Windows and make your line work in its Bash, or remove your `statusLine`. "
+    "Then run `ringdeck statusline install`."
 )
 
 
-def wrapped(program: Path, line: str | None) -> str:
-    """A shell command that still runs the user's line if ringdeck has been deleted."""
-    run = _RUN.format(shlex.quote(program.as_posix()))
-    return _AROUND.format(line=shlex.quote(line), run=run) if line else _ALONE.format(run=run)
+def users_command(claude_dir: Path) -> str | None:
+    """The status line in the user's settings, with or without ringdeck. Raises SettingsError."""
+    return _command_in(read_settings(settings_path(claude_dir)), claude_dir)
 
 
-def unwrapped(command: str) -> str | None:
-    """The user's own line, if there is one."""
-    if match := _INSTALLED.fullmatch(command):
-        return shlex.split(match["line"])[0] if match["line"] else None
-    return command
-
-
-def is_installed(claude_dir: Path) -> bool:
-    command = _command(_load(claude_dir / "settings.json")[1], claude_dir) or ""
-    return bool(re.search(r"ringdeck\S* statusline", command))
+def command_after_install(command: str | None, claude_dir: Path, program: Path) -> str | None:
+    """None if it cannot be wrapped. A line that runs ringdeck and was written by hand stays as it is."""
+    if wrapping := unwrapped(command or ""):
+        command = wrapping.users_line
+    elif runs_ringdeck(command or ""):
+        return command
+    return wrapped(program, command, shell_for(claude_dir))
 
 
 def install(claude_dir: Path, program: Path) -> Path | None:
     """The changed file, or None if there was nothing to do."""
-    folders.require_folder(claude_dir)
-    if "statusLine" in _load(folders.MANAGED_SETTINGS)[1]:
+    if managed := outranking_status_line(claude_dir):
         raise Failure(
-            f"{folders.MANAGED_SETTINGS} sets a managed status line, which outranks yours, so nothing was "
+            f"{managed.file} sets a managed status line, which outranks yours, so nothing was "
             "changed. `ringdeck calibrate` works without the status line."
         )
-    path = claude_dir / "settings.json"
-    content, settings = _load(path)
-    command = _command(settings, claude_dir)
-    is_ours = bool(command and _INSTALLED.fullmatch(command))
-    new = wrapped(program, command and unwrapped(command))
-    if new == command or (not is_ours and is_installed(claude_dir)):
-        return None
-    if content is not None and not is_ours:
-        _write(claude_dir / _BACKUP, content, like=path)
-    settings["statusLine"] = {"type": "command", **settings.get("statusLine", {}), "command": new}
-    _write(path, _encoded(settings), like=path)
-    return path
+
+    def wrap(settings: Json) -> None:
+        command = command_after_install(_command_in(settings, claude_dir), claude_dir, program)
+        if command is None:
+            raise Failure(f"{NEEDS_GIT_BASH}, so nothing was changed. {GET_GIT_BASH}")
+        settings["statusLine"] = {"type": "command", **settings.get("statusLine", {}), "command": command}
+
+    return edit_settings(claude_dir, wrap)
 
 
 def uninstall(claude_dir: Path) -> Path | None:
     """The changed file, or None if there was nothing to do."""
-    path = claude_dir / "settings.json"
-    settings = _load(path)[1]
-    command = _command(settings, claude_dir)
-    if command is None or not _INSTALLED.fullmatch(command):
-        if is_installed(claude_dir):
+
+    def unwrap(settings: Json) -> None:
+        command = _command_in(settings, claude_dir) or ""
+        wrapping = unwrapped(command)
+        if wrapping and wrapping.users_line:
+            settings["statusLine"]["command"] = wrapping.users_line
+        elif wrapping:
+            del settings["statusLine"]
+        elif runs_ringdeck(command):
+            path = settings_path(claude_dir)
             raise Failure(
                 f"the status line in {path} was written by hand, so take ringdeck out of it by hand."
             )
-        return None
-    if line := unwrapped(command):
-        settings["statusLine"]["command"] = line
-    else:
-        del settings["statusLine"]
-    try:
-        backup, backed_up = _load(claude_dir / _BACKUP)
-    except Failure:
-        backup, backed_up = b"", {"unreadable": True}
-    if settings != backed_up:
-        _write(path, _encoded(settings), like=path)
-    elif backup is not None:
-        _write(path, backup, like=path)  # nothing else has changed, so keep the user's layout too
-    else:
-        os.unlink(os.path.realpath(path))  # `install` created it
-    return path
+
+    return edit_settings(claude_dir, unwrap, undoing=True)
 
 
-def _load(path: Path) -> tuple[bytes | None, Json]:
-    try:
-        content = read_small(path)
-        settings = json.loads(content) if content.strip() else {}
-    except FileNotFoundError:
-        return None, {}
-    except (OSError, ValueError, RecursionError) as error:
-        raise Failure(f"cannot read {path}: {reason(error)}. Nothing was changed.") from None
-    if not isinstance(settings, dict):
-        raise Failure(f"{path} does not hold a JSON object. Nothing was changed.")
-    return content, settings
-
-
-def _command(settings: Json, claude_dir: Path) -> str | None:
+def _command_in(settings: Json, claude_dir: Path) -> str | None:
     match settings:
         case {"statusLine": {"type": "command", "command": str(command)}}:
             return command
         case {"statusLine": _}:
-            raise Failure(
-                f"the statusLine in {claude_dir / 'settings.json'} is not a command. Nothing was changed."
-            )
+            raise SettingsError(f"the statusLine in {settings_path(claude_dir)} is not a command")
     return None
-
-
-def _encoded(settings: Json) -> bytes:
-    return (json.dumps(settings, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
-
-
-def _write(path: Path, content: bytes, like: Path) -> None:
-    try:
-        write_atomically(path, content, stat.S_IMODE(like.stat().st_mode) if like.exists() else 0o600)
-    except OSError as error:
-        raise Failure(f"cannot write {path}: {reason(error)}.") from None

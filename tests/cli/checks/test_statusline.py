@@ -1,0 +1,109 @@
+import json
+import os
+import re
+import sys
+import threading
+import time
+
+import pytest
+from msgspec.structs import replace
+
+from ringdeck.cli.checks import statusline as checks
+from ringdeck.config.values import Config
+from ringdeck.model.report import Report
+from ringdeck.model.usage import Allowance, Usage
+from ringdeck.sources.claude import folders
+from ringdeck.sources.claude.setup.shells import Shell
+from ringdeck.sources.claude.statusline import install as wrapper
+from tests.harness.values import session
+from tests.harness.world import RINGDECK
+
+OWN_LINE = {"statusLine": {"type": "command", "command": "echo mine"}}
+
+
+def warnings(*sessions, config=None):
+    findings = list(checks.check_statusline(Report(sessions), config or Config()))
+    assert all(finding.level != "FAIL" for finding in findings)
+    return [finding for finding in findings if finding.level == "warn"]
+
+
+def session_in(folder):
+    return replace(session("shop"), cwd=str(folder))
+
+
+def test_each_way_of_not_being_installed_is_mended_by_installing(world):
+    def warns_until_installed(cause):
+        (warning,) = warnings()
+        assert (cause in warning.text, "`ringdeck statusline install`" in warning.fix) == (True, True)
+        wrapper.install(world.claude_dir, RINGDECK)
+        assert not warnings()
+
+    warns_until_installed("not installed")
+    wrapper.install(world.claude_dir, world.home / "moved/ringdeck")
+    warns_until_installed(f"{world.home / 'moved/ringdeck'}, which is gone")
+    released = "[ -x {0} ] && exec {0} statusline; exit 0".format(Shell.SH.quote(RINGDECK))
+    world.write(world.claude_dir / "settings.json", {"statusLine": {"type": "command", "command": released}})
+    warns_until_installed("earlier release")
+
+
+@pytest.mark.parametrize(
+    ("where", "settings"),
+    [
+        (".claude/settings.json", {"disableAllHooks": True}),
+        ("managed-settings.d/10.json", {"allowManagedHooksOnly": True}),
+        ("managed-settings.json", OWN_LINE),
+        ("shop/.claude/settings.json", OWN_LINE),
+        ("shop/.claude/settings.local.json", {"disableAllHooks": True}),
+    ],
+)
+def test_a_setting_that_stops_the_line_is_named_with_its_file(world, where, settings):
+    wrapper.install(world.claude_dir, RINGDECK)
+    file = world.home / where
+    before = json.loads(file.read_bytes()) if file.exists() else {}
+    world.write(file, before | settings)
+    sessions = [session_in(world.home / "shop")] * 2
+    (warning,) = warnings(*sessions)
+    (name,) = settings
+    assert f"`{name}` is set in {file}" in warning.text
+    assert f"emove `{name}` from that file" in warning.fix
+    world.write(file, before)
+    assert not warnings(*sessions)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it runs the suggested command in sh")
+def test_the_command_suggested_for_a_project_works(world):
+    wrapper.install(world.claude_dir, RINGDECK)
+    file = world.write(world.home / "shop/.claude/settings.json", OWN_LINE)
+    (warning,) = warnings(session_in(world.home / "shop"))
+    command = re.findall("`(.*?)`", warning.fix)[-1].replace("ITS COMMAND", "echo mine")
+    world.write(file, {"statusLine": {"type": "command", "command": command}})
+    assert not warnings(session_in(world.home / "shop"))
+    assert world.call("sh", "-c", command, input=world.add("api").payload(9_000, 2)).stdout == "mine\n"
+    assert os.listdir(world.state / "snapshots")
+
+
+def test_install_is_not_suggested_where_it_would_refuse(world, monkeypatch):
+    world.write(world.claude_dir / "settings.json", OWN_LINE)
+    monkeypatch.setattr(wrapper, "shell_for", lambda claude_dir: Shell.POWERSHELL)
+    (warning,) = warnings(config=Config(claude_dirs=(world.home / "mistyped",)))
+    assert warning.fix.startswith("Install Git for Windows")
+    world.write(folders.MANAGED_SETTINGS, OWN_LINE)
+    assert "statusline install" not in warnings()[0].fix
+
+
+def test_a_project_that_hangs_does_not_hang_doctor(world, monkeypatch):
+    wrapper.install(world.claude_dir, RINGDECK)
+    answers = threading.Event()
+    monkeypatch.setattr(checks, "_check_project", lambda *_: answers.wait(60))
+    monkeypatch.setattr(checks, "_PROJECTS_ANSWER_WITHIN", 0)
+    (warning,) = warnings(session_in(world.home / "shop"))
+    answers.set()
+    assert "shop do not answer" in warning.text
+
+
+def test_plan_usage_is_told_or_its_absence_explained(world):
+    wrapper.install(world.claude_dir, RINGDECK)
+    assert "only with a subscription" in list(checks.check_statusline(Report(), Config()))[-1].text
+    usage = Usage("/c", int(time.time()) - 600, Allowance(42, 1), None)
+    *_, finding = checks.check_statusline(Report(usage=(usage,)), Config())
+    assert re.fullmatch(r"plan usage of /c: 5 hours 42%, 7 days unknown, reported 1\d min ago", finding.text)
