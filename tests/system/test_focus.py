@@ -1,11 +1,18 @@
+import contextlib
 import json
 import os
+import re
+import shlex
+import shutil
 import subprocess
+import uuid
 
+import psutil
 import pytest
 
 from tests.harness.pixels import has_arc
-from tests.harness.world import until
+from tests.harness.world import RINGDECK, until
+from tests.system.conftest import SYSTEM_PATH
 
 pytestmark = pytest.mark.system
 
@@ -13,31 +20,94 @@ pytestmark = pytest.mark.system
 def press_key_of(world, pid):
     """Makes that process a session, and presses its key."""
     world.add("api", 100_000, pid=pid)
-    deck, _ = world.plug(), world.start("run")
+    deck = world.plug()
+    world.start("run")
     until(lambda: has_arc(deck, 0, "green", 25))
     deck.press(0)
+
+
+class Tmux:
+    """A server whose `pane` is out of sight for a client that runs `attach`."""
+
+    def __init__(self, world):
+        self._world = world
+        self._command = ["tmux", "-S", f"{world.home}/tmux,1", "-f", "/dev/null"]
+        self.attach = [*self._command, "attach", "-t", "front"]
+        self("new-session", "-d", "-s", "front", "sleep 600")
+        self("new-session", "-d", "-s", "back", "sleep 600")
+        self("new-window", "-d", "-t", "back:5", "sleep 600")
+        self.pane = self("split-window", "-d", "-t", "back:5", "-PF", "#{pane_id}", "sleep 600")
+        self.pid = int(self("display-message", "-p", "-t", self.pane, "#{pane_pid}"))
+
+    def __call__(self, *arguments):
+        return self._world.call(*self._command, *arguments).stdout.strip()
+
+    def shown(self):
+        return self("list-clients", "-F", "#{pane_id}").split()
 
 
 @pytest.fixture
 def tmux(world, needs):
     needs("tmux")
-
-    def tmux(*arguments):
-        return world.call("tmux", "-S", world.home / "tmux,1", "-f", "/dev/null", *arguments).stdout.strip()
-
-    tmux("new-session", "-d", "-s", "front", "sleep 600")
-    tmux("new-session", "-d", "-s", "back", "sleep 600")
-    tmux("new-window", "-d", "-t", "back:5", "sleep 600")
-    pane, pid = tmux(
-        "split-window", "-d", "-t", "back:5", "-PF", "#{pane_id} #{pane_pid}", "sleep 600"
-    ).split()
-    tmux.pane, tmux.pid, tmux.attach = (
-        pane,
-        int(pid),
-        ["tmux", "-S", f"{world.home}/tmux,1", "attach", "-t", "front"],
-    )
+    tmux = Tmux(world)
     yield tmux
     tmux("kill-server")
+
+
+@pytest.fixture
+def far_tmux(far):
+    (far.bin / "tmux").symlink_to(shutil.which("tmux", path=SYSTEM_PATH))
+    tmux = Tmux(far)
+    yield tmux
+    tmux("kill-server")
+
+
+class Sway:
+    """A headless desktop, with real terminals."""
+
+    def __init__(self, world):
+        self._world = world
+        runtime = world.home / "run"
+        runtime.mkdir(mode=0o700)
+        self._env = {"XDG_RUNTIME_DIR": str(runtime), "SWAYSOCK": str(runtime / "sway")}
+        headless = {"WLR_BACKENDS": "headless", "WLR_RENDERER": "pixman", "WLR_LIBINPUT_NO_DEVICES": "1"}
+        config = world.write(world.home / "sway.conf", "xwayland disable\nswaybg_command -\n")
+        # sway does not run as root. In a user namespace it is an ordinary user, who owns the same files.
+        as_user = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+        world.spawn(*as_user, "sway", "-c", config, env=self._env | headless)
+        until(lambda: self._ask("-t", "get_version").returncode == 0, 60)
+        self._env["WAYLAND_DISPLAY"] = until(lambda: list(runtime.glob("wayland-?")))[0].name
+
+    def _ask(self, *arguments):
+        return self._world.call("swaymsg", *arguments, env=self._env)
+
+    def open(self, *command):
+        """Returns the terminal's pid, once its window is in front on a workspace of its own."""
+        self._ask("workspace", str(uuid.uuid4()))
+        terminal = self._world.spawn("foot", "--term=xterm", *command, env=self._env)
+        until(lambda: self.focused() == terminal.pid, 60)
+        return terminal.pid
+
+    def focused(self):
+        nodes = [json.loads(self._ask("-t", "get_tree").stdout)]
+        while not (node := nodes.pop())["focused"]:
+            nodes += node["nodes"]
+        return node.get("pid")
+
+
+@pytest.fixture
+def sway(world, needs):
+    needs("sway", "swaymsg", "foot", "unshare")
+    return Sway(world)
+
+
+@contextlib.contextmanager
+def on_a_terminal(world, *command):
+    controller, tty = os.openpty()
+    world.spawn(*command, env={"TERM": "xterm"}, preexec_fn=lambda: os.login_tty(tty))
+    yield
+    os.close(controller)
+    os.close(tty)
 
 
 @pytest.fixture
@@ -61,13 +131,44 @@ def kitty(world, needs):
 
 
 def test_a_press_switches_the_tmux_client_to_the_pane(world, tmux):
-    controller, tty = os.openpty()
-    world.spawn(*tmux.attach, env={"TERM": "xterm"}, preexec_fn=lambda: os.login_tty(tty))
-    until(lambda: tmux("list-clients", "-F", "#{session_name}") == "front")
-    press_key_of(world, tmux.pid)
-    assert until(lambda: tmux("list-clients", "-F", "#{session_name} #{pane_id}") == f"back {tmux.pane}")
-    os.close(controller)
-    os.close(tty)
+    with on_a_terminal(world, *tmux.attach):
+        assert until(tmux.shown) != [tmux.pane]
+        press_key_of(world, tmux.pid)
+        assert until(lambda: tmux.shown() == [tmux.pane])
+
+
+def test_doctors_fix_for_a_detached_tmux_works_and_a_gone_server_is_named(world, tmux):
+    world.add("api", pid=tmux.pid)
+    attach = re.search(r"Run `(tmux .* attach)`", world.call(RINGDECK, "doctor").stdout)[1]
+    with on_a_terminal(world, *shlex.split(attach)):
+        until(tmux.shown)
+        world.ringdeck("focus", "api")
+        assert tmux.shown() == [tmux.pane]
+    world.add("web", env={"TMUX": f"{world.home}/gone,1,0", "TMUX_PANE": "%1"})
+    assert f"tmux server at {world.home}/gone does not answer" in world.call(RINGDECK, "doctor").stdout
+
+
+def test_a_press_raises_the_window_under_sway(world, sway):
+    terminal = sway.open("sh", "-c", "sleep 600; exit")
+    [_, grandchild] = until(
+        lambda: found if len(found := psutil.Process(terminal).children(True)) == 2 else None
+    )
+    sway.open("sleep", "600")
+    press_key_of(world, grandchild.pid)
+    assert until(lambda: sway.focused() == terminal)
+
+
+def test_a_press_switches_tmux_over_ssh_and_raises_the_window_of_that_very_login(world, far, far_tmux, sway):
+    login = sway.open("ssh", "-t", "devbox", shlex.join(far_tmux.attach))
+    assert until(far_tmux.shown) != [far_tmux.pane]
+    sway.open("ssh", "-t", "devbox", "sleep 600")
+    far.add("train", 100_000, pid=far_tmux.pid)
+    deck = world.plug()
+    world.start("run")
+    until(lambda: has_arc(deck, 0, "green", 25, remote=True))
+    deck.press(0)
+    until(lambda: sway.focused() == login, 60)
+    assert far_tmux.shown() == [far_tmux.pane]
 
 
 def test_a_press_focuses_the_kitty_window(world, kitty):

@@ -1,68 +1,17 @@
-import contextlib
-import os
 import shutil
-import socket
 
-import psutil
 import pytest
 
 from ringdeck.board.faces import Gauge, Mood, SessionFace
+from ringdeck.config.ssh import Errand, command_for, focus_command_for
+from ringdeck.config.values import Remote
 from tests.harness.pixels import has_arc, shows
 from tests.harness.records import reply
-from tests.harness.world import RINGDECK, World, until
-from tests.system.conftest import SYSTEM_PATH
+from tests.harness.world import until
+from tests.system.conftest import SYSTEM_PATH, signal_all
 
 pytestmark = pytest.mark.system
 STALE = SessionFace("train", Gauge("stale"), Mood.STALE, "devbox")
-
-
-@pytest.fixture
-def far(world, needs):
-    """Another machine: a world of its own, behind a real sshd on loopback."""
-    needs("ssh-keygen")
-    far = World()
-    for key in ("host", "user"):
-        world.call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", far.home / key)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    # Only a login shell finds ringdeck. The profile also keeps the system's PATH, and its `claude`, out.
-    (far.home / "local").mkdir()
-    (far.home / "local/ringdeck").symlink_to(RINGDECK)
-    far.write(
-        far.home / ".profile",
-        f"PATH={far.home}/local:{far.bin}\necho 'Welcome {{home}}'\nprintf 'Last login'\n",
-    )
-    far.write(far.home / "banner", "Authorised use only\n")
-    variables = " ".join(f"{name}={value}" for name, value in far.env.items())
-    far.write(
-        far.home / "sshd_config",
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {far.home}/host\nAuthorizedKeysFile {far.home}/user.pub\n"
-        f"Banner {far.home}/banner\nStrictModes no\nPidFile none\nPermitUserRC no\nSetEnv {variables}\n",
-    )
-    if os.geteuid() == 0:
-        os.makedirs("/run/sshd", exist_ok=True)
-    far.sshd = psutil.Process(
-        far.spawn(shutil.which("sshd", path=SYSTEM_PATH), "-D", "-f", far.home / "sshd_config").pid
-    )
-    until(lambda: any(link.status == "LISTEN" for link in far.sshd.net_connections()))
-
-    # OpenSSH ignores HOME, so a wrapper points it at this world's config.
-    world.write(
-        world.home / "ssh_config",
-        f"Host devbox\nHostName 127.0.0.1\nPort {port}\nIdentityFile {far.home}/user\nIdentitiesOnly yes\n"
-        f"UserKnownHostsFile {world.home}/known_hosts\nStrictHostKeyChecking accept-new\n",
-    )
-    world.program("ssh", f'exec {shutil.which("ssh", path=SYSTEM_PATH)} -F {world.home}/ssh_config "$@"')
-    world.write(world.config, '[[remote]]\nhost = "devbox"')
-    yield far
-    signal_all(far.sshd.children(recursive=True), "kill")
-    far.close()
-
-
-def signal_all(processes, how):
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            getattr(process, how)()
 
 
 @pytest.mark.parametrize("fault", ["cut", "frozen", "frozen behind a master"])
@@ -72,8 +21,10 @@ def test_a_remote_ring_appears_moves_goes_stale_and_recovers(world, far, fault):
             config.write(f"ControlPath {world.home}/master\n")
         world.spawn("ssh", "-M", "-N", "devbox")
         until((world.home / "master").exists)
-    local, remote = world.add("api", 40_000), far.add("train", 100_000)
-    deck, _ = world.plug(), world.start("run")
+    local = world.add("api", 40_000)
+    remote = far.add("train", 100_000)
+    deck = world.plug()
+    world.start("run")
     until(lambda: has_arc(deck, 1, "green", 25, remote=True))
     remote.append(reply(200_000))
     until(lambda: has_arc(deck, 1, "green", 50, remote=True))
@@ -98,3 +49,33 @@ def test_a_host_without_ringdeck(world, far):
 def test_a_refused_key_gives_no_prompt(world, far):
     (far.home / "user.pub").write_text("")
     assert "Permission denied" in world.status()["problems"][0]
+
+
+FISH = pytest.param(
+    "fish", marks=pytest.mark.skipif(not shutil.which("fish"), reason="fish is not installed")
+)
+
+
+@pytest.mark.parametrize("shell", ["bash", "tcsh", FISH])
+def test_each_shell_there_finds_ringdeck_keeps_a_word_whole_and_reports_a_missing_program(world, shell):
+    """As sshd does, this hands the last word to the user's shell."""
+    program = shutil.which(shell, path=SYSTEM_PATH)
+    assert program, f"{shell} is not installed; .ci/run lists the Debian packages"
+    calls = world.recorder("ringdeck")
+    (world.home / "local").mkdir()
+    (world.bin / "ringdeck").rename(world.home / "local/ringdeck")
+    path = f"{world.home}/local:{world.bin}"
+    world.write(world.home / ".profile", f"PATH={path}\n")
+    world.write(world.home / ".tcshrc", f"setenv PATH {path}\n")
+    world.write(world.home / "config/fish/config.fish", f"status is-login; and set -x PATH {path}\n")
+    word = "-a!b !! 'c' \"d\" \\\\ $HOME `e` (f) *"
+
+    def over_ssh(command):
+        return world.call(program, "-c", command[-1], env={"SHELL": program}).returncode
+
+    assert over_ssh(command_for(Remote("devbox"))) == 0
+    assert over_ssh(focus_command_for(Remote("devbox"), word, Errand.FOCUS)) == 0
+    assert world.call(*command_for(Remote("box", via=("env", f"SHELL={program}")))).returncode == 0
+    watch = ["status", "--json", "--watch"]
+    assert calls() == [watch, ["focus", "--", word], watch]
+    assert over_ssh(command_for(Remote("devbox", command="/nowhere/ringdeck"))) == 127

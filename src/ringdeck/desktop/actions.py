@@ -1,42 +1,79 @@
 """Carries out presses, off the loop."""
 
+import os
 import re
 import subprocess
 import threading
 from collections.abc import Callable
 
 from ringdeck.base.errors import Failure, reason
-from ringdeck.base.programs import NO_WINDOW
+from ringdeck.base.programs import NO_WINDOW, resolved
+from ringdeck.base.workers import log_crash
 from ringdeck.board.actions import Failed, Focus, Run
+from ringdeck.config.ssh import Errand
 from ringdeck.config.values import PLACEHOLDERS, Config
-from ringdeck.desktop.terminals import focus
+from ringdeck.desktop.local import local_route
+from ringdeck.desktop.remote import remote_route
+from ringdeck.desktop.terminals.method import Obstacle
+from ringdeck.desktop.terminals.route import Route
 from ringdeck.model.session import Session
 
 PRESS_TIMEOUT = 10.0
+MOST_IN_FLIGHT = 8
 _PLACEHOLDER = re.compile(rf"\{{({'|'.join(PLACEHOLDERS)})\}}")
+_room = threading.BoundedSemaphore(MOST_IN_FLIGHT)
 
 
 def start(action: Focus | Run, config: Config, on_failure: Callable[[Failed], None]) -> None:
+    """Never waits. `on_failure` is called from another thread, with a cause that is fit for the log."""
+
     def work() -> None:
-        try:
-            perform(action, config)
-        except Failure as failure:
-            on_failure(Failed(action, str(failure)))
+        if cause := _attempt(action, config):
+            on_failure(Failed(action, cause))
 
     threading.Thread(target=work, name="press", daemon=True).start()
 
 
+def _attempt(action: Focus | Run, config: Config) -> str | None:
+    """Returns the cause, if it fails."""
+    if not _room.acquire(blocking=False):
+        return f"{MOST_IN_FLIGHT} earlier presses are still running"
+    try:
+        perform(action, config)
+    except Failure as failure:
+        return str(failure)
+    except Exception as error:  # noqa: BLE001 (the key must not pretend that it worked)
+        log_crash("press", error)
+        return f"the press crashed with {type(error).__name__}"
+    finally:
+        _room.release()
+    return None
+
+
 def perform(action: Focus | Run, config: Config) -> None:
-    session = action.session
     if isinstance(action, Run):
-        _run([filled_in(word, session) if session else word for word in action.command])
-    elif session and session.pid and not session.host:
-        focus(session.pid)
+        _run(command_line(action))
     else:
-        raise Failure("it has no terminal on this machine; give it a `press` rule")
+        route_to(action.session, config, Errand.FOCUS).follow()
 
 
-def filled_in(word: str, session: Session) -> str:
+def route_to(session: Session, config: Config, errand: Errand) -> Route:
+    """With Errand.FOCUS, another machine has done its part by the time that this returns."""
+    if not session.host:
+        return local_route(session)
+    for remote in config.remotes:
+        if remote.host == session.host:
+            return remote_route(session, remote, errand)
+    return Route(obstacle=Obstacle(f"the config no longer has a [[remote]] for {session.host}"))
+
+
+def command_line(action: Run) -> list[str]:
+    program, *arguments = action.command
+    words = [os.path.expanduser(program), *arguments]
+    return [_filled_in(word, action.session) for word in words] if action.session else words
+
+
+def _filled_in(word: str, session: Session) -> str:
     """In one pass, so that a folder named `{pid}` stays that."""
     values = {
         "cwd": session.cwd,
@@ -44,7 +81,10 @@ def filled_in(word: str, session: Session) -> str:
         "session_id": session.reading.session_id,
         "host": session.host,
     }
-    return _PLACEHOLDER.sub(lambda match: str(values[match[1]] or ""), word)
+    filled = _PLACEHOLDER.sub(lambda match: str(values[match[1]] or ""), word)
+    if filled.startswith("-") and not word.startswith("-"):
+        raise Failure(f"{word} would start with a dash, and be taken for an option")
+    return filled
 
 
 def _run(command: list[str]) -> None:
@@ -52,7 +92,7 @@ def _run(command: list[str]) -> None:
     quiet = subprocess.DEVNULL
     try:
         code = subprocess.call(
-            command,
+            resolved(command),
             timeout=PRESS_TIMEOUT,
             stdin=quiet,
             stdout=quiet,

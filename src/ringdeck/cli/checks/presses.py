@@ -1,24 +1,57 @@
 """Whether a press will get anywhere."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
+from ringdeck.base.errors import Failure
+from ringdeck.base.programs import find_program, resolved
+from ringdeck.board.actions import Run
 from ringdeck.cli.checks.finding import Finding, who_is
+from ringdeck.config.ssh import Errand
 from ringdeck.config.values import Config
-from ringdeck.desktop.terminals import methods_for
+from ringdeck.desktop.actions import command_line, route_to
+from ringdeck.desktop.terminals.route import NO_WAY, Route
 from ringdeck.model.report import Report
 from ringdeck.model.session import Session
 
+# A remote session takes a connection of its own, and sshd turns away more than ten at a time.
+_AT_ONCE = 4
+
 
 def check_presses(report: Report, config: Config) -> Iterator[Finding]:
-    for session in report.sessions:
-        yield _check_press(who_is(session), session, config)
+    with_a_key = [session for session in report.sessions if not config.settings_for(session).hide]
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        yield from pool.map(lambda session: _check_press(session, config), with_a_key)
 
 
-def _check_press(who: str, session: Session, config: Config) -> Finding:
+def _check_press(session: Session, config: Config) -> Finding:
     if command := config.settings_for(session).press:
-        return Finding("ok", f"{who}: a press runs {command[0]}")
-    if methods := methods_for(session.pid) if session.pid and not session.host else []:
+        return _check_command(who_is(session), Run(command, session))
+    return _check_route(who_is(session), route_to(session, config, Errand.LOOK))
+
+
+def _check_command(who: str, action: Run) -> Finding:
+    program = action.command[0]
+    try:
+        command = command_line(action)
+        if not find_program(command[0]):
+            fix = "Correct the rule's `press`, or give the program's full path there."
+            return Finding("warn", f'{who}: a press cannot run "{program}", which is not found', fix)
+        resolved(command)
+    except Failure as failure:
+        return Finding("warn", f"{who}: a press fails: {failure}", "Change the rule's `press`.")
+    return Finding("ok", f"{who}: a press runs {program}")
+
+
+def _check_route(who: str, route: Route) -> Finding:
+    if not route.stages:
+        why = route.obstacle or NO_WAY
+        return Finding("warn", f"{who}: a press cannot focus it: {why.cause}", why.fix)
+    way = ", then ".join(" or ".join(method.name for method in stage) for stage in route.stages)
+    if obstacle := route.obstacle:
         return Finding(
-            "ok", f"{who}: a press focuses it through {', else '.join(name for name, _ in methods)}"
+            "warn", f"{who}: a press gets only part of the way, through {way}: {obstacle.cause}", obstacle.fix
         )
-    return Finding("warn", f"{who}: a press cannot focus it", "Give it a [[key]] rule with `press`.")
+    if route.windows or any(tab.raises_window for tab in route.tabs):
+        return Finding("ok", f"{who}: a press focuses it through {way}")
+    return Finding("ok", f"{who}: a press picks its pane through {way}, but raises no window")

@@ -1,0 +1,103 @@
+"""`ringdeck focus`."""
+
+import logging
+import os
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+
+from ringdeck.base.errors import Failure, UsageError
+from ringdeck.board.actions import Focus, Run
+from ringdeck.board.attention import most_in_need
+from ringdeck.config.file import ConfigFile
+from ringdeck.config.ssh import IS_FAR_SIDE, Errand
+from ringdeck.config.values import Config
+from ringdeck.desktop.actions import perform
+from ringdeck.desktop.remote import Handover, do_far_part
+from ringdeck.desktop.terminals.method import Blocked, Obstacle
+from ringdeck.model.report import Report
+from ringdeck.model.session import Session, SessionKey
+from ringdeck.sources.monitor import Monitor
+
+log = logging.getLogger(__name__)
+
+
+def main(options: Namespace) -> None:
+    if (errand := os.environ.get(IS_FAR_SIDE)) in (Errand.FOCUS, Errand.LOOK):
+        print(_for_another_machine(options, Errand(errand)).line())
+        return
+    config = ConfigFile(options.config).load()
+    report = _look(config)
+    names = _names_in_status(report.sessions, config)
+    session = _chosen(options.session, report, names, config)
+    press = config.settings_for(session).press
+    try:
+        perform(Run(press, session) if press else Focus(session), config)
+    except Failure as failure:
+        fix = f" {failure.obstacle.fix}" if isinstance(failure, Blocked) else ""
+        raise Failure(f"Cannot focus {session.name}: {failure}.{fix}") from None
+
+
+def _look(config: Config) -> Report:
+    with Monitor(config) as monitor:
+        return monitor.settled()
+
+
+def _chosen(word: str | None, report: Report, names: Mapping[SessionKey, str], config: Config) -> Session:
+    if word is None:
+        neediest = most_in_need(report.sessions, config)
+        fitting = [neediest] if neediest else []
+    else:
+        fitting = _fitting(word, report.sessions, names, config)
+    if len(fitting) > 1:
+        candidates = "; ".join(
+            f"{names[session.key]} (id {session.reading.session_id[:8]}, pid {session.pid or 'none'})"
+            for session in fitting
+        )
+        raise UsageError(f'"{word}" fits {len(fitting)} sessions: {candidates}.')
+    if fitting:
+        return fitting[0]
+    # The session may be behind one of these.
+    for problem in (*report.problems, *report.why_empty):
+        log.warning("%s", problem)
+    if word is None:
+        raise Failure("No session needs you.")
+    raise Failure(f'No session has the name, id or pid "{word}". `ringdeck status` lists them.')
+
+
+def _fitting(
+    word: str, sessions: Sequence[Session], names: Mapping[SessionKey, str], config: Config
+) -> list[Session]:
+    """The closest kind of fit alone, so that a session named `face` is not mistaken for an id's start."""
+
+    def is_exact(session: Session) -> bool:
+        return word in (names[session.key], session.reading.session_id, str(session.key.process))
+
+    def is_called(session: Session) -> bool:
+        own_names = (session.name, config.settings_for(session).label or session.name)
+        with_host = (f"{name}{gap}@{session.host}" for name in own_names for gap in ("", " ") if session.host)
+        return word.casefold() in (name.casefold() for name in (names[session.key], *own_names, *with_host))
+
+    def starts_id(session: Session) -> bool:
+        return bool(word) and session.reading.session_id.startswith(word.lower())
+
+    tiers = ([session for session in sessions if fits(session)] for fits in (is_exact, is_called, starts_id))
+    return next((tier for tier in tiers if tier), [])
+
+
+def _names_in_status(sessions: Sequence[Session], config: Config) -> dict[SessionKey, str]:
+    return {
+        session.key: (config.settings_for(session).label or session.name)
+        + (f" @{session.host}" if session.host else "")
+        for session in sessions
+    }
+
+
+def _for_another_machine(options: Namespace, errand: Errand) -> Handover:
+    """Every failure is an answer too. The rules that count are the other machine's, so no `press` runs."""
+    try:
+        for session in _look(ConfigFile(options.config).load()).sessions:
+            if str(session.key.process) == options.session:
+                return do_far_part(session, errand)
+    except Failure as failure:
+        return Handover(obstacle=Obstacle(str(failure), "Run `ringdeck doctor`."))
+    return Handover(obstacle=Obstacle("the session has ended", "Start it again."))

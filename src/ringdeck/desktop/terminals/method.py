@@ -1,0 +1,35 @@
+"""What a terminal's function returns, or raises."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from ringdeck.base.errors import Failure
+from ringdeck.base.programs import find_program
+
+GIVE_IT_A_RULE = "Give it a [[key]] rule with `press`."
+
+
+class Method(Struct, frozen=True):
+    name: str
+    call: Callable[[], object]
+    client: int | None = None  # a multiplexer's: the process that shows the pane, in a terminal of its own
+    raises_window: bool = False  # a tab's: whether picking it is enough on most desktops
+
+
+class Obstacle(Struct, frozen=True):
+    cause: str
+    fix: str = GIVE_IT_A_RULE
+
+
+class Blocked(Failure):
+    """A failure that shows before anything is tried, so that `doctor` can tell of it."""
+
+    def __init__(self, cause: str, fix: str = GIVE_IT_A_RULE) -> None:
+        super().__init__(cause)
+        self.obstacle = Obstacle(cause, fix)
+
+
+def require(program: str) -> None:
+    if not find_program(program):
+        raise Blocked(f"`{program}` is not on PATH", f"Install `{program}`, or add its folder to PATH.")

@@ -1,0 +1,34 @@
+"""A script that raises the window which shows a process's console: `python windows_console.py PID`.
+
+A process has only one console, so ringdeck cannot attach to another's itself. This file imports nothing of
+ringdeck's, since the login service's bare interpreter could not find it.
+"""
+
+import ctypes
+import sys
+from typing import Any
+
+_GA_ROOTOWNER = 3
+_SW_RESTORE = 9
+
+
+def raise_console(pid: int, kernel32: Any, user32: Any) -> str | None:
+    """Returns the cause, if it cannot."""
+    kernel32.FreeConsole()
+    if not kernel32.AttachConsole(pid):
+        return "the session has no console"
+    # Windows Terminal's console window is a hidden one, which the visible window owns.
+    window = user32.GetAncestor(kernel32.GetConsoleWindow(), _GA_ROOTOWNER)
+    kernel32.FreeConsole()
+    if not (window and user32.IsWindowVisible(window)):
+        return "its console has no window"
+    if user32.IsIconic(window):
+        user32.ShowWindow(window, _SW_RESTORE)
+    if not user32.SetForegroundWindow(window):
+        return "Windows let its taskbar button flash, but kept the window behind"
+    return None
+
+
+if sys.platform == "win32" and __name__ == "__main__":
+    # A window's handle has 32 bits that count, so ctypes' default of a C int carries it.
+    sys.exit(raise_console(int(sys.argv[1]), ctypes.windll.kernel32, ctypes.windll.user32))

@@ -1,0 +1,69 @@
+import pytest
+
+from tests.harness.terminals import posix_only
+
+
+@pytest.fixture
+def pressed(world):
+    """The pids that a rule's `press` has been run for."""
+    calls = world.recorder("raise")
+    rules = '[[key]]\nname = "api"\nlabel = "Backend"\n[[key]]\nname = "*"\npress = ["raise", "{pid}"]'
+    world.write(world.config, rules)
+    return lambda: [int(pid) for [pid] in calls()]
+
+
+@posix_only
+def test_it_focuses_the_terminal_and_says_nothing(world):
+    calls = world.recorder("xdotool")
+    world.add("api", env={"WINDOWID": "8"})
+    world.add("web", env={"WINDOWID": "9"})
+    done = world.ringdeck("focus", "web")
+    assert (calls(), done.stdout, done.stderr) == ([["windowactivate", "9"]], "", "")
+
+
+def test_a_session_goes_by_its_name_label_id_or_pid(world, pressed):
+    api = world.add("api", id="face0000-1")
+    world.add("web", id="beef0000-2")
+    words = ("api", "backend", api.id, "FACE", str(api.pid))
+    for word in words:
+        world.ringdeck("focus", word)
+    assert pressed() == [api.pid] * len(words)
+
+
+def test_a_name_outranks_the_start_of_an_id_and_may_start_with_a_dash(world, pressed):
+    world.add("api", id="face0000-1")
+    face = world.add("face", id="beef0000-2")
+    dashed = world.add("-x")
+    world.ringdeck("focus", "face")
+    world.ringdeck("focus", "--", "-x")
+    assert pressed() == [face.pid, dashed.pid]
+
+
+def test_with_no_word_it_goes_to_who_most_needs_you(world, pressed):
+    world.add("idle", 100_000)
+    assert "No session needs you" in world.ringdeck("focus", code=1).stderr
+    world.add("red", 360_000)
+    waiting = world.add("asks", 10_000, status="waiting", waitingFor="permission prompt")
+    world.ringdeck("focus")
+    assert pressed() == [waiting.pid]
+
+
+@pytest.mark.parametrize("word", ["nobody", ""])
+def test_it_exits_1_if_none_fits(world, pressed, word):
+    world.add("api")
+    assert f'No session has the name, id or pid "{word}"' in world.ringdeck("focus", word, code=1).stderr
+    assert pressed() == []
+
+
+def test_it_exits_1_with_the_cause_if_it_cannot(world):
+    world.add("api")
+    world.write(world.config, '[[key]]\nname = "api"\npress = ["cdoe"]')
+    assert "Cannot focus api: cannot start cdoe" in world.ringdeck("focus", "api", code=1).stderr
+
+
+def test_it_exits_2_with_the_candidates_if_several_fit(world, pressed):
+    twins = [world.add("one/shop"), world.add("two/shop")]
+    other = world.add("web")
+    said = world.ringdeck("focus", "shop", code=2).stderr
+    assert [session.id[:8] in said for session in (*twins, other)] == [True, True, False]
+    assert pressed() == []
