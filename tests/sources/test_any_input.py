@@ -66,7 +66,8 @@ def test_damaged_files_cost_no_other_session_its_reading(world, data):
     world.write(
         world.claude_dir / "listing", b"[%s, %s]" % (json.dumps(world.sessions[0].entry).encode(), row)
     )
-    report = Monitor(Config()).settled()
+    with Monitor(Config()) as monitor:
+        report = monitor.settled()
     board = Board(Config(), 6, PAINTER, now=0)
     board.update(report, now=0)
     assert all(map(PAINTER.paint, board.picture(now=0).keys))

@@ -1,9 +1,8 @@
 """Reading files again only when they change."""
 
-import math
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -36,7 +35,8 @@ class Watched(Generic[T]):
 
     def refresh(self) -> bool:
         """Whether `value` or `error` changed."""
-        value, error = None, None
+        value = None
+        error = None
         try:
             status = os.stat(self._name)
             if stamp_of(status) == self._stamp:
@@ -49,33 +49,61 @@ class Watched(Generic[T]):
         except (FileNotFoundError, NotADirectoryError):
             self._stamp = None
         except OSError as failure:
-            self._stamp, error = None, reason(failure)
+            self._stamp = None
+            error = reason(failure)
         except ValueError as failure:
             error = str(failure)
         if value == self.value and error == self.error:
             return False
-        self.value, self.error = value, error
+        self.value = value
+        self.error = error
         return True
 
 
-class Tripwire:
-    """Whether any of many files has changed of late. An idle poll costs just this loop of stats."""
+class ChangeDetector:
+    """Whether any of many files has changed of late. An idle poll costs just these two loops."""
 
     def __init__(self) -> None:
-        self._paths: list[bytes] = []
-        self._stamps: list[Stamp | None] | None = None
-        self._quiet_from = -math.inf
+        self._paths: list[Path] = []
+        self._absent: list[bytes] = []
+        self._present: list[tuple[bytes, Stamp]] = []
+        self._paths_are_new = False
+        self._settles_at: float | None = None
 
-    def watch(self, paths: Iterable[Path]) -> None:
-        self._paths = list(map(os.fsencode, paths))
+    def watch(self, paths: list[Path]) -> None:
+        """A new path counts as a change: it may have been written since it was read."""
+        if paths != self._paths:
+            self._paths = paths
+            self._paths_are_new = True
 
-    def is_tripped(self, now: float) -> bool:
-        stamps: list[Stamp | None] = []
-        for path in self._paths:
+    def has_changed(self, now: float) -> bool:
+        if self._paths_are_new or self._differs():
+            self._take_stamps()
+            self._settles_at = now + _SETTLED_AFTER
+        if self._settles_at is None:
+            return False
+        if now > self._settles_at:
+            self._settles_at = None
+        return True
+
+    def _differs(self) -> bool:
+        for path in self._absent:
+            if os.access(path, os.F_OK):  # far cheaper than a stat that raises
+                return True
+        try:
+            for path, stamp in self._present:
+                if stamp_of(os.stat(path)) != stamp:
+                    return True
+        except OSError:
+            return True
+        return False
+
+    def _take_stamps(self) -> None:
+        self._paths_are_new = False
+        self._absent = []
+        self._present = []
+        for path in map(os.fsencode, dict.fromkeys(self._paths)):
             try:
-                stamps.append(stamp_of(os.stat(path)))
+                self._present.append((path, stamp_of(os.stat(path))))
             except OSError:
-                stamps.append(None)
-        if stamps != self._stamps:
-            self._stamps, self._quiet_from = stamps, now + _SETTLED_AFTER
-        return now <= self._quiet_from
+                self._absent.append(path)

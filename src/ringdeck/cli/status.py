@@ -1,57 +1,85 @@
 """`ringdeck status`."""
 
-import logging
 import signal
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 
+from ringdeck.base.deadline import unless_stuck
 from ringdeck.base.log import News
+from ringdeck.base.workers import Bell
 from ringdeck.cli.override import mention_ignored_override
-from ringdeck.config.file import ConfigError, ConfigFile
+from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.model.report import Report
-from ringdeck.sources.monitor import POLL, Monitor
+from ringdeck.sources.config import ConfigSource
+from ringdeck.sources.monitor import Monitor
 from ringdeck.sources.remote import wire
 from ringdeck.sources.remote.link import HEARTBEAT
 
-log = logging.getLogger(__name__)
+_LOOK_EVERY = 1.0
 
 
 def main(options: Namespace) -> None:
-    file = ConfigFile(options.config)
+    file = unless_stuck("the config", lambda: ConfigFile(options.config))
     config = file.load()
     mention_ignored_override()
     # Leaving by the same door as Ctrl-C also ends the links.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Monitor(config) as monitor:
-        reports = _watch(monitor, file, config) if options.watch else iter([(monitor.settled(), config)])
-        if options.json:
-            for report, _ in reports:
-                sys.stdout.buffer.write(wire.encode(report) + b"\n")
-                sys.stdout.buffer.flush()
-            return
-        from ringdeck.cli.table import live_table  # JSON has no need of rich
-
-        news = News()
-        with live_table() as show:
-            for report, config in reports:
-                news.tell([*report.problems, *report.why_empty])
-                show(report, config)
+    show = _print_json if options.json else _print_tables
+    if not options.watch:
+        with Monitor(config) as monitor:
+            show([(monitor.settled(), config)])
+        return
+    bell = Bell()
+    with closing(ConfigSource(file, bell.ring, draws=False)) as source, Monitor(config, bell.ring) as monitor:
+        show(_watch(monitor, source, bell))
 
 
-def _watch(monitor: Monitor, file: ConfigFile, config: Config) -> Iterator[tuple[Report, Config]]:
+def _print_json(reports: Iterable[tuple[Report, Config]]) -> None:
+    for report, _ in reports:
+        sys.stdout.buffer.write(wire.encode(report) + b"\n")
+        sys.stdout.buffer.flush()
+
+
+def _print_tables(reports: Iterable[tuple[Report, Config]]) -> None:
+    from ringdeck.cli.table import live_table  # JSON has no need of rich
+
+    news = News()
+    with live_table() as show:
+        for report, config in reports:
+            news.tell([*report.problems, *report.why_empty])
+            show(report, config)
+
+
+def _watch(monitor: Monitor, source: ConfigSource, bell: Bell) -> Iterator[tuple[Report, Config]]:
     """At each change, and as a sign of life in between."""
-    report = monitor.settled(remotes=False)
+    monitor.settled(remotes=False)
+    news = News()
+    pulse = Pulse()
     while True:
-        yield report, config
-        shown, due = report, time.monotonic() + HEARTBEAT
-        while report is shown and time.monotonic() < due:
-            time.sleep(POLL)
-            if file.changed():
-                try:
-                    monitor.configure(config := file.load())
-                except ConfigError as error:
-                    log.warning(f"Keeping the old config. {error}")
-            report = monitor.report(time.monotonic())
+        now = time.monotonic()
+        news.tell(source.problems)
+        config = source.config
+        monitor.configure(config)
+        report = monitor.report(now)
+        if pulse.is_due((report, config), now):
+            yield report, config
+        bell.wait(min(_LOOK_EVERY, pulse.due_at - time.monotonic()))
+
+
+class Pulse:
+    """Says when to print: a reader that hears nothing for long takes the link for dead."""
+
+    def __init__(self) -> None:
+        self.due_at = 0.0
+        self._printed: object = None
+
+    def is_due(self, content: object, now: float) -> bool:
+        if content == self._printed and now < self.due_at:
+            return False
+        self._printed = content
+        self.due_at = now + HEARTBEAT
+        return True

@@ -1,118 +1,114 @@
-"""Every session that the config asks for, as one Report."""
+"""Every source that the config asks for, as one Report."""
 
-import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
 from ringdeck.config.ssh import IS_FAR_SIDE
 from ringdeck.config.values import Config, Remote
-from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.report import MAX_SESSIONS, Report
-from ringdeck.sources.claude.calibration.stored import calibrated_table
-from ringdeck.sources.claude.folders import claude_dirs
-from ringdeck.sources.claude.local import LocalSessions
-from ringdeck.sources.claude.statusline.snapshots import remove_ended
+from ringdeck.sources.claude.local import ClaudeFolder
+from ringdeck.sources.claude.tidier import Tidier
 from ringdeck.sources.remote.link import Link
-from ringdeck.sources.remote.wire import too_many
+from ringdeck.sources.source import Source, too_many
 
 POLL = 0.2
-SWEEP = 1.0
 
 
 class Monitor:
-    def __init__(self, config: Config, wake: Callable[[], None] = lambda: None) -> None:
-        """`wake` is called when there is a new report."""
-        self.folders: dict[Path, LocalSessions] = {}
+    """Only `settled` waits for anything. The rest touch no file, process or lock, and are for one thread."""
+
+    def __init__(self, config: Config, wake: Callable[[], None] | None = None) -> None:
+        """`wake` is called, from any thread, when there is a new report."""
+        self.folders: dict[Path, ClaudeFolder] = {}
         self.links: dict[Remote, Link] = {}
-        self.calibrated = calibrated_table()
-        self._report = Report()
-        self._heard: list[Report] = []
-        self._swept_at = -math.inf
-        self._tidied_for: set[tuple[int | None, str]] | None = None
+        self._wake = wake
+        self._tidier = Tidier()
+        self._config: Config | None = None
+        self._parts: list[Report] = []
+        self._report = Report(has_listed=False)
         self.configure(config)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for link in self.links.values():
-            link.close()
+        self.close()
+
+    def close(self) -> None:
+        self._tidier.close()
+        for source in self._sources:
+            source.close()
+
+    __del__ = close  # the sources' threads would poll for ever
+
+    @property
+    def _sources(self) -> list[Source]:
+        return [*self.folders.values(), *self.links.values()]
 
     def configure(self, config: Config) -> None:
-        """Folders and links that the new config still names carry on undisturbed."""
-        self._config, self._redo = config, True
+        """Sources that the new config still names carry on undisturbed."""
+        if config is self._config:
+            return
+        self._config = config
+        before = self._sources
+        for folder in self.folders.values():
+            folder.configure(config)
+        own = _own_claude_dir()
         self.folders = {
-            one: self.folders.get(one) or LocalSessions(one) for one in claude_dirs(config.claude_dirs)
+            path: self.folders.get(path) or ClaudeFolder(path, config, self._wake, is_extra=path != own)
+            for path in dict.fromkeys([own, *(extra.absolute() for extra in config.claude_dirs)])
         }
-        remotes = () if IS_FAR_SIDE in os.environ else config.remotes
-        for remote in self.links.keys() - remotes:
-            self.links[remote].close()
-        self.links = {remote: self.links.get(remote) or Link(remote) for remote in remotes}
-
-    @property
-    def asking(self) -> bool:
-        """Whether an answer from `claude` is still to come."""
-        return any(folder.roster.asking for folder in self.folders.values())
-
-    @property
-    def has_listed(self) -> bool:
-        """Whether `claude` has answered, or failed to, at least once."""
-        return all(folder.roster.has_listed for folder in self.folders.values())
+        remotes = () if IS_FAR_SIDE in os.environ else dict.fromkeys(config.remotes)
+        self.links = {remote: self.links.get(remote) or Link(remote, self._wake) for remote in remotes}
+        for source in before:
+            if source not in self._sources:
+                source.close()
 
     def report(self, now: float) -> Report:
-        """Never waits for `claude` or a link. While nothing changes, it returns the same object."""
-        began = time.time()
-        if sweep := now - self._swept_at >= SWEEP:
-            self._swept_at = now
-        redo, self._redo = (sweep and self.calibrated.refresh()) or self._redo, False
-        changed = redo
-        for folder in self.folders.values():
-            changed |= folder.poll(now, sweep, self._config, self.calibrated.value, redo)
-        for link in self.links.values():
-            link.check()
-        heard = [link.report for link in self.links.values()]
-        if changed or heard != self._heard:
-            self._heard = heard
-            self._tidy(began)
-            if (report := self._gather()) != self._report:
+        """The same object while nothing changes. Call it when woken, and at least once a second."""
+        self._drop_aliases()
+        self._tidier.offer({path: folder.view.roll for path, folder in self.folders.items()})
+        parts = [source.report(now) for source in self._sources]
+        if parts != self._parts:
+            self._parts = parts
+            if (report := _merged(parts)) != self._report:
                 self._report = report
         return self._report
 
     def settled(self, *, remotes: bool = True) -> Report:
-        """The report once `claude` has answered or failed to, and likewise each link."""
-        asked = time.monotonic()
-        while True:
-            answered = not remotes or all(link.answered for link in self.links.values())
-            # A clock that stands still keeps `claude` from being asked a second time.
-            report = self.report(asked)
-            if answered and not self.asking:
-                return report
-            time.sleep(0.01)
+        """For a command that runs once: the report when each source has answered, or has failed to."""
+        for source in self._sources if remotes else self.folders.values():
+            source.settle()
+        self.report(time.monotonic())
+        self._tidier.settle()
+        return self._report
 
-    def _gather(self) -> Report:
-        folders = self.folders.values()
-        sessions = [session for folder in folders for session in folder.sessions.values()]
-        sessions += [session for report in self._heard for session in report.sessions]
-        problems = [problem for folder in folders for problem in folder.problems]
-        problems += [problem for report in self._heard for problem in report.problems]
-        if self.calibrated.error:
-            problems.append(Problem(ProblemKind.IGNORED, str(self.calibrated.path), self.calibrated.error))
-        # If two folders list one process, the one that holds its registry file knows more.
-        registered = {session.key: session for session in sessions if session.entrypoint}
-        unique = list(({session.key: session for session in sessions} | registered).values())
-        if left_out := sum(folder.left_out for folder in folders) + len(unique[MAX_SESSIONS:]):
-            problems.append(too_many(left_out))
-        return Report(
-            tuple(unique[:MAX_SESSIONS]), tuple(dict.fromkeys(problems)), has_listed=self.has_listed
-        )
+    def _drop_aliases(self) -> None:
+        """Two paths can lead to one folder, and only its own threads may ask the disk."""
+        seen = set()
+        for path, folder in list(self.folders.items()):
+            if roll := folder.view.roll:
+                if roll.real_path in seen:
+                    self.folders.pop(path).close()
+                seen.add(roll.real_path)
 
-    def _tidy(self, began: float) -> None:
-        if self.asking:
-            return
-        live = [entry for folder in self.folders.values() for entry in folder.roster.known]
-        if (ids := {(entry.pid, entry.session_id) for entry in live}) != self._tidied_for:
-            self._tidied_for = ids
-            remove_ended(self.folders, live, saved_before=began)
+
+def _own_claude_dir() -> Path:
+    return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")).absolute()
+
+
+def _merged(parts: Sequence[Report]) -> Report:
+    sessions = [session for part in parts for session in part.sessions]
+    # If two folders list one process, the one that holds its registry file knows more.
+    registered = {session.key: session for session in sessions if session.entrypoint}
+    unique = list(({session.key: session for session in sessions} | registered).values())
+    problems = [problem for part in parts for problem in part.problems]
+    return Report(
+        sessions=tuple(unique[:MAX_SESSIONS]),
+        problems=tuple(dict.fromkeys([*problems, *too_many(len(unique) - MAX_SESSIONS)])),
+        usage=tuple(usage for part in parts for usage in part.usage),
+        has_listed=all(part.has_listed for part in parts),
+    )

@@ -12,22 +12,21 @@ from ringdeck.sources.monitor import Monitor
 from ringdeck.sources.remote import wire
 from tests.harness.records import HAIKU, OPUS, api_error, command_output, lines, reply
 from tests.harness.values import config
+from tests.harness.world import until
 
 
 class Watcher:
     def __init__(self, config=None):
-        self.monitor, self.skew = Monitor(config or Config()), 0
+        self.monitor = Monitor(config or Config())
         self.monitor.settled()
 
     @property
     def sessions(self):
-        """Some seconds on, so that the slower checks have run too."""
-        self.skew += 4
-        return self.monitor.report(time.monotonic() + self.skew).sessions
+        return self.monitor.settled().sessions
 
     @property
     def readings(self):
-        return [(one.reading.pct_used, one.reading.window_source) for one in self.sessions]
+        return [(session.reading.pct_used, session.reading.window_source) for session in self.sessions]
 
 
 @pytest.mark.parametrize(
@@ -42,13 +41,13 @@ class Watcher:
 )
 def test_states_after_an_api_error(world, fields, state):
     world.add("api", 68_000, **fields).append(api_error())
-    assert [one.state for one in Watcher().sessions] == [state]
+    assert [session.state for session in Watcher().sessions] == [state]
 
 
 def test_only_a_name_that_the_user_gave_is_used(world):
     world.add("a", name="release", nameSource="user")
     world.add("b", name="about the conversation", nameSource="auto")
-    assert [one.name for one in Watcher().sessions] == ["release", "b"]
+    assert [session.name for session in Watcher().sessions] == ["release", "b"]
 
 
 def test_two_sessions_in_one_folder_and_two_processes_on_one_session(world):
@@ -66,9 +65,10 @@ def test_two_sessions_in_one_folder_and_two_processes_on_one_session(world):
 
 
 def test_clear_keeps_the_process_and_drops_the_reading(world):
-    session, watcher = world.add("api", 100_000), Watcher()
+    session = world.add("api", 100_000)
+    watcher = Watcher()
     session.register(sessionId=str(uuid.uuid4()))
-    assert [(one.pid, one.reading.tokens_used, one.stale) for one in watcher.sessions] == [
+    assert [(seen.pid, seen.reading.tokens_used, seen.stale) for seen in watcher.sessions] == [
         (session.pid, None, False)
     ]
     session.append(reply(20_000))
@@ -76,7 +76,8 @@ def test_clear_keeps_the_process_and_drops_the_reading(world):
 
 
 def test_of_two_copies_the_newest_counts(world):
-    session, watcher = world.add("api", 100_000), Watcher()
+    session = world.add("api", 100_000)
+    watcher = Watcher()
     os.utime(session.transcript, (1, 1))
     world.write(world.claude_dir / "projects/elsewhere" / session.transcript.name, lines(reply(200_000)))
     assert watcher.readings == [(50, "model_table")]
@@ -101,13 +102,16 @@ def test_an_override_belongs_to_the_process_that_set_it(world):
     override = {"CLAUDE_CONTEXT_WINDOW": "1000000"}
     world.add("peer", 190_000, HAIKU)
     world.add("own", 190_000, HAIKU, env=override)
-    seen = [(one["pct_used"], one["window_source"]) for one in world.status(env=override)["sessions"]]
+    seen = [
+        (session["pct_used"], session["window_source"]) for session in world.status(env=override)["sessions"]
+    ]
     assert seen == [(95, "model_table"), (19, "env_override")]
     assert world.ringdeck("status", env=override).stderr.count("Ignoring CLAUDE_CONTEXT_WINDOW") == 1
 
 
 def test_a_snapshot_sizes_later_records_and_goes_with_its_session(world):
-    session, watcher = world.add("api", 100_000, "glm-5"), Watcher()
+    session = world.add("api", 100_000, "glm-5")
+    watcher = Watcher()
     other = world.add("other", 100_000, claude_dir=world.home / "unwatched")
     session.tell_status_line(100_000, 10, "glm-5")
     other.tell_status_line(100_000, 25)
@@ -133,7 +137,8 @@ def test_an_earlier_processs_snapshot_does_not_count(world):
 )
 def test_a_reply_from_a_process_that_has_left_is_not_the_survivors(world, other_replied, reading):
     survivor = world.add("api", 100_000)
-    other, watcher = world.add("api", id=survivor.id), Watcher()
+    other = world.add("api", id=survivor.id)
+    watcher = Watcher()
     if other_replied:
         other.append(reply(360_000))
     assert len(watcher.readings) == 2
@@ -149,7 +154,8 @@ def test_doubt_outlasts_a_broken_registry_file(world):
     watcher = Watcher()
     world.write(world.claude_dir / "settings.json", {"autoCompactWindow": 800_000})
     session.registry.write_text("{")
-    assert [watcher.readings for _ in range(3)] == [[(75, "default")]] * 3
+    until(lambda: watcher.monitor.settled().problems)
+    assert watcher.readings == [(75, "default")]
 
 
 def test_a_problem_with_a_path_that_is_not_utf8_is_still_json():

@@ -1,21 +1,43 @@
 """Whether `claude` answers, and each session and link can be read."""
 
+import shlex
+import time
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from ringdeck.base.errors import Failure
 from ringdeck.cli.checks.finding import Finding, who_is
+from ringdeck.config.values import Remote
+from ringdeck.gauge.evidence import Evidence
 from ringdeck.gauge.ids import release
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.sizes import short_size, tokens_of_window
 from ringdeck.gauge.table import Table, built_in
+from ringdeck.model.notes import Note
 from ringdeck.model.problems import ProblemKind
 from ringdeck.model.reading import Reading, WindowSource
-from ringdeck.sources.claude.local import LocalSessions
+from ringdeck.model.report import Report
+from ringdeck.sources.claude.followers import Tracked
 from ringdeck.sources.claude.sessions.agents import NotInstalled, find_claude
-from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.monitor import Monitor
+
+_REPORT_IT = "This is a fault in ringdeck. `ringdeck doctor --debug` shows where."
+_HUNG = "Look for a network folder or a mount that has stopped answering, and mend or unmount it."
+_FOLDER_FIXES = {
+    ProblemKind.MISSING_FOLDER: "Correct it in the config, or take it out.",
+    ProblemKind.NO_LISTING: "Run `claude agents --json` to see why.",
+    ProblemKind.UNREADABLE_ROWS: "Update ringdeck.",
+    ProblemKind.UNREADABLE: "Mend its permissions, or restart that session.",
+    ProblemKind.IGNORED: "Delete it and run `ringdeck calibrate`.",
+    ProblemKind.NOT_ANSWERING: _HUNG,
+    ProblemKind.TOO_MANY: "End some sessions.",
+}
+_SESSION_FIXES = {
+    ProblemKind.NO_READING: "If the file is there, mend its permissions. Then send that session a prompt.",
+    ProblemKind.IGNORED: "Mend that file, or its permissions.",
+    ProblemKind.NOT_ANSWERING: _HUNG,
+}
 
 
 def check_claude() -> Iterator[Finding]:
@@ -39,60 +61,66 @@ def check_claude() -> Iterator[Finding]:
 
 
 def check_sessions(monitor: Monitor) -> Iterator[Finding]:
-    if error := monitor.calibrated.error:
-        yield Finding(
-            "FAIL", f"{monitor.calibrated.path}: {error}", "Delete it and run `ringdeck calibrate`."
-        )
-    for folder in monitor.folders.values():
-        yield from _check_folder(folder)
-        for tracker, session in folder.sessions.items():
-            who = who_is(session)
-            yield from _check_files(who, tracker)
-            yield _compare_routes(who, tracker, monitor.calibrated.value, session.reading)
+    """Of a monitor that has settled."""
+    views = {path: folder.view for path, folder in monitor.folders.items()}
+    for problem in dict.fromkeys(problem for view in views.values() for problem in view.problems):
+        if problem.kind is not ProblemKind.NO_CLAUDE:  # check_claude has said so
+            yield Finding("FAIL", str(problem), _FOLDER_FIXES.get(problem.kind, _REPORT_IT))
+    for path, view in views.items():
+        is_missing = any(problem.kind is ProblemKind.MISSING_FOLDER for problem in view.problems)
+        if view.roll and not is_missing:
+            yield Finding("ok", f"{path}: sessions listed: {len(view.roll.admitted)}")
+        for tracked in view.tracked:
+            yield from _check_session(tracked, view.calibrated.table)
     for remote, link in monitor.links.items():
-        if link.failure:
-            fix = f"Check that `{' '.join(remote.via or ['ssh', remote.host])} true` runs with no prompt, "
-            yield Finding(
-                "FAIL", f"{remote.host}: {link.failure}", fix + "and that ringdeck is installed there."
-            )
-            continue
-        yield Finding("ok", f"{remote.host}: connected; sessions listed: {len(link.report.sessions)}")
-        for problem in link.report.problems:
-            yield Finding("warn", str(problem), "Run `ringdeck doctor` on that machine.")
+        yield from _check_link(remote, link.report(time.monotonic()))
 
 
-def _check_folder(folder: LocalSessions) -> Iterator[Finding]:
-    roster = folder.roster
-    for problem in roster.problems:
-        if problem in roster.registry.problems:
-            yield Finding("FAIL", str(problem), "Mend its permissions, or restart that session.")
-        elif problem.kind is not ProblemKind.NO_CLAUDE:  # otherwise that has been said
-            yield Finding(
-                "FAIL", str(problem), "Check `claude_dirs`, and run `claude agents --json` to see why."
-            )
-    yield Finding("ok", f"{roster.claude_dir}: sessions listed: {len(roster.entries)}")
+def _check_link(remote: Remote, report: Report) -> Iterator[Finding]:
+    for problem in report.problems:
+        if problem.kind is ProblemKind.LINK_DOWN:
+            trial = shlex.join([*(remote.via or ["ssh", remote.host]), "true"])
+            fix = f"Check that `{trial}` runs with no prompt, and that ringdeck is installed there."
+            yield Finding("FAIL", f"{remote.host}: {problem.cause}", fix)
+            return
+    yield Finding("ok", f"{remote.host}: connected; sessions listed: {len(report.sessions)}")
+    for problem in report.problems:
+        yield Finding("warn", str(problem), "Run `ringdeck doctor` on that machine.")
 
 
-def _check_files(who: str, tracker: Tracker) -> Iterator[Finding]:
-    for problem in tracker.problems:
-        yield Finding("FAIL", f"{who}: {problem}", "Mend that file, or its permissions.")
-    if tracker.path:
-        yield Finding("ok", f"{who}: transcript {tracker.path}")
-    elif tracker.entry.is_interactive and (tracker.entry.prompted_at or tracker.evidence().snapshot):
-        fix = "If it was deleted, the next prompt writes a new one. Sessions that save none cannot be read."
-        yield Finding("FAIL", f"{who}: it has been prompted, but its transcript was not found", fix)
-    else:
-        yield Finding("warn", f"{who}: no transcript", "There is none before a session's first prompt.")
+def _check_session(tracked: Tracked, calibrated: Table | None) -> Iterator[Finding]:
+    who = who_is(tracked.session)
+    for problem in tracked.problems:
+        yield Finding("FAIL", f"{who}: {problem}", _SESSION_FIXES.get(problem.kind, _REPORT_IT))
+    if tracked.session.reading.note != Note.NOT_ANSWERING:
+        yield _check_transcript(who, tracked)
+        yield _compare_routes(who, tracked.evidence, calibrated, tracked.session.reading)
 
 
-def _compare_routes(who: str, tracker: Tracker, calibrated: Table | None, shown: Reading) -> Finding:
+def _check_transcript(who: str, tracked: Tracked) -> Finding:
+    entry = tracked.entry
+    if tracked.transcript:
+        return Finding("ok", f"{who}: transcript {tracked.transcript}")
+    if tracked.session.reading.tokens_used is not None:
+        return Finding("ok", f"{who}: no transcript, but the status line gives its reading")
+    if entry.is_interactive and entry.prompted_at:
+        fix = (
+            "If it was deleted, the next prompt writes a new one. "
+            "If this session saves none, run `ringdeck statusline install`, which gives a reading without."
+        )
+        return Finding("FAIL", f"{who}: it has been prompted, but its transcript was not found", fix)
+    return Finding("ok", f"{who}: no transcript yet, as before a session's first prompt")
+
+
+def _compare_routes(who: str, evidence: Evidence, calibrated: Table | None, shown: Reading) -> Finding:
     """Both against Claude Code's own window, whatever an override or a rule makes the key show."""
-    evidence = tracker.evidence()
     evidence = replace(evidence, switches=replace(evidence.switches, override=None))
-    files, live = resolve(replace(evidence, snapshot=None), calibrated), resolve(evidence, calibrated)
+    files = resolve(replace(evidence, snapshot=None), calibrated)
+    live = resolve(evidence, calibrated)
     has_live = live.window_source is WindowSource.STATUSLINE
     text = f"{who}: files {_figure(files)} | status line {_figure(live) if has_live else 'none'}"
-    if has_live and files.window_source is not WindowSource.DEFAULT and files.pct_used != live.pct_used:
+    files_are_sure = files.window_source is not WindowSource.DEFAULT
+    if has_live and files_are_sure and files.pct_used != live.pct_used:
         fix = (
             "The status line is right, and outranks the files. After /rewind, a resume or a model change, "
             "the next reply settles it; if it does not, run `ringdeck calibrate`."

@@ -1,106 +1,139 @@
-"""Another machine's sessions, from the `ringdeck status --json --watch` that runs there."""
+"""The source for another machine: the `ringdeck status --json --watch` that runs there."""
 
+import contextlib
+import logging
 import os
 import subprocess
-import threading
 import time
+from collections.abc import Callable, Iterator
 
 from ringdeck.base.errors import Failure
-from ringdeck.base.files import MB
+from ringdeck.base.processes import birth_of
 from ringdeck.base.programs import kill, started
+from ringdeck.base.workers import Worker
 from ringdeck.config.ssh import command_for
 from ringdeck.config.values import Remote
 from ringdeck.model.notes import Note
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.report import Report
+from ringdeck.sources.remote.output import Output
 from ringdeck.sources.remote.wire import decode_from
+from ringdeck.sources.source import wait_until
+
+log = logging.getLogger(__name__)
 
 HEARTBEAT = 5.0
 SILENCE = 12.0
-LONGEST_LINE = 4 * MB
-_FIRST_RETRY, _SLOWEST_RETRY = 1.0, 30.0
+_LOOK_EVERY = 1.0
+_FIRST_RETRY = 1.0
+_SLOWEST_RETRY = 30.0
 _COMMAND_NOT_FOUND = 127
 _SILENT = f"no answer for {SILENCE:g} s"
 
 
 class Link:
-    """One connection, kept up by a thread of its own, which only ever replaces these frozen values."""
+    """One connection, kept up by a thread of its own."""
 
-    def __init__(self, remote: Remote) -> None:
+    def __init__(self, remote: Remote, wake: Callable[[], None] | None) -> None:
         self.remote = remote
-        self.report = Report()
-        self.answered = False
-        self.failure: str | None = None
-        self._process: subprocess.Popen[bytes] | None = None
+        self._wake = wake
+        self._report = Report()
+        self._has_answered = False
+        self._is_closed = False
         self._heard_at = time.monotonic()
-        self._closed = threading.Event()
-        threading.Thread(target=self._keep_up, name=f"link to {remote.host}", daemon=True).start()
+        self._retry_after = _FIRST_RETRY
+        self._worker = Worker(f"link to {remote.host}", self._connect)
+        self._worker.start()
 
-    def check(self) -> None:
-        """Restarts a link that has gone silent: a frozen one gives no error of its own."""
-        if (process := self._process) and time.monotonic() - self._heard_at > SILENCE:
-            self._process = None
-            # Killing it may not end the read: an ssh ControlMaster holds the pipe until it thaws or dies.
+    def report(self, now: float) -> Report:
+        # Its thread sees to a silent link. This is for when the thread itself is stuck.
+        if min(self._worker.busy_for(now), now - self._heard_at) > SILENCE + _LOOK_EVERY:
             self._fail(_SILENT)
-            kill(process)
+        return self._report
+
+    def settle(self) -> None:
+        def has_answered() -> bool:
+            self.report(time.monotonic())
+            return self._has_answered
+
+        wait_until(has_answered)
 
     def close(self) -> None:
-        self._closed.set()
-        if process := self._process:
-            kill(process)
+        self._is_closed = True
+        self._worker.stop()
 
-    def _keep_up(self) -> None:
-        delay = _FIRST_RETRY
-        while not self._closed.is_set():
-            connected_at = time.monotonic()
-            try:
-                self._listen()
-            except (Failure, OSError) as failure:
-                self._fail(str(failure).rstrip("."))
-            self._process = None
-            if self._heard_at - connected_at > HEARTBEAT:
-                delay = _FIRST_RETRY
-            self._closed.wait(delay)
-            delay = min(2 * delay, _SLOWEST_RETRY)
-
-    def _fail(self, cause: str) -> None:
-        self.report = Report(
-            tuple(session.gone_stale(Note.LINK_LOST) for session in self.report.sessions),
-            (Problem(ProblemKind.LINK_DOWN, self.remote.host, cause),),
-        )
-        self.failure, self.answered = cause, True
+    def _connect(self) -> float:
+        connected_at = self._heard_at = time.monotonic()
+        log.debug("Connecting to %s", self.remote.host)
+        try:
+            self._listen()
+        except (Failure, OSError) as failure:
+            self._fail(str(failure).rstrip("."))
+        except Exception as error:
+            self._fail(f"reading it failed with {type(error).__name__}")
+            raise
+        if self._heard_at - connected_at > HEARTBEAT:
+            self._retry_after = _FIRST_RETRY
+        pause = self._retry_after
+        self._retry_after = min(2 * pause, _SLOWEST_RETRY)
+        return pause
 
     def _listen(self) -> None:
         # BatchMode does not reach a jump host, which would otherwise ask in a dialog.
         environment = {**os.environ, "SSH_ASKPASS_REQUIRE": "never"}
         with started(command_for(self.remote), environment) as process:
-            assert process.stdout
-            self._heard_at, self._process = time.monotonic(), process
             last_words = ""
-            while not self._closed.is_set() and (line := process.stdout.readline(LONGEST_LINE + 1)):
-                if len(line) > LONGEST_LINE:
-                    raise Failure(f"it sent a line of more than {LONGEST_LINE // MB} MB")
-                if self._process is None:
-                    break
+            for line in self._lines_of(process):
                 if b'"schema"' in line:
                     self._take(line)
                     last_words = ""
                 else:  # a login banner, or ssh's own complaint
                     last_words = line[:200].decode(errors="replace").strip() or last_words
-            if not self._closed.is_set():
-                raise Failure(self._why_ended(process.wait(), last_words))
+            kill(process)
+            raise Failure(_why_ended(process.wait(), last_words))
+
+    def _lines_of(self, process: subprocess.Popen[bytes]) -> Iterator[bytes]:
+        """Until it ends. A child of a `via` script, or an ssh ControlMaster, can hold its pipe for longer."""
+        assert process.stdout
+        output = Output(process.stdout.fileno())
+        ended_at = None
+        while not (output.is_closed or self._is_closed):
+            yield from output.lines(_LOOK_EVERY)
+            now = time.monotonic()
+            if now - self._heard_at > SILENCE:
+                raise Failure(_SILENT)
+            # Not `poll`: once it is reaped, what it has left behind cannot be ended with it.
+            if ended_at is None and birth_of(process.pid) is None:
+                ended_at = now
+            if ended_at is not None and now - ended_at >= _LOOK_EVERY / 2:
+                return
+        if output.is_closed:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(2 * _LOOK_EVERY)  # for its own exit code
 
     def _take(self, line: bytes) -> None:
         try:
             # A login script's output may lack its line end.
-            self.report = decode_from(self.remote.host, line[line.find(b"{") :])
+            report = decode_from(self.remote.host, line[line.find(b"{") :])
         except ValueError as error:
             raise Failure(f"its answer is not a ringdeck status: {error}") from None
-        self._heard_at, self.failure, self.answered = time.monotonic(), None, True
+        self._heard_at = time.monotonic()
+        self._publish(report)
 
-    def _why_ended(self, code: int, last_words: str) -> str:
-        if self._process is None:
-            return _SILENT
-        if code == _COMMAND_NOT_FOUND:
-            return "ringdeck is not found there. Install it, or give its path as `command` in the [[remote]]"
-        return f"the link ended ({last_words or f'exit code {code}'})"
+    def _fail(self, cause: str) -> None:
+        sessions = tuple(session.gone_stale(Note.LINK_LOST) for session in self._report.sessions)
+        self._publish(Report(sessions, (Problem(ProblemKind.LINK_DOWN, self.remote.host, cause),)))
+
+    def _publish(self, report: Report) -> None:
+        is_news = report != self._report
+        if is_news:
+            self._report = report
+        self._has_answered = True
+        if is_news and self._wake:
+            self._wake()
+
+
+def _why_ended(code: int, last_words: str) -> str:
+    if code == _COMMAND_NOT_FOUND:
+        return "ringdeck is not found there. Install it, or give its path as `command` in the [[remote]]"
+    return f"the link ended ({last_words or f'exit code {code}'})"

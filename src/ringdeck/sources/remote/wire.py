@@ -1,23 +1,31 @@
 """The JSON of `status --json`, which is also what other machines send."""
 
-from typing import Annotated
+from enum import StrEnum
+from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ringdeck.base.decode import decode
 from ringdeck.base.text import plain
 from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.gauge.table import Size
+from ringdeck.model.notes import Note
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.reading import Reading, WindowSource
 from ringdeck.model.report import MAX_SESSIONS, Report
-from ringdeck.model.session import Session, State
+from ringdeck.model.session import ErrorKind, Kind, Session, State, WaitingFor
+from ringdeck.sources.source import too_many
+
+T = TypeVar("T")
+Choice = TypeVar("Choice", bound=StrEnum)
 
 SCHEMA = 1
 _MOST_PROBLEMS = 20
+_NULL = Raw(b"null")
 _Text = Annotated[str, Meta(max_length=10_000)]
+_Time = Annotated[float, Meta(ge=0, le=10**11)]  # milliseconds would be beyond it
 
 
 class _Row(Struct, kw_only=True):
@@ -31,12 +39,13 @@ class _Row(Struct, kw_only=True):
     branch: _Text | None = None
     entrypoint: _Text | None = None
     state: str
-    waiting_for: str | None = None
-    error: str | None = None
-    since: float | None = None
-    finished_at: float | None = None
-    title: _Text | None = None
-    kind: str | None = None
+    # Release 0.1 sends none of these six, and a key can do without them. So a bad one never costs the row.
+    waiting_for: Raw = _NULL
+    error: Raw = _NULL
+    since: Raw = _NULL
+    finished_at: Raw = _NULL
+    title: Raw = _NULL
+    kind: Raw = _NULL
     stale: bool = False
     model: _Text | None = None
     tokens_used: Annotated[int, Meta(ge=0, le=3 * MAX_TOKENS)] | None = None
@@ -49,6 +58,8 @@ class _Row(Struct, kw_only=True):
 
 
 class _Status(Struct):
+    """A remote's `usage` is left out: it may be another plan's."""
+
     schema: int
     problems: list[_Text]
     sessions: list[Raw]
@@ -60,9 +71,13 @@ def encode(report: Report) -> bytes:
         fields = asdict(session)
         del fields["source"], fields["job"]
         rows.append(_Row(**asdict(fields.pop("reading")), **fields))
-    return msgspec.json.encode(
-        {"schema": SCHEMA, "problems": [plain(str(problem)) for problem in report.problems], "sessions": rows}
-    )
+    problems = [plain(str(problem)) for problem in report.problems]
+    usage = [replace(each, claude_dir=_encodable(each.claude_dir)) for each in report.usage]
+    return msgspec.json.encode({"schema": SCHEMA, "problems": problems, "sessions": rows, "usage": usage})
+
+
+def _encodable(path: str) -> str:
+    return path.encode(errors="replace").decode()
 
 
 def decode_from(host: str, line: bytes) -> Report:
@@ -83,18 +98,52 @@ def decode_from(host: str, line: bytes) -> Report:
         if row.host is None:  # that machine's own remotes are not ours
             session = _session(row, host)
             sessions[session.key] = session
-    if len(status.sessions) > MAX_SESSIONS:
-        problems.append(too_many(len(status.sessions) - MAX_SESSIONS))
+    problems += too_many(len(status.sessions) - MAX_SESSIONS)
     return Report(tuple(sessions.values()), tuple(dict.fromkeys(problems)))
 
 
-def too_many(left_out: int) -> Problem:
-    return Problem(ProblemKind.TOO_MANY, str(left_out), str(MAX_SESSIONS))
-
-
 def _session(row: _Row, host: str) -> Session:
-    fields = asdict(row) | {"host": host}
-    fields["state"] = row.state if row.state in tuple(State) else State.UNKNOWN
-    # A source that this release does not know cannot be vouched for.
-    fields["window_source"] = row.window_source if row.window_source in tuple(WindowSource) else "default"
-    return msgspec.convert({**fields, "reading": msgspec.convert(fields, Reading)}, Session)
+    state = _choice(State, row.state) or State.UNKNOWN
+    waiting_for = _choice(WaitingFor, _if_valid(row.waiting_for, str), WaitingFor.OTHER)
+    error = _choice(ErrorKind, _if_valid(row.error, str), ErrorKind.OTHER)
+    return Session(
+        pid=row.pid,
+        host=host,
+        name=row.name,
+        title=_if_valid(row.title, _Text),
+        cwd=row.cwd,
+        branch=row.branch,
+        entrypoint=row.entrypoint,
+        kind=_choice(Kind, _if_valid(row.kind, str)),
+        state=state,
+        waiting_for=waiting_for if state is State.WAITING else None,
+        error=error if state is State.ERROR else None,
+        since=_if_valid(row.since, _Time),
+        finished_at=_if_valid(row.finished_at, _Time),
+        stale=row.stale,
+        reading=Reading(
+            session_id=row.session_id,
+            model=row.model,
+            tokens_used=row.tokens_used,
+            tokens_total=row.tokens_total,
+            pct_used=row.pct_used,
+            # A source that this release does not know cannot be vouched for.
+            window_source=_choice(WindowSource, row.window_source) or WindowSource.DEFAULT,
+            model_window=row.model_window,
+            compacts_at=row.compacts_at,
+            note=_choice(Note, row.note) or row.note,
+        ),
+    )
+
+
+def _choice(choices: type[Choice], text: str | None, unknown: Choice | None = None) -> Choice | None:
+    if text is None:
+        return None
+    return next((choice for choice in choices if choice == text), unknown)
+
+
+def _if_valid(value: Raw, shape: type[T]) -> T | None:
+    try:
+        return decode(bytes(value), shape)
+    except ValueError:
+        return None

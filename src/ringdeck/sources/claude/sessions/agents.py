@@ -51,7 +51,8 @@ def list_agents(claude_dir: Path) -> tuple[list[Entry], int]:
     """The sessions of one config folder, and how many rows made no sense."""
     program, _ = find_claude()
     rows = _array_in(output_of([program, "agents", "--json"], TIMEOUT, environment_for(claude_dir)))
-    entries, unreadable = [], 0
+    entries = []
+    unreadable = 0
     for row in rows:
         if isinstance(row, dict) and row.get("pid") is None and _is_finished(row.get("state")):
             continue

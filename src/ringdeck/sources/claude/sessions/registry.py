@@ -49,6 +49,11 @@ class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
     parked_job_id: str | None = None
 
     @property
+    def process(self) -> int | str:
+        """What lasts through `/clear`: the pid, or the session id of a job that has none yet."""
+        return self.pid or self.session_id
+
+    @property
     def is_background(self) -> bool:
         return self.kind in ("bg", "background")
 
@@ -59,7 +64,7 @@ class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
 
 class Registry:
     def __init__(self, claude_dir: Path) -> None:
-        self._folder = claude_dir / "sessions"
+        self.folder = claude_dir / "sessions"
         self._files: dict[str, Watched[Entry]] = {}
         self._entries: dict[str, Entry] = {}
         self._broken_since: dict[str, float] = {}
@@ -71,7 +76,7 @@ class Registry:
 
     @property
     def paths(self) -> list[Path]:
-        return [self._folder, *(file.path for file in self._files.values())]
+        return [self.folder, *(file.path for file in self._files.values())]
 
     @property
     def is_sound(self) -> bool:
@@ -81,26 +86,22 @@ class Registry:
     def problems(self) -> list[Problem]:
         broken = (self._files[name] for name in self._broken_since if name not in self._entries)
         problems = [Problem(ProblemKind.UNREADABLE, str(file.path), file.error or "") for file in broken]
-        return [Problem(ProblemKind.UNREADABLE, str(self._folder), self._error)] if self._error else problems
+        return [Problem(ProblemKind.UNREADABLE, str(self.folder), self._error)] if self._error else problems
 
-    def refresh(self, now: float) -> bool:
-        """Whether `entries` or `problems` may have changed."""
-        changed = self._relist(now)
+    def refresh(self, now: float) -> None:
+        self._relist(now)
         for name, file in self._files.items():
             if file.refresh():
                 self._take(name, file, now)
-                changed = True
         for name, since in self._broken_since.items():
             if now - since > _TORN_FOR and name in self._entries:
                 del self._entries[name]
-                changed = True
-        return changed
 
-    def _relist(self, now: float) -> bool:
+    def _relist(self, now: float) -> None:
         names: set[str] = set()
-        before, self._error = (set(self._files), self._error), None
+        self._error = None
         try:
-            names = set(filter(_REGISTRY_FILE.fullmatch, os.listdir(self._folder)))
+            names = set(filter(_REGISTRY_FILE.fullmatch, os.listdir(self.folder)))
         except FileNotFoundError:
             pass
         except OSError as error:
@@ -110,9 +111,8 @@ class Registry:
             self._broken_since.pop(name, None)
             self._entries.pop(name, None)
         for name in names - self._files.keys():
-            self._files[name] = Watched(self._folder / name, partial(decode, shape=Entry))
+            self._files[name] = Watched(self.folder / name, partial(decode, shape=Entry))
             self._take(name, self._files[name], now)
-        return (names, self._error) != before
 
     def _take(self, name: str, file: Watched[Entry], now: float) -> None:
         if file.value:

@@ -1,109 +1,132 @@
 """Which sessions exist in one config folder.
 
-`claude agents --json` decides, but costs a quarter of a CPU second. So it runs only when the registry
-shows a session coming or going, and in between the registry keeps the listed sessions current.
+`claude agents --json` admits a session, but costs a quarter of a CPU second. So it runs when the registry
+shows one coming or going, and the registry keeps the admitted ones current. It can leave out a live session,
+so it never removes one that still has its process and its registry file.
 """
 
 import math
-import threading
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from msgspec import Struct
 
-from ringdeck.base.errors import Failure
 from ringdeck.base.processes import birth_of
-from ringdeck.model.problems import Problem, ProblemKind
-from ringdeck.sources.claude.sessions.agents import NotInstalled, list_agents
+from ringdeck.model.problems import Problem
+from ringdeck.sources.claude.sessions.lister import Lister
+from ringdeck.sources.claude.sessions.listings import Listings
 from ringdeck.sources.claude.sessions.liveness import registered_birth
 from ringdeck.sources.claude.sessions.registry import Entry, Registry
+from ringdeck.sources.following.follower import Follower
 
-AFTER_CHANGE = 2.0
-WHILE_UNREGISTERED = 5.0
-WHEN_QUIET = 120.0
-
-
-class _Listing(Struct, frozen=True):
-    rows: list[Entry] | None = None  # None: go on from the registry
-    problem: Problem | None = None
+_CHECK_PROCESSES = 0.9  # seconds
 
 
-class Roster:
-    def __init__(self, claude_dir: Path) -> None:
-        self.claude_dir = claude_dir
-        self.entries: list[Entry] = []
-        # Also the sessions that have registered but are not listed yet.
-        self.known: list[Entry] = []
-        self.problems: list[Problem] = []
-        self.registry = Registry(claude_dir)
+class Roll(Struct, frozen=True, kw_only=True):
+    real_path: str
+    admitted: tuple[Entry, ...]  # oldest first
+    candidates: tuple[Entry, ...]  # registered, but not listed yet
+    parked: tuple[Entry, ...]  # terminals whose session has become a job
+    problems: tuple[Problem, ...]
+    # How many listings have come, and how many it takes to cover the registry as it is now.
+    listings: int
+    listings_needed: int
+    has_listed: bool
+    listed_at: float  # when the newest was asked for, in Unix seconds
+
+    @property
+    def live(self) -> tuple[Entry, ...]:
+        return self.admitted + self.candidates
+
+
+class Roster(Follower[Roll]):
+    def __init__(self, claude_dir: Path, is_extra: bool, stir: Callable[[Follower[Roll]], None]) -> None:
+        super().__init__(str(claude_dir))
+        self._claude_dir = claude_dir
+        self._registry = Registry(claude_dir)
+        self._processes = _Processes()
+        self._listings = Listings(Lister(claude_dir, is_extra, lambda: stir(self)))
+        self._admitted: set[int | None] = set()
+
+    def close(self) -> None:
+        self._listings.lister.close()
+
+    def live_paths(self) -> list[Path]:
+        return self._registry.paths
+
+    def folders_to_watch(self, live_paths: list[Path]) -> Iterable[Path]:
+        return [self._registry.folder]
+
+    def look(self, now: float, thorough: bool) -> bool:
+        if thorough or now > self._processes.checked_at + _CHECK_PROCESSES:
+            self._processes.check(now)
+        return super().look(now, thorough)
+
+    def is_due(self, now: float) -> bool:
+        return self._listings.is_due(now) or not self._registry.is_sound or self._processes.any_has_ended
+
+    def read(self, now: float) -> Roll:
+        self._registry.refresh(now)
+        listings = self._listings
+        listings.collect(now)
+        on_file = self._registry.entries
+        pids = {entry.pid for entry in on_file}
+        rows = [row for row in listings.newest.rows or () if row.pid not in pids]
+        running, unregistered = self._processes.alive(on_file, rows)
+        registered = [entry for entry in running if not (entry.spare or entry.parked_job_id)]
+        self._admitted = {
+            entry.pid for entry in registered if entry.pid in self._admitted or listings.admits(entry)
+        }
+        admitted = _once_each([*(each for each in registered if each.pid in self._admitted), *unregistered])
+        candidates = [entry for entry in registered if entry.pid not in self._admitted]
+        listings.plan(now, registered, candidates, unregistered)
+        return Roll(
+            real_path=self.value.real_path if self.value else os.path.realpath(self._claude_dir),
+            admitted=tuple(sorted(admitted, key=by_age)),
+            candidates=tuple(sorted(candidates, key=by_age)),
+            parked=tuple(entry for entry in running if entry.parked_job_id),
+            problems=(*filter(None, [listings.newest.problem]), *self._registry.problems),
+            listings=listings.count,
+            listings_needed=listings.needed,
+            has_listed=listings.has_listed,
+            listed_at=listings.listed_at,
+        )
+
+
+class _Processes:
+    """Which entries still have the process that they were written for."""
+
+    def __init__(self) -> None:
+        self.checked_at = -math.inf
+        self.any_has_ended = False  # since the last `alive`
         self._births: dict[tuple[int, object], str | None] = {}
-        self._registered: frozenset[tuple[int | None, str]] = frozenset()
-        self._asked_about = self._registered
-        self._asked_at, self._interval, self._failures = -math.inf, WHEN_QUIET, 0
-        self._runner: threading.Thread | None = None
-        # The runner's only effect is to replace `_answer`.
-        self._answer = self._listing = _Listing()
 
-    @property
-    def has_listed(self) -> bool:
-        return self._listing != _Listing()
-
-    @property
-    def asking(self) -> bool:
-        return bool(self._runner and self._runner.is_alive()) or self._answer is not self._listing
-
-    def refresh(self, now: float, sweep: bool, files_changed: bool = True) -> bool:
-        """Whether `entries` or `problems` may have changed. A sweep also checks that the processes live."""
-        changed = (files_changed or not self.registry.is_sound) and self.registry.refresh(now)
-        if self._answer is not self._listing:
-            self._listing, changed = self._answer, True
-            self._failures = self._failures + 1 if self._listing.rows is None else 0
-        for key, birth in self._births.items() if sweep else ():
+    def check(self, now: float) -> None:
+        self.checked_at = now
+        for key, birth in self._births.items():
             if birth and birth != birth_of(key[0]):
-                self._births[key], changed = None, True
-        if changed:
-            self._join()
-        interval = self._interval if self._registered == self._asked_about else AFTER_CHANGE
-        if now - self._asked_at >= interval and not self.asking:
-            self._asked_at, self._asked_about = now, self._registered
-            self._runner = threading.Thread(target=self._ask, name="claude agents", daemon=True)
-            self._runner.start()
-        return changed
+                self._births[key] = None
+                self.any_has_ended = True
 
-    def _ask(self) -> None:
-        try:
-            rows, unreadable = list_agents(self.claude_dir)
-            problem = Problem(ProblemKind.UNREADABLE_ROWS, str(unreadable))
-            self._answer = _Listing(rows, problem if unreadable else None)
-        except NotInstalled:
-            self._answer = _Listing(None, Problem(ProblemKind.NO_CLAUDE))
-        except Failure as failure:
-            self._answer = _Listing(None, Problem(ProblemKind.NO_LISTING, cause=str(failure)))
+    def alive(self, on_file: list[Entry], listed: list[Entry]) -> tuple[list[Entry], list[Entry]]:
+        """A listed job that has no process yet counts too."""
+        known = self._births
+        self._births = {}
+        self.any_has_ended = False
 
-    def _join(self) -> None:
-        known, self._births = self._births, {}
-
-        def lives(entry: Entry, listed: bool = False) -> bool:
-            key = entry.pid or 0, (entry.proc_start, entry.started_at, listed)
-            self._births[key] = known[key] if key in known else registered_birth(entry, listed=listed)
+        def lives(entry: Entry, is_listed: bool) -> bool:
+            if entry.pid is None:
+                return True
+            key = (entry.pid, (entry.proc_start, entry.started_at, is_listed))
+            self._births[key] = known[key] if key in known else registered_birth(entry, listed=is_listed)
             return self._births[key] is not None
 
-        on_file = self.registry.entries
-        live = {entry.pid: entry for entry in on_file if lives(entry)}
-        self._registered = frozenset((entry.pid, entry.session_id) for entry in live.values())
-        if self._listing.rows is None:
-            entries = list(live.values())
-            self._interval = min(WHEN_QUIET, AFTER_CHANGE * 2 ** min(self._failures, 6))
-        else:
-            pids = {entry.pid for entry in on_file}
-            unregistered = [
-                row for row in self._listing.rows if row.pid not in pids and (not row.pid or lives(row, True))
-            ]
-            listed = {row.pid for row in self._listing.rows}
-            entries = [entry for entry in live.values() if entry.pid in listed] + unregistered
-            self._interval = WHILE_UNREGISTERED if unregistered else WHEN_QUIET
-        self.entries = sorted(_once_each(entries), key=lambda entry: (entry.started_at or 0, entry.pid or 0))
-        self.known = [*live.values(), *entries]
-        self.problems = [*filter(None, [self._listing.problem]), *self.registry.problems]
+        return [each for each in on_file if lives(each, False)], [row for row in listed if lives(row, True)]
+
+
+def by_age(entry: Entry) -> tuple[float, int]:
+    return entry.started_at or 0, entry.pid or 0
 
 
 def _once_each(entries: list[Entry]) -> list[Entry]:
@@ -116,4 +139,4 @@ def _once_each(entries: list[Entry]) -> list[Entry]:
         if (entry.pid or entry.session_id not in running)
         and (entry.is_background or entry.session_id not in jobs)
     )
-    return list({entry.pid or entry.session_id: entry for entry in kept}.values())
+    return list({entry.process: entry for entry in kept}.values())

@@ -1,0 +1,153 @@
+"""What is followed for a config folder, beside its roster: each session, the measured models, plan usage."""
+
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from ringdeck.base.watched import Watched
+from ringdeck.config.values import Config
+from ringdeck.gauge.evidence import Evidence
+from ringdeck.gauge.resolver import resolve
+from ringdeck.gauge.table import Table
+from ringdeck.model.notes import Note
+from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.session import Session
+from ringdeck.model.usage import Usage
+from ringdeck.sources.claude.calibration.stored import calibrated_table
+from ringdeck.sources.claude.sessions.registry import Entry
+from ringdeck.sources.claude.statusline.usage import UsageReader
+from ringdeck.sources.claude.tracker import Tracker
+from ringdeck.sources.claude.transcript.projects import Projects
+from ringdeck.sources.following.follower import Follower
+
+_STATE_FOLDER = "ringdeck's state folder"
+
+
+class Given(Struct, frozen=True):
+    """All that a session's reading depends on, but for its own files."""
+
+    entry: Entry
+    shared: bool
+    transcript_folders: tuple[str, ...] | None
+    config: Config
+    calibrated: Table | None
+
+
+class Tracked(Struct, frozen=True, kw_only=True):
+    """A session, and what lies behind it."""
+
+    session: Session
+    entry: Entry
+    evidence: Evidence
+    problems: tuple[Problem, ...] = ()
+    transcript: Path | None = None
+    continued_in: str | None = None
+
+
+class SessionFollower(Follower[Tracked]):
+    def __init__(self, claude_dir: Path, projects: Projects, entry: Entry) -> None:
+        super().__init__(f"{_folder_name(entry)} (pid {entry.pid or 'none'})")
+        self.entry = entry
+        self.given: Given | None = None
+        self._claude_dir = claude_dir
+        self._projects = projects
+        self._tracker: Tracker | None = None
+        self._read_for: Given | None = None
+
+    def live_paths(self) -> list[Path]:
+        return self._tracker.live_paths if self._tracker else []
+
+    def slow_paths(self) -> list[Path]:
+        return self._tracker.slow_paths if self._tracker else []
+
+    def is_due(self, now: float) -> bool:
+        # An error, such as too many open files, can end with no change to the file.
+        return self.given is not self._read_for or bool(self.value and self.value.problems)
+
+    def read(self, now: float) -> Tracked:
+        given = self._read_for = self.given
+        assert given
+        tracker = self._tracker
+        # Two start times mean a new process with the old one's pid. A listed row has none.
+        if tracker is None or len({tracker.entry.proc_start, given.entry.proc_start} - {None}) > 1:
+            tracker = self._tracker = Tracker(self._claude_dir, self._projects, given.entry)
+        tracker.refresh(given.entry, given.shared)
+        return Tracked(
+            session=tracker.session(given.config, given.calibrated),
+            entry=given.entry,
+            evidence=tracker.evidence(),
+            problems=tuple(tracker.problems),
+            transcript=tracker.path,
+            continued_in=getattr(tracker, "continued_in", None),
+        )
+
+    def gone_stale(self, trouble: Problem) -> Tracked:
+        """What to show while it cannot be read, also if it never has been."""
+        entry = self.entry
+        evidence = Evidence(session_id=entry.session_id)
+        if self.value:
+            session = self.value.session
+        else:
+            name = (entry.name if entry.name_source == "user" else None) or _folder_name(entry)
+            reading = resolve(evidence, None)
+            session = Session(
+                pid=entry.pid, name=name, cwd=entry.cwd, entrypoint=entry.entrypoint, reading=reading
+            )
+        stale = session.gone_stale(Note.NOT_ANSWERING)
+        return Tracked(session=stale, entry=entry, evidence=evidence, problems=(trouble,))
+
+
+def _folder_name(entry: Entry) -> str:
+    return os.path.basename((entry.cwd or "").rstrip("/\\")) or entry.session_id[:8]
+
+
+class Calibrated(Struct, frozen=True):
+    table: Table | None = None
+    problems: tuple[Problem, ...] = ()
+
+
+class CalibrationFollower(Follower[Calibrated]):
+    def __init__(self) -> None:
+        super().__init__(_STATE_FOLDER)
+        self._file: Watched[Table] | None = None
+
+    def live_paths(self) -> list[Path]:
+        return [self._file.path] if self._file else []
+
+    def folders_to_watch(self, live_paths: list[Path]) -> Iterable[Path]:
+        return ()
+
+    def read(self, now: float) -> Calibrated:
+        file = self._file = self._file or calibrated_table()
+        file.refresh()
+        if file.error:
+            return Calibrated(problems=(Problem(ProblemKind.IGNORED, str(file.path), file.error),))
+        return Calibrated(file.value)
+
+
+class UsageFollower(Follower[tuple[Usage, ...]]):
+    """One value, or none if the folder's sessions have never reported any."""
+
+    def __init__(self, claude_dir: Path) -> None:
+        super().__init__(_STATE_FOLDER)
+        self._claude_dir = claude_dir
+        self._paths: list[Path] = []
+
+    def live_paths(self) -> list[Path]:
+        return self._paths
+
+    def folders_to_watch(self, live_paths: list[Path]) -> Iterable[Path]:
+        return ()
+
+    def is_due(self, now: float) -> bool:
+        windows = (window for usage in self.value or () for window in (usage.five_hour, usage.seven_day))
+        return any(window and window.resets_at <= time.time() for window in windows)
+
+    def read(self, now: float) -> tuple[Usage, ...]:
+        reader = UsageReader(self._claude_dir)
+        usage = reader.read(time.time())
+        self._paths = list(reader.paths)
+        return (usage,) if usage else ()
