@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from ringdeck.base.deadline import unless_stuck
 from ringdeck.base.errors import UsageError
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigFile
@@ -16,9 +17,11 @@ from ringdeck.sources.claude.library import read_session
 
 
 def main(options: Namespace) -> None:
-    config = ConfigFile(options.config).load()
+    transcript = Path(options.transcript) if options.transcript else None
     try:
-        reading = read_session(config, Path(options.transcript) if options.transcript else None)
+        reading = unless_stuck(
+            "that session", lambda: read_session(ConfigFile(options.config).load(), transcript)
+        )
     except LookupError as error:
         raise UsageError(str(error)) from None
     if options.json:
