@@ -1,5 +1,6 @@
 """The two commands that save a status line payload beside the user's own line. Both import little."""
 
+import gc
 import os
 import sys
 import time
@@ -14,10 +15,14 @@ _NICENESS = 5
 
 def relay(command: list[str]) -> int:
     """`ringdeck statusline -- COMMAND`: saves first, so that COMMAND can ask ringdeck for the new number."""
+    content = sys.stdin.buffer.read()
+    arrived_at = time.time()
+    # Collecting garbage, during the imports and again at exit, would be a good part of this short life.
+    gc.disable()
     import subprocess
 
-    content = sys.stdin.buffer.read()
-    _save(content, arrived_at=time.time())
+    _save(content, arrived_at)
+    gc.freeze()
     try:
         code = subprocess.run(command, input=content).returncode
     except OSError as error:

@@ -20,7 +20,7 @@ from ringdeck.sources.claude.statusline.usage import UsageReader
 from tests.harness.world import RINGDECK, until
 
 # Found on import, before a test's world replaces PATH.
-SHELLS = [path for path in map(shutil.which, ["dash", "bash", "zsh"]) if path]
+SHELLS = [path for path in map(shutil.which, ["sh", "bash", "zsh"]) if path]
 POWERSHELL = shutil.which("pwsh")
 SLEEP = shutil.which("sleep")
 needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="it runs the line and its stand-ins in sh")
