@@ -13,10 +13,6 @@ from tests.harness.pixels import has_arc
 from tests.harness.values import session
 from tests.harness.world import until
 
-ON_POSIX = pytest.mark.skipif(
-    sys.platform == "win32", reason="a stand-in is a .cmd there, which refuses such text"
-)
-
 
 def python(code):
     return (sys.executable, "-c", code)
@@ -112,7 +108,7 @@ def test_presses_in_flight_are_capped_and_their_room_comes_back(monkeypatch):
     assert failures.get(timeout=30)[0] == "thawed"
 
 
-@ON_POSIX
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such folder names")
 @pytest.mark.parametrize(
     ("folder", "in_table"),
     [

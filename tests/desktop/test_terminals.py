@@ -40,7 +40,6 @@ def focus(world, env, folder="api", **fields):
         ({"__CFBundleIdentifier": "org.alacritty"}, ["open", "-b", "org.alacritty"]),
         ({"SWAYSOCK": "/s", "WINDOWID": "9"}, ["swaymsg", "-s", "/s", "[pid={parent}] focus"]),
         ({"HYPRLAND_INSTANCE_SIGNATURE": "h"}, ["hyprctl", "dispatch", "focuswindow", "pid:{parent}"]),
-        ({"DISPLAY": ":7"}, ["xdotool", "search", "--onlyvisible", "--pid", "{parent}", "windowactivate"]),
     ],
 )
 def test_each_terminal_gets_its_call(world, env, call):
@@ -50,19 +49,19 @@ def test_each_terminal_gets_its_call(world, env, call):
 
 
 @posix_only
-@pytest.mark.parametrize(
-    ("env", "call"),
-    [
-        ({"__CFBundleIdentifier": "com.github.wez.wezterm"}, ["open", "-b", "com.github.wez.wezterm"]),
-        ({"DISPLAY": ":7"}, ["xdotool", "search", "--onlyvisible", "--pid", "{parent}", "windowactivate"]),
-    ],
-)
-def test_wezterms_window_is_raised_after_its_pane(world, env, call):
+def test_wezterms_app_is_raised_after_its_pane(world):
     picked = world.recorder("wezterm")
-    raised = world.recorder(call[0])
-    focus(world, {"WEZTERM_PANE": "3"} | env)
-    assert len(picked()) == 1
-    assert raised() == [[word.format(parent=os.getpid()) for word in call[1:]]]
+    raised = world.recorder("open")
+    focus(world, {"WEZTERM_PANE": "3", "__CFBundleIdentifier": "com.github.wez.wezterm"})
+    assert (len(picked()), raised()) == (1, [["-b", "com.github.wez.wezterm"]])
+
+
+@posix_only
+def test_under_x11_wezterms_window_is_found_by_its_pid(world):
+    world.program("wezterm", "")
+    calls = world.recorder("xdotool", then="echo 41; echo 42")
+    focus(world, {"WEZTERM_PANE": "3", "DISPLAY": ":7"})
+    assert calls() == [["search", "--onlyvisible", "--pid", str(os.getpid())], ["windowactivate", "42"]]
 
 
 @posix_only

@@ -10,7 +10,15 @@ import uuid
 import psutil
 import pytest
 
+from ringdeck.board.actions import Focus
+from ringdeck.config.values import Config
+from ringdeck.desktop.actions import perform
+from ringdeck.desktop.terminals import tabs
+from ringdeck.desktop.terminals.method import Blocked
+from ringdeck.desktop.terminals.place import Place
+from ringdeck.model.session import Job, Kind
 from tests.harness.pixels import has_arc
+from tests.harness.values import session
 from tests.harness.world import RINGDECK, until
 from tests.system.conftest import SYSTEM_PATH
 
@@ -69,22 +77,22 @@ class Sway:
         self._world = world
         runtime = world.home / "run"
         runtime.mkdir(mode=0o700)
-        self._env = {"XDG_RUNTIME_DIR": str(runtime), "SWAYSOCK": str(runtime / "sway")}
+        self.env = {"XDG_RUNTIME_DIR": str(runtime), "SWAYSOCK": str(runtime / "sway")}
         headless = {"WLR_BACKENDS": "headless", "WLR_RENDERER": "pixman", "WLR_LIBINPUT_NO_DEVICES": "1"}
         config = world.write(world.home / "sway.conf", "xwayland disable\nswaybg_command -\n")
         # sway does not run as root. In a user namespace it is an ordinary user, who owns the same files.
         as_user = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
-        world.spawn(*as_user, "sway", "-c", config, env=self._env | headless)
+        world.spawn(*as_user, "sway", "-c", config, env=self.env | headless)
         until(lambda: self._ask("-t", "get_version").returncode == 0, 60)
-        self._env["WAYLAND_DISPLAY"] = until(lambda: list(runtime.glob("wayland-?")))[0].name
+        self.env["WAYLAND_DISPLAY"] = until(lambda: list(runtime.glob("wayland-?")))[0].name
 
     def _ask(self, *arguments):
-        return self._world.call("swaymsg", *arguments, env=self._env)
+        return self._world.call("swaymsg", *arguments, env=self.env)
 
     def open(self, *command):
         """Returns the terminal's pid, once its window is in front on a workspace of its own."""
         self._ask("workspace", str(uuid.uuid4()))
-        terminal = self._world.spawn("foot", "--term=xterm", *command, env=self._env)
+        terminal = self._world.spawn("foot", "--term=xterm", *command, env=self.env)
         until(lambda: self.focused() == terminal.pid, 60)
         return terminal.pid
 
@@ -112,11 +120,16 @@ def on_a_terminal(world, *command):
 
 @pytest.fixture
 def kitty(world, needs):
+    """Set up with the two lines that `doctor` asks for."""
     needs("kitty", "Xvfb")
+    with pytest.raises(Blocked) as blocked:
+        tabs.kitty(Place(1, {"KITTY_WINDOW_ID": "1"}))
+    settings = "\n".join(re.findall("`(.*?)`", blocked.value.obstacle.fix))
+    world.write(world.home / "config/kitty/kitty.conf", settings.replace("/tmp", str(world.home)))
     xvfb = world.spawn("Xvfb", "-displayfd", "1", "-nolisten", "tcp", stdout=subprocess.PIPE, text=True)
-    address = f"unix:{world.home}/kitty"
     env = {"DISPLAY": f":{xvfb.stdout.readline().strip()}", "LIBGL_ALWAYS_SOFTWARE": "1"}
-    world.spawn("kitty", "-o", "allow_remote_control=yes", "--listen-on", address, "sleep", "600", env=env)
+    pid = world.spawn("kitty", "sleep", "600", env=env).pid
+    address = f"unix:{world.home}/kitty-{pid}"
 
     def kitty(*arguments):
         return world.call("kitty", "@", "--to", address, *arguments).stdout
@@ -156,6 +169,18 @@ def test_a_press_raises_the_window_under_sway(world, sway):
     sway.open("sleep", "600")
     press_key_of(world, grandchild.pid)
     assert until(lambda: sway.focused() == terminal)
+
+
+def test_a_background_job_opens_in_a_new_window_and_the_next_press_returns_to_it(world, sway):
+    calls = world.recorder("claude", then="read line")
+    daemons_child = world.add("api", env=sway.env)
+    job = session(daemons_child.pid, kind=Kind.BACKGROUND, job=Job("99cdba27", world.claude_dir))
+    perform(Focus(job), Config())
+    window = until(sway.focused, 60)
+    until(calls)
+    sway.open("sleep", "600")
+    perform(Focus(job), Config())
+    assert (sway.focused(), calls()) == (window, [["attach", "99cdba27"]])
 
 
 def test_a_press_switches_tmux_over_ssh_and_raises_the_window_of_that_very_login(world, far, far_tmux, sway):

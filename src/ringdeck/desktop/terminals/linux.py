@@ -47,8 +47,13 @@ def x11_process(place: Place) -> Method | None:
     }:
         return None
     require("xdotool")
-    search = ("xdotool", "search", "--onlyvisible", "--pid")
-    return _by_pid("X11", place, lambda pid: place.run(*search, str(pid), "windowactivate"))
+
+    def focus(pid: int) -> None:
+        # In two calls: chained, `search` would take the next command for the name to look for.
+        found = place.run("xdotool", "search", "--onlyvisible", "--pid", str(pid))
+        place.run("xdotool", "windowactivate", found.strip().rpartition("\n")[2])
+
+    return _by_pid("X11", place, focus)
 
 
 def _by_pid(desktop: str, place: Place, focus: Callable[[int], object]) -> Method:
