@@ -14,8 +14,6 @@ from ringdeck.sources.claude.setup.settings import edit_settings
 from tests.harness.values import session
 from tests.harness.world import RINGDECK
 
-PROGRAM = next(path for path in (RINGDECK, RINGDECK.with_suffix(".exe")) if path.exists())
-
 
 def findings(*sessions):
     return list(check_answers(Report(sessions), Config()))
@@ -28,7 +26,7 @@ def test_not_installed_is_no_warning():
 
 
 def test_installed_warns_until_a_ringdeck_listens(world):
-    install(world.claude_dir, PROGRAM)
+    install(world.claude_dir, RINGDECK)
     hook, listener = findings()
     assert (hook.level, listener.level) == ("ok", "warn")
     assert "ringdeck run" in listener.fix
@@ -45,7 +43,7 @@ def test_a_program_that_is_gone_fails(world):
 
 @pytest.mark.parametrize("name", ["disableAllHooks", "allowManagedHooksOnly"])
 def test_a_setting_that_stops_hooks_is_named_with_its_file(world, name):
-    install(world.claude_dir, PROGRAM)
+    install(world.claude_dir, RINGDECK)
     if name == "disableAllHooks":
         file = edit_settings(world.claude_dir, lambda settings: settings.update({name: True}))
     else:
@@ -56,7 +54,7 @@ def test_a_setting_that_stops_hooks_is_named_with_its_file(world, name):
 
 
 def test_a_project_that_stops_hooks_is_named(world):
-    install(world.claude_dir, PROGRAM)
+    install(world.claude_dir, RINGDECK)
     file = world.write(world.home / "shop/.claude/settings.json", {"disableAllHooks": True})
     hook, project, _ = findings(session(1, cwd=str(world.home / "shop")))
     assert (hook.level, project.level) == ("ok", "warn")

@@ -22,6 +22,7 @@ from tests.harness.hooks import (
     record_use,
     start_waiting,
 )
+from tests.harness.system import behind_launcher
 from tests.harness.world import until
 
 ALLOWED = {"behavior": "allow"}
@@ -244,13 +245,12 @@ def test_whatever_stalls_ends_only_its_own_request(listener, session, world):
     sound_request = arrival(listener)
     unreadable = ask(session)
     arrival(listener, 2)
-    frozen = psutil.Process(ask(world.add("frozen")).process.pid)
+    to_freeze = ask(world.add("frozen"))
     arrival(listener, 3)
     without_input = Hook(session, None)
     session.registry.write_text("")
-    frozen_tree = [frozen, *frozen.children(recursive=True)]
-    for process in frozen_tree:
-        process.suspend()
+    frozen = psutil.Process(behind_launcher(to_freeze.process.pid))
+    frozen.suspend()
     try:
         with closing(channel.connect()) as mute:
             mute.sendall(b'{"version": ')
@@ -258,8 +258,7 @@ def test_whatever_stalls_ends_only_its_own_request(listener, session, world):
             assert has_hung_up(mute)
         until(lambda: listener.requests == (sound_request,))
     finally:
-        for process in frozen_tree:
-            process.resume()
+        frozen.resume()
     assert (unreadable.decision(), without_input.decision()) == (None, None)
     listener.answer(Allow(sound_request.id))
     assert sound.decision() == ALLOWED

@@ -138,7 +138,7 @@ SHELLS = [
 @pytest.mark.parametrize("shell", SHELLS)
 def test_the_line_carries_an_answer_from_any_folder(world, listener, session, shell):
     (world.home / AWKWARD).mkdir()
-    program = Path(shutil.copy(shutil.which(RINGDECK.name, path=RINGDECK.parent), world.home / AWKWARD))
+    program = Path(shutil.copy(RINGDECK, world.home / AWKWARD))
     hook = ask(session, arguments={"command": "touch é"}, command=shell_command(program, shell))
     [request] = until(lambda: listener.requests)
     assert request.fields == (("command", "touch é"),)

@@ -16,6 +16,7 @@ from ringdeck.model.requests import Allow, Choose, Deny
 from ringdeck.sources.claude.answers import channel, wire
 from ringdeck.sources.claude.answers.listener import MOST_HOOKS, RequestListener
 from tests.harness.hooks import TOUCH, ask, has_hung_up, question
+from tests.harness.system import behind_launcher
 from tests.harness.world import until
 
 on_a_socket = pytest.mark.skipif(sys.platform == "win32", reason="a named pipe is no file")
@@ -185,19 +186,11 @@ def test_another_takes_over_from_one_that_is_killed(world, session):
         second.listen(True)
         hook = ask(session)
         assert first.stdout.readline().strip() == b"1"
-        kill_tree(first.pid)
+        psutil.Process(behind_launcher(first.pid)).kill()
         assert hook.decision() is None
         until(channel.is_anyone_listening)
         ask(session)
         until(lambda: second.requests)
-
-
-def kill_tree(pid):
-    """On Windows, an environment's python.exe only starts the real one."""
-    parent = psutil.Process(pid)
-    for process in (*parent.children(recursive=True), parent):
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
 
 
 @on_a_socket
@@ -239,3 +232,11 @@ def test_a_home_too_long_for_a_socket_is_a_problem(world, monkeypatch):
         assert "too long" in until(lambda: listener.problems)[0].cause
         listener.listen(False)
         until(lambda: not listener.problems)
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has named pipes")
+def test_a_pipe_that_is_another_users_is_not_trusted(listener, monkeypatch):
+    administrators = "S-1-5-32-544"
+    monkeypatch.setattr("ringdeck.sources.claude.answers.named_pipe._owner_of", lambda _: administrators)
+    with pytest.raises(PermissionError, match="another user's"):
+        channel.connect()
