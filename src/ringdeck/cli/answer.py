@@ -40,9 +40,9 @@ def main(options: Namespace) -> int:
 
 
 def _install_in(claude_dir: Path) -> str | None:
-    if blocker := hook_blocker(claude_dir):
-        raise Failure(f"the hook would not run: {blocker.cause}. Nothing was changed. {blocker.fix}")
     changed = install(claude_dir, own_path())
+    if blocker := hook_blocker(claude_dir):
+        log.warning("%s, so Claude Code will not run the hook. %s", blocker.cause, blocker.fix)
     return f"Installed in {changed}." if changed else None
 
 

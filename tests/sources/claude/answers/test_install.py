@@ -14,7 +14,7 @@ from tests.harness.hooks import ask
 from tests.harness.world import RINGDECK, until
 
 with_sh = pytest.mark.skipif(sys.platform == "win32", reason="runs the line in /bin/sh")
-POWERSHELL = shutil.which("pwsh") or shutil.which("powershell")
+POWERSHELL = shutil.which("pwsh")  # Wine has a powershell.exe that does nothing
 AWKWARD = "it's $HOME ‘é’ `x` & (y)"
 THEIRS = {"type": "command", "command": "notify-send asked"}
 WITH_HOOKS = {
@@ -95,13 +95,17 @@ def test_a_line_written_by_hand_is_neither_doubled_nor_removed(world, settings):
         ('{"hooks": ', "cannot read"),
         ('{"hooks": []}', "is not an object"),
         ('{"hooks": {"PermissionRequest": {}}}', "is not a list"),
-        ('{"disableAllHooks": true}', "`disableAllHooks` is set"),
     ],
 )
 def test_settings_that_cannot_take_the_hook_are_left_alone(world, settings, content, cause):
     world.write(settings, content)
     assert cause in world.ringdeck("answer", "install", code=1).stderr
     assert settings.read_text() == content
+
+
+def test_install_names_a_setting_that_stops_hooks(world, settings):
+    world.write(settings, {"disableAllHooks": True})
+    assert f"`disableAllHooks` is set in {settings}" in world.ringdeck("answer", "install").stderr
 
 
 def test_every_config_folder_is_served_though_one_fails(world):
