@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from ringdeck.board.faces import Gauge, Mood, SessionFace
+from ringdeck.board.faces import DisplayState, Ring, SessionFace
 from tests.harness.pixels import has_arc, shows
 from tests.harness.records import lines, reply
 from tests.harness.world import until, without_root_powers
@@ -123,7 +123,7 @@ def test_a_transcript_that_cannot_be_read_is_stale(scene, how):
     else:
         os.mkfifo(path.with_suffix(".fifo"))
         path.with_suffix(".fifo").replace(path)
-    until(lambda: shows(scene.deck, 0, SessionFace("api", Gauge("stale"), Mood.STALE)))
+    until(lambda: shows(scene.deck, 0, SessionFace(("api",), Ring("stale"), DisplayState.STALE)))
     time.sleep(0.5)  # a few more polls, none of which may report it again
     assert scene.run.log.count(str(path)) == 1
     if how == "unreadable":

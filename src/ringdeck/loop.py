@@ -1,112 +1,125 @@
-"""The polling loop: poll, arrange, draw, send, and wait on one queue."""
+"""The loop: gather what the sources know, let the board decide, paint, and hand the pictures over.
+
+Its thread waits only on its inbox. Every file, process, device and log has a thread of its own.
+"""
 
 import contextlib
 import logging
-import queue
-import signal
-import sys
-import threading
 import time
 from collections.abc import Callable
 
 from ringdeck.base.log import News
-from ringdeck.board.actions import Failed
-from ringdeck.board.board import Board
-from ringdeck.board.events import Control
-from ringdeck.config.file import ConfigError, ConfigFile
+from ringdeck.base.workers import Inbox
+from ringdeck.board.actions import Action, Failed, Focus, Run
+from ringdeck.board.board import Board, Inputs
+from ringdeck.board.controls import Control
 from ringdeck.config.values import Config
 from ringdeck.desktop import actions
-from ringdeck.draw.keys import KeyPainter
-from ringdeck.draw.typeface import typeface_for
+from ringdeck.draw.easel import Easel
+from ringdeck.draw.painter import Painters
+from ringdeck.draw.typeface import bundled
 from ringdeck.model.report import Report
-from ringdeck.sources.monitor import POLL, Monitor
-from ringdeck.surfaces.hid.outputs import Output
+from ringdeck.sources.claude.answers.listener import RequestListener
+from ringdeck.sources.config import ConfigSource
+from ringdeck.sources.monitor import Monitor
+from ringdeck.surfaces.surface import Frame, Surface
 
 log = logging.getLogger(__name__)
 
-# None asks the loop to stop.
-Events = queue.SimpleQueue[Control | Failed | None]
+# A stuck source wakes nobody, so the loop must look by itself.
+_LONGEST_WAIT = 1.0
+
+Event = Control | Failed
 
 
 class Loop:
-    def __init__(self, file: ConfigFile, output: Output, events: Events) -> None:
-        self._file, self._output, self._events = file, output, events
-        self._config = file.load()
-        self._typeface, self._model = typeface_for(self._config), output.model
-        self._board = Board(self._config, self._model.key_count, self._lettering(), time.monotonic())
-        self._monitor = Monitor(self._config)
+    def __init__(self, configs: ConfigSource, surface: Surface, inbox: Inbox[Event]) -> None:
+        self._configs = configs
+        self._surface = surface
+        self._inbox = inbox
+        self._loaded = configs.loaded
+        self._monitor = Monitor(self._loaded.config, inbox.ring)
+        self._listener = RequestListener(inbox.ring)
+        self._easel = Easel()
         self._news = News()
+        self._stopping = False
+        bundled()  # the one file that this thread reads, and so before it starts
+        surface.configure(self._loaded.config)
+
+    def stop(self) -> None:
+        """A signal handler may call it."""
+        self._stopping = True
+        self._inbox.ring()
 
     def run(self, on_report: Callable[[Report, Config], None] = lambda *_: None) -> None:
-        """Until Ctrl-C or SIGTERM. However it ends, the keys are cleared."""
-        _on_stop_signals(lambda *_: self._events.put(None))
-        # The driver's reader dies of whatever it does not expect. The deck is then opened again.
-        threading.excepthook = lambda failure: log.warning(
-            f"A background thread failed: {failure.exc_value!r}"
+        """Until it is stopped or the surface ends. However it ends, the keys are cleared."""
+        board = Board(self._gather(time.monotonic()), time.monotonic(), time.time())
+        with contextlib.ExitStack() as ending:
+            ending.enter_context(self._monitor)
+            ending.callback(self._configs.close)
+            ending.callback(self._listener.close)
+            ending.callback(self._surface.close)
+            while not (self._stopping or self._surface.has_ended):
+                # Events first: whatever happened before a press is then known when the press is judged.
+                events = self._inbox.take()
+                now = time.monotonic()
+                inputs = self._gather(now)
+                board.update(inputs, now, time.time())
+                for event in events:
+                    self._handle(event, board)
+                if now >= board.redraw_at:
+                    self._show(board, inputs)
+                self._listener.listen(board.can_answer)
+                self._tell(board, inputs.report)
+                on_report(inputs.report, inputs.config)
+                self._inbox.wait(min(_LONGEST_WAIT, board.redraw_at - time.monotonic()))
+
+    @property
+    def _painters(self) -> Painters:
+        return Painters(self._loaded.typeface or bundled())
+
+    def _gather(self, now: float) -> Inputs:
+        loaded = self._configs.loaded
+        if loaded is not self._loaded:
+            self._loaded = loaded
+            self._monitor.configure(loaded.config)
+            self._surface.configure(loaded.config)
+        return Inputs(
+            config=loaded.config,
+            config_error=loaded.error,
+            lettering_for=self._painters,
+            report=self._monitor.report(now),
+            requests=self._listener.requests,
+            devices=self._surface.devices,
         )
-        with self._monitor:
-            try:
-                while True:
-                    now = time.monotonic()
-                    on_report(self.step(now), self._config)
-                    if not self._wait(min(now + POLL, self._board.holds_until)):
-                        return
-            finally:
-                self._output.close(self._typeface)
 
-    def step(self, now: float) -> Report:
-        if self._file.changed():
-            self._reload(now)
-        report = self._monitor.report(now)
-        self._output.connect(now, self._config.deck)
-        if self._output.model is not self._model:
-            self._refit(now)
-        self._board.update(report, now)
-        self._output.show(self._board.picture(now), self._typeface, now)
-        self._news.tell([*self._output.status, *report.problems, *self._board.problems, *report.why_empty])
-        return report
-
-    def _wait(self, until: float) -> bool:
-        """Handles the next event, if one comes in time. False if it is the one to stop."""
-        with contextlib.suppress(queue.Empty):
-            event = self._events.get(timeout=max(0, until - time.monotonic()))
-            if event is None:
-                return False
-            if isinstance(event, Failed):
-                session = event.action.session
-                log.warning(f"{session.name if session else 'A button'}: {event.cause}.")
-                self._board.failed(event, time.monotonic())
-            elif action := self._board.handle(event, time.monotonic()):
-                actions.start(action, self._config, self._events.put)
-        return True
-
-    def _reload(self, now: float) -> None:
-        try:
-            config = self._file.load()
-            self._typeface = typeface_for(config)
-        except ConfigError as error:
-            log.warning(f"Keeping the old config. {error}")
-            self._board.config_is(broken=True, now=now)
+    def _handle(self, event: Event, board: Board) -> None:
+        if isinstance(event, Failed):
+            session = event.action.session
+            log.warning("%s: %s.", session.name if session else "A button", event.cause)
+            board.failed(event)
             return
-        log.warning(f"Applied {config.path or 'the default config'}.")
-        self._config = config
-        self._monitor.configure(config)
-        self._board.config_is(broken=False, now=now)
-        self._refit(now)
+        log.debug("%s", event)
+        if action := board.handle(event):
+            self._route(action)
 
-    def _refit(self, now: float) -> None:
-        self._model = self._output.model
-        self._board.configure(self._config, self._model.key_count, self._lettering(), now)
+    def _route(self, action: Action) -> None:
+        if isinstance(action, Focus | Run):
+            actions.start(action, self._loaded.config, self._inbox.post)
+        else:
+            log.debug("%s", action)
+            self._listener.answer(action)
 
-    def _lettering(self) -> KeyPainter:
-        return KeyPainter(self._model.key_size, self._typeface)
+    def _show(self, board: Board, inputs: Inputs) -> None:
+        pictures = board.pictures()
+        images = self._easel.paint(inputs.devices, pictures, self._painters)
+        self._surface.show(
+            {
+                device: Frame(images[device], picture.brightness, picture.has_pages, picture.view)
+                for device, picture in pictures.items()
+            }
+        )
 
-
-def _on_stop_signals(stop: Callable[..., None]) -> None:
-    signal.signal(signal.SIGINT, stop)
-    signal.signal(signal.SIGTERM, stop)
-    if sys.platform != "win32":
-        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(signal.SIGHUP, stop)
-        # Ctrl-Z would leave rings that look live. A handler, unlike SIG_IGN, is not passed on to children.
-        signal.signal(signal.SIGTSTP, lambda *_: None)
+    def _tell(self, board: Board, report: Report) -> None:
+        ours = *self._configs.problems, *self._surface.problems, *self._listener.problems, *board.problems
+        self._news.tell((*ours, *report.problems, *report.why_empty))

@@ -34,7 +34,7 @@ def test_rings_reach_every_model(world, model):
     assert all(max(colour) - min(colour) <= 4 for colour in grey)
     assert max(grey[:50]) > (140,) > (80,) > max(grey[52:])
     if deck.screen:
-        bar = deck.screen.width // 10, deck.screen.height * 33 // 58
+        bar = 60, deck.screen.height * 40 // 58
         until(lambda: hue_of(deck.screen.getpixel(bar)) == "red")
 
     deck.drawn.clear()

@@ -6,18 +6,15 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ringdeck.board.board import Board
 from ringdeck.config.values import Config
-from ringdeck.draw.keys import KeyPainter
-from ringdeck.draw.typeface import Typeface
 from ringdeck.model.report import Report
 from ringdeck.sources.claude.statusline.payload import Payload
 from ringdeck.sources.monitor import Monitor
 from ringdeck.sources.remote import wire
+from tests.harness.desk import painted
 from tests.harness.records import OPUS, attachment, command_output, compaction, lines, reply
 from tests.harness.values import session
 
-PAINTER = KeyPainter((72, 72), Typeface())
 AWKWARD = st.sampled_from(["", "\0", "\ud83d", "../x", "0001-01-01T00:00:00", "9" * 5000, 10**400, -1, 1e308])
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | AWKWARD
 ANYTHING = st.recursive(
@@ -68,9 +65,7 @@ def test_damaged_files_cost_no_other_session_its_reading(world, data):
     )
     with Monitor(Config()) as monitor:
         report = monitor.settled()
-    board = Board(Config(), 6, PAINTER, now=0)
-    board.update(report, now=0)
-    assert all(map(PAINTER.paint, board.picture(now=0).keys))
+    assert painted(report)
     sessions = json.loads(wire.encode(report))["sessions"]
     assert [one["pct_used"] for one in sessions if one["name"] == "sound"] == [35]
 

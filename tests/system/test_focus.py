@@ -190,7 +190,7 @@ def test_a_press_switches_tmux_over_ssh_and_raises_the_window_of_that_very_login
     far.add("train", 100_000, pid=far_tmux.pid)
     deck = world.plug()
     world.start("run")
-    until(lambda: has_arc(deck, 0, "green", 25, remote=True))
+    until(lambda: has_arc(deck, 0, "green", 25))
     deck.press(0)
     until(lambda: sway.focused() == login, 60)
     assert far_tmux.shown() == [far_tmux.pane]

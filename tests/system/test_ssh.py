@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from ringdeck.board.faces import Gauge, Mood, SessionFace
+from ringdeck.board.faces import DisplayState, Ring, SessionFace
 from ringdeck.config.ssh import Errand, command_for, focus_command_for
 from ringdeck.config.values import Remote
 from tests.harness.pixels import has_arc, shows
@@ -11,7 +11,7 @@ from tests.harness.world import until
 from tests.system.conftest import SYSTEM_PATH, signal_all
 
 pytestmark = pytest.mark.system
-STALE = SessionFace("train", Gauge("stale"), Mood.STALE, "devbox")
+STALE = SessionFace(("train",), Ring("stale"), DisplayState.STALE, host="devbox")
 
 
 @pytest.mark.parametrize("fault", ["cut", "frozen", "frozen behind a master"])
@@ -25,9 +25,9 @@ def test_a_remote_ring_appears_moves_goes_stale_and_recovers(world, far, fault):
     remote = far.add("train", 100_000)
     deck = world.plug()
     world.start("run")
-    until(lambda: has_arc(deck, 1, "green", 25, remote=True))
+    until(lambda: has_arc(deck, 1, "green", 25))
     remote.append(reply(200_000))
-    until(lambda: has_arc(deck, 1, "green", 50, remote=True))
+    until(lambda: has_arc(deck, 1, "green", 50))
 
     far.sshd.suspend()
     connection = far.sshd.children(recursive=True)
@@ -37,7 +37,7 @@ def test_a_remote_ring_appears_moves_goes_stale_and_recovers(world, far, fault):
 
     remote.append(reply(240_000))
     signal_all([far.sshd, *connection], "resume")
-    assert until(lambda: has_arc(deck, 1, "green", 60, remote=True))
+    assert until(lambda: has_arc(deck, 1, "green", 60))
     assert "devbox: connected; sessions listed: 1" in world.ringdeck("doctor").stdout
 
 

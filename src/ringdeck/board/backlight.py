@@ -1,25 +1,29 @@
-"""The deck's brightness: the config's, the dial's, and dimmed when nothing happens."""
+"""A surface's brightness: the config's, the dial's, and dimmed when nothing happens."""
 
 import math
+
+from ringdeck.config.values import Config
 
 DIMMED = 8
 _DIAL_STEP = 5
 
 
 class Backlight:
-    def __init__(self, brightness: int, dim_after: float, now: float) -> None:
-        self._configured = self._level = brightness
-        self._dim_after, self._active_at = dim_after, now
+    def __init__(self, config: Config, now: float) -> None:
+        self._config = config
+        self._level = config.brightness
+        self._active_at = now
 
-    def configure(self, brightness: int, dim_after: float, now: float) -> None:
-        if brightness != self._configured:
-            self._configured = self._level = brightness
-        self._dim_after = dim_after
+    def configure(self, config: Config, now: float) -> None:
+        """What the dial has set stays, unless the config's own brightness changes."""
+        if config.brightness != self._config.brightness:
+            self._level = config.brightness
+        self._config = config
         self.wake(now)
 
     @property
     def dims_at(self) -> float:
-        return self._active_at + (self._dim_after or math.inf)
+        return self._active_at + (self._config.dim_after or math.inf)
 
     def is_dimmed(self, now: float) -> bool:
         return now >= self.dims_at

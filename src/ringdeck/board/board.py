@@ -1,194 +1,223 @@
-"""The deck's behaviour. Time comes in as an argument, in monotonic seconds."""
+"""The behaviour of all of a process's slots. `now` is monotonic seconds, and `wall` is Unix seconds."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from ringdeck.board import describe
-from ringdeck.board.actions import Failed, Focus, Run
+from msgspec import Struct
+
+from ringdeck.board.actions import Action, Failed, Focus, Run
+from ringdeck.board.answering import Answering, can_answer, keys_of
 from ringdeck.board.backlight import Backlight
-from ringdeck.board.events import Control, DialTurned
-from ringdeck.board.faces import Blank, Face, Notice, Pager, Picture, Vacant
-from ringdeck.board.lineup import Lineup, Who, vacancies
-from ringdeck.board.names import Lettering
-from ringdeck.board.seats import Seats
+from ringdeck.board.clock import Clock
+from ringdeck.board.controls import BrightnessTurned, Control, PageTurned, Pressed, Released, Tapped, ViewSent
+from ringdeck.board.faces import Blank, Pager, Picture
+from ringdeck.board.gestures import HOLD, Gestures, Grip
+from ringdeck.board.lettering import LetteringFor
+from ringdeck.board.lineup import Lineup, needs_attention, successions
+from ringdeck.board.overlays import DETAIL_FOR, LONGEST_HOLD, Overlays
+from ringdeck.board.placement import OfButton, OfSession, OfUsage, Placement
+from ringdeck.board.request_keys import lay_out
+from ringdeck.board.scene import Scene
+from ringdeck.board.slots import Device, SlotId
 from ringdeck.config.values import Config
+from ringdeck.model.problems import Problem
 from ringdeck.model.report import Report
+from ringdeck.model.requests import Request
 
-HOLD = 0.5
-# If the deck is lost under a finger, the release never comes.
-LONGEST_HOLD = 10.0
-DETAIL_FOR = 4.0
-FAILURE_FOR = 2.0
-BACK_TO_FIRST_PAGE = 15.0
 # On a full deck, the notice of a broken config covers a session for only this long.
 ALARM_COVERS_FOR = 10.0
 
 
+class Inputs(Struct, frozen=True, kw_only=True):
+    """The newest value of every source, and the surface's devices."""
+
+    config: Config
+    lettering_for: LetteringFor
+    config_error: str | None = None
+    report: Report = Report(has_listed=False)
+    requests: tuple[Request, ...] = ()
+    devices: tuple[Device, ...] = ()
+
+
 class Board:
-    def __init__(self, config: Config, key_count: int, lettering: Lettering, now: float) -> None:
-        self._config, self._key_count = config, key_count
-        self._lineup = Lineup(lettering)
-        self._seats: Seats[Who] = Seats()
-        self._backlight = Backlight(config.brightness, config.dim_after, now)
-        self._report = Report()
-        self._page, self._touched_at = 0, now
-        self._seen_pages: set[int] = set()
-        self._pager, self._next_page = Pager(0), 0
-        self._vacancies: dict[int, Vacant] = {}
-        self._held: dict[int, tuple[Who, float]] = {}
-        self._details: dict[Who, float] = {}
-        self._failures: dict[int, tuple[Notice, float]] = {}
-        self._broken_at: float | None = None
-        self._picture, self.holds_until = Picture(()), now
-        self._arrange(now)
+    """At each turn of the loop: `update`, then `handle` each control, then `pictures`."""
 
-    def configure(self, config: Config, key_count: int, lettering: Lettering, now: float) -> None:
-        self._config, self._key_count = config, key_count
-        self._lineup.letter_in(lettering)
-        self._backlight.configure(config.brightness, config.dim_after, now)
-        self._held.clear()
-        self._arrange(now)
-
-    def config_is(self, broken: bool, now: float) -> None:
-        self._broken_at, self.holds_until = now if broken else None, now
-        self._backlight.wake(now)
-
-    def update(self, report: Report, now: float) -> None:
-        if report is not self._report:
-            self._report = report
-            self._arrange(now)
-
-    def _arrange(self, now: float) -> None:
-        self.holds_until = now
-        before = [occupant.face for occupant in self._lineup.occupants.values()]
-        self._lineup.update(self._report.sessions, self._config)
-        self._vacancies = vacancies(self._config)
-        occupants = self._lineup.occupants
-        wishes = {who: one.key.position - 1 if one.key.position else None for who, one in occupants.items()}
-        self._seats.assign(wishes, self._key_count, self._vacancies)
-        self._details = {who: until for who, until in self._details.items() if who in occupants}
-        self._turn_to(self._page if self._page < len(self._seats.pages) else 0)
-        if self._lineup.called:
-            self._backlight.wake(now)
-        elif before != [occupant.face for occupant in occupants.values()]:
-            self._backlight.keep_awake(now)
-
-    def handle(self, control: Control, now: float) -> Focus | Run | None:
-        was_dimmed = self._backlight.is_dimmed(now)
-        self._backlight.wake(now)
-        self._touched_at = self.holds_until = now
-        if isinstance(control, DialTurned):
-            if control.dial == 0 and not was_dimmed:
-                self._turn_to(self._page + (1 if control.ticks > 0 else -1))
-            elif control.dial == 1 and not was_dimmed:
-                self._backlight.turn(control.ticks)
-            return None
-        self._pressed = control.key
-        if not control.down:
-            return self._release(control.key, now)
-        return None if was_dimmed else self._press(control.key, now)
-
-    def failed(self, failure: Failed, now: float) -> None:
-        notice = describe.PRESS_FAILED if isinstance(failure.action, Run) else describe.CANNOT_FOCUS
-        self._failures[self._pressed] = notice, now + FAILURE_FOR
-        self.holds_until = now
-
-    def _press(self, key: int, now: float) -> Focus | Run | None:
-        if key >= self._key_count:
-            self._turn_to(self._page + (-1 if key == self._key_count else 1))
-        elif key == self._seats.pager:
-            self._turn_to(self._next_page)
-        elif (who := self._seats.pages[self._page].get(key)) is not None:
-            occupant = self._lineup.occupants[who]
-            if occupant.session is None:
-                return Run(occupant.key.press) if occupant.key.press else None
-            self._held[key] = who, now
-        return None
-
-    def _release(self, key: int, now: float) -> Focus | Run | None:
-        """A session's key acts on release, since only then is it known to be no hold."""
-        who, since = self._held.pop(key, (-1, now))
-        occupant = self._lineup.occupants.get(who)
-        if occupant is None or occupant.session is None:
-            return None
-        self._lineup.acknowledge(occupant.session)
-        self._arrange(now)
-        if now - since >= HOLD:
-            self._details[who] = now + DETAIL_FOR
-            return None
-        self._details.pop(who, None)
-        return Run(occupant.key.press, occupant.session) if occupant.key.press else Focus(occupant.session)
-
-    def _turn_to(self, page: int) -> None:
-        pages = self._seats.pages
-        self._page = page % len(pages)
-        self._seen_pages = self._seen_pages | {self._page} if self._page else set()
-        unseen = [number for number in range(1, len(pages)) if number not in self._seen_pages]
-        in_sight = set(pages[self._page].values())
-        hidden = {
-            who: number for number, keys in enumerate(pages) for who in keys.values() if who not in in_sight
-        }
-        calls = []
-        for who, number in hidden.items():
-            alert = describe.alert_of(self._lineup.occupants[who].face)
-            # In one round no page calls twice, so a red one cannot hide the others. Only a session
-            # that waits on the first page is worth starting the round again.
-            if alert and (number in unseen or (number == 0 and alert == "waiting")):
-                calls.append((describe.ALERTS.index(alert), number))
-        if calls:
-            rank, self._next_page = min(calls)
-            callers = sum(other == rank for other, _ in calls)
-            self._pager = Pager(len(hidden), f"{callers} {describe.ALERTS[rank]}")
-        else:
-            self._pager, self._next_page = Pager(len(hidden)), next(iter(unseen), 0)
+    def __init__(self, inputs: Inputs, now: float, wall: float) -> None:
+        self.redraw_at = now
+        self._inputs = inputs
+        self._now = now
+        self._wall = wall
+        self._configured_at = now
+        self._lineup = Lineup(wall)
+        self._placement = Placement()
+        self._gestures = Gestures()
+        self._overlays = Overlays()
+        self._answering = Answering()
+        self._backlight = Backlight(inputs.config, now)
+        self._arrange()
 
     @property
-    def problems(self) -> list[str]:
-        if len(self._seats.pages) > 1 and self._seats.pager is None:
-            return ["Some sessions have no key, and with every key pinned there is no pager."]
-        return []
+    def problems(self) -> tuple[Problem, ...]:
+        return self._placement.problems
 
-    def picture(self, now: float) -> Picture:
-        """The same object until something happens, or until `holds_until`."""
-        if now >= self.holds_until:
-            self._picture = self._compose(now)
-            self.holds_until = min((moment for moment in self._timers() if moment > now), default=math.inf)
-        return self._picture
+    @property
+    def can_answer(self) -> bool:
+        return any(map(can_answer, self._inputs.devices))
+
+    def update(self, inputs: Inputs, now: float, wall: float) -> None:
+        before = self._inputs
+        self._inputs = inputs
+        self._now = now
+        self._wall = wall
+        if inputs == before:
+            return
+        if (inputs.config, inputs.config_error) != (before.config, before.config_error):
+            self._configured_at = now
+            self._backlight.configure(inputs.config, now)
+        if inputs.lettering_for != before.lettering_for:
+            self._lineup.names.forget_cuts()
+        self._arrange()
+
+    def _arrange(self) -> None:
+        inputs = self._inputs
+        before = self._lineup.occupants
+        self._lineup.update(inputs.report.sessions, inputs.config, self._wall)
+        after = self._lineup.occupants
+        self._placement.seats.hand_over(successions(before, after).items())
+        self._placement.arrange(inputs.devices, self._lineup, inputs.config)
+        self._answering.follow(inputs.devices, after, inputs.requests, self._now)
+        if needs_attention(before, after):
+            self._backlight.wake(self._now)
+        elif before != after:
+            self._backlight.keep_awake(self._now)
+        self.redraw_at = self._now
+
+    def handle(self, control: Control) -> Action | None:
+        self._advance_to(control.at)
+        self.redraw_at = self._now
+        if isinstance(control, ViewSent):
+            self._answering.confirm(control)
+            return None
+        action = self._act_on(control)
+        self._backlight.wake(self._now)
+        self._placement.paging.touch(self._now)
+        return action
+
+    def failed(self, failure: Failed) -> None:
+        self._overlays.show_failure(failure, self._now)
+        self.redraw_at = self._now
+
+    def _act_on(self, control: Control) -> Action | None:
+        match control:
+            case Pressed() if self._answering.takes(control.slot, control.at):
+                return self._answering.press(control, self._now)
+            case Pressed():
+                return self._press(control.slot, control.at)
+            case Released():
+                return self._release(control.slot, control.at)
+            case Tapped():
+                action = self._press(control.slot, control.at - (HOLD if control.held else 0))
+                self._advance_to(control.at)
+                return self._release(control.slot, control.at) or action
+            case PageTurned():
+                self._placement.paging.turn(control.step)
+            case BrightnessTurned():
+                self._backlight.turn(control.ticks)
+        return None
+
+    def _press(self, slot: SlotId, at: float) -> Run | None:
+        subject = self._placement.subjects(self._inputs.devices, self._lineup).get(slot, Blank())
+        if overlay := self._overlays.on(slot, subject):
+            subject = overlay.subject
+        match subject:
+            case OfSession() | OfUsage():
+                # These act on release, since only then is it known to be no hold.
+                self._gestures.press(Grip(slot, subject, at))
+            case Pager():
+                self._placement.paging.follow_pager()
+            case OfButton(action=Run() as action):
+                self._overlays.note_press(action, slot, subject)
+                return action
+        return None
+
+    def _release(self, slot: SlotId, at: float) -> Focus | Run | None:
+        if (grip := self._gestures.release(slot)) is None:
+            return None
+        if grip.is_hold or isinstance(grip.subject, OfUsage):
+            self._overlays.show_details(slot, grip.subject, at + DETAIL_FOR)
+        if isinstance(grip.subject, OfUsage) or grip.subject.key not in self._lineup.occupants:
+            return None
+        occupant = self._lineup.occupants[grip.subject.key]
+        self._lineup.turns.acknowledge(grip.subject.key)
+        self._arrange()
+        if grip.is_hold:
+            return None
+        command = occupant.settings.press
+        action = Run(command, occupant.session) if command else Focus(occupant.session)
+        self._overlays.note_press(action, slot, grip.subject)
+        return action
+
+    def _advance_to(self, moment: float) -> None:
+        """Whatever time alone brings about."""
+        self._answering.expire(moment)
+        while grip := self._gestures.next_hold(moment):
+            if not self._open_view(grip):
+                self._overlays.show_details(grip.slot, grip.subject, grip.since + LONGEST_HOLD)
+        self._overlays.expire(moment, self._lineup.occupants)
+        self._placement.paging.expire(moment)
+
+    def _open_view(self, grip: Grip) -> bool:
+        """For the oldest request of the held session, if it has one and the device can show it."""
+        device = next((device for device in self._inputs.devices if device.id == grip.slot.device), None)
+        occupant = (
+            self._lineup.occupants.get(grip.subject.key) if isinstance(grip.subject, OfSession) else None
+        )
+        if not (device and can_answer(device) and occupant and occupant.session.host is None):
+            return False
+        session = occupant.session
+        request = next((request for request in self._inputs.requests if request.pid == session.pid), None)
+        if request is None:
+            return False
+        keys = keys_of(device)
+        lettering = self._inputs.lettering_for(keys[0])
+        name = self._lineup.names.of(session.key, lettering)
+        laid_out = lay_out(request, session, name, len(keys), lettering)
+        self._answering.open(device, session.key, request, laid_out, self._now)
+        self._gestures.forget([slot.id for slot in device.slots])
+        return True
+
+    def pictures(self) -> Mapping[str, Picture]:
+        """By device. They hold until `redraw_at`, which any news brings forward."""
+        self._advance_to(self._now)
+        inputs = self._inputs
+        clock = Clock(self._wall)
+        scene = Scene(inputs.config, inputs.lettering_for, inputs.report, self._lineup, clock)
+        slots = [slot for device in inputs.devices for slot in device.slots]
+        subjects = self._placement.subjects(inputs.devices, self._lineup)
+        faces = {
+            slot.id: scene.face(slot, subjects[slot.id], self._overlays.on(slot.id, subjects[slot.id]))
+            for slot in slots
+        }
+        may_cover = self._now < self._configured_at + ALARM_COVERS_FOR
+        faces |= scene.notices(slots, faces, inputs.config_error is not None, may_cover)
+        if view := self._answering.view:
+            faces |= {slot: key.face for slot, key in view.keys.items()}
+        timers = (moment for moment in (*self._timers(), self._now + clock.changes_in) if moment > self._now)
+        self.redraw_at = min(timers, default=math.inf)
+        return {
+            device.id: Picture(
+                {slot.id: faces[slot.id] for slot in device.slots},
+                self._backlight.level(self._now),
+                self._placement.has_pages,
+                view.id if view and view.device == device else None,
+            )
+            for device in inputs.devices
+        }
 
     def _timers(self) -> Iterator[float]:
         yield self._backlight.dims_at
-        yield self._touched_at + BACK_TO_FIRST_PAGE
-        yield from self._details.values()
-        yield from (until for _, until in self._failures.values())
-        yield from (since + after for _, since in self._held.values() for after in (HOLD, LONGEST_HOLD))
-        if self._broken_at is not None:
-            yield self._broken_at + ALARM_COVERS_FOR
-
-    def _compose(self, now: float) -> Picture:
-        if self._page and now >= self._touched_at + BACK_TO_FIRST_PAGE:
-            self._turn_to(0)
-        keys = [self._face(key, now) for key in range(self._key_count)]
-        blank = [key for key, face in enumerate(keys) if isinstance(face, Blank)]
-        quiet = describe.NO_SESSIONS if self._report.claude_found else describe.NO_CLAUDE
-        if self._lineup.spotlight is None and blank:
-            keys[blank.pop(0)] = quiet
-        if self._broken_at is not None and (blank or now < self._broken_at + ALARM_COVERS_FOR):
-            keys[blank[-1] if blank else -1] = describe.BROKEN_CONFIG
-        has_pages = len(self._seats.pages) > 1
-        return Picture(tuple(keys), self._lineup.spotlight or quiet, has_pages, self._backlight.level(now))
-
-    def _face(self, key: int, now: float) -> Face:
-        if key in self._failures and now < self._failures[key][1]:
-            return self._failures[key][0]
-        if key == self._seats.pager:
-            return self._pager
-        who = self._seats.pages[self._page].get(key)
-        if who is None:
-            # A later page may have borrowed a pinned key that is not vacant at all.
-            return Blank() if key in self._seats.pages[0] else self._vacancies.get(key) or Blank()
-        occupant = self._lineup.occupants[who]
-        since = self._held[key][1] if key in self._held else now
-        is_held = since + HOLD <= now < since + LONGEST_HOLD
-        if occupant.session and (is_held or now < self._details.get(who, now)):
-            return describe.detail_of(occupant.session)
-        return occupant.face
+        yield self._placement.paging.goes_back_at
+        yield self._configured_at + ALARM_COVERS_FOR
+        yield from self._gestures.timers()
+        yield from self._overlays.timers()
+        yield from self._answering.timers()

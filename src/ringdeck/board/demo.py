@@ -1,68 +1,128 @@
 """Every face, from made-up sessions that go through the real resolver."""
 
+from typing import Any
+
 from ringdeck.board import describe
-from ringdeck.board.faces import Button, Face, Pager, Strip, Vacant
-from ringdeck.board.names import Lettering, shorten
+from ringdeck.board.clock import MINUTE, Clock
+from ringdeck.board.faces import Button, Face, Pager, SessionFace, SessionPanel, Vacant
+from ringdeck.board.fitting import fit_names
+from ringdeck.board.lettering import Lettering
+from ringdeck.board.names import Namer
+from ringdeck.board.request_keys import lay_out
+from ringdeck.config.values import Config
 from ringdeck.gauge.evidence import Evidence, History
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.table import built_in
-from ringdeck.model.session import Session, State
+from ringdeck.model.requests import Question, Request
+from ringdeck.model.session import ErrorKind, Session, State, WaitingFor
+from ringdeck.model.usage import Allowance, Usage
+
+_NOW = 1_800_000_000
 
 
-def _session(
-    name: str,
-    tokens: int | None,
-    state: State = State.IDLE,
-    model: str = "claude-opus-5-6",
-    host: str | None = None,
-    stale: bool = False,
-) -> Session:
+def _ago(minutes: int) -> int:
+    return _NOW - minutes * MINUTE
+
+
+def _session(name: str, tokens: int | None, model: str = "claude-opus-5-6", **fields: Any) -> Session:
+    fields = {"state": State.IDLE, "branch": "fix-login"} | fields
     history = History(tokens=tokens, model=model, marker_recorded=True)
-    reading = resolve(Evidence(session_id=name, history=history, version=built_in().verified_on))
-    return Session(name=name, branch="fix-login", state=state, host=host, stale=stale, reading=reading)
+    session_id = f"{name} {fields['branch']}"
+    reading = resolve(Evidence(session_id=session_id, history=history, version=built_in().verified_on))
+    return Session(name=name, reading=reading, **fields)
 
 
-_API = _session("api", 138_000)
-_INGEST = _session("ingest", 356_000, State.WORKING)
-_BILLING = _session("billing", 168_000, State.WAITING)
-_GATEWAY = _session("gateway", 100_000, model="claude-opus-6")
-_DOCS = _session("docs", 304_000)
-_TRAIN = _session("train", 244_000, State.WORKING, host="devbox")
+def _waiting(name: str, tokens: int, waiting_for: WaitingFor, minutes: int, **fields: Any) -> Session:
+    return _session(name, tokens, state=State.WAITING, waiting_for=waiting_for, since=_ago(minutes), **fields)
 
 
-def demo_faces(lettering: Lettering) -> list[tuple[str, Face]]:
-    """Each with its caption."""
+def _failed(name: str, tokens: int, error: ErrorKind, minutes: int) -> Session:
+    return _session(name, tokens, state=State.ERROR, error=error, since=_ago(minutes))
 
-    def face(session: Session, finished: bool = False) -> Face:
-        return describe.face_of(session, shorten(session.name, lettering.fits), finished)
 
+# By caption.
+_SESSIONS = {
+    "idle": _session("api", 138_000),
+    "working": _session("storefront", 232_000, state=State.WORKING),
+    "finished": _session("docs", 304_000, finished_at=_ago(12)),
+    "compacts soon": _session("ingest", 356_000, state=State.WORKING),
+    "asks to run": _waiting("billing", 168_000, WaitingFor.PERMISSION, 4),
+    "asks you": _waiting("search", 96_000, WaitingFor.QUESTION, 31),
+    "has a plan": _waiting("shop-fix-logout-button", 212_000, WaitingFor.PLAN, 130),
+    "two lines": _session("shop-fix-login-redirect", 140_000),
+    "twin, by branch": _session("shop", 304_000, branch="hotfix"),
+    "its twin": _session("shop", 52_000, branch="main"),
+    "at a limit": _failed("etl", 136_000, ErrorKind.RATE_LIMIT, 70),
+    "logged out": _failed("mobile", 72_000, ErrorKind.AUTH, 2),
+    "window unknown": _session("gateway", 100_000, "claude-opus-6"),
+    "no reading yet": _session("new-idea", None),
+    "full, no tick": _session("scratch", 199_500, "claude-haiku-4-5"),
+    "other machine": _session("train", 244_000, state=State.WORKING, host="devbox"),
+    "waits there": _waiting("mighty-brewing-honey", 88_000, WaitingFor.PERMISSION, 9, host="devbox"),
+    "link lost": _session("eval", None, host="gpu-2", stale=True),
+}
+_ON_PANELS = (
+    *("asks to run", "at a limit", "finished", "working"),
+    *("has a plan", "waits there", "compacts soon", "window unknown"),
+)
+_PUSH = ("command", "git push --force-with-lease origin fix-login")
+_COLOURS = Question("Which colour?", ("Red", "Blue"))
+
+
+def _face(caption: str, lettering: Lettering, is_next: bool = False) -> SessionFace:
+    names = fit_names(Namer().name((session, None) for session in _SESSIONS.values()), lettering)
+    session = _SESSIONS[caption]
+    return describe.face_of(session, names[session.key], Config(), Clock(_NOW), is_next)
+
+
+def _usage(five_hour: int, seen_minutes_ago: int) -> Face:
+    usage = Usage("", _ago(seen_minutes_ago), Allowance(five_hour, _ago(-80)), Allowance(31, _ago(-4000)))
+    return describe.usage_face(usage, Config(), Clock(_NOW))
+
+
+def demo_keys(lettering: Lettering) -> dict[str, Face]:
+    """By caption."""
+    return {
+        **{caption: _face(caption, lettering) for caption in _SESSIONS},
+        "next": _face("asks to run", lettering, is_next=True),
+        "next, quiet": describe.NOBODY_WAITS,
+        "plan usage": _usage(82, 1),
+        "usage, older": _usage(42, 25),
+        "no usage": describe.usage_face(None, Config(), Clock(_NOW)),
+        "held": describe.detail_of(_SESSIONS["idle"]),
+        "held, grey": describe.detail_of(_SESSIONS["window unknown"]),
+        "pager, lit": Pager(4, "1 waiting"),
+        "pager": Pager(4),
+        "pinned, vacant": Vacant("infra"),
+        "plain button": Button("Mute"),
+        "held, no usage": describe.USAGE_NEVER_SEEN,
+        "no terminal": describe.CANNOT_FOCUS,
+        "command failed": describe.PRESS_FAILED,
+        "broken config": describe.BROKEN_CONFIG,
+        "no sessions": describe.NO_SESSIONS,
+        "no claude": describe.NO_CLAUDE,
+    }
+
+
+def demo_panels(lettering: Lettering) -> list[Face]:
     return [
-        ("idle", face(_API)),
-        ("working", face(_session("storefront", 232_000, State.WORKING))),
-        ("just finished", face(_DOCS, finished=True)),
-        ("compacts soon", face(_INGEST)),
-        ("waiting for you", face(_BILLING)),
-        ("window unknown", face(_GATEWAY)),
-        ("no reading yet", face(_session("new-idea", None))),
-        ("API error", face(_session("etl", 68_000, State.ERROR, "claude-sonnet-4-6"))),
-        ("long name", face(_session("payments-service-v2", 32_000))),
-        ("full, no tick", face(_session("scratch", 199_500, model="claude-haiku-4-5"))),
-        ("other machine", face(_TRAIN)),
-        ("link lost", face(_session("eval", None, host="gpu-2", stale=True))),
-        ("held", describe.detail_of(_API)),
-        ("held, grey", describe.detail_of(_GATEWAY)),
-        ("pager, lit", Pager(4, "1 waiting")),
-        ("pager", Pager(4)),
-        ("pinned, vacant", Vacant("infra")),
-        ("plain button", Button("Mute")),
-        ("unreadable", face(_session("notes", None, stale=True))),
-        ("no terminal", describe.CANNOT_FOCUS),
-        ("command failed", describe.PRESS_FAILED),
-        ("broken config", describe.BROKEN_CONFIG),
-        ("no sessions", describe.NO_SESSIONS),
-        ("no claude", describe.NO_CLAUDE),
+        SessionPanel(_face(caption, lettering), describe.detail_of(_SESSIONS[caption]))
+        for caption in _ON_PANELS
     ]
 
 
-def demo_strips() -> list[Strip]:
-    return [describe.spotlight_on(session, session.name, False) for session in (_BILLING, _GATEWAY, _TRAIN)]
+def demo_views(key_count: int, lettering: Lettering) -> list[list[Face]]:
+    """A command, and a question."""
+    requests = {
+        "asks to run": Request(id=1, pid=1, tool="Bash", fields=(_PUSH,)),
+        "asks you": Request(id=2, pid=2, tool="AskUserQuestion", question=_COLOURS),
+    }
+    return [
+        [
+            key.face
+            for key in lay_out(
+                request, _SESSIONS[caption], _face(caption, lettering).name, key_count, lettering
+            )
+        ]
+        for caption, request in requests.items()
+    ]

@@ -1,89 +1,159 @@
-"""From a session to what its faces say."""
+"""From a session, or the plan's usage, to what its faces say."""
 
-from ringdeck.board.faces import Button, Detail, Gauge, Mood, Notice, SessionFace, Spotlight, Tone
+from ringdeck.board.attention import Alert, alert_of, pressure
+from ringdeck.board.clock import MINUTE, Clock
+from ringdeck.board.faces import Bar, Detail, DisplayState, Notice, Ring, SessionFace, Tone, UsageFace
+from ringdeck.config.values import Config
 from ringdeck.gauge.ids import display_name, is_marked
 from ringdeck.gauge.sizes import short_size, tokens_of_window
 from ringdeck.model.notes import Note
 from ringdeck.model.reading import Reading, WindowSource
-from ringdeck.model.session import Session, State
-
-AMBER_FROM, RED_FROM = 0.75, 0.90
+from ringdeck.model.session import ErrorKind, Session, State, WaitingFor
+from ringdeck.model.usage import Allowance, Usage
 
 NO_SESSIONS = Notice("no Claude sessions")
 NO_CLAUDE = Notice("claude not found")
+NOBODY_WAITS = Notice("nobody waits")
 BROKEN_CONFIG = Notice("config error", alarm=True)
 CANNOT_FOCUS = Notice("can't focus", alarm=True)
 PRESS_FAILED = Notice("press failed", alarm=True)
+USAGE_NEVER_SEEN = Notice("needs the status line and a plan")
+USAGE_WAS_RESET = Notice("reset since the last reply")
 
-# Most urgent first.
-ALERTS = ("waiting", "near full", "finished")
+ALERT_WORDS = {
+    Alert.WAITING: "waiting",
+    Alert.FAILED: "failed",
+    Alert.FINISHED: "finished",
+    Alert.NEAR_FULL: "near full",
+}
+_WAIT_WORDS: dict[WaitingFor | None, str] = {
+    WaitingFor.PERMISSION: "allow?",
+    WaitingFor.QUESTION: "question",
+    WaitingFor.PLAN: "plan",
+}
+_ERROR_WORDS: dict[ErrorKind | None, str] = {
+    ErrorKind.RATE_LIMIT: "limit",
+    ErrorKind.AUTH: "login",
+    ErrorKind.SERVER: "server",
+}
+_ALERT_STATES: dict[Alert | None, DisplayState] = {
+    Alert.WAITING: DisplayState.WAITING,
+    Alert.FAILED: DisplayState.ERROR,
+    Alert.FINISHED: DisplayState.FINISHED,
+}
+# Use on other machines is not seen, so an older value may be well behind.
+_USAGE_FRESH_FOR = 15 * MINUTE
 
-_MOODS = {State.WORKING: Mood.WORKING, State.WAITING: Mood.WAITING, State.ERROR: Mood.ERROR}
-_URGENCY = {Mood.WAITING: 4, Mood.ERROR: 2, Mood.FINISHED: 1, Mood.STALE: -1}
+
+def face_of(
+    session: Session, name: tuple[str, ...], config: Config, clock: Clock, is_next: bool = False
+) -> SessionFace:
+    state = state_of(session, config)
+    caption = caption_of(session, state, clock)
+    return SessionFace(name, ring_of(session, config), state, caption, session.host, is_next)
 
 
-def pressure(reading: Reading) -> float:
-    """How far a session is on its way to the compaction point, or to the window where there is none."""
-    if reading.tokens_used is None or reading.window_source is WindowSource.DEFAULT:
-        return 0
-    return reading.tokens_used / (reading.compacts_at or reading.tokens_total)
+def state_of(session: Session, config: Config) -> DisplayState:
+    if session.stale:
+        return DisplayState.STALE
+    calm = DisplayState.WORKING if session.state is State.WORKING else DisplayState.IDLE
+    return _ALERT_STATES.get(alert_of(session, config), calm)
 
 
-def gauge_of(session: Session) -> Gauge:
+def caption_of(session: Session, state: DisplayState, clock: Clock) -> str:
+    """Why a session needs you, and for how long. An older remote tells neither."""
+    words = {
+        DisplayState.WAITING: _WAIT_WORDS.get(session.waiting_for, "waiting"),
+        DisplayState.ERROR: _ERROR_WORDS.get(session.error, "error"),
+        DisplayState.FINISHED: "done",
+    }
+    if state not in words:
+        return ""
+    began = session.finished_at if state is DisplayState.FINISHED else session.since
+    return words[state] if began is None else f"{words[state]} {clock.since(began)}"
+
+
+def ring_of(session: Session, config: Config) -> Ring:
     reading = session.reading
     if session.stale:
-        return Gauge("stale")
+        return Ring("stale")
     if reading.tokens_used is None or reading.pct_used is None:
-        return Gauge("–")
+        return Ring("–")
     if reading.window_source is WindowSource.DEFAULT:
-        return Gauge(short_size(reading.tokens_used), reading.pct_used, Tone.GUESS)
-    way = pressure(reading)
-    tone = Tone.RED if way >= RED_FROM else Tone.AMBER if way >= AMBER_FROM else Tone.CALM
+        return Ring(short_size(reading.tokens_used), reading.pct_used, Tone.GUESS)
     tick = min(100, 100 * reading.compacts_at / reading.tokens_total) if reading.compacts_at else None
-    return Gauge(f"{reading.pct_used}%", reading.pct_used, tone, tick)
+    return Ring(str(reading.pct_used), reading.pct_used, _tone(pressure(reading), config), tick)
 
 
-def face_of(session: Session, name: str, finished: bool) -> SessionFace:
-    calm = Mood.FINISHED if finished else Mood.IDLE
-    mood = Mood.STALE if session.stale else _MOODS.get(session.state, calm)
-    return SessionFace(name, gauge_of(session), mood, session.host)
+def _tone(percent: float, config: Config) -> Tone:
+    amber_from, red_from = config.warn_at
+    if percent >= red_from:
+        return Tone.RED
+    return Tone.AMBER if percent >= amber_from else Tone.CALM
 
 
 def detail_of(session: Session) -> Detail:
     reading = session.reading
-    model = (
-        display_name(reading.model) + (" 1M" if is_marked(reading.model) else "") if reading.model else "–"
-    )
-    return Detail(model, tokens_of_window(reading), _outlook(reading), session.branch)
+    return Detail(_model_name(reading.model), tokens_of_window(reading), _outlook(reading), session.branch)
+
+
+def _model_name(model: str | None) -> str:
+    if model is None:
+        return "–"
+    return display_name(model) + (" 1M" if is_marked(model) else "")
 
 
 def _outlook(reading: Reading) -> str:
     """What is left before compaction, or why that is not known."""
-    if reading.tokens_used is None:
-        return reading.note.cause if isinstance(reading.note, Note) else ""
-    if reading.window_source is WindowSource.DEFAULT:
-        return reading.note.cause if isinstance(reading.note, Note) else "window unknown"
+    if reading.tokens_used is None or reading.window_source is WindowSource.DEFAULT:
+        return reading.note.cause if isinstance(reading.note, Note) else "See status"
     left = (reading.compacts_at or reading.tokens_total) - reading.tokens_used
-    return f"{short_size(left)} left" if left > 0 else "compacts next" if reading.compacts_at else "full"
+    if left > 0:
+        return f"{short_size(left)} left"
+    return "compacts next" if reading.compacts_at else "full"
 
 
-def spotlight_on(session: Session, name: str, finished: bool) -> Spotlight:
-    return Spotlight(face_of(session, name, finished), detail_of(session))
+def windows_of(usage: Usage | None, clock: Clock) -> dict[str, Allowance | None]:
+    """By label. One whose reset has passed has no value."""
+    windows = {"5 h": usage.five_hour if usage else None, "7 d": usage.seven_day if usage else None}
+    return {
+        label: window if window and window.resets_at > clock.wall else None
+        for label, window in windows.items()
+    }
 
 
-def urgency(session: Session, face: SessionFace) -> tuple[int, float]:
-    """Waiting, then about to compact, then failed, then finished, then the fullest."""
-    return max(_URGENCY.get(face.mood, 0), 3 if face.gauge.tone is Tone.RED else -1), pressure(
-        session.reading
+def usage_face(usage: Usage | None, config: Config, clock: Clock) -> UsageFace:
+    windows = windows_of(usage, clock)
+    five_hour, seven_day = (
+        Bar(label, window.pct_used, _tone(window.pct_used, config)) if window else Bar(label)
+        for label, window in windows.items()
     )
+    known = [window for window in windows.values() if window]
+    if usage is None or not known:
+        return UsageFace((five_hour, seven_day), ("no usage",))
+    # With both used up, only the later reset lets work go on.
+    nearer = max(known, key=lambda window: (window.pct_used, window.resets_at))
+    footer = filter(None, [f"resets {clock.until(nearer.resets_at)}", age_of(usage, clock)])
+    return UsageFace((five_hour, seven_day), tuple(footer))
 
 
-def alert_of(face: SessionFace | Button) -> str | None:
-    """Why a session that is out of sight lights the pager."""
-    if isinstance(face, Button):
+def age_of(usage: Usage, clock: Clock) -> str | None:
+    """None while it is fresh."""
+    fresh_for = usage.seen_at + _USAGE_FRESH_FOR - clock.wall
+    if fresh_for > 0:
+        clock.expires_in(fresh_for)
         return None
-    if face.mood is Mood.WAITING:
-        return "waiting"
-    if face.gauge.tone is Tone.RED:
-        return "near full"
-    return "finished" if face.mood is Mood.FINISHED else None
+    return f"seen {clock.since(usage.seen_at)} ago"
+
+
+def usage_detail(usage: Usage | None, clock: Clock) -> Detail | Notice:
+    """For a hold: both resets, or why there is nothing to show."""
+    if usage is None:
+        return USAGE_NEVER_SEEN
+    windows = windows_of(usage, clock)
+    if not any(windows.values()):
+        return USAGE_WAS_RESET
+    five_hour, seven_day = (
+        f"{label}: {clock.until(window.resets_at) if window else '–'}" for label, window in windows.items()
+    )
+    return Detail("resets in", five_hour, seven_day, f"seen {clock.since(usage.seen_at)} ago")

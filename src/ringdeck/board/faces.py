@@ -1,8 +1,11 @@
-"""What a key says. A face is a value, so "did this key change?" is `==`."""
+"""What a slot says. A face is a value, so "did this key change?" is `==`."""
 
+from collections.abc import Mapping
 from enum import Enum, auto
 
 from msgspec import Struct
+
+from ringdeck.board.slots import SlotId
 
 
 class Tone(Enum):
@@ -12,7 +15,7 @@ class Tone(Enum):
     GUESS = auto()
 
 
-class Mood(Enum):
+class DisplayState(Enum):
     IDLE = auto()
     WORKING = auto()
     FINISHED = auto()
@@ -21,7 +24,7 @@ class Mood(Enum):
     STALE = auto()
 
 
-class Gauge(Struct, frozen=True):
+class Ring(Struct, frozen=True):
     """`fill` and `tick` are percentages of the way round. With no reading there is no tone."""
 
     text: str
@@ -29,12 +32,19 @@ class Gauge(Struct, frozen=True):
     tone: Tone | None = None
     tick: float | None = None
 
+    @property
+    def is_measured(self) -> bool:
+        """Whether `text` is a percentage."""
+        return self.tone not in (None, Tone.GUESS)
+
 
 class SessionFace(Struct, frozen=True):
-    name: str
-    gauge: Gauge
-    mood: Mood
+    name: tuple[str, ...]  # one line or two
+    ring: Ring
+    state: DisplayState
+    caption: str = ""  # why, and how long: `allow? 4m`
     host: str | None = None
+    is_next: bool = False
 
 
 class Detail(Struct, frozen=True):
@@ -42,6 +52,26 @@ class Detail(Struct, frozen=True):
     tokens: str
     outlook: str
     branch: str | None
+
+
+class SessionPanel(Struct, frozen=True):
+    """A panel is wide enough for the details too."""
+
+    face: SessionFace
+    detail: Detail
+
+
+class Bar(Struct, frozen=True):
+    """One of the plan's windows. With no value there is no tone."""
+
+    label: str
+    fill: int = 0
+    tone: Tone | None = None
+
+
+class UsageFace(Struct, frozen=True):
+    bars: tuple[Bar, Bar]
+    footer: tuple[str, ...]
 
 
 class Vacant(Struct, frozen=True):
@@ -68,23 +98,62 @@ class Blank(Struct, frozen=True):
     pass
 
 
-Face = SessionFace | Detail | Vacant | Button | Pager | Notice | Blank
+class Mark(Enum):
+    LETTER = auto()
+    ESCAPE = auto()  # spells out what cannot be shown as it is
+    SPACE = auto()  # a space that a gap alone would not prove
+    JOIN = auto()  # the word goes on in the next line
 
 
-class Spotlight(Struct, frozen=True):
-    """One session, on the strip of a Plus or the bar of a Neo."""
-
-    face: SessionFace
-    detail: Detail
+class Glyph(Struct, frozen=True):
+    mark: Mark
+    text: str = ""
 
 
-Strip = Spotlight | Notice | Blank
+class Part(Enum):
+    HEADING = auto()
+    FIELD = auto()
+    VALUE = auto()
+
+
+class Line(Struct, frozen=True):
+    part: Part
+    glyphs: tuple[Glyph, ...]
+
+
+class RequestPage(Struct, frozen=True):
+    """One key's share of a request. The first has the session's `name`."""
+
+    lines: tuple[Line, ...]
+    name: tuple[str, ...] = ()
+    number: str = ""
+
+
+class Option(Struct, frozen=True):
+    """One answer to a question."""
+
+    lines: tuple[Line, ...]
+
+
+class Choice(Enum):
+    BACK = "Back"
+    DENY = "Deny"
+    ALLOW = "Allow"
+    TERMINAL = "Go to terminal"
+    TOO_LONG = "Too long: go to terminal"
+
+
+Face = (
+    (SessionFace | SessionPanel | Detail | UsageFace)
+    | (Vacant | Button | Pager | Notice | Blank)
+    | (RequestPage | Option | Choice)
+)
 
 
 class Picture(Struct, frozen=True):
-    """All that a deck shows."""
+    """All that one device shows."""
 
-    keys: tuple[Face, ...]
-    strip: Strip = Blank()
-    has_pages: bool = False
+    faces: Mapping[SlotId, Face]
     brightness: int = 100
+    has_pages: bool = False
+    view: int | None = None  # the answer view that is open on it

@@ -1,90 +1,90 @@
-"""The sessions and buttons that want a key, each with its face."""
+"""The sessions that want a slot, with what the config and the past say of each."""
+
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from ringdeck.board.describe import face_of, spotlight_on, urgency
-from ringdeck.board.faces import Button, Mood, SessionFace, Spotlight, Vacant
-from ringdeck.board.names import Lettering, Namer, Naming
-from ringdeck.config.values import Config, KeySettings, Rule
-from ringdeck.model.session import Session, SessionKey, State
-
-# A session, or the number of a button's rule.
-Who = SessionKey | int
+from ringdeck.board.attention import Alert, alert_of, by_need
+from ringdeck.board.fitting import Lines, fit_names
+from ringdeck.board.lettering import Lettering
+from ringdeck.board.names import Name, Namer
+from ringdeck.board.turns import Turns
+from ringdeck.config.values import Config, KeySettings
+from ringdeck.model.session import Kind, Session, SessionKey
 
 
 class Occupant(Struct, frozen=True):
-    face: SessionFace | Button
-    key: KeySettings
-    session: Session | None = None
+    session: Session  # with a `finished_at` only until you have seen it
+    settings: KeySettings
+    alert: Alert | None
 
 
 class Lineup:
-    def __init__(self, lettering: Lettering) -> None:
-        self.occupants: dict[Who, Occupant] = {}
-        self.spotlight: Spotlight | None = None
-        # Whether the last update had a session start to wait, or finish.
-        self.called = False
-        self.lettering = lettering
-        self._namer = Namer(lettering)
-        self._namings: dict[SessionKey, Naming] = {}
-        self._names: dict[SessionKey, str] = {}
+    def __init__(self, wall: float) -> None:
+        self.occupants: dict[SessionKey, Occupant] = {}  # oldest first
+        self.by_need: list[SessionKey] = []
+        self.turns = Turns(wall)
+        self.names = Names()
         self._models: dict[SessionKey, str | None] = {}
-        self._states: dict[SessionKey, State] = {}
-        self._finished: set[SessionKey] = set()
 
-    def letter_in(self, lettering: Lettering) -> None:
-        if lettering != self.lettering:
-            self.lettering, self._namer, self._namings = lettering, Namer(lettering), {}
-
-    def acknowledge(self, session: Session) -> None:
-        self._finished.discard(session.key)
-
-    def update(self, sessions: tuple[Session, ...], config: Config) -> None:
+    def update(self, sessions: Iterable[Session], config: Config, wall: float) -> None:
+        followed = self.turns.follow(sessions, wall)
         # The model is unknown after /clear and /model, and a rule on it should hold until the next reply.
-        self._models = {one.key: one.reading.model or self._models.get(one.key) for one in sessions}
-        keyed = ((session, config.settings_for(session, self._models[session.key])) for session in sessions)
-        shown = {session.key: (session, key) for session, key in keyed if not key.hide}
-        self._follow_turns({one: session.state for one, (session, _) in shown.items()})
-        namings = {
-            one: Naming(key.label or session.name, session.branch, session.host)
-            for one, (session, key) in shown.items()
+        self._models = {
+            session.key: session.reading.model or self._models.get(session.key) for session in followed
         }
-        if namings != self._namings:
-            self._namings, self._names = namings, self._namer.names(namings)
-        faces = {one: face_of(shown[one][0], self._names[one], one in self._finished) for one in shown}
-
-        buttons = {number: rule.settings for number, rule in enumerate(config.rules) if rule.is_button}
-        self.occupants = {number: Occupant(_button(key), key) for number, key in buttons.items()}
-        for one, (session, key) in shown.items():
-            self.occupants[one] = Occupant(faces[one], key, session)
-        self.spotlight = None
-        if first := max(shown, key=lambda one: urgency(shown[one][0], faces[one]), default=None):
-            # The strip has room for the whole name, unless it is the shortening that tells two apart.
-            name = namings[first].name
-            has_twin = sum(naming.name == name for naming in namings.values()) > 1
-            finished = faces[first].mood is Mood.FINISHED
-            self.spotlight = spotlight_on(shown[first][0], self._names[first] if has_twin else name, finished)
-
-    def _follow_turns(self, states: dict[SessionKey, State]) -> None:
-        before, self._states = self._states, states
-        at_rest = {one for one, state in states.items() if state in (State.IDLE, State.ERROR)}
-        ended = {one for one in at_rest if before.get(one) is State.WORKING}
-        self._finished = (self._finished & at_rest) | ended
-        asking = (state is State.WAITING and before.get(one) is not state for one, state in states.items())
-        self.called = bool(ended) or any(asking)
+        self.occupants = {}
+        for session in followed:
+            settings = config.settings_for(session, self._models[session.key])
+            if not settings.hide:
+                self.occupants[session.key] = Occupant(session, settings, alert_of(session, config))
+        shown = self.occupants.values()
+        self.by_need = [session.key for session in by_need((each.session for each in shown), config)]
+        self.names.update(shown)
 
 
-def _button(key: KeySettings) -> Button:
-    return Button(key.label or (key.press[0] if key.press else ""))
+class Names:
+    """Cut for each size of slot when it first asks, and again only when a name changes."""
+
+    def __init__(self) -> None:
+        self._namer = Namer()
+        self._names: dict[SessionKey, Name] = {}
+        self._fitted: dict[Lettering, dict[SessionKey, Lines]] = {}
+
+    def update(self, occupants: Iterable[Occupant]) -> None:
+        names = self._namer.name((occupant.session, occupant.settings.label) for occupant in occupants)
+        if names != self._names:
+            self._names = names
+            self.forget_cuts()
+
+    def forget_cuts(self) -> None:
+        self._fitted = {}
+
+    def of(self, key: SessionKey, lettering: Lettering) -> Lines:
+        if lettering not in self._fitted:
+            self._fitted[lettering] = fit_names(self._names, lettering)
+        return self._fitted[lettering][key]
 
 
-def vacancies(config: Config) -> dict[int, Vacant]:
-    """What each pinned key shows while it has no session."""
-    pins = (rule for rule in reversed(config.rules) if not rule.settings.hide)
-    return {rule.settings.position - 1: Vacant(_label(rule)) for rule in pins if rule.settings.position}
+Occupants = Mapping[SessionKey, Occupant]
 
 
-def _label(rule: Rule) -> str:
-    match = rule.match
-    folder = match.folders[0].rstrip("/").rpartition("/")[2] if match.folders else None
-    return rule.settings.label or match.name or folder or match.host or match.model or match.entrypoint or ""
+def needs_attention(before: Occupants, after: Occupants) -> bool:
+    """Whether a session has begun to wait, has failed or has finished."""
+
+    def calls(occupants: Occupants) -> set[object]:
+        calling = (item for item in occupants.items() if item[1].alert not in (None, Alert.NEAR_FULL))
+        return {(key, occupant.alert, occupant.session.finished_at) for key, occupant in calling}
+
+    return bool(calls(after) - calls(before))
+
+
+def successions(before: Occupants, after: Occupants) -> dict[SessionKey, SessionKey]:
+    """From each session that has moved to the background to its job, which is another process."""
+    ended = {(key.host, gone.session.cwd): key for key, gone in before.items() if key not in after}
+    jobs = (new.session for key, new in after.items() if key not in before)
+    return {
+        ended.pop((job.host, job.cwd)): job.key
+        for job in jobs
+        if job.kind is Kind.BACKGROUND and (job.host, job.cwd) in ended
+    }

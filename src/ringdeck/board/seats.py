@@ -1,62 +1,115 @@
-"""Who has which key. Nobody moves unless they must."""
+"""Who has which slot. Nobody moves unless they must, and whoever had to goes back when they can."""
 
 import itertools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Generic, TypeVar
 
+Where = TypeVar("Where")
 Who = TypeVar("Who")
 
 
-class Seats(Generic[Who]):
-    """Keys are counted from 0. `pages[0]` is the first page; pinned keys are the same on every page."""
+class Seats(Generic[Where, Who]):
+    """`pages[0]` is the first page; pinned slots are the same on every page.
+
+    Each slot remembers who claimed it, also while it is absent: that is how sessions find their keys again
+    when a deck is plugged back in, or the user pages back in Elgato's app.
+    """
 
     def __init__(self) -> None:
-        self.pages: list[dict[int, Who]] = [{}]
-        self.pager: int | None = None
-        self._keys: dict[Who, int] = {}
-        # Places on the later pages, counted through all of them.
-        self._places: dict[Who, int] = {}
-        self._wishes: Mapping[Who, int | None] = {}
+        self.pages: list[dict[Where, Who]] = [{}]
+        self.pager: Where | None = None
+        self._claims: dict[Where, Who] = {}  # oldest first
+        self._overflow: dict[Who, int] = {}  # places on the later pages, counted through all of them
+        self._slots: Sequence[Where] = ()
+        self._wanted_slots: Mapping[Who, Where | None] = {}
 
-    def assign(self, wishes: Mapping[Who, int | None], key_count: int, pinned: Collection[int]) -> None:
-        """`wishes` holds everyone, oldest first, with the pinned key that each asks for."""
-        free = [key for key in range(key_count) if key not in pinned]
-        self._keys = {
-            who: key
-            for who, key in self._keys.items()
-            if who in wishes and key < key_count and (key not in pinned or key == wishes[who])
-        }
-        for who, wish in wishes.items():
-            may_move = who not in self._keys or wish != self._wishes.get(who)
-            if wish is not None and wish < key_count and may_move and wish not in self._keys.values():
-                self._keys[who] = wish
-        self._wishes = wishes
+    def hand_over(self, successions: Iterable[tuple[Who, Who]]) -> None:
+        successors = dict(successions)
+        self._claims = {slot: successors.get(who, who) for slot, who in self._claims.items()}
+        self._overflow = {successors.get(who, who): place for who, place in self._overflow.items()}
 
-        standing = [who for who in wishes if who not in self._keys]
-        standing.sort(key=lambda who: (who not in self._places, self._places.get(who, 0)))
-        holders = {key: who for who, key in self._keys.items()}
-        empty = [key for key in free if key not in holders]
-        self.pager = free[-1] if free and len(standing) > len(empty) else None
-        if self.pager in holders:
-            standing.insert(0, holders[self.pager])
-            del self._keys[holders[self.pager]]
-        empty = [key for key in empty if key != self.pager]
-        self._keys.update(zip(standing, empty, strict=False))
-        self._place(standing[len(empty) :])
-        # With no free key but the pager, the later pages have to borrow the pinned ones.
-        self._paginate(free[:-1] or [key for key in range(key_count) if key != self.pager])
+    def assign(
+        self, wanted_slots: Mapping[Who, Where | None], slots: Sequence[Where], pinned: Collection[Where]
+    ) -> None:
+        """`wanted_slots` holds everyone, oldest first, with the pinned slot that each asks for."""
+        # While slots come and go, every move is only a loan.
+        for_good = slots == self._slots
+        self._slots = slots
+        if len(slots) < 2:
+            self.pages = [{}]
+            self.pager = None
+            return
+        free = [slot for slot in slots if slot not in pinned]
+        seated = self._pinned_seats(wanted_slots)
+        self._wanted_slots = wanted_slots
+        seated |= self._claimed_seats(wanted_slots.keys() - seated.values(), free)
+        unseated = self._in_turn(wanted_slots, seated)
+        empty = [slot for slot in free if slot not in seated]
+        self.pager = self._pager_among(free, empty, for_good) if len(unseated) > len(empty) else None
+        if self.pager is not None and self.pager in seated:
+            unseated.insert(0, seated.pop(self.pager))
+        empty = [slot for slot in empty if slot != self.pager]
+        seated.update(zip(empty, unseated, strict=False))
+        self._claim(seated, free, for_good)
+        self._place(unseated[len(empty) :])
+        # With no free slot but the pager, the later pages have to borrow the pinned ones.
+        room = [slot for slot in free if slot != self.pager] or [slot for slot in slots if slot != self.pager]
+        self._paginate(seated, room)
+
+    def _pinned_seats(self, wanted_slots: Mapping[Who, Where | None]) -> dict[Where, Who]:
+        """A second match that has made do with a free slot stays there."""
+        first_page = self.pages[0]
+        seated = {slot: who for slot, who in first_page.items() if wanted_slots.get(who) == slot}
+        in_sight = set(first_page.values())
+        for who, slot in wanted_slots.items():
+            if slot is not None and (who not in in_sight or slot != self._wanted_slots.get(who)):
+                seated.setdefault(slot, who)
+        return seated
+
+    def _claimed_seats(self, claimants: Collection[Who], free: Collection[Where]) -> dict[Where, Who]:
+        oldest: dict[Who, Where] = {}
+        for slot, who in self._claims.items():
+            if who in claimants and slot in free:
+                oldest.setdefault(who, slot)
+        return {slot: who for who, slot in oldest.items()}
+
+    def _in_turn(self, everyone: Collection[Who], seated: Mapping[Where, Who]) -> list[Who]:
+        has_seat = set(seated.values())
+        unseated = (who for who in everyone if who not in has_seat)
+        return sorted(unseated, key=lambda who: (who not in self._overflow, self._overflow.get(who, 0)))
+
+    def _pager_among(self, free: list[Where], empty: list[Where], for_good: bool) -> Where | None:
+        if for_good and self.pager in free:
+            return self.pager
+        return next(reversed(empty or free), None)
+
+    def _claim(self, seated: Mapping[Where, Who], free: Collection[Where], for_good: bool) -> None:
+        seats = {who: slot for slot, who in seated.items()}
+        moved = {who for slot, who in seated.items() if for_good and self.pages[0].get(slot) != who}
+
+        def holds(slot: Where, who: Who) -> bool:
+            if who not in self._wanted_slots:
+                return False
+            if who not in seats or seats[who] == slot or slot not in self._slots:
+                return True
+            # It sits elsewhere. Only a slot that a pin or the pager has taken for now stays its own.
+            return who not in moved and (slot == self.pager or slot not in free)
+
+        self._claims = {slot: who for slot, who in self._claims.items() if holds(slot, who)}
+        for slot, who in seated.items():
+            if who in moved or slot not in self._claims:
+                self._claims[slot] = who
 
     def _place(self, out_of_sight: list[Who]) -> None:
-        self._places = {who: self._places[who] for who in out_of_sight if who in self._places}
-        taken = set(self._places.values())
+        self._overflow = {who: self._overflow[who] for who in out_of_sight if who in self._overflow}
+        taken = set(self._overflow.values())
         unused = (place for place in itertools.count() if place not in taken)
-        self._places |= {who: next(unused) for who in out_of_sight if who not in self._places}
+        self._overflow |= {who: next(unused) for who in out_of_sight if who not in self._overflow}
 
-    def _paginate(self, room: list[int]) -> None:
-        first = {key: who for who, key in self._keys.items()}
-        fixed = {key: who for key, who in first.items() if key not in room}
-        later: dict[int, dict[int, Who]] = {}
-        for who, place in self._places.items():
+    def _paginate(self, first: dict[Where, Who], room: list[Where]) -> None:
+        fixed = {slot: who for slot, who in first.items() if slot not in room}
+        later: dict[int, dict[Where, Who]] = {}
+        for who, place in self._overflow.items():
             page, at = divmod(place, len(room))
             later.setdefault(page, dict(fixed))[room[at]] = who
         self.pages = [first, *(later[page] for page in sorted(later))]

@@ -1,40 +1,67 @@
 """`ringdeck preview`."""
 
+import time
 from argparse import Namespace
 from pathlib import Path
+
+from PIL import Image
 
 from ringdeck.base.errors import UsageError
 from ringdeck.base.log import News
 from ringdeck.base.text import plain
-from ringdeck.board.board import Board
+from ringdeck.base.workers import Inbox
+from ringdeck.board.board import Board, Inputs
+from ringdeck.board.slots import Device, slots_of
 from ringdeck.cli.override import mention_ignored_override
+from ringdeck.cli.resident import on_stop_signals, resident
 from ringdeck.config.file import ConfigFile
-from ringdeck.draw.keys import KeyPainter
-from ringdeck.draw.typeface import typeface_for
-from ringdeck.loop import Events, Loop
-from ringdeck.model.decks import MODELS
+from ringdeck.config.values import Config
+from ringdeck.draw.demo_sheet import demo_sheet
+from ringdeck.draw.easel import Easel
+from ringdeck.draw.painter import Painters
+from ringdeck.draw.sheet import sheet
+from ringdeck.draw.typeface import Typeface, typeface_for
+from ringdeck.loop import Event, Loop
+from ringdeck.model.decks import MODELS, DeckModel
+from ringdeck.model.report import Report
+from ringdeck.sources.config import ConfigSource
 from ringdeck.sources.monitor import Monitor
-from ringdeck.surfaces.hid.outputs import PngOutput
-from ringdeck.surfaces.sheet import demo_sheet, save, sheet
+from ringdeck.surfaces.png import PngSurface, save
 
 
 def main(options: Namespace) -> None:
     if options.demo and options.watch:
         raise UsageError("the demo never changes, so there is nothing to --watch")
-    file, model, path = ConfigFile(options.config), MODELS[options.model], Path(options.output).absolute()
+    file = ConfigFile(options.config)
     config = file.load()
     typeface = typeface_for(config)
+    model = MODELS[options.model]
+    path = Path(options.output).absolute()
     if options.demo:
         save(demo_sheet(model, typeface), path)
     else:
         mention_ignored_override()
         with Monitor(config) as monitor:
             report = monitor.settled(remotes=not options.watch)
-        board = Board(config, model.key_count, KeyPainter(model.key_size, typeface), now=0)
-        board.update(report, now=0)
-        save(sheet(board.picture(now=0), model, typeface), path)
+        save(_still(report, config, typeface, model), path)
         if not options.watch:
             News().tell([*report.problems, *report.why_empty])
     print(plain(str(path)), flush=True)
     if options.watch:
-        Loop(file, PngOutput(path, model), Events()).run()
+        _keep_current(file, path, model)
+
+
+def _still(report: Report, config: Config, typeface: Typeface, model: DeckModel) -> Image.Image:
+    device = Device("preview", slots_of(model, "preview"))
+    painters = Painters(typeface)
+    inputs = Inputs(config=config, lettering_for=painters, report=report, devices=(device,))
+    pictures = Board(inputs, now=0, wall=time.time()).pictures()
+    return sheet(model, Easel().paint([device], pictures, painters)[device.id])
+
+
+def _keep_current(file: ConfigFile, path: Path, model: DeckModel) -> None:
+    with resident(log_file=None):
+        inbox: Inbox[Event] = Inbox()
+        loop = Loop(ConfigSource(file, inbox.ring), PngSurface(inbox, path, model), inbox)
+        on_stop_signals(loop.stop)
+        loop.run()

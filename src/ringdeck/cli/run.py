@@ -1,27 +1,35 @@
 """`ringdeck run`."""
 
+import contextlib
 import sys
 from argparse import Namespace
 
 from ringdeck.base.files import state_folder
+from ringdeck.base.log import log_path
+from ringdeck.base.workers import Inbox
 from ringdeck.cli.override import mention_ignored_override
+from ringdeck.cli.resident import on_stop_signals, resident
 from ringdeck.config.file import ConfigFile
-from ringdeck.loop import Events, Loop
-from ringdeck.surfaces.hid.outputs import DeckOutput
+from ringdeck.draw.typeface import typeface_for
+from ringdeck.loop import Event, Loop
+from ringdeck.sources.config import ConfigSource
+from ringdeck.surfaces.hid.decks import Decks
 
 
 def main(options: Namespace) -> None:
-    events = Events()
-    loop = Loop(
-        ConfigFile(options.config),
-        DeckOutput(state_folder() / "preview.png", next(iter(options.deck), None), events.put),
-        events,
-    )
-    mention_ignored_override()
-    if sys.stdout.isatty():
-        from ringdeck.cli.table import live_table  # a service has no need of rich
+    file = ConfigFile(options.config)
+    typeface_for(file.load())  # only at the start is a broken config fatal
+    with resident(log_path("run")), contextlib.ExitStack() as terminal:
+        mention_ignored_override()
+        inbox: Inbox[Event] = Inbox()
+        decks = Decks(inbox, options.deck, state_folder() / "preview.png")
+        loop = Loop(ConfigSource(file, inbox.ring), decks, inbox)
+        on_stop_signals(loop.stop)
+        if sys.stdout and sys.stdout.isatty():
+            from ringdeck.cli.live_table import live_table  # a service has no need of rich
 
-        with live_table() as show:
-            loop.run(show)
-    else:
-        loop.run()
+            loop.run(terminal.enter_context(live_table()))
+        else:
+            loop.run()
+        if decks.failure:
+            raise decks.failure

@@ -5,7 +5,8 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
+from functools import partial
 
 from ringdeck.base.deadline import unless_stuck
 from ringdeck.base.log import News
@@ -28,7 +29,11 @@ def main(options: Namespace) -> None:
     mention_ignored_override()
     # Leaving by the same door as Ctrl-C also ends the links.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    show = _print_json if options.json else _print_tables
+    show = (
+        _print_json
+        if options.json
+        else partial(_print_tables, in_place=options.watch and sys.stdout.isatty())
+    )
     if not options.watch:
         with Monitor(config) as monitor:
             show([(monitor.settled(), config)])
@@ -44,11 +49,12 @@ def _print_json(reports: Iterable[tuple[Report, Config]]) -> None:
         sys.stdout.buffer.flush()
 
 
-def _print_tables(reports: Iterable[tuple[Report, Config]]) -> None:
-    from ringdeck.cli.table import live_table  # JSON has no need of rich
+def _print_tables(reports: Iterable[tuple[Report, Config]], in_place: bool) -> None:
+    from ringdeck.cli.live_table import live_table  # JSON has no need of rich
+    from ringdeck.cli.table import print_table
 
     news = News()
-    with live_table() as show:
+    with live_table() if in_place else nullcontext(print_table) as show:
         for report, config in reports:
             news.tell([*report.problems, *report.why_empty])
             show(report, config)

@@ -5,24 +5,28 @@ from collections.abc import Iterator, Sequence
 
 from PIL import Image, ImageDraw
 
-from ringdeck.board.names import shorten
+from ringdeck.board.fitting import shorten
 from ringdeck.draw.palette import BLACK, Colour
-from ringdeck.draw.typeface import BOLD, Font, Typeface
+from ringdeck.draw.typeface import BOLD, Typeface
 
-# Pillow draws shapes without antialiasing, so they are drawn larger and shrunk.
-OVERSAMPLE = 4
+# Keys are laid out on a square of this many units.
+KEY_UNITS = 72
 # The rim of a physical key hides its outermost pixels.
 MARGIN = 3
+# Pillow draws shapes without antialiasing, so they are drawn larger and shrunk.
+_OVERSAMPLE = 4
+_MOST_LINES = 4
 
 
 class Canvas:
-    """Lengths are in units of `unit` pixels, so one layout serves every key size."""
+    """Lengths and sizes are in units of `unit` pixels, so one layout serves every key size."""
 
     def __init__(
         self, size: tuple[int, int], unit: float, typeface: Typeface, ground: Colour = BLACK
     ) -> None:
         self.image = Image.new("RGB", size, ground)
-        self.unit, self.typeface = unit, typeface
+        self.unit = unit
+        self.typeface = typeface
         self.width, self.height = size[0] / unit, size[1] / unit
 
     def fill(self, left: float, top: float, right: float, bottom: float, colour: Colour) -> None:
@@ -32,20 +36,38 @@ class Canvas:
     @contextlib.contextmanager
     def shapes(self) -> Iterator[tuple[ImageDraw.ImageDraw, float]]:
         """A pen, and its pixels per unit."""
-        size = self.image.width * OVERSAMPLE, self.image.height * OVERSAMPLE
+        size = self.image.width * _OVERSAMPLE, self.image.height * _OVERSAMPLE
         large = self.image.resize(size, Image.Resampling.NEAREST)
-        yield ImageDraw.Draw(large), self.unit * OVERSAMPLE
-        self.image = large.reduce(OVERSAMPLE)
+        yield ImageDraw.Draw(large), self.unit * _OVERSAMPLE
+        self.image = large.reduce(_OVERSAMPLE)
 
-    def font(self, size: float, weight: int = BOLD) -> Font:
-        return self.typeface.font(round(size * self.unit), weight)
+    def measure(self, text: str, size: float, weight: int = BOLD) -> float:
+        return self.typeface.length(text, round(size * self.unit), weight) / self.unit
 
-    def measure(self, text: str, font: Font) -> float:
-        return font.getlength(text) / self.unit
+    def digit_height(self, size: float) -> float:
+        return -self.typeface.font(round(size * self.unit), BOLD).getbbox("0", anchor="ls")[1] / self.unit
 
-    def write(self, x: float, baseline: float, text: str, font: Font, ink: Colour, align: str = "m") -> None:
+    def write(
+        self,
+        x: float,
+        baseline: float,
+        text: str,
+        size: float,
+        ink: Colour,
+        align: str = "m",
+        weight: int = BOLD,
+    ) -> None:
         at = round(x * self.unit), round(baseline * self.unit)
+        font = self.typeface.font(round(size * self.unit), weight)
         ImageDraw.Draw(self.image).text(at, text, ink, font, anchor=f"{align}s")
+
+    def size_for(
+        self, lines: Sequence[str], sizes: Sequence[float], weight: int = BOLD, room: float | None = None
+    ) -> float:
+        """The first at which every line fits, else the last."""
+        width = self.width - 2 * MARGIN if room is None else room
+        fitting = (size for size in sizes if all(self.measure(line, size, weight) <= width for line in lines))
+        return next(fitting, sizes[-1])
 
     def line(
         self,
@@ -61,24 +83,26 @@ class Canvas:
         """At the first size that fits, else shortened at the last."""
         left, right = between or (MARGIN, self.width - MARGIN)
         text = self.typeface.spell(text)
-        fonts = [self.font(size, weight) for size in sizes]
-        font = next((font for font in fonts if self.measure(text, font) <= right - left), fonts[-1])
-        text = shorten(text, lambda short: self.measure(short, font) <= right - left)
-        self.write({"l": left, "m": (left + right) / 2, "r": right}[align], baseline, text, font, ink, align)
+        size = self.size_for([text], sizes, weight, right - left)
+        text = shorten(text, lambda short: self.measure(short, size, weight) <= right - left)
+        x = {"l": left, "m": (left + right) / 2, "r": right}[align]
+        self.write(x, baseline, text, size, ink, align, weight)
 
     def paragraph(self, text: str, sizes: Sequence[float], ink: Colour) -> None:
-        """Centred, on up to three lines, at the first size that breaks no word."""
+        """Centred, at the first size that breaks no word and leaves the lines room."""
         words = self.typeface.spell(text).split()
         room = self.width - 2 * MARGIN
         for size in sizes:
-            font, lines = self.font(size), words[:1]
+            leading = 1.15 * size
+            most_lines = min(_MOST_LINES, (self.height - 2 * MARGIN) // leading)
+            lines = words[:1]
             for word in words[1:]:
-                if len(lines) == 3 or self.measure(f"{lines[-1]} {word}", font) <= room:
+                if len(lines) == most_lines or self.measure(f"{lines[-1]} {word}", size) <= room:
                     lines[-1] += f" {word}"
                 else:
                     lines.append(word)
-            if all(self.measure(line, font) <= room for line in lines):
+            if all(self.measure(line, size) <= room for line in lines):
                 break
         for number, line in enumerate(lines):
-            middle = self.height / 2 + (number - (len(lines) - 1) / 2) * 1.15 * size
+            middle = self.height / 2 + (number - (len(lines) - 1) / 2) * leading
             self.line(line, middle + 0.33 * size, [size], ink)

@@ -1,6 +1,6 @@
-"""The colours. Text needs 4.5:1 against its ground: list a new pair in the contrast test."""
+"""The colours. Text needs 4.5:1 against its ground, which a test checks on every face."""
 
-from ringdeck.board.faces import Mood, Tone
+from ringdeck.board.faces import Choice, DisplayState, Tone
 
 Colour = tuple[int, int, int]
 
@@ -13,6 +13,11 @@ CALLING: Colour = (16, 66, 190)
 ALARM: Colour = (196, 34, 34)
 BUSY: Colour = (92, 184, 255)
 SLATE: Colour = (36, 40, 48)
+OFFER: Colour = (88, 52, 160)
+GO: Colour = (12, 112, 66)
+ACCENT: Colour = (122, 194, 255)
+# In a request: what ringdeck adds, or wants you to look at twice.
+SIGN: Colour = (255, 200, 80)
 CASE: Colour = (30, 30, 32)
 
 ARCS: dict[Tone, Colour] = {
@@ -23,11 +28,19 @@ ARCS: dict[Tone, Colour] = {
 }
 
 # The ground and the ink of a session's name.
-BANNERS: dict[Mood, tuple[Colour, Colour]] = {
-    Mood.IDLE: (BLACK, WHITE),
-    Mood.WORKING: (BLACK, WHITE),
-    Mood.FINISHED: (WHITE, BLACK),
-    Mood.WAITING: (WHITE, BLACK),
-    Mood.ERROR: (ALARM, WHITE),
-    Mood.STALE: (BLACK, DIM),
+BANNERS: dict[DisplayState, tuple[Colour, Colour]] = {
+    DisplayState.IDLE: (BLACK, WHITE),
+    DisplayState.WORKING: (BLACK, WHITE),
+    DisplayState.FINISHED: (WHITE, BLACK),
+    DisplayState.WAITING: (WHITE, BLACK),
+    DisplayState.ERROR: (ALARM, WHITE),
+    DisplayState.STALE: (BLACK, DIM),
+}
+
+CHOICES: dict[Choice, Colour] = {
+    Choice.BACK: SLATE,
+    Choice.DENY: ALARM,
+    Choice.ALLOW: GO,
+    Choice.TERMINAL: CALLING,
+    Choice.TOO_LONG: CALLING,
 }

@@ -2,17 +2,19 @@
 
 import math
 
-from ringdeck.board.faces import Gauge, Tone
+from ringdeck.board.faces import Ring, Tone
 from ringdeck.draw.canvas import Canvas
 from ringdeck.draw.palette import ARCS, BLACK, DIM, SOFT, TRACK, WHITE
 
 _THICKNESS = 0.23  # of the radius
-_CLEARANCE = 1.6  # between the text and the ring
+_CLEARANCE = 0.06  # of the radius, between the text and the ring
 _DASHES = 12
-_NUMBER_SIZES = (22, 20, 18, 16, 15, 14, 13, 12, 11, 10, 9, 8)
+_NUMBER_SIZES = (22, 20, 18, 15, 14, 13, 12, 11, 10, 8)
+# A smaller ring gives all its room to the digits.
+_PERCENT_SIGN_FROM = 24  # of radius
 
 
-def draw_ring(canvas: Canvas, gauge: Gauge, x: float, y: float, radius: float) -> None:
+def draw_ring(canvas: Canvas, ring: Ring, x: float, y: float, radius: float) -> None:
     thickness = radius * _THICKNESS
     with canvas.shapes() as (pen, scale):
 
@@ -28,29 +30,29 @@ def draw_ring(canvas: Canvas, gauge: Gauge, x: float, y: float, radius: float) -
 
         pen.ellipse(circle(radius + 1.5), BLACK)
         pen.ellipse(circle(radius), TRACK)
-        if gauge.tone:
+        if ring.tone:
             # Even a reading of 0% shows a sliver, which no reading does not.
-            pen.pieslice(circle(radius), -90, -90 + 3.6 * max(gauge.fill, 1), ARCS[gauge.tone])
-        if gauge.tone is Tone.GUESS:
+            pen.pieslice(circle(radius), -90, -90 + 3.6 * max(ring.fill, 1), ARCS[ring.tone])
+        if ring.tone is Tone.GUESS:
             for dash in range(_DASHES):
                 spoke(100 * dash / _DASHES, BLACK, 2.6, 0.6)
-        if gauge.tick is not None:
-            spoke(gauge.tick, BLACK, 4, 0.6)
-            spoke(gauge.tick, WHITE, 1.8, 0.3)
+        if ring.tick is not None:
+            spoke(ring.tick, BLACK, 4, 0.6)
+            spoke(ring.tick, WHITE, 1.8, 0.3)
         pen.ellipse(circle(radius - thickness), BLACK)
-    _draw_number(canvas, gauge, x, y, radius - thickness - _CLEARANCE)
+    _draw_number(canvas, ring, x, y, radius)
 
 
-def _draw_number(canvas: Canvas, gauge: Gauge, x: float, y: float, room: float) -> None:
-    number = gauge.text.removesuffix("%")
-    sign = gauge.text[len(number) :]
+def _draw_number(canvas: Canvas, ring: Ring, x: float, y: float, radius: float) -> None:
+    room = radius * (1 - _THICKNESS - _CLEARANCE)
+    sign = "%" if ring.is_measured and radius >= _PERCENT_SIGN_FROM else ""
     for size in _NUMBER_SIZES:
-        font, small = canvas.font(size), canvas.font(max(8, size * 0.48))
-        number_width = canvas.measure(number, font)
-        width = number_width + canvas.measure(sign, small)
-        height = -font.getbbox("0", anchor="ls")[1] / canvas.unit
+        sign_size = 10 if size > 18 else 8
+        number_width = canvas.measure(ring.text, size)
+        width = number_width + canvas.measure(sign, sign_size)
+        height = canvas.digit_height(size)
         if math.hypot(width / 2, height / 2) <= room:
             break
-    ink = DIM if gauge.tone is None else SOFT if gauge.tone is Tone.GUESS else WHITE
-    canvas.write(x - width / 2, y + height / 2, number, font, ink, "l")
-    canvas.write(x - width / 2 + number_width, y + height / 2, sign, small, SOFT, "l")
+    ink = WHITE if ring.is_measured else SOFT if ring.tone else DIM
+    canvas.write(x - width / 2, y + height / 2, ring.text, size, ink, "l")
+    canvas.write(x - width / 2 + number_width, y + height / 2, sign, sign_size, SOFT, "l")

@@ -1,54 +1,65 @@
 """The font: which letters it has, and how large they come out."""
 
-import contextlib
+import io
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import fontpkg_roboto_condensed
 from PIL import ImageFont
 
+from ringdeck.base.errors import reason
+from ringdeck.base.files import MB, read_small
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigError
 from ringdeck.config.values import Config
 
+BOLD = 640
+REGULAR = 480
 _BUNDLED = Path(fontpkg_roboto_condensed.ROOT, "files", "RobotoCondensed[wght].ttf")
+_LARGEST_FONT = 64 * MB
+# Pillow copies the whole font for each size, so only this much of them is kept.
+_ROOM_FOR_SIZES = 8 * MB
 _LONGEST_TEXT = 300
 _NO_SUCH_LETTER = "\U0010fffd"
-BOLD, REGULAR = 640, 480
 
 Font = ImageFont.FreeTypeFont
 
 
 class Typeface:
-    def __init__(self, path: Path = _BUNDLED) -> None:
-        self._path = path
-        Font(path)  # raises OSError for anything but a font
-        self.font = lru_cache(maxsize=None)(self._font)
-        self._has = lru_cache(maxsize=4096)(self._has_glyph)
+    """Held in memory: FreeType maps a file, and dies of SIGBUS if that is then overwritten."""
+
+    def __init__(self, content: bytes, *, has_weights: bool = False) -> None:
+        """Raises OSError for anything but a font."""
+        self._content = content
+        self._has_weights = has_weights
+        self.font = lru_cache(maxsize=max(3, _ROOM_FOR_SIZES // (len(content) + 1)))(self._font)
+        self.length = lru_cache(maxsize=4096)(self._length)
+        self.has = lru_cache(maxsize=4096)(self._has_glyph)
         self._empty_box = self._shape(_NO_SUCH_LETTER)
 
-    def _font(self, size: int, weight: int = BOLD) -> Font:
-        if self._path != _BUNDLED:
-            # Each size opens the file again, and it may have been moved since.
-            with contextlib.suppress(OSError):
-                return Font(self._path, size, layout_engine=ImageFont.Layout.BASIC)
-        font = Font(_BUNDLED, size, layout_engine=ImageFont.Layout.BASIC)
-        font.set_variation_by_axes([weight])
+    def _font(self, size: int, weight: int, /) -> Font:
+        font = Font(io.BytesIO(self._content), size, layout_engine=ImageFont.Layout.BASIC)
+        if self._has_weights:
+            font.set_variation_by_axes([weight])
         return font
 
+    def _length(self, text: str, size: int, weight: int, /) -> float:
+        return self.font(size, weight).getlength(text)
+
     def _shape(self, letter: str) -> bytes:
-        return bytes(self.font(16).getmask(letter))
+        return bytes(self.font(15, BOLD).getmask(letter))
 
     def _has_glyph(self, letter: str) -> bool:
-        return letter == " " or self._shape(letter) != self._empty_box
+        shape = self._shape(letter)
+        return letter == " " or (any(shape) and shape != self._empty_box)
 
     def spell(self, text: str) -> str:
         """One inert line, with the letters that the font lacks transliterated."""
         text = unicodedata.normalize("NFC", plain(text[:_LONGEST_TEXT]))
         # Marks that compose with nothing would pile up beyond the line.
         letters = (letter for letter in text if not unicodedata.category(letter).startswith("M"))
-        return "".join(letter if self._has(letter) else _transliterated(letter) for letter in letters)
+        return "".join(letter if self.has(letter) else _transliterated(letter) for letter in letters)
 
 
 def _transliterated(letter: str) -> str:
@@ -57,11 +68,18 @@ def _transliterated(letter: str) -> str:
     return anyascii(letter).strip(":") or "?"
 
 
+@cache
+def bundled() -> Typeface:
+    return Typeface(_BUNDLED.read_bytes(), has_weights=True)
+
+
 def typeface_for(config: Config) -> Typeface:
+    if config.font is None:
+        return bundled()
     try:
-        return _typeface(config.font or _BUNDLED)
+        return _users_typeface(read_small(config.font, _LARGEST_FONT))
     except OSError as error:
-        raise ConfigError(config.path, f"font: {config.font} is not a font ({error})") from None
+        raise ConfigError(config.path, f"font: {config.font} is not a font ({reason(error)})") from None
 
 
-_typeface = lru_cache(maxsize=2)(Typeface)
+_users_typeface = lru_cache(maxsize=1)(Typeface)

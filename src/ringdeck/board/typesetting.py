@@ -1,0 +1,74 @@
+"""A request's text in lines, such that what a key shows can be read in only one way."""
+
+import itertools
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from ringdeck.board.faces import Glyph, Line, Mark, Part
+from ringdeck.board.lettering import Lettering
+
+_GAP = Glyph(Mark.LETTER, " ")
+_SPACE = Glyph(Mark.SPACE)
+_JOIN = Glyph(Mark.JOIN)
+_NEWLINE = Glyph(Mark.ESCAPE, r"\n")
+_EMPTY = Glyph(Mark.ESCAPE, "empty")
+_SHORT_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
+_SHORTEST_LINE = 3
+_BREAKS = tuple("/\\-_=,;:")
+_RIGHT_TO_LEFT = ("R", "AL", "AN")
+
+
+def lines_of(text: str, part: Part, lettering: Lettering) -> Iterator[Line]:
+    """Lazily, since a request may be far longer than any deck.
+
+    Every line but the last ends in a sign of what comes between it and the next: a space, a newline,
+    or nothing at all.
+    """
+    pending: list[Glyph] = []
+    for glyph in (_glyph(letter, lettering) for letter in text) if text else [_EMPTY]:
+        pending.append(glyph)
+        while len(pending) > 1 and not _fits(pending, lettering):
+            line, pending = _broken(pending, lettering)
+            yield Line(part, _with_plain_gaps(line))
+        if glyph == _NEWLINE:
+            yield Line(part, _with_plain_gaps(pending))
+            pending = []
+    if pending:
+        yield Line(part, _with_plain_gaps(pending))
+
+
+def _glyph(letter: str, lettering: Lettering) -> Glyph:
+    if letter == " ":
+        return _SPACE
+    is_visible = unicodedata.category(letter)[0] in "LNPS"
+    if is_visible and unicodedata.bidirectional(letter) not in _RIGHT_TO_LEFT and lettering.can_show(letter):
+        return Glyph(Mark.LETTER, letter)
+    code = ord(letter)
+    return Glyph(
+        Mark.ESCAPE, _SHORT_ESCAPES.get(letter) or (f"\\x{code:02x}" if code < 256 else f"U+{code:04X}")
+    )
+
+
+def _fits(glyphs: Iterable[Glyph], lettering: Lettering) -> bool:
+    return sum(map(lettering.share_of_line, glyphs)) <= 1
+
+
+def _broken(glyphs: list[Glyph], lettering: Lettering) -> tuple[list[Glyph], list[Glyph]]:
+    """Too many for a line: those that stay on it, and the rest. Best after a space, then after a sign."""
+    places = range(len(glyphs) - 1, _SHORTEST_LINE - 1, -1)
+    if at := next((at for at in places if glyphs[at - 1] == _SPACE), 0):
+        return glyphs[:at], glyphs[at:]
+    fitting = [at for at in range(len(glyphs) - 1, 0, -1) if _fits([*glyphs[:at], _JOIN], lettering)] or [1]
+    after_sign = (at for at in fitting if at > len(glyphs) // 2 and glyphs[at - 1].text in _BREAKS)
+    at = next(after_sign, fitting[0])
+    return [*glyphs[:at], _JOIN], glyphs[at:]
+
+
+def _with_plain_gaps(glyphs: list[Glyph]) -> tuple[Glyph, ...]:
+    """One space between two letters of a line needs no sign."""
+    letters = [False, *(glyph.mark is Mark.LETTER for glyph in glyphs), False]
+    neighbours = zip(letters, itertools.islice(letters, 2, None), strict=False)
+    return tuple(
+        _GAP if glyph == _SPACE and all(around) else glyph
+        for glyph, around in zip(glyphs, neighbours, strict=True)
+    )

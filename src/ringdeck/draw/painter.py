@@ -1,0 +1,110 @@
+"""Draws any face for a slot of one shape and size."""
+
+from typing import assert_never
+
+from msgspec import Struct
+from PIL import Image
+
+from ringdeck.board import faces
+from ringdeck.board.faces import Choice, DisplayState, Face, Glyph
+from ringdeck.board.slots import Shape, Slot
+from ringdeck.draw import panel, request, session, usage
+from ringdeck.draw.canvas import KEY_UNITS, MARGIN, Canvas
+from ringdeck.draw.palette import ALARM, BLACK, CALLING, CHOICES, DIM, OFFER, SLATE, SOFT, WHITE, Colour
+from ringdeck.draw.typeface import BOLD, REGULAR, Typeface, bundled
+
+
+class Painter(Struct, frozen=True):
+    """It is also the board's Lettering, so what the board has fitted is what gets drawn."""
+
+    shape: Shape
+    size: tuple[int, int]
+    typeface: Typeface
+
+    @property
+    def name_lines(self) -> int:
+        return 2 if self.shape is Shape.KEY else 1
+
+    def spell(self, text: str) -> str:
+        return self.typeface.spell(text)
+
+    def fits(self, line: str, of_lines: int = 1) -> bool:
+        if self.shape is Shape.KEY:
+            unit = self.size[1] / KEY_UNITS
+            size = session.NAME_SIZES[of_lines][-1]
+            margin = MARGIN
+        else:
+            unit = self.size[1] / panel.UNITS
+            size = panel.NAME_SIZES[-1]
+            margin = panel.MARGIN
+        return self.typeface.length(line, round(size * unit), BOLD) <= self.size[0] - 2 * margin * unit
+
+    def can_show(self, letter: str) -> bool:
+        return bundled().has(letter)
+
+    def share_of_line(self, glyph: Glyph) -> float:
+        unit = self.size[1] / KEY_UNITS
+        return request.width_of(glyph, unit) / (self.size[0] / unit - 2 * MARGIN)
+
+    def paint(self, face: Face) -> Image.Image:
+        units = panel.UNITS if isinstance(face, faces.SessionPanel) else KEY_UNITS
+        # A user's font could be anything, and a request must be legible.
+        is_of_request = isinstance(face, faces.RequestPage | faces.Option | Choice)
+        canvas = Canvas(
+            self.size, self.size[1] / units, bundled() if is_of_request else self.typeface, _ground(face)
+        )
+        match face:
+            case faces.SessionFace():
+                session.draw_session(canvas, face)
+            case faces.SessionPanel():
+                panel.draw_panel(canvas, face)
+            case faces.Detail():
+                session.draw_detail(canvas, face)
+            case faces.UsageFace():
+                usage.draw_usage(canvas, face)
+            case faces.RequestPage():
+                request.draw_page(canvas, face)
+            case faces.Option():
+                request.draw_option(canvas, face)
+            case Choice():
+                canvas.paragraph(face.value, (20, 16, 14), WHITE)
+            case faces.Pager():
+                canvas.line(f"+{face.out_of_sight}", 39, (32, 28), WHITE)
+                canvas.line(face.alert or "more", 59, (14, 12), WHITE if face.alert else SOFT, weight=REGULAR)
+            case faces.Vacant():
+                canvas.line(face.label, 13, session.NAME_SIZES[1], DIM)
+            case faces.Button():
+                canvas.paragraph(face.label, (20, 18, 15, 12), WHITE)
+            case faces.Notice():
+                canvas.paragraph(face.text, (16, 15, 14, 12), WHITE if face.alarm else SOFT)
+            case faces.Blank():
+                pass
+            case _:
+                assert_never(face)
+        return canvas.image
+
+
+class Painters(Struct, frozen=True):
+    """The painter of each slot, in one font."""
+
+    typeface: Typeface
+
+    def __call__(self, slot: Slot) -> Painter:
+        return Painter(slot.id.shape, slot.size, self.typeface)
+
+
+def _ground(face: Face) -> Colour:
+    match face:
+        case faces.SessionPanel():
+            return _ground(face.face)
+        case faces.SessionFace(state=DisplayState.WAITING) | faces.Pager(alert=str()):
+            return CALLING
+        case faces.Notice(alarm=True):
+            return ALARM
+        case faces.Button():
+            return SLATE
+        case faces.Option():
+            return OFFER
+        case Choice():
+            return CHOICES[face]
+    return BLACK

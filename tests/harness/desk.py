@@ -1,0 +1,93 @@
+"""The pure board, on a clock that the test moves."""
+
+from msgspec.structs import replace
+
+from ringdeck.board.board import Board, Inputs
+from ringdeck.board.controls import Pressed, Released, ViewSent
+from ringdeck.board.slots import Device, slots_of
+from ringdeck.draw.easel import Easel
+from ringdeck.draw.painter import Painters
+from ringdeck.draw.typeface import bundled
+from ringdeck.model.decks import MODELS
+from ringdeck.model.report import Report
+from tests.harness.values import config
+
+PAINTERS = Painters(bundled())
+WALL = 1_800_000_000  # what the wall clock reads when `now` is 0
+
+
+def deck(model="mini", name="A", first_position=1, may_answer=True):
+    return Device(name, slots_of(MODELS[model], name, first_position), may_answer)
+
+
+class Desk:
+    """Slots are named by their index, counted through all devices."""
+
+    def __init__(self, *sessions, toml="", devices=None, **inputs):
+        self.now = 0
+        devices = (deck(),) if devices is None else tuple(devices)
+        self.inputs = Inputs(
+            config=config(toml),
+            lettering_for=PAINTERS,
+            devices=devices,
+            **{"report": Report(sessions)} | inputs,
+        )
+        self.board = Board(self.inputs, 0, WALL)
+        self.after(0)
+
+    def change(self, **inputs):
+        self.inputs = replace(self.inputs, **inputs)
+        return self.after(0)
+
+    def show(self, *sessions):
+        return self.change(report=Report(sessions))
+
+    def after(self, seconds):
+        """As the loop does it, so that a timer that the board forgets shows as an old face."""
+        self.now += seconds
+        self.board.update(self.inputs, self.now, WALL + self.now)
+        if self.now >= self.board.redraw_at:
+            self.pictures = self.board.pictures()
+        return self.faces
+
+    @property
+    def faces(self):
+        return [face for picture in self.pictures.values() for face in picture.faces.values()]
+
+    @property
+    def names(self):
+        return [" ".join(getattr(getattr(face, "face", face), "name", ".")) for face in self.faces]
+
+    @property
+    def brightness(self):
+        return next(iter(self.pictures.values())).brightness
+
+    def slot(self, index):
+        return [slot.id for device in self.inputs.devices for slot in device.slots][index]
+
+    def handle(self, control):
+        action = self.board.handle(control)
+        self.after(0)
+        return action
+
+    def down(self, index):
+        return self.handle(Pressed(self.slot(index), self.now))
+
+    def up(self, index):
+        return self.handle(Released(self.slot(index), self.now))
+
+    def press(self, index, hold=0.125):
+        action = self.down(index)
+        self.after(hold)
+        return self.up(index) or action
+
+    def confirm(self):
+        for device, picture in list(self.pictures.items()):
+            if picture.view is not None:
+                self.handle(ViewSent(device, picture.view, self.now))
+
+
+def painted(report):
+    """A Plus's pictures of a report."""
+    desk = Desk(report=report, devices=[deck("plus")])
+    return Easel().paint(desk.inputs.devices, desk.pictures, PAINTERS)["A"]
