@@ -72,6 +72,7 @@ def _await_reply(
         if time.monotonic() > deadline:
             return None
         time.sleep(_LOOK_AGAIN_AFTER)
+    progress.set()
     wire.send(connection, call.message)
     while (reply := wire.receive(connection)) in (wire.WAIT, wire.TWIN_ANSWERED):
         if reply == wire.TWIN_ANSWERED:
