@@ -1,4 +1,6 @@
+import os
 import re
+import threading
 from pathlib import Path
 
 import pytest
@@ -79,6 +81,7 @@ def test_a_file_as_people_save_it_means_the_same(saved):
         ('[[key]]\npress = ["a",\nlabel = "b"\n', "not valid TOML"),
         ("[[key]]\nlabel = Bob's\n", "text needs quotes"),
         ("[[key]]\npress = code .\n", "press must be a list of arguments"),
+        ("brightness = 5\rdim_after = 1\r", "CR alone"),
         ("brightness = loud", "brightness must be a whole number"),
         ('[[remote]]\nhost = "a"\nlabel = "b"', "`label`; it belongs under a [[key]] line"),
         ('[[key]]\nvia = ["a"]', "it belongs under a [[remote]] line"),
@@ -168,6 +171,16 @@ def test_cwd_follows_the_tilde_and_symlinks(world):
     (world.home / "link").symlink_to("real")
     rules = config('[[key]]\ncwd = "~/link/"\nlabel = "hit"')
     assert rules.settings_for(session(1, cwd=str(world.home / "real/src"))).label == "hit"
+
+
+def test_a_cwd_on_a_mount_that_hangs_still_loads_and_matches(world, monkeypatch):
+    mended = threading.Event()
+    gave_up = []
+    monkeypatch.setattr(os.path, "realpath", lambda path: mended.wait(20) or gave_up.append(path) or path)
+    rules = config('[[key]]\ncwd = "~/mount"\nlabel = "hit"')
+    mended.set()
+    assert gave_up == []
+    assert rules.settings_for(session(1, cwd=str(world.home / "mount"))).label == "hit"
 
 
 def test_the_first_rule_that_has_a_setting_wins():

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ringdeck.config.folders import real_path
 from ringdeck.config.schema import KEY, MATCH, REMOTE, TOP, checked
 from ringdeck.config.syntax import BACKSLASH, tables_of
 from ringdeck.config.values import (
@@ -104,7 +105,7 @@ def _folders(cwd: str) -> tuple[str, ...]:
         raise ValueError(f'cwd must be a full path, such as "~/code/api" or "*/api", not {cwd!r:.60}')
     expanded = os.path.expanduser(cwd)
     # Claude Code reports a folder with its symlinks resolved.
-    forms = (cwd, expanded, os.path.realpath(expanded) if os.path.isabs(expanded) else expanded)
+    forms = (cwd, expanded, real_path(expanded) if os.path.isabs(expanded) else expanded)
     return tuple(dict.fromkeys(form.replace("\\", "/").rstrip("/") + "/" for form in forms))
 
 

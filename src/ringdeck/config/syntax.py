@@ -20,6 +20,8 @@ def tables_of(content: bytes) -> dict[str, Any]:
     except RecursionError:
         raise ValueError("the file is nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
+        if re.search("\r(?!\n)", text):
+            raise ValueError("a line ends in CR alone; save the file with LF or CRLF line endings") from None
         line = _line_of(error, text)
         raise ValueError(f"`{line}`: {_cause(line) or 'not valid TOML'}. {error}") from None
 

@@ -1,12 +1,12 @@
 """What a valid config names that is not there, and would fail at the first press or never match."""
 
-import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
 
 from ringdeck.base.programs import find_program
 from ringdeck.cli.checks.finding import Finding
+from ringdeck.config.folders import is_missing
 from ringdeck.config.values import PLACEHOLDERS, Config, KeySettings, Match, Rule, fits_glob
 from ringdeck.model.problems import ProblemKind
 from ringdeck.model.report import Report
@@ -58,16 +58,10 @@ def _check_cwd(where: str, match: Match, report: Report, config: Config) -> Iter
         return
     written = match.folders[0].rstrip("/")
     is_in_use = any(Match(match.folders).matches(session, "") for session in report.sessions)
-    if re.search(r"[*?\[]", written) or is_in_use or _exists_in_any_case(os.path.expanduser(written)):
+    if re.search(r"[*?\[]", written) or is_in_use or not is_missing(os.path.expanduser(written)):
         return
     fix = "Correct it, or add `host` if it is on another machine." if config.remotes else "Correct it."
     yield Finding("warn", f'{where}: cwd "{written}" is not a folder', fix)
-
-
-def _exists_in_any_case(folder: str) -> bool:
-    """Rules ignore letter case, and the file system may not."""
-    any_case = re.sub("[A-Za-z]", lambda letter: f"[{letter[0]}{letter[0].swapcase()}]", glob.escape(folder))
-    return os.path.isdir(f"{folder}/") or bool(glob.glob(f"{any_case}/"))
 
 
 def _check_host(where: str, rule: Rule, config: Config) -> Iterator[Finding]:

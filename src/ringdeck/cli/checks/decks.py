@@ -9,6 +9,7 @@ from ringdeck.config.values import Config
 from ringdeck.surfaces.hid.access import DeckTaken, claim, elgato_app_runs, fix_for_refusal
 from ringdeck.surfaces.hid.transport import HidDevice, Plugged, plugged_decks
 from ringdeck.surfaces.hid.wish import Wish
+from ringdeck.surfaces.plugin.folders import is_installed as plugin_is_installed
 
 
 def check_decks(config: Config) -> Iterator[Finding]:
@@ -39,6 +40,8 @@ def _check_presence(wish: Wish, plugged: Sequence[Plugged]) -> Iterator[Finding]
 
 
 def _check_beside_elgato(deck: Plugged) -> Finding:
+    if plugin_is_installed():
+        return Finding("ok", f"{deck} is Elgato's, and ringdeck's keys come through the plugin")
     return Finding(
         "FAIL",
         f"{deck} is Elgato's for now",
