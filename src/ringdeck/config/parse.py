@@ -33,7 +33,6 @@ def parse_config(content: bytes, path: Path) -> Config:
     _refuse_shared_positions(rules)
     _refuse_repeated_hosts(remotes)
     top["decks"] = _decks(top.pop("deck", []))
-    top["deck"] = next(iter(top["decks"]), None)
     top["claude_dirs"] = tuple(_path(folder, "claude_dirs", path) for folder in top.get("claude_dirs", []))
     if "font" in top:
         top["font"] = _path(top["font"], "font", path)

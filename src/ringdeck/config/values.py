@@ -70,7 +70,6 @@ class Config(Struct, frozen=True, kw_only=True):
     dim_after: float = 600
     measure_against: Literal["auto-compact", "model"] = "auto-compact"
     warn_at: tuple[float, float] = (75, 90)  # amber and red, in percent of the way to the tick
-    deck: str | None = None
     decks: tuple[str, ...] = ()  # serials, or ALL_DECKS alone; with none, the first free deck
     font: Path | None = None
     claude_dirs: tuple[Path, ...] = ()

@@ -14,7 +14,6 @@ from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.surfaces.hid.transport import Plugged
 
 UDEV_RULE = 'KERNEL=="hidraw*", ATTRS{idVendor}=="0fd9", TAG+="uaccess"'
-ELGATO_RUNS = "Elgato's Stream Deck app is running, and ringdeck takes the whole deck. Quit the app"
 
 
 class DeckTaken(Failure):
