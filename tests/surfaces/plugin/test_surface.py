@@ -148,6 +148,7 @@ def test_a_change_on_one_device_leaves_the_generation_of_another(app, rig):
 def test_a_late_disappearing_leaves_the_action_that_has_taken_its_place(app, rig):
     [old] = app.fill(MK2, 1)
     new = app.place(NEXT, MK2, 0, 0)
+    rig.has_slots(new)
     app.remove(old)
     app.press(old)
     rig.has_slots(new, app.place(SESSION, MK2, 0, 1))

@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Mapping
-from typing import assert_never
+from typing import Any, assert_never
 
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection
@@ -48,7 +48,7 @@ class _Burst:
 class PluginSurface:
     """One thread receives and another sends. The loop only reads what the first has published."""
 
-    def __init__(self, inbox: Inbox[Control], link: ClientConnection, may_answer: bool) -> None:
+    def __init__(self, inbox: Inbox[Any], link: ClientConnection, may_answer: bool) -> None:
         self.devices: tuple[Device, ...] = ()
         self.has_ended = False
         self._inbox = inbox

@@ -1,0 +1,82 @@
+"""`ringdeck plugin run`: the process that Elgato's app or OpenDeck starts, through the launcher."""
+
+import contextlib
+import logging
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ringdeck.base.errors import Failure
+from ringdeck.base.log import log_path, log_to_stderr
+from ringdeck.base.workers import Inbox
+from ringdeck.cli.resident import on_stop_signals, resident
+from ringdeck.config.file import ConfigFile
+from ringdeck.loop import Event, Loop
+from ringdeck.sources.config import ConfigSource
+from ringdeck.surfaces.plugin.host import is_plainly_elgato, note_connection
+from ringdeck.surfaces.plugin.launcher import SETTINGS_NAME, LaunchSettings, read_settings
+from ringdeck.surfaces.plugin.link import open_link
+from ringdeck.surfaces.plugin.surface import PluginSurface
+
+log = logging.getLogger(__name__)
+
+
+def main(arguments: list[str]) -> int:
+    options = _parse(arguments)
+    if options.check:
+        return 0
+    unreadable = None
+    try:
+        settings = read_settings(options.settings) if options.settings else LaunchSettings()
+    except Failure as failure:
+        # OpenDeck never starts a plugin again, and Elgato's app soon gives up on one.
+        settings = LaunchSettings()
+        unreadable = failure
+    settings.apply_to_environment()
+    log_to_stderr(options.debug or settings.debug)
+    with resident(log_path("plugin")):
+        if unreadable:
+            log.warning("%s. Run `ringdeck plugin install` again.", unreadable)
+        _serve(options, ConfigFile(options.config or settings.config))
+    return 0
+
+
+def from_windows_launcher() -> int:
+    """The .exe takes no arguments of ours, and has no console."""
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
+    sys.stderr = sys.stderr or sys.stdout
+    settings = Path(sys.argv[0]).absolute().with_name(SETTINGS_NAME)
+    return main(["--settings", str(settings), *sys.argv[1:]])
+
+
+def _parse(arguments: list[str]) -> Namespace:
+    parser = ArgumentParser(prog="ringdeck plugin run", description=__doc__, allow_abbrev=False)
+    task = parser.add_mutually_exclusive_group(required=True)
+    task.add_argument("-port", type=int)
+    task.add_argument("--check", action="store_true", help="end at once, to show that it starts")
+    parser.add_argument("-pluginUUID", dest="plugin_id", default="")
+    parser.add_argument("-registerEvent", dest="register_event", default="registerPlugin")
+    parser.add_argument("-info", default="")
+    parser.add_argument("--settings", type=Path, metavar="FILE", help="as `plugin install` wrote them")
+    parser.add_argument("--config", metavar="FILE")
+    parser.add_argument("--debug", action="store_true")
+    options, _ = parser.parse_known_args(arguments)  # a later app may pass more
+    if not options.check and not 0 < options.port < 2**16:
+        parser.error("-port must be from 1 to 65535")
+    return options
+
+
+def _serve(options: Namespace, config_file: ConfigFile) -> None:
+    # What a press opens would inherit the plugin's folder, and on Windows keep it from being removed.
+    with contextlib.suppress(OSError):
+        os.chdir(Path.home())
+    is_elgato = is_plainly_elgato(options.plugin_id, options.info)
+    link = open_link(options.port, options.register_event, options.plugin_id)
+    log.info("Connected to %s.", "Elgato's app" if is_elgato else "OpenDeck, or an app like it")
+    note_connection(is_elgato)
+    inbox: Inbox[Event] = Inbox()
+    surface = PluginSurface(inbox, link, may_answer=is_elgato)
+    loop = Loop(ConfigSource(config_file, inbox.ring), surface, inbox)
+    on_stop_signals(loop.stop)
+    loop.run()
