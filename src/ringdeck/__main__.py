@@ -18,7 +18,9 @@ def main() -> int:
 
             return hook.main()
         case ["plugin", "run", *arguments]:
-            return int(__import__("importlib").import_module("ringdeck.cli.plugin_run").main(arguments))
+            from ringdeck.cli import plugin_run
+
+            return plugin_run.main(arguments)
         case arguments:
             from ringdeck.cli.main import dispatch
 
