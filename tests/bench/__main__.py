@@ -3,16 +3,23 @@
 import os
 import platform
 import sys
+import time
 
-from tests.bench.resident import idle, latency, memory, soak
-from tests.bench.short import first_reading, startup
+from tests.bench.idle import idle
+from tests.bench.resident import latency, memory, soak, terminal
+from tests.bench.short import first_reading, first_status, startup
 
-PARTS = {part.__name__: part for part in (startup, first_reading, latency, memory, idle, soak)}
+PARTS = {
+    part.__name__: part
+    for part in (startup, first_reading, first_status, latency, terminal, memory, idle, soak)
+}
 
 print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores")
+began = time.monotonic()
 missed = 0
 for name in sys.argv[1:] or PARTS:
     for what, figure, budget, holds in PARTS[name]():
         missed += not holds
         print(f"{'ok' if holds else 'MISSED':<7}{what:<34}{figure:<58}{budget}", flush=True)
+print(f"{missed} missed, in {time.monotonic() - began:.0f} s")
 sys.exit(bool(missed))

@@ -86,12 +86,12 @@ def test_a_hung_folder_that_all_need_makes_all_stale_until_it_recovers(world, mo
     mounts.hang(getattr(world, which))
     status = start(world, mounts, "status", "--json")
     watch.shows(stale=True, pct_used=None)
-    assert status.process.wait(30) == 0
     assert "do not answer" in until(lambda: status.status["problems"])[0]
     session.append(reply(200_000))
     mounts.mend(getattr(world, which))
     watch.shows(stale=False, pct_used=50)
     until(lambda: watch.status["problems"] == [])
+    assert status.process.wait(30) == 0
 
 
 def test_with_the_watch_limit_reached_changes_still_show(world, needs):

@@ -14,8 +14,6 @@ from ringdeck.sources.claude.tidier import Tidier
 from ringdeck.sources.remote.link import Link
 from ringdeck.sources.source import Source, too_many
 
-POLL = 0.2
-
 
 class Monitor:
     """Only `settled` waits for anything. The rest touch no file, process or lock, and are for one thread."""
