@@ -3,6 +3,7 @@
 import random
 import statistics
 import time
+from functools import partial
 
 from tests.bench.desks import OnDeck, desk, in_app, warm_up
 from tests.bench.measure import Result, percent_of_a_core
@@ -41,7 +42,7 @@ def record_to_key(world, subject):
         began = time.monotonic()
         world.sessions[0].append(record)
         time.sleep(0.03)  # reading pixels meanwhile would hold up this process's own stand-ins
-        until(lambda percent=round(tokens / 4_000): subject.first_key_shows(percent))
+        until(partial(subject.first_key_shows, round(tokens / 4_000)))
         waits.append(1000 * (until(lambda: subject.first_key_arrivals)[-1] - began))
     assert min(waits) > 0
     p95 = statistics.quantiles(waits, n=20)[-1]
