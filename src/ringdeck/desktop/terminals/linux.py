@@ -49,7 +49,7 @@ def x11_process(place: Place) -> Method | None:
     require("xdotool")
 
     def focus(pid: int) -> None:
-        # In two calls: chained, `search` would take the next command for the name to look for.
+        # In two calls: chained into one, they exit with 0 and raise nothing.
         found = place.run("xdotool", "search", "--onlyvisible", "--pid", str(pid))
         place.run("xdotool", "windowactivate", found.strip().rpartition("\n")[2])
 
