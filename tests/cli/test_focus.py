@@ -67,3 +67,19 @@ def test_it_exits_2_with_the_candidates_if_several_fit(world, pressed):
     said = world.ringdeck("focus", "shop", code=2).stderr
     assert [session.id[:8] in said for session in (*twins, other)] == [True, True, False]
     assert pressed() == []
+
+
+def test_a_twin_goes_by_the_name_that_status_gives_it(world, pressed):
+    world.add("one/shop")
+    second = world.add("two/shop")
+    assert "shop 2" in world.ringdeck("status").stdout
+    world.ringdeck("focus", "shop 2")
+    assert pressed() == [second.pid]
+
+
+def test_a_labels_placeholders_are_filled_in(world):
+    calls = world.recorder("raise")
+    world.add("api")
+    world.write(world.config, '[[key]]\nname = "api"\nlabel = "My {folder}"\npress = ["raise"]')
+    world.ringdeck("focus", "my api")
+    assert calls() == [[]]

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from ringdeck.base.errors import Failure, UsageError
 from ringdeck.board.actions import Focus, Run
 from ringdeck.board.attention import most_in_need
+from ringdeck.board.names import Namer, labelled
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.ssh import IS_FAR_SIDE, Errand
 from ringdeck.config.values import Config
@@ -73,7 +74,7 @@ def _fitting(
         return word in (names[session.key], session.reading.session_id, str(session.key.process))
 
     def is_called(session: Session) -> bool:
-        own_names = (session.name, config.settings_for(session).label or session.name)
+        own_names = (session.name, labelled(session, config.settings_for(session).label))
         with_host = (f"{name}{gap}@{session.host}" for name in own_names for gap in ("", " ") if session.host)
         return word.casefold() in (name.casefold() for name in (names[session.key], *own_names, *with_host))
 
@@ -85,11 +86,8 @@ def _fitting(
 
 
 def _names_in_status(sessions: Sequence[Session], config: Config) -> dict[SessionKey, str]:
-    return {
-        session.key: (config.settings_for(session).label or session.name)
-        + (f" @{session.host}" if session.host else "")
-        for session in sessions
-    }
+    names = Namer().name((session, config.settings_for(session).label) for session in sessions)
+    return {key: f"{name} @{key.host}" if key.host else str(name) for key, name in names.items()}
 
 
 def _for_another_machine(options: Namespace, errand: Errand) -> Handover:
