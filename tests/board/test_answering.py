@@ -102,11 +102,17 @@ def test_the_view_closes_and_presses_just_after_are_ignored(ending):
     desk = opened(bash("ls"))
     ending(desk)
     assert desk.pictures["A"].view is None
-    assert [desk.press(ALLOW), desk.press(1), desk.after(0.25) and desk.press(1).session.pid] == [None, None, 2]
+    assert [desk.press(ALLOW), desk.press(1), desk.after(0.25) and desk.press(1).session.pid] == [
+        None,
+        None,
+        2,
+    ]
 
 
 @pytest.mark.parametrize(
-    "device", [deck(may_answer=False), Device("A", deck().slots[:5], True)], ids=["OpenDeck or a PNG", "five keys"]
+    "device",
+    [deck(may_answer=False), Device("A", deck().slots[:5], True)],
+    ids=["OpenDeck or a PNG", "five keys"],
 )
 def test_where_the_view_cannot_be_shown_a_hold_shows_details(device):
     desk = Desk(*SESSIONS, devices=[device], requests=(bash("ls"),))
@@ -169,7 +175,10 @@ def test_what_does_not_fit_cannot_be_allowed(request_, model):
 def test_only_bashs_description_is_left_out_and_the_keys_are_numbered():
     faces = opened(bash("make " * 20, description="x" * 5000, dangerouslyDisableSandbox="true")).faces
     assert read(faces) == ["Bash", "command", "make " * 20, "dangerouslyDisableSandbox", "true"]
-    assert [face.number for face in faces if isinstance(face, RequestPage)] == ["", "1/4", "2/4", "3/4", "4/4"]
+    assert [face.number for face in faces if isinstance(face, RequestPage)] == [
+        "",
+        *(f"{n}/7" for n in range(1, 8)),
+    ]
 
 
 @pytest.mark.parametrize("model", ["mk2", "mini"])
@@ -180,7 +189,9 @@ def test_a_questions_options_are_just_before_the_last_three_keys(model):
     assert desk.press(-4) == Choose(1, 1)
 
 
-@pytest.mark.parametrize("asked", [question("a", "b", "c"), question("a", "b" * 99), question("a", text="why " * 40)])
+@pytest.mark.parametrize(
+    "asked", [question("a", "b", "c"), question("a", "b" * 99), question("a", text="why " * 40)]
+)
 def test_a_question_that_does_not_fit_offers_no_option(asked):
     desk = opened(asked, model="mini")
     assert not any(isinstance(face, Option) for face in desk.faces)
@@ -211,7 +222,9 @@ def test_with_allow_the_keys_say_all_and_no_break_hides_or_suggests_a_space(tool
 COMMANDS = ["ls", "git push", "rm -rf ~", "x" * 150, "x" * 5000]
 STEP = st.one_of(
     st.tuples(st.just("ask"), st.sampled_from([1, 2]), st.sampled_from(COMMANDS)),
-    st.tuples(st.sampled_from(["down", "up"]), st.sampled_from("AB"), st.sampled_from([0, 1, BACK, DENY, ALLOW])),
+    st.tuples(
+        st.sampled_from(["down", "up"]), st.sampled_from("AB"), st.sampled_from([0, 1, BACK, DENY, ALLOW])
+    ),
     st.tuples(st.just("hold"), st.sampled_from([0, 1])),
     st.tuples(st.just("end"), st.integers(0, 3)),
     st.tuples(st.just("wait"), st.sampled_from([0.125, 0.375, 0.5, 29.5])),
@@ -221,7 +234,9 @@ STEP = st.one_of(
 # The way to an allow, with anything at all between its steps.
 WAY = [("ask", 1, "ls"), ("hold", 0), ("send", "A"), ("wait", 0.5), ("down", "A", ALLOW)]
 DAYS = st.lists(st.lists(STEP, max_size=2), min_size=len(WAY), max_size=3 * len(WAY)).map(
-    lambda noises: [step for noise, planned in zip(noises, WAY * 3, strict=False) for step in (*noise, planned)]
+    lambda noises: [
+        step for noise, planned in zip(noises, WAY * 3, strict=False) for step in (*noise, planned)
+    ]
 )
 
 
@@ -252,7 +267,9 @@ class Day:
             desk.show(*(each for each in SESSIONS if (each in sessions) != (each.pid == subject)))
         elif verb == "unplug or plug":
             self.glass.pop(subject, None)
-            desk.change(devices=tuple(each for id, each in self.devices.items() if (id in plugged) != (id == subject)))
+            desk.change(
+                devices=tuple(each for id, each in self.devices.items() if (id in plugged) != (id == subject))
+            )
         elif verb == "send" and subject in plugged:
             picture = desk.pictures[subject]
             if self.glass.get(subject, (None,))[0] != picture:
@@ -260,7 +277,9 @@ class Day:
                 if picture.view:
                     desk.handle(ViewSent(subject, picture.view, desk.now))
         elif verb in ("down", "up") and subject in plugged:
-            index = [slot.id for each in plugged.values() for slot in each.slots].index(plugged[subject].slots[detail].id)
+            index = [slot.id for each in plugged.values() for slot in each.slots].index(
+                plugged[subject].slots[detail].id
+            )
             self.check(subject, detail if verb == "down" else None, getattr(desk, verb)(index))
 
     def check(self, device, key_down, action):

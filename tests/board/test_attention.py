@@ -105,7 +105,9 @@ def test_next_goes_by_longest_wait_then_failed_then_latest_finished_then_red():
         idle(1, tokens=300_000),
     ]
     shown = [desk.show(*reversed(sessions[first:]))[14] for first in range(7)]
-    assert [(face.name, face.is_next) for face in shown[:6]] == [((f"s{pid}",), True) for pid in range(7, 1, -1)]
+    assert [(face.name, face.is_next) for face in shown[:6]] == [
+        ((f"s{pid}",), True) for pid in range(7, 1, -1)
+    ]
     assert shown[6] == describe.NOBODY_WAITS
 
 
@@ -134,10 +136,14 @@ def usage(five_hour=82, seven_day=31, folder="/home/dev/.claude"):
 
 def test_usage_shows_both_windows_the_nearer_limits_reset_and_in_time_its_age():
     desk = Desk(report=Report(usage=(usage(),)), toml=USAGE)
-    assert desk.faces[0] == UsageFace((Bar("5 h", 82, Tone.AMBER), Bar("7 d", 31, Tone.CALM)), ("resets 1h20",))
+    assert desk.faces[0] == UsageFace(
+        (Bar("5 h", 82, Tone.AMBER), Bar("7 d", 31, Tone.CALM)), ("resets 1h20",)
+    )
     assert desk.after(14 * 60)[0].footer == ("resets 1h06",)
     assert desk.after(6 * 60)[0].footer == ("resets 1h00", "seen 20m ago")
-    assert desk.after(3600)[0] == UsageFace((Bar("5 h"), Bar("7 d", 31, Tone.CALM)), ("resets 2d 22h", "seen 1h ago"))
+    assert desk.after(3600)[0] == UsageFace(
+        (Bar("5 h"), Bar("7 d", 31, Tone.CALM)), ("resets 2d 22h", "seen 1h ago")
+    )
     assert Desk(report=Report(usage=(usage(10, 95),)), toml=USAGE).faces[0].footer == ("resets 3d 0h",)
 
 

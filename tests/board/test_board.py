@@ -141,7 +141,11 @@ def test_a_lit_pager_goes_to_the_page_that_calls_and_still_reaches_the_others():
 
 def test_dials_turn_the_page_and_set_the_brightness():
     desk = Desk(*crowd(12))
-    assert [desk.handle(PageTurned("A", step, 0)) or desk.names[0] for step in (1, -1, -1)] == ["s6", "s1", "s11"]
+    assert [desk.handle(PageTurned("A", step, 0)) or desk.names[0] for step in (1, -1, -1)] == [
+        "s6",
+        "s1",
+        "s11",
+    ]
     turns = (BrightnessTurned("A", ticks, 0) for ticks in (2, 50, -50))
     assert [desk.handle(turn) or desk.brightness for turn in turns] == [70, 100, 5]
 

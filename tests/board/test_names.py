@@ -51,11 +51,13 @@ def test_a_name_too_long_for_two_lines_keeps_both_ends():
 def test_long_names_give_up_the_words_that_they_share():
     differences = ["login-redirect", "login-timeout", "logout-button", "logout-redirect"]
     shown = on_keys(*(f"storefront-checkout-{words}-retry-handler" for words in differences))
-    assert all(word in name for words, name in zip(differences, shown, strict=True) for word in words.split("-"))
+    assert all(
+        word in name for words, name in zip(differences, shown, strict=True) for word in words.split("-")
+    )
 
 
 def test_words_that_shorten_alike_show_where_they_differ():
-    assert on_keys("paymentsgatewayeuwestproduction", "paymentsgatewayuswestproduction")[0].startswith("…wayeu")
+    assert on_keys("paymentsgatewayeuwestproduction", "paymentsgatewayuswestproduction")[0].startswith("…eu")
 
 
 def test_twins_are_told_apart_by_branch_then_title_then_number():
@@ -101,7 +103,10 @@ def test_a_label_that_comes_out_empty_leaves_the_name():
 
 def test_a_name_is_cut_for_its_own_slot():
     names = Desk(session(1, "shop-fix-login-redirect"), devices=[deck("plus")]).faces
-    assert (names[0].name, names[8].face.name) == (("shop-fix", "login-redirect"), ("shop-fix-login-redirect",))
+    assert (names[0].name, names[8].face.name) == (
+        ("shop-fix", "login-redirect"),
+        ("shop-fix-login-redirect",),
+    )
 
 
 def test_missing_glyphs_are_transliterated_and_control_characters_spelled_out():
@@ -109,7 +114,11 @@ def test_missing_glyphs_are_transliterated_and_control_characters_spelled_out():
     assert on_keys(*names) == ["DongJing", "Привет", "café", "\\x1b[1m", "rocket"]
 
 
-TEXT = st.text(max_size=40) | st.text("aW 1-…", max_size=40) | st.sampled_from(["api", "api 1", "api:main", "main"])
+TEXT = (
+    st.text(max_size=40)
+    | st.text("aW 1-…", max_size=40)
+    | st.sampled_from(["api", "api 1", "api:main", "main"])
+)
 SESSIONS = st.fixed_dictionaries({"name": TEXT, "branch": st.none() | TEXT, "title": st.none() | TEXT})
 
 

@@ -7,7 +7,9 @@ from ringdeck.board.seats import Seats
 def seat(seats, everyone, keys=(0, 1, 2, 3), **pins):
     wanted = {who: pins.get(who) if pins.get(who) in keys else None for who in everyone}
     seats.assign(wanted, list(keys), set(pins.values()))
-    return ["".join(page.get(key, "+" if key == seats.pager else ".") for key in keys) for page in seats.pages]
+    return [
+        "".join(page.get(key, "+" if key == seats.pager else ".") for key in keys) for page in seats.pages
+    ]
 
 
 def test_keys_stay_put_as_others_come_and_go():
@@ -86,7 +88,9 @@ def test_everyone_has_one_key_and_survivors_keep_theirs(steps, count, pinned):
     st.lists(st.sets(st.integers(0, 11)), max_size=8),
     st.booleans(),
 )
-def test_whatever_slots_come_and_go_everyone_is_back_on_their_key_when_the_first_ones_are(history, detours, pin):
+def test_whatever_slots_come_and_go_everyone_is_back_on_their_key_when_the_first_ones_are(
+    history, detours, pin
+):
     """As when the user pages about in Elgato's app. A pin follows the count, across the others' keys."""
     seats, home = Seats(), list(range(8))
 

@@ -111,7 +111,7 @@ def test_press_and_hold(world, model):
     deck, run = world.plug(model), world.start("run")
     until(lambda: has_arc(deck, 0, "green", 35))
     deck.press(0)
-    until(lambda: shows(deck, 0, describe.CANNOT_FOCUS) and "`press` rule" in run.log)
+    until(lambda: shows(deck, 0, describe.CANNOT_FOCUS) and "api: " in run.log)
     deck.move(0, down=True)
     assert until(lambda: shows(deck, 0, Detail("Opus 5.6", "138k / 400k", "229k left", "main")))
 

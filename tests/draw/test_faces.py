@@ -65,13 +65,24 @@ def pixels_apart(first, second):
 
 def test_no_state_rests_on_hue_alone():
     looks = itertools.product(Tone, DisplayState, [False, True])
-    shapes = [lit(SessionFace(("a",), Ring("80", 80, tone), state, is_next=is_next)) for tone, state, is_next in looks]
+    shapes = [
+        lit(SessionFace(("a",), Ring("80", 80, tone), state, is_next=is_next))
+        for tone, state, is_next in looks
+    ]
     assert min(itertools.starmap(pixels_apart, itertools.combinations(shapes, 2))) >= 8
 
 
 @pytest.mark.parametrize(
     "pair",
-    [("a\\nb", "a\nb"), ("-l", "-I"), ("a b", "a  b"), ("ab", "ab "), ("''", '"'), ("./x", ". /x"), ("a_", "a ")],
+    [
+        ("a\\nb", "a\nb"),
+        ("-l", "-I"),
+        ("a b", "a  b"),
+        ("ab", "ab "),
+        ("''", '"'),
+        ("./x", ". /x"),
+        ("a_", "a "),
+    ],
 )
 def test_commands_that_could_pass_for_each_other_do_not(pair):
     assert pixels_apart(*(lit(request_faces(command)[1]) for command in pair)) >= 6
@@ -79,7 +90,8 @@ def test_commands_that_could_pass_for_each_other_do_not(pair):
 
 def luminance(colour):
     linear = [
-        part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055) ** 2.4 for part in (c / 255 for c in colour)
+        part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055) ** 2.4
+        for part in (c / 255 for c in colour)
     ]
     return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
 
@@ -108,13 +120,22 @@ def test_all_text_that_is_drawn_has_enough_contrast_with_what_lies_under_it(monk
 
 
 @pytest.mark.parametrize(
-    "ring", [Ring("8", 0, Tone.CALM), Ring("88", 0, Tone.CALM), Ring("100", 0, Tone.CALM), Ring("888k"), Ring("stale")]
+    "ring",
+    [
+        Ring("8", 0, Tone.CALM),
+        Ring("88", 0, Tone.CALM),
+        Ring("100", 0, Tone.CALM),
+        Ring("888k"),
+        Ring("stale"),
+    ],
 )
 def test_text_never_touches_the_ring(ring):
     for painter, (name, caption, host) in itertools.product((SMALLEST, PAINTERS[-1]), LAYOUTS):
         unit = painter.size[1] / 72
         blank = Ring("", 0, ring.tone)
-        bare = painter.paint(SessionFace(("",) * len(name), blank, DisplayState.IDLE, caption and " ", host and " "))
+        bare = painter.paint(
+            SessionFace(("",) * len(name), blank, DisplayState.IDLE, caption and " ", host and " ")
+        )
         lettered = painter.paint(SessionFace(name, ring, DisplayState.IDLE, caption, host))
         y, radius = (unit * length for length in ring_of(bare))
         ink = ImageChops.difference(bare, lettered).convert("L").load()
@@ -139,7 +160,7 @@ def test_any_text_stays_inside_its_key(text):
 
 
 @given(st.text(min_size=30, max_size=60) | st.text("Wi@|_' ", min_size=60, max_size=90))
-def test_a_request_stays_clear_of_the_rim_and_of_the_keys_number(command):
+def test_a_request_stays_clear_of_the_rim(command):
     for face in request_faces(command)[2:4]:
         left, top, right, _ = lit(face).getbbox() or (2, 1, 70, 0)
         assert (left >= 2, top >= 1, right <= 70) == (True, True, True)

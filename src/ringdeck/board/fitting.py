@@ -110,7 +110,7 @@ def _first_difference(texts: list[str]) -> int:
     """A few letters early, if the word starts there. 0 if they do not differ."""
     columns = enumerate(itertools.zip_longest(*texts))
     differs_at = next((at for at, letters in columns if len(set(letters)) > 1), 0)
-    word = re.search(r"[^\W_]{0,3}\Z", texts[0][:differs_at])
+    word = re.search(r"(?<=[\W_])[^\W_]{0,3}\Z", texts[0][:differs_at])
     return word.start() if word else differs_at
 
 

@@ -15,6 +15,8 @@ _JOIN_WIDTH = 6
 _GAP_WIDTH = 5
 # In this font a capital I is a small L, so it is given serifs.
 _SERIFED_I_WIDTH = 6
+# These get a pixel more, so that two in a row do not pass for one longer sign.
+_AIRY = tuple("'-_|")
 
 
 def width_of(glyph: Glyph, unit: float) -> float:
@@ -32,15 +34,14 @@ def width_of(glyph: Glyph, unit: float) -> float:
             return _GAP_WIDTH
         case Glyph(text="I"):
             return _SERIFED_I_WIDTH
-    # Narrow signs get air, so that two quotes are not one double quote, nor two hyphens a dash.
-    return max(advance(glyph.text, _SIZE), 3) + (glyph.text in "'-_.,:`\"|") / unit
+    return max(advance(glyph.text, _SIZE), 3) + (glyph.text in _AIRY) / unit
 
 
 def draw_page(canvas: Canvas, page: RequestPage) -> None:
     heading = len(page.name) + sum(line.part is Part.HEADING for line in page.lines)
     count = len(page.name) + len(page.lines)
     is_title = heading == count and not page.number
-    top = (canvas.height - count * _LEADING) / 2 if is_title else MARGIN - 1
+    top = (canvas.height - count * _LEADING) / 2 if is_title else MARGIN
     if heading:
         canvas.fill(0, 0, canvas.width, canvas.height if is_title else top + heading * _LEADING, CALLING)
     for row, text in enumerate(page.name):

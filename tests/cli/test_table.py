@@ -1,0 +1,55 @@
+import re
+
+from rich.console import Console
+
+from ringdeck.board.clock import Clock
+from ringdeck.board.names import Namer
+from ringdeck.cli.table import table_of
+from ringdeck.config.values import Config
+from ringdeck.model.report import Report
+from ringdeck.model.session import ErrorKind, State, WaitingFor
+from ringdeck.model.usage import Allowance, Usage
+from tests.harness.values import session
+
+NOW = 1_800_000_000
+
+
+def rows(report, most_rows=None):
+    console = Console(width=200)
+    with console.capture() as printed:
+        console.print(table_of(report, Config(), Namer(), Clock(NOW), most_rows))
+    return [re.sub(" +", " ", line).strip() for line in printed.get().splitlines()]
+
+
+def test_it_says_why_and_for_how_long():
+    sessions = (
+        session(1, state=State.WAITING, waiting_for=WaitingFor.PERMISSION, since=NOW - 240),
+        session(2, state=State.ERROR, error=ErrorKind.RATE_LIMIT, since=NOW - 3600),
+        session(3, finished_at=NOW - 720),
+    )
+    said = [row.partition(" █")[0] for row in rows(Report(sessions))[1:]]
+    assert said == ["s1 waiting allow? 4m", "s2 error limit 1h", "s3 idle done 12m"]
+
+
+def test_plan_usage_is_under_it_even_with_no_session():
+    fresh = Usage("/a", NOW, Allowance(42, NOW + 4800), None)
+    older = Usage("/b", NOW - 1800, Allowance(99, NOW - 1), Allowance(31, NOW + 90_000))
+    assert rows(Report(usage=(fresh,))) == ["Plan usage: 5 h 42%, resets in 1h20"]
+    assert (
+        rows(Report(usage=(fresh, older)))[1] == "Plan usage of /b: 7 d 31%, resets in 1d 1h · seen 30m ago"
+    )
+
+
+def test_rows_beyond_the_terminal_are_counted():
+    assert rows(Report(tuple(map(session, range(1, 11)))), most_rows=3)[4:] == ["and 7 more"]
+
+
+def test_status_tells_twins_apart_as_the_keys_do(world):
+    for parent, branch in (("a", "main"), ("b", "hotfix")):
+        folder = world.home / "work" / parent / "shop"
+        world.write(folder / ".git/HEAD", f"ref: refs/heads/{branch}\n")
+        world.add(f"{parent}/shop")
+    assert re.findall(r"^shop\S*", world.ringdeck("status").stdout, re.MULTILINE)[:2] == [
+        "shop:main",
+        "shop:hotfix",
+    ]
