@@ -32,7 +32,7 @@ def test_each_source_outranks_the_next():
         resolve(evidence()),
         resolve(evidence(model="claude-next")),
     ]
-    assert [(one.window_source, one.tokens_total) for one in readings] == [
+    assert [(reading.window_source, reading.tokens_total) for reading in readings] == [
         ("env_override", 900_000),
         ("config", 800_000),
         ("statusline", 690_000),
@@ -65,19 +65,19 @@ def test_the_percentage_stays_in_range(tokens, window):
 @pytest.mark.parametrize(
     ("switches", "total", "point"),
     [
-        ({"variable": 250_000, "flag": 750_000}, 250_000, 217_000),
-        ({"variable": 250_000, "auto_compact_off": True}, 250_000, None),
-        ({"variable": 500}, 100_000, 67_000),
-        ({"variable": 5_000_000}, 1_000_000, 967_000),
-        ({"auto_compact_off": True, "flag": 750_000}, 1_000_000, None),
-        ({"flag": 750_000, "settings": (settings(300_000),)}, 750_000, 717_000),
-        ({"flag": "auto", "settings": (settings(300_000),)}, 400_000, 367_000),
+        ({"env_window": 250_000, "flag_window": 750_000}, 250_000, 217_000),
+        ({"env_window": 250_000, "auto_compact_off": True}, 250_000, None),
+        ({"env_window": 500}, 100_000, 67_000),
+        ({"env_window": 5_000_000}, 1_000_000, 967_000),
+        ({"auto_compact_off": True, "flag_window": 750_000}, 1_000_000, None),
+        ({"flag_window": 750_000, "settings": (settings(300_000),)}, 750_000, 717_000),
+        ({"flag_window": "auto", "settings": (settings(300_000),)}, 400_000, 367_000),
         ({"settings": (settings(300_000), settings(opus=500_000))}, 300_000, 267_000),
         ({"settings": (settings(), settings(300_000, opus=500_000))}, 500_000, 467_000),
         ({"settings": (settings(300_000, opus=500_000, **{OPUS: "auto"}),)}, 400_000, 367_000),
         ({"settings": (settings(sonnet=500_000),)}, 400_000, 367_000),
         ({"percent": 50}, 1_000_000, 490_000),
-        ({"percent": 50, "flag": 400_000}, 400_000, 190_000),
+        ({"percent": 50, "flag_window": 400_000}, 400_000, 190_000),
         ({"no_1m": True}, 200_000, 167_000),
         ({"max_context": 128_000}, 400_000, 367_000),
         ({"max_context": 128_000, "compact_off": True, "auto_compact_off": True}, 128_000, None),
@@ -91,7 +91,7 @@ def test_switches_rank_as_in_claude_code(switches, total, point):
 def test_a_sessions_own_command_outranks_its_flag_for_that_model_alone():
     def total(name):
         own = WindowCommand(name, 600_000, 1)
-        return resolve(evidence(switches={"flag": 750_000}, own_command=own)).tokens_total
+        return resolve(evidence(switches={"flag_window": 750_000}, own_command=own)).tokens_total
 
     assert (total("Opus 5.6"), total("Opus 5")) == (600_000, 750_000)
 
@@ -105,7 +105,7 @@ def test_the_default_window_depends_on_the_version(version, total):
 
 def test_a_marked_model_has_a_tick_only_once_a_window_is_set():
     assert resolve(evidence(model=f"{SONNET}[1m]")).compacts_at is None
-    assert resolve(evidence(model=f"{SONNET}[1m]", switches={"flag": 300_000})).compacts_at == 267_000
+    assert resolve(evidence(model=f"{SONNET}[1m]", switches={"flag_window": 300_000})).compacts_at == 267_000
 
 
 def test_another_vendors_window_can_come_from_the_sessions_variable():
@@ -137,10 +137,10 @@ def test_doubt_is_grey_and_names_its_fix(doubtful, fix):
 
 
 def test_what_leaves_no_doubt():
-    outranked = Switches(variable=250_000, settings=(settings(600_000),))
+    outranked = Switches(env_window=250_000, settings=(settings(600_000),))
     for certain in (
         evidence(440_000),
-        evidence(switches={"variable": 250_000}, earlier_switches=outranked),
+        evidence(switches={"env_window": 250_000}, earlier_switches=outranked),
         evidence(model=SONNET, history={"marker_recorded": False}, switches={"no_1m": True}),
     ):
         assert resolve(certain).window_source == "model_table"

@@ -7,7 +7,7 @@ from ringdeck.base.errors import Failure
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
-from ringdeck.gauge.ids import MARKER
+from ringdeck.gauge.ids import MARKER, hides_its_model
 from ringdeck.gauge.sizes import short_size
 from ringdeck.gauge.table import Row
 from ringdeck.sources.claude.calibration.measure import is_claude_model, measure
@@ -20,6 +20,10 @@ _OTHER_VENDOR = (
     "{} is not a Claude model, so Claude Code only guesses its window too. "
     "Set `window` in a [[key]] rule of the config."
 )
+_HIDDEN_MODEL = (
+    "{} is an inference profile, whose id hides its model. "
+    "`ringdeck statusline install` gives its sessions their window."
+)
 
 
 def main(options: Namespace) -> int:
@@ -28,7 +32,7 @@ def main(options: Namespace) -> int:
     for model in dict.fromkeys(models):
         try:
             if not is_claude_model(model):
-                raise Failure(_OTHER_VENDOR.format(model))
+                raise Failure(_refusal(model))
             row = measure(model, progress=log.info)
             store(row)
             print(plain(_summary(row)), flush=True)
@@ -41,7 +45,7 @@ def main(options: Namespace) -> int:
 def _in_use(config: Config) -> list[str]:
     with Monitor(Config(claude_dirs=config.claude_dirs)) as monitor:
         sessions = monitor.settled().sessions
-    models = sorted({model.removesuffix(MARKER) for one in sessions if (model := one.reading.model)})
+    models = sorted({model.removesuffix(MARKER) for session in sessions if (model := session.reading.model)})
     if not models:
         log.warning(
             "No session has replied yet, so there is nothing to calibrate. Name a model to ask about it."
@@ -50,8 +54,12 @@ def _in_use(config: Config) -> list[str]:
     ours = [model for model in models if is_claude_model(model)]
     for model in models if ours else ():
         if model not in ours:
-            log.warning(_OTHER_VENDOR.format(model))
+            log.warning(_refusal(model))
     return ours or models
+
+
+def _refusal(model: str) -> str:
+    return (_HIDDEN_MODEL if hides_its_model(model) else _OTHER_VENDOR).format(model)
 
 
 def _summary(row: Row) -> str:

@@ -22,18 +22,49 @@ class History(Struct, frozen=True):
     """What a transcript says, as of its last line."""
 
     tokens: int | None = None
-    model: str | None = None
-    marker_recorded: bool = False
+    # The fewest since the conversation began or was compacted. None if neither is on record.
+    least_tokens: int | None = None
     replied_at: float | None = None
     compacted_at: float | None = None
-    # Set while no reply has followed a `/model`.
-    model_set_at: float | None = None
-    window_command: WindowCommand | None = None
+    # The highest timestamp of a reply or a compaction, and whether the newest one's is lower.
+    latest_at: float = 0.0
+    clock_set_back: bool = False
+
+    # The session's model as of the newest reply, which is not always the one that replied.
+    model: str | None = None
+    marker_recorded: bool = False
     # The id in the newest model attachment, which is where some versions keep the marker.
     announced_model: str | None = None
-    failed: bool = False
+    # The session's model as named since the newest reply.
+    next_model: str | None = None
+    # Set while no reply has followed a `/model`.
+    model_set_at: float | None = None
+    # The fallback's or the command's model that has the rest of this turn.
+    lent_to: str | None = None
+    model_on_resume: str | None = None
+
+    # When each model last gave a reply or an error, and the last prompts that got neither.
+    asked: tuple[tuple[str, float], ...] = ()
+    unanswered_at: float | None = None
+    abandoned_at: float | None = None
+
+    window_command: WindowCommand | None = None
     version: str | None = None
-    branch: str | None = None
+
+
+class Process(Struct, frozen=True, kw_only=True):
+    """The process that has the session. With no `started_at`, the whole transcript counts as its own."""
+
+    started_at: float | None = None
+    prompted_at: float | None = None
+    # It is known to have started with this session, and not to have come by `/clear` or `/resume`.
+    in_first_session: bool = True
+    # The history is that of the session that this one was copied from.
+    has_a_copy: bool = False
+    # From when it divides by the default window, once that has been seen.
+    default_since: float | None = None
+    # The newest reply of a session that it took up while it had another model.
+    doubted_reply_at: float | None = None
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
@@ -55,18 +86,27 @@ class WindowSettings(Struct, frozen=True):
     for_all: WindowChoice | None = None
 
 
+class ModelChoice(Struct, frozen=True):
+    """What picks the model of a process as it starts."""
+
+    given: str | None = None  # --model, else ANTHROPIC_MODEL
+    saved: str | None = None  # `model` in the settings
+    aliases_changed: bool = False  # by ANTHROPIC_DEFAULT_OPUS_MODEL and the like
+
+
 class Switches(Struct, frozen=True):
     """A session's variables, flags and settings, as far as they bear on its window."""
 
     override: int | None = None  # CLAUDE_CONTEXT_WINDOW
-    variable: int | None = None  # CLAUDE_CODE_AUTO_COMPACT_WINDOW
+    env_window: int | None = None  # CLAUDE_CODE_AUTO_COMPACT_WINDOW
     auto_compact_off: bool = False
     compact_off: bool = False  # DISABLE_COMPACT, which also stops /compact
-    flag: WindowChoice | None = None  # --autocompact
+    flag_window: WindowChoice | None = None  # --autocompact
     settings: tuple[WindowSettings, ...] = ()  # nearest file first
     percent: float | None = None  # CLAUDE_AUTOCOMPACT_PCT_OVERRIDE
     no_1m: bool = False
     max_context: int | None = None  # CLAUDE_CODE_MAX_CONTEXT_TOKENS
+    model: ModelChoice = ModelChoice()
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -74,8 +114,9 @@ class Evidence(Struct, frozen=True, kw_only=True):
     history: History = History()
     # Why the transcript gave nothing, if that was not for lack of a reply.
     unreadable_reason: Note | None = None
+    process: Process = Process()
     switches: Switches = Switches()
-    # The switches when ringdeck first saw the process, or at its last /autocompact.
+    # The switches as the process is known to have adopted them.
     earlier_switches: Switches | None = None
     own_command: WindowCommand | None = None
     snapshot: Snapshot | None = None

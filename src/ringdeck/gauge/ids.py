@@ -19,7 +19,7 @@ def unmarked(model: str) -> str:
     return model.strip().lower().removesuffix(MARKER)
 
 
-def names(model: str, known_id: str) -> bool:
+def matches_id(model: str, known_id: str) -> bool:
     """Whether `model` is `known_id` as a whole component: `claude-opus-5-9` is not `claude-opus-5`."""
     before, found, after = unmarked(model).rpartition(known_id)
     return bool(found) and not before[-1:].isalnum() and bool(_ONLY_SUFFIX.fullmatch(after))
@@ -27,13 +27,18 @@ def names(model: str, known_id: str) -> bool:
 
 def claude_id(model: str) -> str | None:
     """`claude-opus-4-8` for `us.anthropic.claude-opus-4-8-v1:0`; None for another vendor's model."""
-    match = _CLAUDE_ID.fullmatch(unmarked(model))
+    match = None if hides_its_model(model) else _CLAUDE_ID.fullmatch(unmarked(model))
     return match[1] if match else None
 
 
-def same_model(one: str, other: str) -> bool:
+def hides_its_model(model: str) -> bool:
+    """A Bedrock application inference profile stands for a model that its ARN does not name."""
+    return ":application-inference-profile/" in model
+
+
+def same_model(model: str, other: str) -> bool:
     """Whatever their markers and their providers' wrapping."""
-    return (claude_id(one) or unmarked(one)) == (claude_id(other) or unmarked(other))
+    return (claude_id(model) or unmarked(model)) == (claude_id(other) or unmarked(other))
 
 
 def display_name(model: str) -> str:

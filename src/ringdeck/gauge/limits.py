@@ -21,6 +21,8 @@ class Limits(Struct, frozen=True):
     model_window: int
     auto_window: int
     compacts_at: int | None
+    # No switch chose `auto_window`, and it is less than the model's.
+    is_default: bool = False
 
 
 def model_window(model: str, row: Row, switches: Switches) -> int:
@@ -42,8 +44,9 @@ def limits_of(
     row, source = found
     whole = model_window(model, row, switches)
     chosen = _chosen_window(model, switches, own_command)
-    if switches.variable:
-        window = max(switches.variable, SMALLEST_AUTO_WINDOW)
+    is_default = False
+    if switches.env_window:
+        window = max(switches.env_window, SMALLEST_AUTO_WINDOW)
     elif switches.auto_compact_off:
         window = whole
     elif isinstance(chosen, int):
@@ -54,11 +57,17 @@ def limits_of(
         return None
     else:
         window = row.auto_window
+        is_default = window < whole
     window = min(window, whole)
     # The [1m] variant of a smaller model has no compaction point until a window is set.
     by_default = row.compacts and not (is_marked(model) and whole > row.window)
-    compacts = switches.variable or isinstance(chosen, int) or by_default
-    return Limits(source, whole, window, compaction_point(window, switches) if compacts else None)
+    compacts = switches.env_window or isinstance(chosen, int) or by_default
+    return Limits(source, whole, window, compaction_point(window, switches) if compacts else None, is_default)
+
+
+def is_raised(limits: Limits, least_tokens: int) -> bool:
+    """Claude Code raises a default window that has no room for twice the smallest context so far."""
+    return limits.is_default and 2 * least_tokens + _COMPACTION_BUFFER > limits.auto_window
 
 
 def compaction_point(window: int, switches: Switches) -> int | None:
@@ -73,7 +82,7 @@ def compaction_point(window: int, switches: Switches) -> int | None:
 def _chosen_window(model: str, switches: Switches, own_command: WindowCommand | None) -> WindowChoice | None:
     if own_command and own_command.model_name.lower() in (display_name(model).lower(), unmarked(model)):
         return own_command.window
-    return switches.flag or window_in_settings(model, switches.settings)
+    return switches.flag_window or window_in_settings(model, switches.settings)
 
 
 def window_in_settings(model: str, files: tuple[WindowSettings, ...]) -> WindowChoice | None:

@@ -5,8 +5,9 @@ import math
 from msgspec.structs import replace
 
 from ringdeck.gauge.evidence import Evidence, History, Snapshot, Switches
-from ringdeck.gauge.ids import claude_id, is_marked, same_model
-from ringdeck.gauge.limits import Limits, compaction_point, limits_of, model_window
+from ringdeck.gauge.ids import claude_id, hides_its_model, is_marked, same_model
+from ringdeck.gauge.limits import Limits, compaction_point, is_raised, limits_of, model_window
+from ringdeck.gauge.startup import default_applies, session_model
 from ringdeck.gauge.table import Row, Table, look_up
 from ringdeck.model.notes import Note
 from ringdeck.model.reading import Reading, Window, WindowSource
@@ -25,27 +26,30 @@ def resolve(
 ) -> Reading:
     """The first source that answers wins: override, config, status line, calibration, table, default."""
     snapshot = _current_snapshot(evidence)
-    model, tokens = _model(evidence, snapshot), _tokens(evidence, snapshot)
+    tokens = _tokens(evidence, snapshot)
     found = _from_snapshot(evidence, snapshot, calibrated) if snapshot else _from_table(evidence, calibrated)
-    limits, doubt = (None, found) if isinstance(found, Note) else (found, None)
+    limits = found if isinstance(found, Limits) else None
+    doubt = None
 
     if evidence.switches.override:
-        total, source, doubt = evidence.switches.override, WindowSource.ENV_OVERRIDE, None
+        window = Window(evidence.switches.override, WindowSource.ENV_OVERRIDE)
     elif configured:
-        total, source, doubt = configured, WindowSource.CONFIG, None
-    elif limits:
-        total, source = limits.model_window if against_model else limits.auto_window, limits.source
+        window = Window(configured, WindowSource.CONFIG)
+    elif isinstance(found, Limits):
+        window = Window(found.model_window if against_model else found.auto_window, found.source)
     else:
-        total, source = DEFAULT_WINDOW, WindowSource.DEFAULT
+        window = Window(DEFAULT_WINDOW, WindowSource.DEFAULT)
+        doubt = found
 
+    total = window.tokens
     point = limits.compacts_at if limits else None
     return Reading(
         session_id=evidence.session_id,
-        model=model,
+        model=_model(evidence, snapshot),
         tokens_used=tokens,
         tokens_total=total,
         pct_used=None if tokens is None else percentage(tokens, total),
-        window_source=source,
+        window_source=window.source,
         model_window=limits.model_window if limits else None,
         compacts_at=point if point and point <= total else None,
         note=_why_no_reading(evidence) if tokens is None else doubt,
@@ -68,7 +72,10 @@ def percentage(tokens: int, window: int) -> int:
 def _model(evidence: Evidence, snapshot: Snapshot | None) -> str | None:
     if snapshot:
         return snapshot.model
-    return evidence.history.model if evidence.history.model_set_at is None else None
+    model = session_model(evidence)
+    if model is Note.RESUMED:
+        return evidence.history.model
+    return None if isinstance(model, Note) else model
 
 
 def _why_no_reading(evidence: Evidence) -> Note:
@@ -79,14 +86,18 @@ def _why_no_reading(evidence: Evidence) -> Note:
 
 def _current_snapshot(evidence: Evidence) -> Snapshot | None:
     """The snapshot, unless the transcript shows that the model or the window has changed since."""
-    snapshot, history = evidence.snapshot, evidence.history
+    snapshot = evidence.snapshot
+    history = evidence.history
     if snapshot is None or snapshot.tokens > snapshot.model_window:
         return None
     if evidence.shared:
         # The transcript mixes two processes, and the snapshot is this one's alone.
         return snapshot
+    if history.clock_set_back and snapshot.saved_at >= history.latest_at:
+        return None  # dated by the clock as it was, and so older than it looks
     command = history.window_command
-    if max(history.model_set_at or 0, command.at if command else 0) > snapshot.saved_at:
+    changes = (history.model_set_at, command.at if command else None, evidence.process.default_since)
+    if any(changed_at and changed_at > snapshot.saved_at for changed_at in changes):
         return None
     if history.model is None or _is_newer(snapshot, history):
         return snapshot
@@ -104,33 +115,33 @@ def _is_newer(snapshot: Snapshot, history: History) -> bool:
 
 def _tokens(evidence: Evidence, snapshot: Snapshot | None) -> int | None:
     history = evidence.history
-    if evidence.unreadable_reason:
+    if evidence.unreadable_reason is Note.UNREADABLE:
         return None
     if snapshot is None or (history.compacted_at or 0) > snapshot.saved_at:
         return history.tokens
     # While a session works, a payload can arrive after a newer record.
-    newer = _is_newer(snapshot, history) and not evidence.working
+    newer = _is_newer(snapshot, history) and not (evidence.working and history.model)
     return snapshot.tokens if newer or evidence.shared else history.tokens
 
 
 def _row(model: str, switches: Switches, calibrated: Table | None) -> tuple[Row, WindowSource] | None:
     found = look_up(model, calibrated)
     # Claude Code knows no other vendor's model, so for those the session's variable is its window.
-    if found is None and switches.max_context and claude_id(model) is None:
+    if found is None and switches.max_context and _why_unknown(model) is Note.OTHER_VENDOR:
         return Row(model, switches.max_context, "whole", compacts=True), WindowSource.MODEL_TABLE
     return found
 
 
 def _from_table(evidence: Evidence, calibrated: Table | None) -> Limits | Note:
     """The limits, or a note on why they are in doubt."""
-    history, switches = evidence.history, evidence.switches
-    model, tokens = history.model, history.tokens or 0
-    if history.model_set_at is not None:
-        return Note.MODEL_CHANGED
-    if model is None:
-        return Note.NO_REPLY
+    history = evidence.history
+    switches = evidence.switches
+    tokens = history.tokens or 0
+    model = session_model(evidence)
+    if isinstance(model, Note):
+        return model
     if (found := _row(model, switches, calibrated)) is None:
-        return Note.NEW_MODEL if claude_id(model) else Note.OTHER_VENDOR
+        return _why_unknown(model)
     if (limits := limits_of(model, found, switches, evidence.own_command, evidence.version)) is None:
         return Note.NO_DEFAULT
     if found[0].has_1m and not history.marker_recorded and not switches.no_1m:
@@ -141,18 +152,34 @@ def _from_table(evidence: Evidence, calibrated: Table | None) -> Limits | Note:
         return Note.SETTINGS_CHANGED
     if tokens > limits.model_window:
         return Note.OVER_MODEL_WINDOW
-    if tokens > limits.auto_window * _ORDINARY_OVERRUN:
+    if _takes_whole(evidence, limits):
+        # It still compacts at the default's point, which the first request brings in.
+        return replace(limits, auto_window=limits.model_window)
+    if limits.is_default and default_applies(evidence) is None:
+        return Note.RESUMED
+    least_tokens = min(tokens, history.least_tokens or 0)
+    if tokens > limits.auto_window * _ORDINARY_OVERRUN or is_raised(limits, least_tokens):
         return Note.WINDOW_RAISED
     return limits
+
+
+def _why_unknown(model: str) -> Note:
+    if hides_its_model(model):
+        return Note.HIDDEN_MODEL
+    return Note.NEW_MODEL if claude_id(model) else Note.OTHER_VENDOR
+
+
+def _takes_whole(evidence: Evidence, limits: Limits) -> bool:
+    return limits.is_default and default_applies(evidence) is False
 
 
 def _settings_changed(evidence: Evidence, model: str, found: tuple[Row, WindowSource]) -> bool:
     """A session does not adopt a window that someone else writes: it keeps its own, or takes the whole."""
     if evidence.earlier_switches is None:
         return False
-    flag = None if evidence.own_command else evidence.switches.flag
+    flag = None if evidence.own_command else evidence.switches.flag_window
     before, after = (
-        limits_of(model, found, replace(switches, flag=flag), None, evidence.version)
+        limits_of(model, found, replace(switches, flag_window=flag), None, evidence.version)
         for switches in (evidence.earlier_switches, evidence.switches)
     )
     return (before and before.auto_window) != (after and after.auto_window)
@@ -160,16 +187,20 @@ def _settings_changed(evidence: Evidence, model: str, found: tuple[Row, WindowSo
 
 def _from_snapshot(evidence: Evidence, snapshot: Snapshot, calibrated: Table | None) -> Limits | Note:
     """The payload holds a percentage but not its denominator, so find the window that gives it."""
-    model, switches = snapshot.model, evidence.switches
+    model = snapshot.model
+    switches = evidence.switches
     found = _row(model, switches, calibrated)
     expected = limits_of(model, found, switches, evidence.own_command, evidence.version) if found else None
     candidates = [min(expected.auto_window, snapshot.model_window)] if expected else []
-    candidates.append(snapshot.model_window)
+    # At a low percentage both may fit, so the likelier goes first.
+    candidates.insert(0 if expected and _takes_whole(evidence, expected) else 1, snapshot.model_window)
     if 1 <= snapshot.pct <= 99:
         candidates.append(round(100 * snapshot.tokens / snapshot.pct))
-    window = next((one for one in candidates if percentage(snapshot.tokens, one) == snapshot.pct), None)
+    window = next((size for size in candidates if percentage(snapshot.tokens, size) == snapshot.pct), None)
     if window is None:
         return Note.OFF_THE_SCALE
+    if expected and _takes_whole(evidence, expected) and window == snapshot.model_window:
+        return Limits(WindowSource.STATUSLINE, window, window, expected.compacts_at)
     compacts = window < snapshot.model_window or (expected and expected.compacts_at)
     point = compaction_point(window, switches) if compacts else None
     return Limits(WindowSource.STATUSLINE, snapshot.model_window, window, point)

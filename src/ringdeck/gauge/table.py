@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, json
 
-from ringdeck.gauge.ids import names, release, unmarked
+from ringdeck.gauge.ids import matches_id, release, unmarked
 from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.model.reading import WindowSource
 
@@ -35,7 +35,7 @@ class Table(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def row_for(self, model: str) -> Row | None:
         model = self.aliases.get(unmarked(model), model)
-        return next((row for row in self.models if names(model, row.id)), None)
+        return next((row for row in self.models if matches_id(model, row.id)), None)
 
 
 @cache

@@ -54,6 +54,7 @@ def test_two_sessions_in_one_folder_and_two_processes_on_one_session(world):
     first = world.add("api", 100_000)
     world.add("api", 200_000)
     world.add("api", id=first.id, entrypoint="sdk-cli")
+    first.append(reply(100_000))
     assert Watcher().readings == [(25, "model_table"), (50, "model_table"), (25, "model_table")]
     world.add("api", id=first.id)
     assert [source for _, source in Watcher().readings] == [
@@ -129,7 +130,7 @@ def test_an_earlier_processs_snapshot_does_not_count(world):
     session = world.add("api", 100_000)
     session.tell_status_line(100_000, 10)
     session.register(startedAt=time.time() * 1000 + 1)
-    assert Watcher().readings == [(25, "model_table")]
+    assert Watcher().readings == [(10, "model_table")]
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from ringdeck.sources.claude.sessions.registry import Entry, Registry
 from ringdeck.sources.claude.settings.files import VARIABLES
 from ringdeck.sources.claude.statusline.payload import calling_pid
 from ringdeck.sources.claude.tracker import Tracker
+from ringdeck.sources.claude.transcript.opening import opening_of
 from ringdeck.sources.claude.transcript.projects import Projects
-from ringdeck.sources.claude.transcript.reader import opening_of
 
 __all__ = ["Reading", "Window", "WindowSource", "read_context", "read_session", "resolve_window"]
 
@@ -52,7 +52,7 @@ def read_session(config: Config, transcript: Path | None, session_id: str | None
         folders = [home]
     claude_dir, live = _live_entries(folders, session_id)
     pid = calling_pid(session_id)
-    entry = next((one for one in live if one.pid == pid), live[0] if live else None)
+    entry = next((entry for entry in live if entry.pid == pid), live[0] if live else None)
     is_caller = session_id == caller
     if transcript and not (entry or is_caller or vouched_for):
         transcript.stat()
@@ -64,7 +64,7 @@ def read_session(config: Config, transcript: Path | None, session_id: str | None
         transcript=transcript,
         inherited={name: os.environ[name] for name in VARIABLES if name in os.environ} if is_caller else None,
     )
-    tracker.refresh(tracker.entry, shared=sum(one.is_interactive for one in live) > 1)
+    tracker.refresh(tracker.entry, shared=sum(other.is_interactive for other in live) > 1)
     if tracker.error:
         raise OSError(errno.EIO, tracker.error, str(tracker.path))
     # An override belongs to the process that set it, and must not size another session.
@@ -88,7 +88,7 @@ def _live_entries(folders: list[Path], session_id: str) -> tuple[Path, list[Entr
         registry = Registry(folder)
         registry.refresh(0)
         if live := [
-            one for one in registry.entries if one.session_id == session_id and registered_birth(one)
+            entry for entry in registry.entries if entry.session_id == session_id and registered_birth(entry)
         ]:
             return folder, live
     return folders[0], []

@@ -1,31 +1,30 @@
 """Follows one Claude Code process, and keeps the evidence about it current."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ringdeck.base.processes import variables_of
 from ringdeck.config.values import Config
-from ringdeck.gauge.evidence import Evidence, History, WindowCommand
+from ringdeck.gauge.evidence import Evidence, History
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.table import Table
-from ringdeck.model.notes import Note
 from ringdeck.model.problems import Problem, ProblemKind
-from ringdeck.model.session import Session, State
+from ringdeck.model.session import Session
+from ringdeck.sources.claude import lifetime
+from ringdeck.sources.claude.conversation import Conversation
+from ringdeck.sources.claude.describe import describe
+from ringdeck.sources.claude.git import Head
 from ringdeck.sources.claude.sessions.registry import Entry
-from ringdeck.sources.claude.settings.files import VARIABLES
-from ringdeck.sources.claude.settings.switches import SessionSwitches, flags_of
-from ringdeck.sources.claude.statusline.snapshots import SessionSnapshot
-from ringdeck.sources.claude.transcript.projects import Locator, Projects
-from ringdeck.sources.claude.transcript.reader import Transcript, opening_of
-
-_STATES = {"busy": State.WORKING, "idle": State.IDLE, "shell": State.IDLE, "waiting": State.WAITING}
-_LONGEST_NAME = 200
+from ringdeck.sources.claude.settings.adopted import AdoptedSwitches
+from ringdeck.sources.claude.settings.launch import launch_of
+from ringdeck.sources.claude.transcript.activity import Activity
+from ringdeck.sources.claude.transcript.projects import Projects
 
 
 class Tracker:
+    """Making one, and `refresh`, read files and can hang. Nothing else does any I/O."""
+
     def __init__(
         self,
         claude_dir: Path,
@@ -36,140 +35,110 @@ class Tracker:
         inherited: Mapping[str, str] | None = None,
     ) -> None:
         """`transcript` names the file instead of a search. `inherited` is a hook's copy of the variables."""
-        self.entry, self._shared = entry, False
-        self._projects, self._given_path = projects, transcript
-        self._open_session()
-        self._refresh_transcript()
-        variables = {**(inherited or {}), **variables_of(entry.pid, (*VARIABLES, "PWD"))}
-        project = self._project(variables.get("PWD"))
-        self._switches = SessionSwitches(claude_dir, project, variables, flags_of(claude_dir, entry))
-        self._own_command: WindowCommand | None = None
-        self._earlier_switches = self._switches.value
-        self._note_own_command()
-
-    def _open_session(self) -> None:
-        """What belongs to the session id. The switches belong to the process, and outlast `/clear`."""
-        self.path: Path | None = None
-        self._locator = Locator(self._projects, self.entry.session_id, self.entry.cwd, self._given_path)
-        self._transcript, self._snapshot = Transcript(), SessionSnapshot(self.entry)
-        self._vanished = False
-        # The newest reply came while another process had the session too, and may be that one's.
-        self._disputed_reply = False
-
-    def _project(self, shell_folder: str | None) -> Path | None:
-        """The folder that the session started in: its settings hold, also after `/cd`."""
-        # PWD is stale if no shell set it, so it counts only where the session's folder bears it out.
-        if shell_folder and self.entry.cwd:
-            here, start = Path(self.entry.cwd), Path(os.path.realpath(shell_folder))
-            if here == start or here.is_relative_to(start / ".claude" / "worktrees"):
-                return start
-        first = opening_of(self.path).cwd if self.path else None
-        folder = first if first and os.path.isdir(first) else self.entry.cwd
-        return Path(folder) if folder else None
+        self.entry = entry
+        self._shared = False
+        self._claude_dir = claude_dir
+        self._projects = projects
+        self._head = Head(Path(entry.cwd)) if entry.cwd else None
+        launch = launch_of(claude_dir, entry, inherited or {})
+        self._conversation = Conversation(projects, entry, transcript, launch.copied_id)
+        process = lifetime.process_of(entry, launch, self.path)
+        self._process = lifetime.after_refresh(process, entry, self._conversation.history, was_watched=False)
+        self._switches = AdoptedSwitches(
+            claude_dir, entry, launch, self._conversation.transcript, cleared=not process.in_first_session
+        )
 
     def refresh(self, entry: Entry, shared: bool) -> None:
-        """Takes the process's newest registry entry, and reads whatever has changed. It can hang."""
-        before = self.entry
+        """Takes the process's newest registry entry, and reads whatever has changed."""
+        if entry.session_id != self.entry.session_id:
+            self._switch_session(entry)
+        if entry.cwd != self.entry.cwd:
+            self._head = Head(Path(entry.cwd)) if entry.cwd else None
+        elif self._head:
+            self._head.refresh()
+        self._conversation.refresh(entry, shared)
+        own = self._conversation.transcript.history
+        self._switches.refresh(own.window_command)
+        self._process = lifetime.after_refresh(self._process, entry, own, was_watched=True)
         self.entry = entry
         self._shared = shared
-        if entry.session_id != before.session_id:
-            self._open_session()
-        elif entry.cwd != before.cwd:
-            self._locator.expect(entry.cwd)
-        replied_at = self._transcript.history.replied_at
-        self._switches.refresh()
-        self._refresh_transcript()
-        if self._transcript.history.replied_at != replied_at:
-            self._disputed_reply = shared
-        self._note_own_command()
-        self._snapshot.refresh()
 
-    def _refresh_transcript(self) -> bool:
-        found = self._locator.newest()
-        was_gone, self._vanished = self._vanished, found is None and self.path is not None
-        if found is None:
-            return self._vanished != was_gone
-        self.path = found[0]
-        return self._transcript.refresh(*found) or was_gone
+    def _switch_session(self, entry: Entry) -> None:
+        left = self._conversation.history
+        self._conversation = Conversation(self._projects, entry, None, None)
+        # A prompt since the switch means that the newest reply may be this process's own.
+        taken_up = History() if entry.prompted_at else self._conversation.history
+        self._process = lifetime.after_switch(self._process, left, taken_up)
+        if not entry.prompted_at:
+            self._conversation.transcript.forget_last_turn()
 
-    def _note_own_command(self) -> None:
-        command = self._transcript.history.window_command
-        if command and command != self._own_command and command.at * 1000 >= (self.entry.started_at or 1e20):
-            # It has written the settings itself, and that change it does follow.
-            self._switches.refresh()
-            self._own_command, self._earlier_switches = command, self._switches.value
+    @property
+    def path(self) -> Path | None:
+        return self._conversation.transcript.path
 
     @property
     def live_paths(self) -> list[Path]:
         """The files whose changes must show at once."""
-        return [*self._locator.places.values(), *self._snapshot.paths]
+        return self._conversation.paths
 
     @property
     def slow_paths(self) -> list[Path]:
         """The files whose changes can wait a second or two."""
-        return self._switches.paths
+        return [*self._switches.current.paths, *([self._head.path] if self._head else [])]
+
+    @property
+    def continued_in(self) -> str | None:
+        """The id under which the session has moved to the background, if no turn has followed here."""
+        return self._conversation.transcript.activity.continued_in
 
     @property
     def error(self) -> str | None:
         """Why the transcript can no longer be read."""
-        return "it has been deleted" if self._vanished else self._transcript.error
+        return self._conversation.transcript.error
 
     @property
     def problems(self) -> list[Problem]:
-        cause = self.error or self._transcript.unread
-        return [
-            *([Problem(ProblemKind.NO_READING, str(self.path), cause)] if cause else []),
-            *self._switches.problems,
-        ]
+        cause = self._conversation.failure
+        unread = [Problem(ProblemKind.NO_READING, str(self.path), cause)] if cause else []
+        return [*unread, *self._switches.current.problems]
 
     def evidence(self) -> Evidence:
-        history = History() if self.error else self._transcript.history
-        cause = self.error or self._transcript.unread
-        shared = self._shared or self._disputed_reply
+        conversation = self._conversation
+        shared = self._shared or conversation.disputed
         return Evidence(
             session_id=self.entry.session_id,
-            history=history,
-            unreadable_reason=Note.UNREADABLE if cause else None,
-            switches=self._switches.value,
-            earlier_switches=self._earlier_switches,
-            own_command=self._own_command,
-            snapshot=self._snapshot.newest(shared),
-            version=self.entry.version or history.version,
+            history=conversation.history,
+            unreadable_reason=conversation.lack(self.entry),
+            process=replace(self._process, has_a_copy=conversation.is_copy),
+            switches=self._switches.current.value,
+            earlier_switches=self._switches.adopted,
+            own_command=self._switches.own_command,
+            snapshot=conversation.snapshot.newest(shared),
+            version=self.entry.version or conversation.history.version,
             working=self.entry.status == "busy",
             shared=shared,
         )
 
     def session(self, config: Config, calibrated: Table | None, override: int | None = None) -> Session:
         """`override` is the caller's own CLAUDE_CONTEXT_WINDOW, which only `context` passes."""
-        entry, evidence = self.entry, self.evidence()
+        evidence = self.evidence()
         if override:
             evidence = replace(evidence, switches=replace(evidence.switches, override=override))
-        against_model = config.measure_against == "model"
-        session = Session(
-            pid=entry.pid,
-            name=_name(entry),
-            cwd=entry.cwd,
-            branch=evidence.history.branch,
-            entrypoint=entry.entrypoint,
-            state=_state(entry, evidence.history),
-            stale=self.error is not None,
-            reading=resolve(evidence, calibrated, against_model=against_model),
-        )
+        reading = resolve(evidence, calibrated, against_model=config.measure_against == "model")
+        session = describe(self._claude_dir, self.entry, self._activity(), reading)
+        session = replace(session, stale=self.error is not None)
         # A rule can match on the model, which the first pass found.
         if window := config.settings_for(session).window:
             return replace(session, reading=resolve(evidence, calibrated, configured=window))
         return session
 
-
-def _name(entry: Entry) -> str:
-    """Names that Claude Code makes up are drawn from the conversation, and are not used."""
-    folder = os.path.basename((entry.cwd or "").rstrip("/\\")) or entry.cwd
-    name = (entry.name if entry.name_source == "user" else None) or folder or entry.session_id[:8]
-    return name[:_LONGEST_NAME]
-
-
-def _state(entry: Entry, history: History) -> State:
-    state = _STATES.get(entry.status or "", State.UNKNOWN)
-    if state is State.WAITING and entry.waiting_for == "dialog open":
-        state = State.IDLE  # the user's own /model or /config
-    return State.ERROR if state is State.IDLE and history.failed else state
+    def _activity(self) -> Activity:
+        """The transcript's, but for what other files know sooner."""
+        activity = Activity() if self.error else self._conversation.transcript.activity
+        if self._head:
+            activity = replace(activity, branch=self._head.branch(fallback=activity.branch))
+        # After /clear the registry keeps the old title until the next prompt.
+        is_current = self._process.in_first_session or self.entry.prompted_at
+        if self.entry.name_source == "auto" and self.entry.name and is_current:
+            activity = replace(activity, title=self.entry.name)
+        return activity

@@ -1,15 +1,16 @@
 """The parts of Claude Code's settings files that bear on the window."""
 
 import os
+import sys
 from pathlib import Path
 
 from msgspec import UNSET, Raw, Struct, UnsetType, field
 
 from ringdeck.base.decode import decode
-from ringdeck.base.files import read_small
 from ringdeck.gauge.evidence import WindowChoice, WindowSettings
 from ringdeck.gauge.limits import SMALLEST_AUTO_WINDOW
 from ringdeck.sources.claude import folders
+from ringdeck.sources.claude.git import checkout_of
 
 VARIABLES = (
     "CLAUDE_CONTEXT_WINDOW",
@@ -20,6 +21,8 @@ VARIABLES = (
     "CLAUDE_CODE_DISABLE_1M_CONTEXT",
     "CLAUDE_CODE_MAX_CONTEXT_TOKENS",
 )
+ALIAS_VARIABLES = tuple(f"ANTHROPIC_DEFAULT_{name}_MODEL" for name in ("OPUS", "SONNET", "HAIKU", "FABLE"))
+MODEL_VARIABLES = ("ANTHROPIC_MODEL", *ALIAS_VARIABLES)
 
 
 class _Permissions(Struct):
@@ -35,8 +38,8 @@ class _File(Struct, rename="camel"):
     model_settings: object = None
     # Left undecoded, because credentials live here too.
     env: dict[str, Raw] = field(default_factory=dict)
-    # Unused, but if one of these is mistyped Claude Code ignores the whole file, and so must we.
     model: str | UnsetType = UNSET
+    # Unused, but if one of these is mistyped Claude Code ignores the whole file, and so must we.
     output_style: str | UnsetType = UNSET
     permissions: _Permissions | UnsetType = UNSET
     status_line: dict[str, Raw] | UnsetType = UNSET
@@ -50,6 +53,7 @@ class Settings(Struct, frozen=True):
     variables: dict[str, str]
     auto_compact_enabled: bool | None
     windows: WindowSettings
+    model: str | None
 
 
 def parse_settings(content: bytes) -> Settings:
@@ -60,10 +64,12 @@ def parse_settings(content: bytes) -> Settings:
         for name, settings in per_model.items()
         if isinstance(settings, dict) and (window := _window(settings.get("autoCompactWindow")))
     )
+    names = (name for name in (*VARIABLES, *MODEL_VARIABLES) if name in file.env)
     return Settings(
-        {name: str(decode(bytes(file.env[name]), object)) for name in VARIABLES if name in file.env},
+        {name: str(decode(bytes(file.env[name]), object)) for name in names},
         None if file.auto_compact_enabled is UNSET else file.auto_compact_enabled,
         WindowSettings(by_model, _window(file.auto_compact_window)),
+        file.model or None,
     )
 
 
@@ -77,22 +83,29 @@ def _window(value: object) -> WindowChoice | None:
 
 def settings_files(claude_dir: Path, project: Path | None) -> list[tuple[str, Path]]:
     """Nearest first, each under the name that `--setting-sources` knows it by."""
-    files = [("managed", folders.MANAGED_SETTINGS)]
+    files = [("managed", path) for path in reversed(folders.managed_files())]
     if project:
-        homes = dict.fromkeys([_git_root(project) or project, project])
+        homes = dict.fromkeys([_shared_root(project) or project, project])
         files += [("local", home / ".claude" / "settings.local.json") for home in homes]
         files.append(("project", project / ".claude" / "settings.json"))
     return [*files, ("user", claude_dir / "settings.json")]
 
 
-def _git_root(folder: Path) -> Path | None:
-    """For a linked worktree, the main one: that is where Claude Code keeps the local settings."""
-    root = next((one for one in (folder, *folder.parents) if os.path.exists(one / ".git")), None)
-    if root is None:
+def _shared_root(project: Path) -> Path | None:
+    """The repository's main folder, if Claude Code keeps the local settings there."""
+    checkout = checkout_of(project)
+    if checkout is None or os.path.realpath(checkout.main_root) == os.path.realpath(os.path.expanduser("~")):
         return None
-    try:
-        link = os.fsdecode(read_small(root / ".git")).removeprefix("gitdir:").strip()
-    except OSError:
-        return root
-    main, is_worktree, _ = link.partition("/.git/worktrees/")
-    return root / main if is_worktree and "\0" not in main else root
+    root = checkout.main_root
+    return root if all(_is_ours(path) for path in (root, root / ".git", root / ".claude")) else None
+
+
+def _is_ours(path: Path) -> bool:
+    """Or absent. On Windows, Claude Code takes no folder to be."""
+    if sys.platform == "win32":
+        return False
+    else:  # noqa: RET505 (mypy needs the branch)
+        try:
+            return os.stat(path).st_uid == os.geteuid()
+        except OSError:
+            return True

@@ -1,59 +1,32 @@
 """Gathers one session's switches from its environment, its flags and its settings files."""
 
-import contextlib
-from collections.abc import Mapping, Sequence
+import os
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from ringdeck.base.decode import decode
 from ringdeck.base.files import read_small
-from ringdeck.base.processes import arguments_of
 from ringdeck.base.watched import Watched
-from ringdeck.gauge.evidence import Switches, WindowChoice
+from ringdeck.gauge.evidence import ModelChoice, Switches, WindowChoice, WindowSettings
 from ringdeck.gauge.sizes import parse_size
 from ringdeck.model.problems import Problem, ProblemKind
-from ringdeck.sources.claude.sessions.registry import Entry
-from ringdeck.sources.claude.settings.files import Settings, parse_settings, settings_files
-
-_FLAGS = ("--autocompact", "--settings", "--setting-sources")
-
-
-class _Job(Struct, rename="camel"):
-    respawn_flags: tuple[str, ...] = ()
-
-
-def flags_of(claude_dir: Path, entry: Entry) -> dict[str, str]:
-    """Only the flags that bear on the window are kept: a command line can hold a prompt."""
-    arguments: Sequence[str] = arguments_of(entry.pid)
-    if job := entry.job_id or entry.id:
-        # A background job runs in a spare process that was started without its flags.
-        with contextlib.suppress(OSError, ValueError):
-            arguments = decode(read_small(claude_dir / "jobs" / job / "state.json"), _Job).respawn_flags
-    flags = {}
-    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
-        if word == "--":
-            break
-        name, joined, value = word.partition("=")
-        if name in _FLAGS:
-            flags[name] = value if joined else following
-    return flags
+from ringdeck.sources.claude.settings.files import ALIAS_VARIABLES, Settings, parse_settings, settings_files
+from ringdeck.sources.claude.settings.launch import Launch
 
 
 class SessionSwitches:
-    def __init__(
-        self, claude_dir: Path, project: Path | None, variables: Mapping[str, str], flags: Mapping[str, str]
-    ) -> None:
-        self._variables = variables
-        self._flag = _flag_window(flags.get("--autocompact", ""))
-        sources = "managed," + flags.get("--setting-sources", "local,project,user")
-        self._files = [
-            Watched(path, parse_settings)
-            for name, path in settings_files(claude_dir, project)
-            if name in sources
-        ]
-        self._given = _given_settings(flags.get("--settings", ""), project)
-        self.value = self._combine()
+    def __init__(self, claude_dir: Path, project: Path | None, launch: Launch) -> None:
+        self._launch = launch
+        sources = launch.flags.get("--setting-sources", "local,project,user")
+        files = settings_files(claude_dir, project)
+        self._managed = [Watched(path, parse_settings) for name, path in files if name == "managed"]
+        self._others = [Watched(path, parse_settings) for name, path in files if name in sources]
+        self._given = _given_settings(launch.flags.get("--settings", ""), project)
+        self.value = self.as_of(None)
+
+    @property
+    def _files(self) -> list[Watched[Settings]]:
+        return [*self._managed, *self._others]
 
     @property
     def problems(self) -> list[Problem]:
@@ -65,17 +38,21 @@ class SessionSwitches:
     def paths(self) -> list[Path]:
         return [file.path for file in self._files]
 
-    def refresh(self) -> bool:
+    def refresh(self) -> None:
         changed = [file for file in self._files if file.refresh()]
         if changed:
-            self.value = self._combine()
-        return bool(changed)
+            self.value = self.as_of(None)
 
-    def _combine(self) -> Switches:
-        managed, *others = (file.value for file in self._files)
-        layers = [layer for layer in (managed, self._given, *others) if layer]
+    def as_of(self, moment: float | None) -> Switches:
+        """Without the windows of files that were written after that moment."""
+        managed = [_as_of(file, moment) for file in self._managed]
+        others = [_as_of(file, moment) for file in self._others]
+        return self._combine([layer for layer in (*managed, self._given, *others) if layer])
+
+    def _combine(self, layers: list[Settings]) -> Switches:
+        flags = self._launch.flags
         # The settings' `env` blocks outrank the process's environment, and do not show in it.
-        variables = dict(self._variables)
+        variables = dict(self._launch.variables)
         for layer in reversed(layers):
             variables |= layer.variables
 
@@ -86,15 +63,30 @@ class SessionSwitches:
         compact_off = is_on("DISABLE_COMPACT")
         return Switches(
             override=parse_size(variables.get("CLAUDE_CONTEXT_WINDOW")),
-            variable=parse_size(variables.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")),
+            env_window=parse_size(variables.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")),
             auto_compact_off=compact_off or is_on("DISABLE_AUTO_COMPACT") or not next(enabled, True),
             compact_off=compact_off,
-            flag=self._flag,
+            flag_window=_flag_window(flags.get("--autocompact", "")),
             settings=tuple(layer.windows for layer in layers),
             percent=_percent(variables.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "")),
             no_1m=is_on("CLAUDE_CODE_DISABLE_1M_CONTEXT"),
             max_context=parse_size(variables.get("CLAUDE_CODE_MAX_CONTEXT_TOKENS")),
+            model=ModelChoice(
+                given=flags.get("--model") or variables.get("ANTHROPIC_MODEL") or None,
+                saved=next((layer.model for layer in layers if layer.model), None),
+                aliases_changed=any(variables.get(name) for name in ALIAS_VARIABLES),
+            ),
         )
+
+
+def _as_of(file: Watched[Settings], moment: float | None) -> Settings | None:
+    if moment is None or file.value is None:
+        return file.value
+    try:
+        is_newer = os.stat(file.path).st_mtime > moment
+    except OSError:
+        return None
+    return replace(file.value, windows=WindowSettings()) if is_newer else file.value
 
 
 def _given_settings(flag: str, project: Path | None) -> Settings | None:

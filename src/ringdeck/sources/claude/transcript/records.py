@@ -1,25 +1,36 @@
-"""What one line of a transcript means for the gauge. No conversation text leaves this module."""
+"""Decodes one line of a transcript into its facts."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, Raw, Struct, field
-from msgspec.structs import replace
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 
 from ringdeck.base.decode import decode
-from ringdeck.gauge.evidence import History, WindowCommand
-from ringdeck.gauge.ids import MARKER, SENTINELS, is_marked, same_model
+from ringdeck.gauge.evidence import WindowCommand
+from ringdeck.gauge.ids import SENTINELS
 from ringdeck.gauge.sizes import MAX_TOKENS, parse_size
+from ringdeck.model.session import ErrorKind
+from ringdeck.sources.claude.transcript import facts
+from ringdeck.sources.claude.transcript.facts import Fact, Record
 
 _Count = Annotated[int, Meta(ge=0, le=MAX_TOKENS)] | None
 _Name = Annotated[str, Meta(max_length=1000)] | None
 
-# A line with none of these is not worth decoding.
-_SIGNS = (b'"assistant"', b"compact_boundary", b"local-command-stdout", b'"modelId"')
+WINDOW_SET = "<local-command-stdout>Auto-compact window for "
+_WINDOW_SET = re.compile(WINDOW_SET + r"(.+?)(?: \(.*\))? set to ([\w.]+)")
 _MODEL_SET = "<local-command-stdout>Set model to "
-_WINDOW_SET = re.compile(r"<local-command-stdout>Auto-compact window for (.+?)(?: \(.*\))? set to ([\w.]+)")
 _LONGEST_COMMAND_OUTPUT = 2_000
+# How the user records begin that start no turn. A skill's begins with <command-message>.
+_NO_PROMPT = re.compile(r"<command-name>|<local-command-|\[Request interrupted by user|/compact(?:\s|$)")
+_ERRORS = {
+    "rate_limit": ErrorKind.RATE_LIMIT,
+    "authentication_failed": ErrorKind.AUTH,
+    "server_error": ErrorKind.SERVER,
+}
+# An advisor's iteration has a context of its own.
+_OWN_ITERATIONS = ("message", "fallback_message", "compaction")
 
 
 class _Counts(Struct):
@@ -37,6 +48,14 @@ class _Usage(_Counts):
     iterations: list[_Counts] | None = None
 
 
+class _Block(Struct):
+    type: str | None = None
+    text: str = ""
+    name: str | None = None
+    id: _Name = None
+    tool_use_id: _Name = None
+
+
 class _Message(Struct):
     model: _Name = None
     usage: _Usage | None = None
@@ -50,96 +69,134 @@ class _Identity(Struct, rename="camel"):
 class _Attachment(Struct):
     type: str | None = None
     identity: _Identity | None = None
+    model: _Name = None
 
 
-class _Record(Struct, rename="camel"):
+class _Line(Struct, rename="camel"):
     type: str | None = None
     subtype: str | None = None
-    is_sidechain: bool | None = None
-    is_api_error_message: bool | None = None
+    uuid: _Name = None
+    parent_uuid: str | UnsetType | None = UNSET
     timestamp: str | None = None
     version: _Name = None
     git_branch: _Name = None
+    is_sidechain: bool | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    error: object = None
     requested_model: _Name = None
+    in_place_of_model: _Name = None
+    original_model: _Name = None
+    fallback_model: _Name = None
+    pending_background_agent_count: _Count = None
+    ai_title: str | None = None
+    continued_in_session_id: _Name = None
     message: _Message = field(default_factory=_Message)
-    attachment: _Attachment | None = None
+    attachment: _Attachment = field(default_factory=_Attachment)
     content: Raw = Raw()
 
 
-class Fact(Struct, frozen=True, kw_only=True):
-    at: float | None
-    version: str | None
-    branch: str | None
-
-
-class Reply(Fact, frozen=True):
-    tokens: int
-    model: str
-    requested_model: str | None
-
-
-class Compaction(Fact, frozen=True):
-    pass
-
-
-class ApiError(Fact, frozen=True):
-    pass
-
-
-class ModelSet(Fact, frozen=True):
-    pass
-
-
-class ModelAnnounced(Fact, frozen=True):
-    model: str
-
-
-class WindowSet(Fact, frozen=True):
-    command: WindowCommand | None
-
-
-def fact_of(line: bytes) -> Fact | None:
-    """Raises ValueError for a damaged line."""
+def record_of(content: bytes) -> Record | None:
+    """None for a line that tells nothing. Raises ValueError for one that is no record at all."""
     # A crash leaves NUL bytes, and the next record is appended straight after them.
-    line = line.rpartition(b"\0")[2]
-    if not any(sign in line for sign in _SIGNS):
-        if line.strip() and b"{" not in line[:8]:
-            raise ValueError("not a JSON object")
+    content = content.rpartition(b"\0")[2]
+    if not content.strip():
         return None
-    record = decode(line, _Record, strict=False)  # a gateway may send its counts as 10.0 or "10"
-    if record.is_sidechain:
+    try:
+        line = decode(content, _Line, strict=False)  # a gateway may send its counts as 10.0 or "10"
+    except ValueError:
+        if b"{" in content[:8] and b'"assistant"' not in content:
+            return None  # a kind of record that uses one of these names for something else
+        raise
+    at = _moment(line.timestamp)
+    if line.is_sidechain or not (told := tuple(_facts(line, at))):
         return None
-    at, version = _moment(record.timestamp), record.version
-    branch = None if record.git_branch == "HEAD" else record.git_branch or None
-    usage, model = record.message.usage, record.message.model
+    branch = None if line.git_branch == "HEAD" else line.git_branch or None
+    return Record(told, line.uuid, at, line.version, branch)
 
-    if record.type == "assistant":
-        if record.is_api_error_message:
-            return ApiError(at=at, version=version, branch=branch)
-        if usage is None or model is None or model in SENTINELS:
-            return None
-        # With iterations the top level is their sum. An advisor's iteration has a context of its own.
-        rounds = [one for one in usage.iterations or () if one.type in ("message", "compaction")]
-        last = rounds[-1] if rounds else usage
-        if last.type == "compaction":
-            return Compaction(at=at, version=version, branch=branch)
-        if not (tokens := last.total()):
-            return None  # some gateways send zeros
-        requested = None if record.requested_model in SENTINELS else record.requested_model
-        return Reply(
-            at=at, version=version, branch=branch, tokens=tokens, model=model, requested_model=requested
-        )
-    if record.type == "system" and record.subtype == "compact_boundary":
-        return Compaction(at=at, version=version, branch=branch)
-    if record.type == "attachment" and record.attachment and record.attachment.type == "model":
-        announced = record.attachment.identity and record.attachment.identity.model_id
-        return ModelAnnounced(at=at, version=version, branch=branch, model=announced) if announced else None
-    output = _command_output(record)
+
+def _facts(line: _Line, at: float | None) -> Iterator[Fact]:
+    if line.parent_uuid is None and line.type in ("user", "attachment"):
+        yield facts.Beginning()
+    match line.type, line.subtype or line.attachment.type:
+        case "assistant", _:
+            yield from _assistant_facts(line)
+        case "user", _:
+            yield from _user_facts(line, at)
+        case "system", "compact_boundary":
+            yield facts.Compaction()
+        case "system", "turn_duration":
+            yield facts.TurnEnded(agents_run=bool(line.pending_background_agent_count))
+        case "system", "model_fallback":
+            yield facts.Loan(line.fallback_model, line.original_model)
+        case "system", _:
+            for block in _blocks(line.content):
+                yield from _command_facts(block.text, at)
+        case "attachment", "command_permissions" if line.attachment.model:
+            yield facts.Loan(line.attachment.model)
+        case "attachment", "model" if line.attachment.identity and line.attachment.identity.model_id:
+            yield facts.ModelAnnounced(line.attachment.identity.model_id)
+        case "ai-title", _ if line.ai_title:
+            yield facts.Title(line.ai_title)
+        case "continued-in", _ if line.continued_in_session_id:
+            yield facts.Continued(line.continued_in_session_id)
+
+
+def _assistant_facts(line: _Line) -> Iterator[Fact]:
+    if line.is_api_error_message:
+        yield facts.ApiError(_ERRORS.get(str(line.error), ErrorKind.OTHER))
+        return
+    for block in _blocks(line.message.content):
+        if block.type == "tool_use" and block.id:
+            yield facts.ToolCalled(block.id, is_plan=block.name == "ExitPlanMode")
+    usage = line.message.usage
+    model = line.message.model
+    if usage is None or model is None or model in SENTINELS:
+        return
+    # With iterations the top level is their sum.
+    rounds = [counts for counts in usage.iterations or () if counts.type in _OWN_ITERATIONS]
+    last = rounds[-1] if rounds else usage
+    if last.type == "compaction":
+        yield facts.Compaction()
+    elif tokens := last.total():  # some gateways send zeros
+        requested = None if line.requested_model in SENTINELS else line.requested_model
+        yield facts.Reply(tokens, model, requested, line.in_place_of_model)
+
+
+def _user_facts(line: _Line, at: float | None) -> Iterator[Fact]:
+    blocks = _blocks(line.message.content)
+    results = [block for block in blocks if block.type == "tool_result"]
+    text = blocks[0].text if blocks else ""
+    if results:
+        yield from (facts.ToolAnswered(block.tool_use_id or "") for block in results)
+    elif _NO_PROMPT.match(text):
+        yield from _command_facts(text, at)
+    elif not (line.is_meta or line.is_compact_summary):
+        yield facts.Prompt()
+
+
+def _blocks(content: Raw) -> list[_Block]:
+    text = bytes(content)
+    try:
+        if text.startswith(b'"'):
+            return [_Block(text=decode(text, str))]
+        return decode(text, list[_Block])
+    except ValueError:
+        return []
+
+
+def _command_facts(output: str, at: float | None) -> Iterator[Fact]:
+    if len(output) > _LONGEST_COMMAND_OUTPUT:
+        return
+    output = re.sub(r"\x1b\[[0-9;]*m|`", "", output)
     if output.startswith(_MODEL_SET):
-        return ModelSet(at=at, version=version, branch=branch)
-    if output.startswith("<local-command-stdout>Auto-compact window"):
-        return WindowSet(at=at, version=version, branch=branch, command=_window_command(output, at))
-    return None
+        yield facts.ModelSet()
+    elif (said := _WINDOW_SET.match(output)) and "override is active" not in output:
+        if said[2] == "auto":
+            yield facts.WindowSet(WindowCommand(said[1], "auto", at or 0))
+        elif window := parse_size(said[2]):
+            yield facts.WindowSet(WindowCommand(said[1], window, at or 0))
 
 
 def _moment(timestamp: str | None) -> float | None:
@@ -147,70 +204,3 @@ def _moment(timestamp: str | None) -> float | None:
         return datetime.fromisoformat(timestamp or "").timestamp()
     except (ValueError, OverflowError, OSError):
         return None
-
-
-def _command_output(record: _Record) -> str:
-    content = {"user": record.message.content, "system": record.content}.get(record.type or "", Raw())
-    if len(content) > _LONGEST_COMMAND_OUTPUT or not bytes(content).startswith(b'"'):
-        return ""
-    return re.sub(r"\x1b\[[0-9;]*m|`", "", decode(bytes(content), str))
-
-
-def _window_command(output: str, at: float | None) -> WindowCommand | None:
-    match = _WINDOW_SET.match(output)
-    if match is None or "override is active" in output:
-        return None
-    if match[2] == "auto":
-        return WindowCommand(match[1], "auto", at or 0)
-    window = parse_size(match[2])
-    return WindowCommand(match[1], window, at or 0) if window else None
-
-
-def advance(history: History, fact: Fact) -> History:
-    if _is_repeated(history, fact):
-        return history
-    history = replace(history, version=fact.version or history.version, branch=fact.branch)
-    match fact:
-        case Reply():
-            model, marker_recorded = _running_model(fact, history.announced_model)
-            return replace(
-                history,
-                tokens=fact.tokens,
-                model=model,
-                marker_recorded=marker_recorded,
-                replied_at=fact.at,
-                model_set_at=None,
-                failed=False,
-            )
-        case Compaction():
-            return replace(history, tokens=None, compacted_at=fact.at or 0, failed=False)
-        case ModelSet():
-            return replace(history, model_set_at=fact.at or 0, announced_model=None)
-        case ModelAnnounced():
-            return replace(history, announced_model=fact.model)
-        case WindowSet():
-            return replace(history, window_command=fact.command or history.window_command)
-        case _:
-            return replace(history, failed=True)
-
-
-def _is_repeated(history: History, fact: Fact) -> bool:
-    """After a compaction, old records can be appended again, with their old timestamps."""
-    if history.compacted_at is None or fact.at is None:
-        return False
-    if isinstance(fact, ModelAnnounced):
-        return False  # the compaction's own is stamped just before the boundary that it follows
-    if isinstance(fact, Compaction) and fact.at == history.compacted_at:
-        return fact.at < (history.replied_at or 0)
-    return fact.at < history.compacted_at
-
-
-def _running_model(reply: Reply, announced: str | None) -> tuple[str, bool]:
-    """The id that Claude Code sizes its window by, and whether its marker (or lack of one) is on record."""
-    if reply.requested_model:
-        return reply.requested_model, True
-    if is_marked(reply.model):
-        return reply.model, True
-    if announced and same_model(announced, reply.model):
-        return reply.model + (MARKER if is_marked(announced) else ""), True
-    return reply.model, False

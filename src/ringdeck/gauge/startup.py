@@ -1,0 +1,83 @@
+"""What differs in a process that has made no request of its own yet, as after a resume."""
+
+from ringdeck.gauge.evidence import Evidence, History, Process
+from ringdeck.gauge.ids import MARKER, claude_id, is_marked, release, same_model, unmarked
+from ringdeck.gauge.table import built_in
+from ringdeck.model.notes import Note
+
+
+def session_model(evidence: Evidence) -> str | Note:
+    """The model that Claude Code sizes its window by, or why the files do not tell."""
+    history = evidence.history
+    process = evidence.process
+    has_asked = process.started_at is None or any(_is_own(at, process) for _, at in history.asked)
+    if history.model_set_at is not None and (has_asked or _is_own(history.model_set_at, process)):
+        return Note.MODEL_CHANGED
+    if history.model is None:
+        return Note.NO_REPLY
+    if process.doubted_reply_at is not None and process.doubted_reply_at == history.replied_at:
+        return Note.RESUMED
+    if has_asked:
+        return history.model
+    # A /resume may keep the model that the process had before.
+    return (process.in_first_session and _model_on_resume(evidence)) or Note.RESUMED
+
+
+def default_applies(evidence: Evidence) -> bool | None:
+    """Claude Code divides by the whole window until it has asked a model that has a smaller default.
+
+    None if the files do not tell whether it has.
+    """
+    history = evidence.history
+    process = evidence.process
+    if process.started_at is None or process.default_since is not None:
+        return True
+    if default_asked_at(history, process) is not None:
+        return True
+    # A request that got no answer counts, but the status line shows that only when it is next drawn.
+    unanswered = (at for at in (history.unanswered_at, history.abandoned_at) if at is not None)
+    may_have_asked = not process.in_first_session or any(_is_own(at, process) for at in unanswered)
+    return None if may_have_asked else False
+
+
+def default_asked_at(history: History, process: Process) -> float | None:
+    """When this process last asked a model whose default window is not its whole one."""
+    times = (at for model, at in history.asked if _is_own(at, process) and _has_default(model))
+    return max(times, default=None)
+
+
+def _has_default(model: str) -> bool:
+    row = built_in().row_for(model)
+    return row is None or row.auto_window != "whole"
+
+
+def _is_own(at: float, process: Process) -> bool:
+    """Whether this process wrote a record of that time. If the clock was set back, its prompt tells."""
+    if process.has_a_copy:
+        return False
+    started_at = process.started_at or 0
+    return at >= min(started_at, process.prompted_at or started_at)
+
+
+def _model_on_resume(evidence: Evidence) -> str | None:
+    """The flag's or the variable's, else the last reply's. The settings' model only adds its marker."""
+    choice = evidence.switches.model
+    last = evidence.history.model_on_resume or ""
+    if choice.given and unmarked(choice.given) in built_in().aliases:
+        return None if choice.aliases_changed else _behind_alias(choice.given, last, evidence.version)
+    if choice.given:
+        return choice.given if "-" in choice.given else None  # not `default` or `opusplan`
+    if choice.aliases_changed:
+        return None
+    if choice.saved and same_model(choice.saved, last) and is_marked(choice.saved):
+        return choice.saved
+    return last
+
+
+def _behind_alias(alias: str, last: str, version: str | None) -> str | None:
+    """An alias moves with the release, and a cloud provider has its own."""
+    model = built_in().aliases[unmarked(alias)]
+    is_as_verified = release(version) == release(built_in().verified_on) and claude_id(last) == unmarked(last)
+    if is_as_verified or same_model(model, last):
+        return model + (MARKER if is_marked(alias) else "")
+    return None

@@ -1,0 +1,63 @@
+"""Who a session is and what it is doing, from its registry entry and its transcript."""
+
+import os
+from pathlib import Path
+
+from ringdeck.model.reading import Reading
+from ringdeck.model.session import Job, Kind, Session, State, WaitingFor
+from ringdeck.sources.claude.sessions.registry import Entry
+from ringdeck.sources.claude.transcript.activity import Activity
+
+_STATES = {"busy": State.WORKING, "idle": State.IDLE, "shell": State.IDLE, "waiting": State.WAITING}
+_LONGEST_NAME = 200
+
+
+def describe(claude_dir: Path, entry: Entry, activity: Activity, reading: Reading) -> Session:
+    state = _state(entry, activity)
+    job_id = entry.job_id or entry.id
+    return Session(
+        pid=entry.pid,
+        name=_name(entry),
+        title=activity.title and activity.title[:_LONGEST_NAME],
+        cwd=entry.cwd,
+        branch=activity.branch,
+        entrypoint=entry.entrypoint,
+        kind=Kind.BACKGROUND if entry.is_background else Kind.INTERACTIVE if entry.kind else None,
+        job=Job(job_id, claude_dir) if job_id and entry.is_background else None,
+        state=state,
+        waiting_for=_waiting_for(entry, activity) if state is State.WAITING else None,
+        error=activity.error if state is State.ERROR else None,
+        since=None if state is State.UNKNOWN else seconds(entry.status_updated_at),
+        finished_at=_finished_at(entry, activity, state),
+        reading=reading,
+    )
+
+
+def seconds(milliseconds: float | None) -> float | None:
+    return milliseconds / 1000 if milliseconds else None
+
+
+def _name(entry: Entry) -> str:
+    """A name that Claude Code makes up is a title, or nothing."""
+    folder = os.path.basename((entry.cwd or "").rstrip("/\\")) or entry.cwd
+    name = (entry.name if entry.name_source == "user" else None) or folder or entry.session_id[:8]
+    return name[:_LONGEST_NAME]
+
+
+def _state(entry: Entry, activity: Activity) -> State:
+    state = _STATES.get(entry.status or "", State.UNKNOWN)
+    if state is State.WAITING and entry.waiting_for == "dialog open":
+        state = State.IDLE  # the user's own /model or /config
+    return State.ERROR if state is State.IDLE and activity.error else state
+
+
+def _waiting_for(entry: Entry, activity: Activity) -> WaitingFor:
+    if entry.waiting_for == "permission prompt":
+        return WaitingFor.PLAN if activity.proposes_plan else WaitingFor.PERMISSION
+    return WaitingFor.QUESTION if entry.waiting_for == "input needed" else WaitingFor.OTHER
+
+
+def _finished_at(entry: Entry, activity: Activity, state: State) -> float | None:
+    """The registry hears of a prompt before the transcript does. A local command is busy with no prompt."""
+    is_prompted = (seconds(entry.prompted_at) or 0) > (activity.finished_at or 0)
+    return None if is_prompted and state in (State.WORKING, State.WAITING) else activity.finished_at

@@ -1,0 +1,55 @@
+"""What git's own files say of a folder. No `git` is run."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from ringdeck.base.files import read_small
+from ringdeck.base.watched import Watched
+
+_BRANCH = "ref: refs/heads/"
+# With the reftable format, HEAD always holds this.
+_IN_REFTABLE = _BRANCH + ".invalid"
+_LONGEST_BRANCH = 1000
+
+
+class Checkout(Struct, frozen=True):
+    root: Path
+    git_dir: Path
+
+    @property
+    def main_root(self) -> Path:
+        """For a linked worktree, the folder of the main one."""
+        is_linked = self.git_dir.parts[-3:-1] == (".git", "worktrees")
+        return self.git_dir.parents[2] if is_linked else self.root
+
+
+def checkout_of(folder: Path) -> Checkout | None:
+    root = next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), None)
+    if root is None:
+        return None
+    try:
+        # In a worktree or a submodule, .git is a file that names the real folder.
+        link = _text(read_small(root / ".git")).removeprefix("gitdir:").strip()
+    except OSError:
+        link = ".git"
+    return Checkout(root, Path(os.path.normpath(root / link.replace("\0", ""))))
+
+
+class Head(Watched[str]):
+    """Outside a repository, it waits for a `git init` in the folder."""
+
+    def __init__(self, folder: Path) -> None:
+        checkout = checkout_of(folder)
+        super().__init__((checkout.git_dir if checkout else folder / ".git") / "HEAD", _text)
+
+    def branch(self, fallback: str | None) -> str | None:
+        """None while it is detached, and `fallback` where the file does not tell."""
+        if not self.value or self.value == _IN_REFTABLE:
+            return fallback
+        return self.value.removeprefix(_BRANCH)[:_LONGEST_BRANCH] if self.value.startswith(_BRANCH) else None
+
+
+def _text(content: bytes) -> str:
+    return content.decode("utf-8-sig", errors="replace").strip()

@@ -1,0 +1,77 @@
+"""How a Claude Code process was started."""
+
+import contextlib
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import psutil
+from msgspec import Struct
+
+from ringdeck.base.decode import decode
+from ringdeck.base.files import read_small
+from ringdeck.base.processes import arguments_of, variables_of
+from ringdeck.sources.claude.folders import SAFE_ID
+from ringdeck.sources.claude.sessions.registry import Entry
+from ringdeck.sources.claude.settings.files import MODEL_VARIABLES, VARIABLES
+
+_FLAGS = ("--autocompact", "--settings", "--setting-sources", "--model", "--resume", "-r", "--fork-session")
+
+
+class _Job(Struct, rename="camel"):
+    respawn_flags: tuple[str, ...] = ()
+    moved_from_session_id: str | None = None
+
+
+class Launch(Struct, frozen=True):
+    """Only what bears on the window is kept: a command line can hold a prompt."""
+
+    flags: Mapping[str, str]
+    variables: Mapping[str, str]
+    created_at: float | None
+    # The session that it took up, and the one that it copied under a new id.
+    resumed_id: str | None
+    copied_id: str | None
+
+
+def launch_of(claude_dir: Path, entry: Entry, inherited: Mapping[str, str]) -> Launch:
+    """`inherited` is a hook's copy of the variables."""
+    job = _job_of(claude_dir, entry)
+    # A background job runs in a spare process that was started without its flags.
+    flags = _flags_in(job.respawn_flags if job else arguments_of(entry.pid))
+    variables = {**inherited, **variables_of(entry.pid, (*VARIABLES, *MODEL_VARIABLES, "PWD"))}
+    resumed_id = flags.get("--resume") or flags.get("-r")
+    forked_id = resumed_id if "--fork-session" in flags else None
+    copied_id = (job and job.moved_from_session_id) or forked_id
+    return Launch(
+        flags,
+        variables,
+        _created_at(entry.pid),
+        resumed_id,
+        copied_id if copied_id and re.match(SAFE_ID, copied_id) else None,
+    )
+
+
+def _job_of(claude_dir: Path, entry: Entry) -> _Job | None:
+    if job_id := entry.job_id or entry.id:
+        with contextlib.suppress(OSError, ValueError):
+            return decode(read_small(claude_dir / "jobs" / job_id / "state.json"), _Job)
+    return None
+
+
+def _flags_in(arguments: Sequence[str]) -> dict[str, str]:
+    flags = {}
+    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        if word == "--":
+            break
+        name, joined, value = word.partition("=")
+        if name in _FLAGS:
+            flags[name] = "" if name == "--fork-session" else value if joined else following
+    return flags
+
+
+def _created_at(pid: int | None) -> float | None:
+    try:
+        return psutil.Process(pid).create_time() if pid else None
+    except (psutil.Error, OSError):
+        return None
