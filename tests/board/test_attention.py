@@ -149,7 +149,8 @@ def test_usage_shows_both_windows_the_nearer_limits_reset_and_in_time_its_age():
 
 def test_usage_is_the_first_folders_or_its_rules():
     second = Path("/second").absolute()
-    toml = f"""key = [{{position = 1, show = "usage"}}, {{position = 2, show = "usage", claude_dir = '{second}'}}]"""
+    rule = '[[key]]\nshow = "usage"\nposition = '
+    toml = f"{rule}1\n{rule}2\nclaude_dir = '{second}'"
     desk = Desk(report=Report(usage=(usage(10), usage(20, folder=str(second)))), toml=toml)
     assert [face.bars[0].fill for face in desk.faces[:2]] == [10, 20]
 

@@ -81,8 +81,8 @@ def _draw_glyph(canvas: Canvas, glyph: Glyph, x: float, width: float, baseline: 
             canvas.fill(x + 5, baseline - 3, x + 6, baseline, SIGN)
         case Glyph(mark=Mark.JOIN):
             # An arrow that turns down, to the next line.
-            canvas.fill(x + 1, baseline - 6, x + 4, baseline - 5, SIGN)
-            canvas.fill(x + 3, baseline - 6, x + 4, baseline + 1, SIGN)
+            canvas.fill(x + 1, baseline - 9, x + 4, baseline - 8, SIGN)
+            canvas.fill(x + 3, baseline - 9, x + 4, baseline + 1, SIGN)
             canvas.fill(x + 1, baseline - 2, x + 6, baseline - 1, SIGN)
             canvas.fill(x + 2, baseline - 1, x + 5, baseline, SIGN)
         case Glyph(mark=Mark.ESCAPE):

@@ -9,9 +9,7 @@ from ringdeck.draw.palette import ARCS, BLACK, DIM, SOFT, TRACK, WHITE
 _THICKNESS = 0.23  # of the radius
 _CLEARANCE = 0.06  # of the radius, between the text and the ring
 _DASHES = 12
-_NUMBER_SIZES = (22, 20, 18, 15, 14, 13, 12, 11, 10, 8)
-# A smaller ring gives all its room to the digits.
-_PERCENT_SIGN_FROM = 24  # of radius
+_NUMBER_SIZES = (24, 20, 18, 15, 14, 13, 12, 11, 10, 8)
 
 
 def draw_ring(canvas: Canvas, ring: Ring, x: float, y: float, radius: float) -> None:
@@ -45,14 +43,9 @@ def draw_ring(canvas: Canvas, ring: Ring, x: float, y: float, radius: float) -> 
 
 def _draw_number(canvas: Canvas, ring: Ring, x: float, y: float, radius: float) -> None:
     room = radius * (1 - _THICKNESS - _CLEARANCE)
-    sign = "%" if ring.is_measured and radius >= _PERCENT_SIGN_FROM else ""
     for size in _NUMBER_SIZES:
-        sign_size = 10 if size > 18 else 8
-        number_width = canvas.measure(ring.text, size)
-        width = number_width + canvas.measure(sign, sign_size)
         height = canvas.digit_height(size)
-        if math.hypot(width / 2, height / 2) <= room:
+        if math.hypot(canvas.measure(ring.text, size) / 2, height / 2) <= room:
             break
     ink = WHITE if ring.is_measured else SOFT if ring.tone else DIM
-    canvas.write(x - width / 2, y + height / 2, ring.text, size, ink, "l")
-    canvas.write(x - width / 2 + number_width, y + height / 2, sign, sign_size, SOFT, "l")
+    canvas.write(x, y + height / 2, ring.text, size, ink)
