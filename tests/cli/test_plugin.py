@@ -189,7 +189,7 @@ def test_doctor_fails_a_plugin_that_cannot_start_and_its_fix_mends_it(world, bro
     world.write(folder / broken, "#!/bin/sh\nexit 127\n")
     failure = findings()[0]
     assert failure.level == "FAIL"
-    assert f'`ringdeck plugin install --into "{folder.parent}"`' in failure.fix
+    assert f"`ringdeck plugin install --into {folder.parent}`" in failure.fix.replace('"', "")
     install_plugin(world)
     assert findings()[0].level == "ok"
 

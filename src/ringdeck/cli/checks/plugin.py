@@ -1,5 +1,7 @@
 """Whether the plugin is installed, starts, and has met its app."""
 
+import shlex
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -37,7 +39,7 @@ def check_plugin(report: Report, config: Config) -> Iterator[Finding]:
 
 def _check_folder(folder: Path) -> Iterator[Finding]:
     is_an_apps = any(folder == app.plugins / FOLDER_NAME for app in known_apps() if app.is_here)
-    into = "" if is_an_apps else f' --into "{folder.parent}"'
+    into = "" if is_an_apps else f" --into {_quoted(folder.parent)}"
     reinstall = f"Run `ringdeck plugin install{into}`, then quit the app and start it again."
     try:
         settings = read_settings(folder / SETTINGS_NAME)
@@ -48,6 +50,10 @@ def _check_folder(folder: Path) -> Iterator[Finding]:
     yield Finding("ok", f"the plugin is installed in {folder}, and its launcher starts")
     for difference in _differences_from_this_shell(settings):
         yield Finding("warn", difference, reinstall)
+
+
+def _quoted(path: Path) -> str:
+    return f'"{path}"' if sys.platform == "win32" else shlex.quote(str(path))
 
 
 def _differences_from_this_shell(settings: LaunchSettings) -> Iterator[str]:
