@@ -37,7 +37,7 @@ class Action(Struct, frozen=True):
 
 SESSION = Action("session", Role.SEAT, "One Claude Code session, and how full its context is", "Go to it")
 NEXT = Action("next", Role.NEXT, "The session that most needs you", "Go to it")
-USAGE = Action("usage", Role.USAGE, "How much of your plan's limits is used", "Hold for details")
+USAGE = Action("usage", Role.USAGE, "How much of your plan's limits is used", "Details")
 ACTIONS = (SESSION, NEXT, USAGE)
 PLUGIN_ICON = "icons/plugin"
 CATEGORY_ICON = "icons/category"
