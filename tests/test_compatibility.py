@@ -1,10 +1,16 @@
 """What release 0.1 offers and stores. Add to this file; change nothing in it."""
 
 import json
+import shutil
+from pathlib import Path
 
 import ringdeck
 from ringdeck.cli.main import parser
+from tests.harness.pixels import has_arc
+from tests.harness.world import RINGDECK, until
 
+# As release 0.1 wrote them, for a ringdeck in /opt/bin. tests/desktop/released has its service files.
+RELEASED = Path(__file__).with_name("released")
 CONFIG = """
 brightness = 40
 dim_after = 0
@@ -97,3 +103,40 @@ def test_the_installed_status_line_can_be_taken_out(world):
     )
     world.ringdeck("statusline", "uninstall")
     assert json.loads(settings.read_text())["statusLine"]["command"] == "echo hi"
+
+
+def restore(name, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copy(RELEASED / name, folder))
+
+
+def test_the_files_that_it_wrote(world):
+    restore("config.toml", world.config.parent)
+    restore("calibrated.json", world.state)
+    snapshot = restore("snapshot.json", world.state / "snapshots")
+    live = world.add("live", startedAt=None)  # or the snapshot would pass for an earlier process's
+    snapshot.rename(snapshot.with_stem(live.id))
+    world.add("calibrated", 100_000, "claude-next")
+    seen = {row["name"]: (row["pct_used"], row["window_source"]) for row in world.status()["sessions"]}
+    assert seen == {"live": (35, "statusline"), "calibrated": (10, "calibrated")}
+
+
+def test_the_status_line_that_it_installed_still_saves_and_comes_out_whole(world):
+    settings = restore("settings.json", world.claude_dir)
+    backup = restore("settings.json.ringdeck-backup", world.claude_dir).read_bytes()
+    line = json.loads(settings.read_text())["statusLine"]["command"]
+    line = line.replace("/opt/bin/ringdeck", f"'{RINGDECK.as_posix()}'")
+    assert world.call("sh", "-c", line, input=world.add("api").payload(100_000, 25)).stdout == "mine\n"
+    assert world.status()["sessions"][0]["window_source"] == "statusline"
+    world.ringdeck("statusline", "uninstall")
+    assert settings.read_bytes() == backup
+
+
+def test_a_remote_that_runs_it_gets_its_keys(world):
+    command = f"cat '{(RELEASED / 'status.json').as_posix()}'; sleep 60"
+    world.write(world.config, f'[[remote]]\nhost = "old"\nvia = ["env"]\ncommand = {json.dumps(command)}')
+    added = dict.fromkeys(["waiting_for", "error", "since", "finished_at", "title", "kind"])
+    rows = json.loads((RELEASED / "status.json").read_text())["sessions"]
+    assert world.status()["sessions"] == [row | added | {"host": "old"} for row in rows]
+    deck, _ = world.plug(), world.start("run")
+    assert until(lambda: has_arc(deck, 0, "green", 35))

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from ringdeck.config.values import Config
 from ringdeck.model.session import Session, SessionKey
 
 T = TypeVar("T")
@@ -68,6 +69,11 @@ class Namer:
         candidates = (Name(base, number=number) for number in itertools.count(1))
         unused = (name for name in candidates if str(name) not in taken)
         return {key: kept.get(key) or next(unused) for key in twins}
+
+
+def names_in_status(sessions: Iterable[Session], config: Config, namer: Namer) -> dict[SessionKey, str]:
+    names = namer.name((session, config.settings_for(session).label) for session in sessions)
+    return {key: f"{name} @{key.host}" if key.host else str(name) for key, name in names.items()}
 
 
 def _told_apart(

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from ringdeck.base.errors import Failure, UsageError
 from ringdeck.board.actions import Focus, Run
 from ringdeck.board.attention import most_in_need
-from ringdeck.board.names import Namer, labelled
+from ringdeck.board.names import Namer, labelled, names_in_status
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.ssh import IS_FAR_SIDE, Errand
 from ringdeck.config.values import Config
@@ -28,7 +28,7 @@ def main(options: Namespace) -> None:
         return
     config = ConfigFile(options.config).load()
     report = _look(config)
-    names = _names_in_status(report.sessions, config)
+    names = names_in_status(report.sessions, config, Namer())
     session = _chosen(options.session, report, names, config)
     press = config.settings_for(session).press
     try:
@@ -83,11 +83,6 @@ def _fitting(
 
     tiers = ([session for session in sessions if fits(session)] for fits in (is_exact, is_called, starts_id))
     return next((tier for tier in tiers if tier), [])
-
-
-def _names_in_status(sessions: Sequence[Session], config: Config) -> dict[SessionKey, str]:
-    names = Namer().name((session, config.settings_for(session).label) for session in sessions)
-    return {key: f"{name} @{key.host}" if key.host else str(name) for key, name in names.items()}
 
 
 def _for_another_machine(options: Namespace, errand: Errand) -> Handover:

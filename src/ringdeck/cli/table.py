@@ -11,7 +11,7 @@ from ringdeck.base.text import plain
 from ringdeck.board import describe
 from ringdeck.board.clock import Clock
 from ringdeck.board.faces import Tone
-from ringdeck.board.names import Namer
+from ringdeck.board.names import Namer, names_in_status
 from ringdeck.config.values import Config
 from ringdeck.model.report import Report
 from ringdeck.model.session import Session, State
@@ -36,7 +36,7 @@ def print_table(report: Report, config: Config) -> None:
 def table_of(
     report: Report, config: Config, namer: Namer, clock: Clock, most_rows: int | None = None
 ) -> Group:
-    names = namer.name((session, config.settings_for(session).label) for session in report.sessions)
+    names = names_in_status(report.sessions, config, namer)
     table = Table(box=None, pad_edge=False, header_style="dim")
     for heading in _HEADINGS:
         is_number = heading in ("used", "tokens")
@@ -44,7 +44,7 @@ def table_of(
     notes: dict[str, list[str]] = {}
     shown = report.sessions[:most_rows]
     for session in shown:
-        name = f"{names[session.key]} @{session.host}" if session.host else str(names[session.key])
+        name = names[session.key]
         table.add_row(Text(plain(name), "bold", overflow="fold"), *_cells(session, config, clock))
         if session.reading.note:
             notes.setdefault(session.reading.note, []).append(name)
