@@ -13,7 +13,7 @@ from ringdeck.model.notes import Note
 from ringdeck.model.problems import ProblemKind
 from ringdeck.sources.claude.sessions import listings
 from ringdeck.sources.claude.tracker import Tracker
-from ringdeck.sources.following import crew, follower, poller, watches
+from ringdeck.sources.following import crew, follower, pace, watches
 from ringdeck.sources.monitor import Monitor
 from tests.harness.records import lines, reply
 from tests.harness.values import config
@@ -21,7 +21,7 @@ from tests.harness.world import until
 
 
 class Woken:
-    """Asks for a report only when it has been woken, so a missing call of `wake` shows."""
+    """Takes a report only when it has been woken, so a missing call of `wake` shows."""
 
     def __init__(self, settings=None):
         self._bell = threading.Event()
@@ -30,6 +30,7 @@ class Woken:
 
     @property
     def report(self):
+        self.monitor.report(time.monotonic())  # as the loop does once a second
         if self._bell.is_set():
             self._bell.clear()
             self._report = self.monitor.report(time.monotonic())
@@ -110,8 +111,8 @@ def test_the_report_is_the_same_object_until_something_changes(world, woken):
 def test_notifications_alone_bring_replies_states_snapshots_and_new_sessions(world, woken, monkeypatch):
     first = world.add("first", 100_000)
     seen = woken()
-    monkeypatch.setattr(poller, "WITH_NOTIFICATIONS", 3600)
-    monkeypatch.setattr(poller, "WITHOUT_NOTIFICATIONS", 3600)
+    monkeypatch.setattr(pace, "WITH_NOTIFICATIONS", 3600)
+    monkeypatch.setattr(pace, "WITHOUT_NOTIFICATIONS", 3600)
     monkeypatch.setattr(listings, "AFTER_CHANGE", 0)
     first.append(reply(200_000))
     seen.shows(first=50)
@@ -137,7 +138,7 @@ def test_without_notifications_everything_still_shows(world, woken, monkeypatch,
     adds = {"silent": lambda *_: None, "refused": refuse, "hung": lambda *_: over.wait()}
     monkeypatch.setattr(watches.Watches, "add", adds[fault])
     if fault != "silent":  # where it knows, it must not go by the slow poll
-        monkeypatch.setattr(poller, "WITH_NOTIFICATIONS", 3600)
+        monkeypatch.setattr(pace, "WITH_NOTIFICATIONS", 3600)
     first = world.add("first", 100_000)
     seen = woken()
     first.append(reply(200_000))
@@ -199,6 +200,29 @@ def test_a_hung_session_costs_no_other_its_clear_and_no_new_one_its_key(world, w
     disk.mend()
     seen.shows(hung=25)
     until(lambda: not seen.report.problems)
+
+
+@pytest.mark.parametrize("what", ["reply", "settings", "death", "hang"])
+def test_after_a_long_quiet_polling_alone_still_sees_everything(world, woken, disk, monkeypatch, what):
+    """By then a cheaper poll has taken over."""
+    monkeypatch.setattr(watches.Watches, "add", lambda *_: None)
+    monkeypatch.setattr(pace, "WITH_NOTIFICATIONS", 0.1)
+    monkeypatch.setattr(pace, "_THOROUGH_AFTER", 0.15)
+    session = world.add("api", 100_000)
+    seen = woken()
+    until(lambda: seen.monitor.folders[world.claude_dir]._poller._sentry.is_on_watch)
+    if what == "reply":
+        session.append(reply(200_000))
+        seen.shows(api=50)
+    elif what == "settings":
+        world.write(session.cwd / ".claude/settings.json", "{")
+        until(lambda: seen.report.problems)
+    elif what == "death":
+        session.process.kill()
+        until(lambda: not seen.report.sessions)
+    else:
+        disk.hang(session.cwd)
+        seen.shows(api="stale")
 
 
 def test_stuck_threads_are_capped_and_another_config_folder_goes_on(

@@ -2,9 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 from ringdeck.base.errors import reason
 from ringdeck.base.files import MB, read_small
@@ -60,15 +60,59 @@ class Watched(Generic[T]):
         return True
 
 
+class Stamps(NamedTuple):
+    """How some files stood at one moment."""
+
+    present: tuple[tuple[bytes, Stamp], ...] = ()
+    absent: tuple[bytes, ...] = ()
+
+    @classmethod
+    def of(cls, paths: Iterable[Path]) -> Self:
+        present = []
+        absent = []
+        for path in map(os.fsencode, paths):
+            try:
+                present.append((path, stamp_of(os.stat(path))))
+            except OSError:
+                absent.append(path)
+        return cls(tuple(present), tuple(absent))
+
+    @classmethod
+    def merged(cls, parts: Iterable[Self]) -> Self:
+        present: dict[tuple[bytes, Stamp], None] = {}
+        absent: dict[bytes, None] = {}
+        for part in parts:
+            present |= dict.fromkeys(part.present)
+            absent |= dict.fromkeys(part.absent)
+        return cls(tuple(present), tuple(absent))
+
+    def differ(self) -> bool:
+        """From how they stand now. An idle poll costs just these two loops."""
+        for path in self.absent:
+            if os.access(path, os.F_OK):  # far cheaper than a stat that raises
+                return True
+        try:
+            for path, stamp in self.present:
+                if stamp_of(os.stat(path)) != stamp:
+                    return True
+        except OSError:
+            return True
+        return False
+
+
 class ChangeDetector:
-    """Whether any of many files has changed of late. An idle poll costs just these two loops."""
+    """Whether any of many files has changed of late."""
 
     def __init__(self) -> None:
+        self.stamps = Stamps()
         self._paths: list[Path] = []
-        self._absent: list[bytes] = []
-        self._present: list[tuple[bytes, Stamp]] = []
         self._paths_are_new = False
         self._settles_at: float | None = None
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether any further change would show in `stamps`."""
+        return self._settles_at is None and not self._paths_are_new
 
     def watch(self, paths: list[Path]) -> None:
         """A new path counts as a change: it may have been written since it was read."""
@@ -77,33 +121,12 @@ class ChangeDetector:
             self._paths_are_new = True
 
     def has_changed(self, now: float) -> bool:
-        if self._paths_are_new or self._differs():
-            self._take_stamps()
+        if self._paths_are_new or self.stamps.differ():
+            self._paths_are_new = False
             self._settles_at = now + _SETTLED_AFTER
+            self.stamps = Stamps.of(self._paths)
         if self._settles_at is None:
             return False
         if now > self._settles_at:
             self._settles_at = None
         return True
-
-    def _differs(self) -> bool:
-        for path in self._absent:
-            if os.access(path, os.F_OK):  # far cheaper than a stat that raises
-                return True
-        try:
-            for path, stamp in self._present:
-                if stamp_of(os.stat(path)) != stamp:
-                    return True
-        except OSError:
-            return True
-        return False
-
-    def _take_stamps(self) -> None:
-        self._paths_are_new = False
-        self._absent = []
-        self._present = []
-        for path in map(os.fsencode, dict.fromkeys(self._paths)):
-            try:
-                self._present.append((path, stamp_of(os.stat(path))))
-            except OSError:
-                self._absent.append(path)

@@ -38,8 +38,9 @@ class FollowedSessions:
         return bool(self._unread_since)
 
     @property
-    def has_leavers(self) -> bool:
-        return bool(self._left_at)
+    def is_in_flux(self) -> bool:
+        """Whether time alone can change who is shown."""
+        return bool(self._left_at or self._unread_since)
 
     def update(self, roll: Roll, config: Config, calibrated: Calibrated | None, now: float) -> None:
         """Sessions are read while they wait to be listed, so that the two waits do not add up."""

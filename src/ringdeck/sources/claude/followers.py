@@ -104,6 +104,26 @@ def _folder_name(entry: Entry) -> str:
     return os.path.basename((entry.cwd or "").rstrip("/\\")) or entry.session_id[:8]
 
 
+class FolderTime(Follower[int]):
+    """When a folder last gained or lost an entry; 0 if it is not there."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(str(folder))
+        self._folder = folder
+
+    def live_paths(self) -> list[Path]:
+        return [self._folder]
+
+    def folders_to_watch(self, live_paths: list[Path]) -> Iterable[Path]:
+        return ()
+
+    def read(self, now: float) -> int:
+        try:
+            return self._folder.stat().st_mtime_ns
+        except OSError:
+            return 0
+
+
 class Calibrated(Struct, frozen=True):
     table: Table | None = None
     problems: tuple[Problem, ...] = ()

@@ -17,14 +17,21 @@ from ringdeck.model.notes import Note
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.report import MAX_SESSIONS, Report
 from ringdeck.sources.claude.followed import FollowedSessions
-from ringdeck.sources.claude.followers import Calibrated, CalibrationFollower, Tracked, UsageFollower
+from ringdeck.sources.claude.followers import (
+    Calibrated,
+    CalibrationFollower,
+    FolderTime,
+    Tracked,
+    UsageFollower,
+)
 from ringdeck.sources.claude.sessions.roster import Roll, Roster
 from ringdeck.sources.claude.transcript.index import ProjectIndex
-from ringdeck.sources.following.crew import PATIENCE
 from ringdeck.sources.following.follower import Follower
 from ringdeck.sources.following.notifier import Notifier
 from ringdeck.sources.following.poller import Poller
 from ringdeck.sources.source import too_many, wait_until
+
+_WHILE_IN_FLUX = 0.25
 
 
 class FolderView(Struct, frozen=True, kw_only=True):
@@ -52,6 +59,7 @@ class ClaudeFolder:
         self._index = ProjectIndex(path, self._poller.crew.submit)
         self._roster = Roster(path, is_extra, self._poller.stir)
         self._calibration = CalibrationFollower()
+        self._projects = FolderTime(self._index.root)
         self._usage = UsageFollower(path)
         self._sessions = FollowedSessions(path, self._index, self._poller)
         self._poller.follow(self._common_followers)
@@ -62,6 +70,7 @@ class ClaudeFolder:
         self._ask_for_rebuild()
 
     def report(self, now: float) -> Report:
+        self._poller.check(now)
         return self.view.report
 
     def settle(self) -> None:
@@ -82,22 +91,20 @@ class ClaudeFolder:
 
     @property
     def _common_followers(self) -> list[Follower[Any]]:
-        return [self._roster, self._calibration, self._usage]
+        return [self._roster, self._calibration, self._usage, self._projects]
 
     def _step(self) -> float:
         now = time.monotonic()
         has_news = self._poller.take_news(now) | self._index.take_news()
-        is_in_flux = self._sessions.has_unread or self._sessions.has_leavers
         is_asked = self._rebuilds_asked > self.view.rebuilds_asked
-        if has_news or is_in_flux or is_asked:
+        if has_news or self._sessions.is_in_flux or is_asked:
             try:
                 self._publish(self._rebuild(now))
             except Exception as error:
                 self._publish(self._crashed(error))
                 raise
-        self._index.step(now)
-        pause = self._poller.step(now)
-        return PATIENCE if self._index.is_scanning else pause
+        pause = min(self._index.step(now), self._poller.step(now))
+        return min(pause, _WHILE_IN_FLUX) if self._sessions.is_in_flux else pause
 
     def _rebuild(self, now: float) -> FolderView:
         rebuilds_asked = self._rebuilds_asked
@@ -108,6 +115,7 @@ class ClaudeFolder:
         problems = [troubles[follower] for follower in self._common_followers if follower in troubles]
         problems += calibrated.problems if calibrated else ()
         tracked: list[Tracked] = []
+        self._index.note_root(self._projects.value, now)
         if roll:
             self._sessions.update(roll, self._config, calibrated, now)
             tracked = self._sessions.shown(roll, common_trouble, now)

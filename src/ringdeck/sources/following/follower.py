@@ -16,8 +16,8 @@ from ringdeck.model.problems import Problem, ProblemKind
 
 T = TypeVar("T")
 
-# A slow path is asked every 1.9 s, so with this a session is stale within 5 s.
-_SILENT_AFTER = 2.5
+# A slow path is asked every 1.9 s, and a stuck sentry shows within 1.1 s. That makes 5 s at the worst.
+_SILENT_AFTER = 1.8
 # A first read can have much to do, and no old number stands while it lasts.
 _FIRST_SILENT_AFTER = 3.5
 
@@ -30,15 +30,15 @@ class Interest(Struct, frozen=True):
 
 
 class Follower(ABC, Generic[T]):
-    """A subclass says what to read. All its methods run in `look`, on a crew's thread, and so may hang."""
+    """A subclass says what to read. Its methods run on threads that can be spared, and so may hang."""
 
     def __init__(self, subject: str) -> None:
         self.subject = subject
         self.value: T | None = None
         self.interest = Interest()
         self.crash: str | None = None
-        self._live = ChangeDetector()
-        self._slow = ChangeDetector()
+        self.live = ChangeDetector()
+        self.slow = ChangeDetector()
 
     @abstractmethod
     def read(self, now: float) -> T: ...
@@ -55,14 +55,14 @@ class Follower(ABC, Generic[T]):
         return {path.parent for path in live_paths}
 
     def is_due(self, now: float) -> bool:
-        """Whether to read again, though no file has changed."""
+        """Whether to read again, though no file has changed. The sentry asks too, from its own thread."""
         return False
 
     def look(self, now: float, thorough: bool) -> bool:
         """Whether there is anything new. Only a thorough look takes in the slow paths."""
-        changed = self._live.has_changed(now)
+        changed = self.live.has_changed(now)
         if thorough:
-            changed |= self._slow.has_changed(now)
+            changed |= self.slow.has_changed(now)
         if not (changed or self.value is None or self.crash or self.is_due(now)):
             return False
         before = (self.value, self.interest)
@@ -78,8 +78,8 @@ class Follower(ABC, Generic[T]):
         folders = wanted.difference(absent).union(folder.parent for folder in absent)
         paths = [*paths, *absent]
         self.interest = Interest(frozenset(folders), frozenset(path.name for path in paths))
-        self._live.watch(paths)
-        self._slow.watch(self.slow_paths())
+        self.live.watch(paths)
+        self.slow.watch(self.slow_paths())
 
 
 class Visits:
@@ -92,6 +92,12 @@ class Visits:
         self.thorough_at = -math.inf  # when the last thorough look that has ended began
         self.queued_at: float | None = None
         self._began_at: float | None = None
+
+    @property
+    def is_at_rest(self) -> bool:
+        follower = self.follower
+        is_busy = self.wanted or self.queued_at is not None or follower.crash
+        return not is_busy and follower.live.is_settled and follower.slow.is_settled
 
     def look(self) -> bool:
         """Whether there is anything new."""

@@ -52,6 +52,7 @@ class Notifier:
             self._set_watches(wanted)
         except OSError as error:
             log.debug("Polling faster, since a folder cannot be watched: %s", reason(error))
+            self._on_change()
             return _RETRY_AFTER
         self._covered = wanted
         self._on_change()  # whatever was written before its watch was set

@@ -11,16 +11,10 @@ from ringdeck.model.problems import Problem
 from ringdeck.sources.following.crew import PATIENCE, Crew
 from ringdeck.sources.following.follower import Follower, Visits
 from ringdeck.sources.following.notifier import Notifier
+from ringdeck.sources.following.pace import Pace
+from ringdeck.sources.following.sentry import Sentry
 
 log = logging.getLogger(__name__)
-
-# Polling is the truth, since a network folder takes a watch and then says nothing.
-WITH_NOTIFICATIONS = 0.95
-WITHOUT_NOTIFICATIONS = 0.2
-_THOROUGH_AFTER = 1.75  # either pace makes that less than 2 s
-# A few notifications are served at once. A flood is served this often, in batches.
-_FLOOD_PACE = 0.05
-_BURST = 10
 
 
 class Poller:
@@ -34,11 +28,13 @@ class Poller:
         self._visits: dict[Follower[Any], Visits] = {}
         self._by_name: dict[str, list[Visits]] = {}
         self._has_news = False
-        self._pace = _Pace()
+        self._pace = Pace()
+        self._sentry = Sentry(self._pace, wake)
         if notifier:
             notifier.start(self._notice)
 
     def follow(self, followers: Iterable[Follower[Any]]) -> None:
+        self._sentry.stand_down()
         before = self._visits
         self._visits = {follower: before.get(follower) or Visits(follower) for follower in followers}
         by_name = defaultdict(list)
@@ -52,7 +48,8 @@ class Poller:
     def stir(self, follower: Follower[Any], thorough: bool = False) -> None:
         """Asks for a look soon. Any thread may."""
         if visits := self._visits.get(follower):
-            visits.wanted_thorough |= thorough
+            if thorough:
+                visits.wanted_thorough = True
             visits.wanted = True
             self._wake()
 
@@ -80,25 +77,43 @@ class Poller:
     def step(self, now: float) -> float:
         """Starts the looks that are due. Returns the seconds until it should be called again."""
         is_notified = self._notifier is not None and self._notifier.covers_all
-        interval = WITH_NOTIFICATIONS if is_notified else WITHOUT_NOTIFICATIONS
-        if is_poll := self._pace.take_poll(now, interval):
-            thorough = self._pace.take_thorough(now)
-            for visits in self._visits.values():
-                visits.wanted = True
-                if thorough:
-                    visits.wanted_thorough = True
+        if not (is_notified and self._is_at_rest()):
+            self._sentry.stand_down()
+        if self._sentry.is_on_watch:
+            self.crew.relieve(now)
+            return PATIENCE if self.crew.has_backlog else math.inf
+        if is_poll := self._pace.take_poll(now, is_notified):
+            self._want_all(thorough=self._pace.take_thorough(now))
         due = [visits for visits in self._visits.values() if visits.wanted and visits.queued_at is None]
         if due and (is_poll or self._pace.take_turn(now)):
             for visits in due:
                 visits.queued_at = now
             self.crew.submit(*[partial(self._look, visits) for visits in due])
         self.crew.relieve(now)
-        return PATIENCE if due or self._is_busy() else self._pace.polled_at + interval - now
+        if due or self._is_busy():
+            return PATIENCE
+        if is_notified and self._is_at_rest():
+            self._sentry.take_over(self._visits, now)
+        return math.inf if self._sentry.is_on_watch else self._pace.until_poll(now, is_notified)
+
+    def check(self, now: float) -> None:
+        """For the loop's thread, at least once a second."""
+        self._sentry.check(now)
 
     def close(self) -> None:
         self.crew.close()
+        self._sentry.close()
         if self._notifier:
             self._notifier.close()
+
+    def _want_all(self, thorough: bool) -> None:
+        for visits in self._visits.values():
+            visits.wanted = True
+            if thorough:
+                visits.wanted_thorough = True
+
+    def _is_at_rest(self) -> bool:
+        return all(visits.is_at_rest for visits in self._visits.values())
 
     def _is_busy(self) -> bool:
         return self.crew.has_backlog or any(
@@ -116,27 +131,3 @@ class Poller:
             if not visits.wanted:
                 visits.wanted = True
                 self._wake()
-
-
-class _Pace:
-    """Each `take_` says whether it is time for that, and counts it as done."""
-
-    def __init__(self) -> None:
-        self.polled_at = -math.inf
-        self._thorough_at = -math.inf
-        self._next_turn = -math.inf
-
-    def take_poll(self, now: float, interval: float) -> bool:
-        if is_time := now >= self.polled_at + interval:
-            self.polled_at = now
-        return is_time
-
-    def take_thorough(self, now: float) -> bool:
-        if is_time := now >= self._thorough_at + _THOROUGH_AFTER:
-            self._thorough_at = now
-        return is_time
-
-    def take_turn(self, now: float) -> bool:
-        if is_time := now >= self._next_turn:
-            self._next_turn = max(self._next_turn, now - _BURST * _FLOOD_PACE) + _FLOOD_PACE
-        return is_time

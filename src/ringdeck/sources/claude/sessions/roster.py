@@ -59,11 +59,13 @@ class Roster(Follower[Roll]):
         return [self._registry.folder]
 
     def look(self, now: float, thorough: bool) -> bool:
-        if thorough or now > self._processes.checked_at + _CHECK_PROCESSES:
+        if thorough:
             self._processes.check(now)
         return super().look(now, thorough)
 
     def is_due(self, now: float) -> bool:
+        if now > self._processes.checked_at + _CHECK_PROCESSES:
+            self._processes.glance(now)
         return self._listings.is_due(now) or not self._registry.is_sound or self._processes.any_has_ended
 
     def read(self, now: float) -> Roll:
@@ -100,14 +102,21 @@ class _Processes:
     def __init__(self) -> None:
         self.checked_at = -math.inf
         self.any_has_ended = False  # since the last `alive`
+        self._signs_of_life: list[bytes] = []
         self._births: dict[tuple[int, object], str | None] = {}
 
     def check(self, now: float) -> None:
         self.checked_at = now
-        for key, birth in self._births.items():
+        for key, birth in list(self._births.items()):
             if birth and birth != birth_of(key[0]):
                 self._births[key] = None
                 self.any_has_ended = True
+
+    def glance(self, now: float) -> None:
+        """A tenth of the cost of `check` where there is a /proc. A zombie has no root folder."""
+        self.checked_at = now
+        if not all(os.access(path, os.F_OK) for path in self._signs_of_life):
+            self.check(now)
 
     def alive(self, on_file: list[Entry], listed: list[Entry]) -> tuple[list[Entry], list[Entry]]:
         """A listed job that has no process yet counts too."""
@@ -122,7 +131,10 @@ class _Processes:
             self._births[key] = known[key] if key in known else registered_birth(entry, listed=is_listed)
             return self._births[key] is not None
 
-        return [each for each in on_file if lives(each, False)], [row for row in listed if lives(row, True)]
+        running = [entry for entry in on_file if lives(entry, is_listed=False)]
+        unregistered = [row for row in listed if lives(row, is_listed=True)]
+        self._signs_of_life = [b"/proc/%d/root" % pid for (pid, _), birth in self._births.items() if birth]
+        return running, unregistered
 
 
 def by_age(entry: Entry) -> tuple[float, int]:

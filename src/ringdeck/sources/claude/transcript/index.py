@@ -10,8 +10,9 @@ from msgspec import Struct, field
 
 from ringdeck.sources.claude.transcript.projects import Projects
 
-# For a transcript that turns up in an unexpected folder. One that moves is looked for at once.
-_SCAN_EVERY = 3.7
+# For a transcript that turns up in an unexpected folder. A new folder, or a move, is seen at once.
+_WHILE_ANY_IS_MISSING = 3.8
+_WHEN_ALL_ARE_FOUND = 30.0
 _STUCK_AFTER = 0.25
 _MOST_STUCK = 16
 # File times are coarse: a folder that changed this recently can change again and keep its time.
@@ -41,6 +42,7 @@ class ProjectIndex(Projects):
         super().__init__(claude_dir)
         self.wanted: frozenset[str] = frozenset()
         self.scan_from = -math.inf  # a pass that began earlier will not do
+        self._root_modified: int | None = None
         self._submit = submit
         self._findings = _Findings()
         self._scans: list[_Scan] = []
@@ -70,18 +72,28 @@ class ProjectIndex(Projects):
             return []
         return [folder for folder in super().folders() if folder not in stuck_in]
 
+    def note_root(self, modified: int | None, now: float) -> None:
+        if modified != self._root_modified:
+            self._root_modified = modified
+            self.scan_from = now
+
     def take_news(self) -> bool:
         if has_news := self._has_news:
             self._has_news = False
         return has_news
 
-    def step(self, now: float) -> None:
-        """Starts a pass if one is due. It touches no file itself."""
-        is_due = self.wanted and (now > self._findings.began_at + _SCAN_EVERY or not self.is_current)
-        if is_due and not self.is_scanning and len(self._scans) < _MOST_STUCK:
+    def step(self, now: float) -> float:
+        """Starts a pass if one is due, and touches no file itself. Returns the seconds to its next step."""
+        findings = self._findings
+        every = _WHEN_ALL_ARE_FOUND if self.wanted <= findings.folders_of.keys() else _WHILE_ANY_IS_MISSING
+        wait = findings.began_at + every - now if self.wanted else math.inf
+        if (wait <= 0 or not self.is_current) and not self.is_scanning and len(self._scans) < _MOST_STUCK:
             scan = _Scan(str(self.root))
             self._scans.append(scan)
             self._submit(lambda: self._run(scan))
+        if self.is_scanning:
+            return _STUCK_AFTER / 4
+        return wait if wait > 0 else every
 
     def _stuck_in(self) -> list[str]:
         long_ago = time.monotonic() - _STUCK_AFTER

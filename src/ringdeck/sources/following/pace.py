@@ -1,0 +1,42 @@
+"""How often files are looked at."""
+
+import math
+
+# Polling is the truth, since a network folder takes a watch and then says nothing.
+WITH_NOTIFICATIONS = 0.95
+WITHOUT_NOTIFICATIONS = 0.2
+_THOROUGH_AFTER = 1.75  # either pace makes that less than 2 s
+# A few notifications are served at once. A flood is served this often, in batches.
+_FLOOD_PACE = 0.05
+_BURST = 10
+
+
+class Pace:
+    """Each `take_` says whether it is time for that, and counts it as done."""
+
+    def __init__(self) -> None:
+        self._polled_at = -math.inf
+        self._thorough_at = -math.inf
+        self._next_turn = -math.inf
+
+    def until_poll(self, now: float, is_notified: bool) -> float:
+        return self._polled_at + (WITH_NOTIFICATIONS if is_notified else WITHOUT_NOTIFICATIONS) - now
+
+    def take_poll(self, now: float, is_notified: bool) -> bool:
+        if is_time := self.until_poll(now, is_notified) <= 0:
+            self._polled_at = now
+        return is_time
+
+    def take_thorough(self, now: float) -> bool:
+        if is_time := now >= self._thorough_at + _THOROUGH_AFTER:
+            self._thorough_at = now
+        return is_time
+
+    def take_turn(self, now: float) -> bool:
+        if is_time := now >= self._next_turn:
+            self._next_turn = max(self._next_turn, now - _BURST * _FLOOD_PACE) + _FLOOD_PACE
+        return is_time
+
+    def poll_now(self) -> None:
+        self._polled_at = -math.inf
+        self._thorough_at = -math.inf
