@@ -8,17 +8,24 @@ import psutil
 import pytest
 
 from ringdeck.board.faces import DisplayState, Ring, SessionFace
+from tests.harness import system
 from tests.harness.pixels import has_arc, shows
 from tests.harness.records import lines, reply
 from tests.harness.world import until, without_root_powers
+
+
+def posix(case):
+    return pytest.param(case, marks=pytest.mark.skipif(system.WINDOWS, reason="no file modes, and no FIFOs"))
 
 
 class Scene:
     """A session at 25% and a bystander at 10%, on a deck."""
 
     def __init__(self, world):
-        self.session, self.bystander = world.add("api", 100_000), world.add("other", 40_000)
-        self.deck, self.run = world.plug(), world.start("run", preexec_fn=without_root_powers)
+        self.session = world.add("api", 100_000)
+        self.bystander = world.add("other", 40_000)
+        self.deck = world.plug()
+        self.run = world.start("run", preexec_fn=without_root_powers)
         self.reads(25)
 
     def reads(self, percent, key=0):
@@ -66,7 +73,7 @@ def test_the_reader_dies(world, scene):
 @pytest.mark.parametrize("fault", ["missing", "sleep 600", "echo '<html>'; exit"])
 def test_claude_fails(world, scene, fault):
     if fault == "missing":
-        (world.bin / "claude").unlink()
+        world.remove_program("claude")
     else:
         world.mend_claude(before=fault)
     world.add("new", 80_000)
@@ -99,27 +106,28 @@ def test_a_registry_file_is_torn(scene):
 
 @pytest.mark.parametrize("how", ["truncated", "replaced", "moved"])
 def test_a_transcript_is_read_afresh(scene, how):
-    path, content = scene.session.transcript, lines(reply(8_000))
+    path = scene.session.transcript
+    content = lines(reply(8_000))
     if how == "truncated":
         path.write_bytes(content[:-1])
     elif how == "replaced":
         path.with_suffix(".new").write_bytes(content * 3)
-        path.with_suffix(".new").replace(path)
+        system.replace(path.with_suffix(".new"), path)
     else:
-        path.parent.rename(path.parent.with_name("elsewhere"))
+        system.patiently(lambda: path.parent.rename(path.parent.with_name("elsewhere")))
         (path.parent.with_name("elsewhere") / path.name).write_bytes(content)
     scene.reads(2)
     scene.session.append(b"\n")
     assert scene.carries_on()
 
 
-@pytest.mark.parametrize("how", ["deleted", "unreadable", "a FIFO"])
+@pytest.mark.parametrize("how", ["deleted", posix("unreadable"), posix("a FIFO")])
 def test_a_transcript_that_cannot_be_read_is_stale(scene, how):
     path = scene.session.transcript
     if how == "unreadable":
         path.chmod(0)
     elif how == "deleted":
-        path.unlink()
+        system.patiently(path.unlink)
     else:
         os.mkfifo(path.with_suffix(".fifo"))
         path.with_suffix(".fifo").replace(path)
@@ -134,7 +142,7 @@ def test_a_transcript_that_cannot_be_read_is_stale(scene, how):
     assert scene.carries_on()
 
 
-@pytest.mark.parametrize("how", ["read-only", *(["full"] if psutil.LINUX else [])])
+@pytest.mark.parametrize("how", [posix("read-only"), *(["full"] if psutil.LINUX else [])])
 def test_the_state_folder_cannot_be_written(world, scene, how):
     process = psutil.Process(scene.run.process.pid)
     if how == "full":

@@ -1,5 +1,6 @@
 """No input makes a reader raise: real files, each with one value replaced by anything at all."""
 
+import contextlib
 import copy
 import json
 
@@ -67,13 +68,25 @@ def test_damaged_files_cost_no_other_session_its_reading(world, data):
         report = monitor.settled()
     assert painted(report)
     sessions = json.loads(wire.encode(report))["sessions"]
-    assert [one["pct_used"] for one in sessions if one["name"] == "sound"] == [35]
+    assert [row["pct_used"] for row in sessions if row["name"] == "sound"] == [35]
 
 
-@given(damaged(json.loads(wire.encode(Report((session(1),), ("a problem",))))))
-def test_a_remotes_line_gives_valid_sessions_or_is_refused(line):
-    try:
-        report = wire.decode_from("devbox", line)
-    except ValueError:
-        report = Report()
-    assert all(one.host == "devbox" and 0 <= (one.reading.pct_used or 0) <= 100 for one in report.sessions)
+def is_json_row(row):
+    return row.startswith(b'{"session_id"') and b"NaN" not in row and b"Infinity" not in row
+
+
+STATUS = json.loads(wire.encode(Report((session(1, "sound"), session(2, "damaged")))))
+
+
+@given(damaged(STATUS["sessions"][1]).filter(is_json_row))
+def test_a_remotes_damaged_row_costs_no_other_and_is_valid_or_left_out(row):
+    sound = json.dumps(STATUS["sessions"][0]).encode()
+    report = wire.decode_from("devbox", b'{"schema":1,"problems":[],"sessions":[%s,%s]}' % (row, sound))
+    assert (report.sessions[-1].name, report.sessions[-1].reading.pct_used) == ("sound", 35)
+    assert all(each.host == "devbox" and 0 <= (each.reading.pct_used or 0) <= 100 for each in report.sessions)
+
+
+@given(damaged(STATUS))
+def test_a_remotes_damaged_line_is_taken_or_refused_as_no_status(line):
+    with contextlib.suppress(ValueError):
+        assert json.loads(wire.encode(wire.decode_from("devbox", line)))["schema"] == 1

@@ -15,6 +15,7 @@ from ringdeck.sources.claude.sessions import listings
 from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.following import crew, follower, pace, watches
 from ringdeck.sources.monitor import Monitor
+from tests.harness import system
 from tests.harness.records import lines, reply
 from tests.harness.values import config
 from tests.harness.world import until
@@ -124,7 +125,8 @@ def test_notifications_alone_bring_replies_states_snapshots_and_new_sessions(wor
     seen.shows(second=10)
     second.append(reply(80_000))
     seen.shows(second=20)
-    world.write(second.transcript.with_suffix(".draft"), lines(reply(120_000))).replace(second.transcript)
+    draft = world.write(second.transcript.with_suffix(".draft"), lines(reply(120_000)))
+    system.replace(draft, second.transcript)
     seen.shows(second=30)
 
 
@@ -202,18 +204,22 @@ def test_a_hung_session_costs_no_other_its_clear_and_no_new_one_its_key(world, w
     until(lambda: not seen.report.problems)
 
 
-@pytest.mark.parametrize("what", ["reply", "settings", "death", "hang"])
+@pytest.mark.parametrize("what", ["reply", "snapshot", "settings", "death", "hang"])
 def test_after_a_long_quiet_polling_alone_still_sees_everything(world, woken, disk, monkeypatch, what):
     """By then a cheaper poll has taken over."""
     monkeypatch.setattr(watches.Watches, "add", lambda *_: None)
     monkeypatch.setattr(pace, "WITH_NOTIFICATIONS", 0.1)
     monkeypatch.setattr(pace, "_THOROUGH_AFTER", 0.15)
     session = world.add("api", 100_000)
+    session.tell_status_line(100_000, 25)
     seen = woken()
     until(lambda: seen.monitor.folders[world.claude_dir]._poller._sentry.is_on_watch)
     if what == "reply":
         session.append(reply(200_000))
         seen.shows(api=50)
+    elif what == "snapshot":
+        session.tell_status_line(100_000, 10)
+        seen.shows(api=10)
     elif what == "settings":
         world.write(session.cwd / ".claude/settings.json", "{")
         until(lambda: seen.report.problems)

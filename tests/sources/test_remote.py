@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 
 import pytest
 
@@ -28,7 +29,7 @@ def remote(world, command, rules=""):
 
 def test_the_far_side_does_not_follow_its_own_remotes(world):
     far = world.add("far", 100_000, claude_dir=world.home / "far")
-    remote(world, str(RINGDECK))
+    remote(world, RINGDECK.as_posix())
     watch = world.watch()
     watch.shows(host="wsl", pct_used=25)
     far.append(reply(200_000))
@@ -56,9 +57,24 @@ def test_a_link_that_ends_goes_stale_and_is_tried_again(world):
     assert watch.shows(stale=False)["pct_used"] == 35
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no setsid")
+def test_a_link_that_ends_while_its_child_holds_the_pipe_goes_stale_and_is_tried_again(world):
+    stay = f"import os, time; os.setsid()\nwhile os.path.exists('{world.home}'): time.sleep(0.2)"
+    world.program(
+        "via", f'{sys.executable} -c "{stay}" &\necho >> tries; echo {shlex.quote(status_line(ROW))}'
+    )
+    world.write(world.config, '[[remote]]\nhost = "wsl"\nvia = ["via"]')
+    watch = world.watch()
+    watch.shows(host="wsl", stale=True)
+    until(lambda: len((world.home / "tries").read_text()) > 1)
+    problems = {problem for line in watch.out for problem in json.loads(line)["problems"]}
+    assert problems == {"wsl: the link ended (exit code 0)."}  # and not for its silence, much later
+
+
 def test_a_silent_link_holds_up_no_local_session(world):
     remote(world, "sleep 60")
-    local, watch = world.add("near", 100_000), world.watch()
+    local = world.add("near", 100_000)
+    watch = world.watch()
     watch.shows(pct_used=25)
     local.append(reply(200_000))
     watch.shows(pct_used=50)
@@ -94,5 +110,5 @@ def test_a_bad_row_costs_only_itself_and_new_values_are_taken_with_care():
         ROW | {"state": "napping", "window_source": "oracle"},
     )
     report = wire.decode_from("devbox", status_line(*rows).encode())
-    assert [(one.state, one.reading.window_source) for one in report.sessions] == [("unknown", "default")]
+    assert [(each.state, each.reading.window_source) for each in report.sessions] == [("unknown", "default")]
     assert "pct_used" in str(report.problems[0])

@@ -13,7 +13,7 @@ T = TypeVar("T")
 Stamp = tuple[int, int, int, int]
 
 # File times are coarse: a second write this soon after the first can leave the same stamp.
-_SETTLED_AFTER = 1.0
+SETTLED_AFTER = 1.0
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
@@ -43,7 +43,7 @@ class Watched(Generic[T]):
                 return False
             self._stamp = None
             content = read_small(self.path, self._limit)
-            if abs(time.time() - status.st_mtime) > _SETTLED_AFTER:
+            if abs(time.time() - status.st_mtime) > SETTLED_AFTER:
                 self._stamp = stamp_of(status)
             value = self._parse(content)
         except (FileNotFoundError, NotADirectoryError):
@@ -123,7 +123,7 @@ class ChangeDetector:
     def has_changed(self, now: float) -> bool:
         if self._paths_are_new or self.stamps.differ():
             self._paths_are_new = False
-            self._settles_at = now + _SETTLED_AFTER
+            self._settles_at = now + SETTLED_AFTER
             self.stamps = Stamps.of(self._paths)
         if self._settles_at is None:
             return False

@@ -1,5 +1,6 @@
 """Which sessions exist, as the source for a config folder reports them."""
 
+import os
 import sys
 import time
 
@@ -10,6 +11,8 @@ from ringdeck.config.values import Config
 from ringdeck.model.problems import ProblemKind
 from ringdeck.sources.claude.local import ClaudeFolder
 from ringdeck.sources.claude.sessions import agents, listings
+from tests.harness import system
+from tests.harness.records import record
 from tests.harness.world import until
 
 
@@ -54,7 +57,7 @@ def folder(world, monkeypatch):
 def list_only(world, *sessions):
     """Until the next session registers. Replaced whole, so that `claude` never prints half of it."""
     rows = [{"pid": session.pid, "sessionId": session.id} for session in sessions]
-    world.write(world.claude_dir / "rows", rows).replace(world.claude_dir / "listing")
+    system.replace(world.write(world.claude_dir / "rows", rows), world.claude_dir / "listing")
 
 
 def add_unlisted(world, monkeypatch, name, **fields):
@@ -157,6 +160,19 @@ def test_a_parked_session_goes_in_the_very_report_in_which_its_job_comes(world, 
     assert all(pids in ([old.pid], [job.pid]) for pids in folder.published[1:])
 
 
+def test_a_session_that_says_where_it_went_is_held_until_that_job_comes(world, folder):
+    old = world.add("a", 138_000)
+    ordinary = world.add("b", 138_000)
+    folder.settled()
+    old.append(record("continued-in", continuedInSessionId="the-job"))
+    old.end()
+    ordinary.end()
+    until(lambda: folder.pids == [old.pid])
+    job = world.add("a", id="the-job", kind="bg")
+    until(lambda: folder.published[-1:] == [[job.pid]])
+    assert folder.published[-2] == [old.pid]
+
+
 def test_a_torn_registry_file_changes_nothing_and_a_broken_one_is_reported(world, folder):
     session = world.add("a")
     folder.settled()
@@ -173,10 +189,15 @@ def test_key_files_are_never_opened(world):
     spy = "import sys; sys.addaudithook(lambda event, on: event == 'open' and print(on[0]))"
     run = "from ringdeck.cli.main import dispatch; dispatch(['status', '--json'])"
     opened = world.call(sys.executable, "-c", f"{spy}; {run}").stdout.splitlines()
-    assert [path for path in opened if "/.claude/sessions/" in path and path != str(session.registry)] == []
+    assert [
+        path
+        for path in opened
+        if f"{session.registry.parent}{os.sep}" in path and path != str(session.registry)
+    ] == []
     assert str(session.registry) in opened
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no setsid")
 def test_a_child_that_claude_leaves_behind_holds_nothing_up(world, folder):
     stay = f"import os, time; os.setsid()\nwhile os.path.exists('{world.home}'): time.sleep(0.2)"
     world.mend_claude(before=f'{sys.executable} -c "{stay}" &')

@@ -1,6 +1,5 @@
 """What is followed for a config folder, beside its roster: each session, the measured models, plan usage."""
 
-import os
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,9 +16,11 @@ from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.session import Session
 from ringdeck.model.usage import Usage
 from ringdeck.sources.claude.calibration.stored import calibrated_table
+from ringdeck.sources.claude.describe import describe
 from ringdeck.sources.claude.sessions.registry import Entry
 from ringdeck.sources.claude.statusline.usage import UsageReader
 from ringdeck.sources.claude.tracker import Tracker
+from ringdeck.sources.claude.transcript.activity import Activity
 from ringdeck.sources.claude.transcript.projects import Projects
 from ringdeck.sources.following.follower import Follower
 
@@ -49,7 +50,7 @@ class Tracked(Struct, frozen=True, kw_only=True):
 
 class SessionFollower(Follower[Tracked]):
     def __init__(self, claude_dir: Path, projects: Projects, entry: Entry) -> None:
-        super().__init__(f"{_folder_name(entry)} (pid {entry.pid or 'none'})")
+        super().__init__(f"{_unread(claude_dir, entry).name} (pid {entry.pid or 'none'})")
         self.entry = entry
         self.given: Given | None = None
         self._claude_dir = claude_dir
@@ -81,27 +82,23 @@ class SessionFollower(Follower[Tracked]):
             evidence=tracker.evidence(),
             problems=tuple(tracker.problems),
             transcript=tracker.path,
-            continued_in=getattr(tracker, "continued_in", None),
+            continued_in=tracker.continued_in,
         )
 
     def gone_stale(self, trouble: Problem) -> Tracked:
         """What to show while it cannot be read, also if it never has been."""
         entry = self.entry
-        evidence = Evidence(session_id=entry.session_id)
-        if self.value:
-            session = self.value.session
-        else:
-            name = (entry.name if entry.name_source == "user" else None) or _folder_name(entry)
-            reading = resolve(evidence, None)
-            session = Session(
-                pid=entry.pid, name=name, cwd=entry.cwd, entrypoint=entry.entrypoint, reading=reading
-            )
+        session = self.value.session if self.value else _unread(self._claude_dir, entry)
         stale = session.gone_stale(Note.NOT_ANSWERING)
-        return Tracked(session=stale, entry=entry, evidence=evidence, problems=(trouble,))
+        return Tracked(session=stale, entry=entry, evidence=_no_evidence(entry), problems=(trouble,))
 
 
-def _folder_name(entry: Entry) -> str:
-    return os.path.basename((entry.cwd or "").rstrip("/\\")) or entry.session_id[:8]
+def _unread(claude_dir: Path, entry: Entry) -> Session:
+    return describe(claude_dir, entry, Activity(), resolve(_no_evidence(entry), None))
+
+
+def _no_evidence(entry: Entry) -> Evidence:
+    return Evidence(session_id=entry.session_id)
 
 
 class FolderTime(Follower[int]):

@@ -25,6 +25,7 @@ from ringdeck.sources.claude.followers import (
     UsageFollower,
 )
 from ringdeck.sources.claude.sessions.roster import Roll, Roster
+from ringdeck.sources.claude.statusline.store import snapshot_folder
 from ringdeck.sources.claude.transcript.index import ProjectIndex
 from ringdeck.sources.following.follower import Follower
 from ringdeck.sources.following.notifier import Notifier
@@ -55,7 +56,8 @@ class ClaudeFolder:
         self._rebuilds_asked = 0
         self._is_closed = False
         self._worker = Worker("sessions", self._step, last_step=self._stop_following)
-        self._poller = Poller(self._worker.wake, Notifier(path / "projects") if wake else None)
+        notifier = Notifier(path / "projects") if wake else None
+        self._poller = Poller(self._worker.wake, notifier, replaced_in=snapshot_folder())
         self._index = ProjectIndex(path, self._poller.crew.submit)
         self._roster = Roster(path, is_extra, self._poller.stir)
         self._calibration = CalibrationFollower()

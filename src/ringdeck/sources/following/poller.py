@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ringdeck.model.problems import Problem
@@ -20,7 +21,8 @@ log = logging.getLogger(__name__)
 class Poller:
     """`follow` and `step` are for one thread, which `wake` wakes. With no `notifier`, it only polls."""
 
-    def __init__(self, wake: Callable[[], None], notifier: Notifier | None) -> None:
+    def __init__(self, wake: Callable[[], None], notifier: Notifier | None, replaced_in: Path) -> None:
+        """The files in `replaced_in` are only ever replaced whole, which makes them cheaper to poll."""
         self.crew = Crew("reader", wake)
         self.troubles: dict[Follower[Any], Problem] = {}
         self._wake = wake
@@ -29,7 +31,7 @@ class Poller:
         self._by_name: dict[str, list[Visits]] = {}
         self._has_news = False
         self._pace = Pace()
-        self._sentry = Sentry(self._pace, wake)
+        self._sentry = Sentry(self._pace, wake, replaced_in)
         if notifier:
             notifier.start(self._notice)
 

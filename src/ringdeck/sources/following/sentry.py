@@ -3,12 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any
 
 from ringdeck.base.watched import Stamps
 from ringdeck.base.workers import Worker
 from ringdeck.sources.following.follower import Follower
 from ringdeck.sources.following.pace import Pace
+from ringdeck.sources.following.shortcut import Shortcut
 
 _STUCK_AFTER = 0.1
 
@@ -16,16 +18,17 @@ _STUCK_AFTER = 0.1
 class _Round:
     """All that the followers last saw, each file once."""
 
-    def __init__(self, followers: Collection[Follower[Any]]) -> None:
+    def __init__(self, followers: Collection[Follower[Any]], replaced_in: Path) -> None:
         self.followers = list(followers)
-        self.live = Stamps.merged(follower.live.stamps for follower in followers)
-        self.slow = Stamps.merged(follower.slow.stamps for follower in followers)
+        self.live = Shortcut(Stamps.merged(follower.live.stamps for follower in followers), replaced_in)
+        self.slow = Shortcut(Stamps.merged(follower.slow.stamps for follower in followers), replaced_in)
 
 
 class Sentry:
     """One thread and one loop. It reads nothing: at the first difference it hands the watch back."""
 
-    def __init__(self, pace: Pace, alert: Callable[[], None]) -> None:
+    def __init__(self, pace: Pace, alert: Callable[[], None], replaced_in: Path) -> None:
+        self._replaced_in = replaced_in
         self._pace = pace
         self._alert = alert
         self._round: _Round | None = None
@@ -38,7 +41,7 @@ class Sentry:
 
     def take_over(self, followers: Collection[Follower[Any]], now: float) -> None:
         if not self._worker.busy_for(now):
-            self._round = _Round(followers)
+            self._round = _Round(followers, self._replaced_in)
             self._worker.wake()
 
     def stand_down(self) -> None:

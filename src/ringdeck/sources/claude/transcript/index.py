@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from ringdeck.base.watched import SETTLED_AFTER
 from ringdeck.sources.claude.transcript.projects import Projects
 
 # For a transcript that turns up in an unexpected folder. A new folder, or a move, is seen at once.
@@ -15,8 +16,6 @@ _WHILE_ANY_IS_MISSING = 3.8
 _WHEN_ALL_ARE_FOUND = 30.0
 _STUCK_AFTER = 0.25
 _MOST_STUCK = 16
-# File times are coarse: a folder that changed this recently can change again and keep its time.
-_SETTLED_AFTER_NS = 10**9
 
 
 class _Findings(Struct, frozen=True):
@@ -113,7 +112,7 @@ class ProjectIndex(Projects):
         began_at = scan.since = time.monotonic()
         names = self.wanted
         unchanged = self._findings.contents if names <= self._findings.names else {}
-        settled_before = time.time_ns() - _SETTLED_AFTER_NS
+        settled_before = (time.time() - SETTLED_AFTER) * 1e9
         contents = {}
         folders_of: dict[str, tuple[str, ...]] = {}
         for folder in self.folders():
