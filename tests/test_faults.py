@@ -151,7 +151,7 @@ def test_the_state_folder_cannot_be_written(world, scene, how):
         world.state.chmod(0o500)
     scene.deck.unplug()
     scene.session.append(reply(200_000))
-    until(lambda: "cannot write" in scene.run.log)
+    until(lambda: "Cannot write" in scene.run.log)
     if how == "full":
         process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
     else:
