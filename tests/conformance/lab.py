@@ -1,9 +1,11 @@
 """The real Claude Code in a throwaway world, with its own status line as the oracle."""
 
+import contextlib
 import json
 import os
 import shlex
 import shutil
+import signal
 import time
 
 import psutil
@@ -52,7 +54,8 @@ class Lab:
     def start(self, *flags, model=OPUS, folder="shop", **env):
         (cwd := self.work / folder).mkdir(exist_ok=True)
         variables = [f"{name}={value}" for name, value in env.items()]
-        command = ["env", *variables, "claude", "--permission-mode", "default", "--model", model, *flags]
+        flags = ("--model", model, *flags) if model else flags
+        command = ["env", *variables, "claude", "--permission-mode", "default", *flags]
         options = ["-d", "-x", "140", "-y", "50", "-c", cwd, "-PF", "#{pane_id} #{pane_pid}"]
         pane, pid = self.world.call(
             "tmux", "new-session", *options, f"exec {shlex.join(command)}"
@@ -60,6 +63,12 @@ class Lab:
         claude = Claude(self, int(pid), pane, env.get("CLAUDE_CONFIG_DIR", self.world.claude_dir))
         until(claude.payloads, 90)
         return claude
+
+    def add_command(self, name, model):
+        """`/NAME DIRECTIVES` is then a scripted turn on a model of its own."""
+        self.world.write(
+            self.world.claude_dir / f"commands/{name}.md", f"---\nmodel: {model}\n---\nlab $ARGUMENTS\n"
+        )
 
     def close(self):
         self.api.shutdown()
@@ -104,6 +113,21 @@ class Claude:
         return '"status":"busy"' in (
             (self.claude_dir / f"sessions/{self.pid}.json").read_text() or '"status":"busy"'
         )
+
+    def entry(self):
+        """Its registry file, once that can be read whole."""
+
+        def read():
+            with contextlib.suppress(OSError, ValueError):
+                return json.loads((self.claude_dir / f"sessions/{self.pid}.json").read_text())
+
+        return until(read)
+
+    def end(self):
+        # A server that is closing down would refuse the next session.
+        self.lab.world.call("tmux", "set-option", "-s", "exit-empty", "off")
+        os.kill(self.pid, signal.SIGTERM)
+        until(lambda: not (self.claude_dir / f"sessions/{self.pid}.json").exists())
 
     def say(self, directives):
         """Sends one scripted prompt, and waits for the turn to end or to ask for permission."""

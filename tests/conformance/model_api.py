@@ -16,6 +16,7 @@ Directives in the newest prompt:
 A model in `server.overloaded` answers 529.
 """
 
+import contextlib
 import json
 import re
 import threading
@@ -103,8 +104,8 @@ def reply_to(asked: dict, answered: bool, calls: dict) -> tuple[list[dict], dict
     usage = usage_of(tokens, output)
     if "iter" in asked:
         rounds = [usage_of(tokens - 1_000, output), usage]
-        usage = {key: sum(one[key] for one in rounds) for key in usage}
-        usage["iterations"] = [{"type": "message", **one} for one in rounds]
+        usage = {key: sum(counts[key] for counts in rounds) for key in usage}
+        usage["iterations"] = [{"type": "message", **counts} for counts in rounds]
     if "declined" in asked:
         rounds = [
             {"type": "message", **usage_of(asked["declined"], 9)},
@@ -140,6 +141,10 @@ def block_events(index: int, block: dict) -> list[dict]:
 class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_: object) -> None:
         pass
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):  # Esc hangs up on a slow answer
+            super().handle()
 
     def end_headers(self) -> None:
         for name, value in self.server.extra_headers.items():

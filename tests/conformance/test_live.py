@@ -1,72 +1,20 @@
-"""Two ringdecks watch each session, one with the status line route and one without.
-
-After every step, the first must match Claude Code. The second must match too, or be grey where the step
-says so, or be wrong where the step names one of the limits that docs/numbers.md lists.
+"""After every step, the status line route must match Claude Code. The files must too, or be grey where the
+step says so. Only after /rewind may they be wrong.
 """
 
 import json
 import os
 import subprocess
-import time
 
 import pytest
 
+from tests.conformance.judge import GREY, WRONG, Judge
 from tests.conformance.lab import Claude
 from tests.harness.records import HAIKU, OPUS, SONNET
 from tests.harness.world import REPOSITORY, RINGDECK, until
 from tests.test_docs import examples
 
 pytestmark = pytest.mark.conformance
-MATCH, GREY, KNOWN_LIMIT = "matches", "is grey", "is wrong in colour"
-
-
-class Judge:
-    def __init__(self, lab):
-        self.lab, world = lab, lab.world
-        world.ringdeck("statusline", "install")
-        self.with_route = world.watch()
-        self.files_only = world.watch(env={"XDG_STATE_HOME": str(world.home / "no-snapshots")})
-
-    def verdict(self, watch, claude):
-        row = next((one for one in watch.status["sessions"] if one["pid"] == claude.pid), None)
-        if row is None:
-            return "is missing"
-        if row["window_source"] == "default" and row["tokens_used"]:
-            return GREY
-        return (
-            MATCH
-            if (row["session_id"], row["tokens_used"], row["pct_used"]) == claude.shown()
-            else KNOWN_LIMIT
-        )
-
-    def expect(self, claude, tokens, pct, files=MATCH):
-        """`tokens` and `pct` are what Claude Code shows once the step is over, so no old state can pass."""
-        wanted, deadline = ((tokens, pct), MATCH, files), time.monotonic() + 30
-        while True:
-            seen = (
-                claude.shown()[1:],
-                self.verdict(self.with_route, claude),
-                self.verdict(self.files_only, claude),
-            )
-            if seen == wanted or time.monotonic() > deadline:
-                break
-            time.sleep(0.1)
-        assert seen == wanted, (
-            self.with_route.status,
-            self.files_only.status,
-            claude.pane and claude.screen(),
-        )
-
-    def turn(self, claude, tokens, pct, more="", files=MATCH):
-        claude.say(f"@use={tokens} {more}".strip())
-        self.expect(claude, tokens, pct, files)
-
-    def warm(self, *flags, pct=5, files=MATCH, **options):
-        """A session after a small first turn, since a large one raises its window."""
-        claude = self.lab.start(*flags, **options)
-        self.expect(claude, None, None)
-        self.turn(claude, 20_000, pct, files=files)
-        return claude
 
 
 @pytest.fixture
@@ -159,14 +107,16 @@ def test_autocompact_in_this_session_and_in_another(judge):
     until(lambda: other.shown()[1] == 120_000)
     assert other.shown()[2] in (30, 12), "it keeps its own window, or takes the whole one"
     judge.expect(other, 120_000, other.shown()[2], GREY)
-    # A ringdeck that starts only now cannot know that the settings have changed.
-    judge.files_only = judge.lab.world.watch(env={"XDG_STATE_HOME": str(judge.lab.world.home / "later")})
-    judge.expect(other, 120_000, other.shown()[2], KNOWN_LIMIT)
+    judge.start_late()
+    judge.expect(other, 120_000, other.shown()[2], GREY)
+    judge.expect(own, 150_000, 30)
 
 
-@pytest.mark.parametrize(("tokens", "pct", "files"), [(450_000, 48, GREY), (250_000, 47, KNOWN_LIMIT)])
-def test_a_large_first_turn_raises_the_window(judge, lab, tokens, pct, files):
-    judge.turn(lab.start(), tokens, pct, files=files)
+@pytest.mark.parametrize(("tokens", "pct"), [(450_000, 48), (250_000, 47)])
+def test_a_large_first_turn_raises_the_window(judge, lab, tokens, pct):
+    claude = lab.start()
+    judge.turn(claude, tokens, pct, files=GREY)
+    judge.turn(claude, 100_000, 25)
 
 
 def test_rewind(judge):
@@ -179,7 +129,7 @@ def test_rewind(judge):
     claude.key("Enter")
     claude.sees("Restore conversation")
     claude.key("Enter")
-    judge.expect(claude, 100_000, 25, KNOWN_LIMIT)
+    judge.expect(claude, 100_000, 25, WRONG)
     assert "disagree" in judge.lab.world.ringdeck("doctor", code=1).stdout
     claude.key("C-u")
     judge.turn(claude, 120_000, 30)
@@ -193,8 +143,55 @@ def test_kill_and_resume(judge, lab):
     until(lambda: not judge.with_route.status["sessions"] and not judge.files_only.status["sessions"])
     until(lambda: not os.listdir(lab.world.state / "snapshots"))
     resumed = lab.start("--resume", first.shown()[0])
-    judge.expect(resumed, 100_000, 10, KNOWN_LIMIT)
+    judge.expect(resumed, 100_000, 10)
     judge.turn(resumed, 120_000, 30)
+
+
+def test_the_model_and_window_of_a_resumed_session(judge, lab):
+    claude = judge.warm()
+    judge.turn(claude, 138_000, 35)
+    session_id = claude.shown()[0]
+    for flags, options, pct in [
+        ([], {"model": HAIKU}, 69),
+        ([], {"model": None, "ANTHROPIC_MODEL": HAIKU}, 69),
+        (["--autocompact", "500k"], {}, 28),
+        (["--fork-session"], {}, 14),
+        ([], {"model": None}, 14),
+    ]:
+        claude.end()
+        claude = lab.start("--resume", session_id, *flags, **options)
+        judge.expect(claude, 138_000, pct)
+    claude.say("@fail=429")
+    judge.expect(claude, 138_000, 35)
+
+
+def test_a_borrowed_model_does_not_size_the_window(judge, lab):
+    lab.add_command("cheap", HAIKU)
+    marked = judge.warm(model=f"{SONNET}[1m]", pct=2)
+    marked.type("/cheap @use=150000 @tool")
+    marked.sees("Do you want to proceed")
+    marked.key("Enter")
+    judge.expect(marked, 150_000, 15)
+
+    claude = judge.warm("--fallback-model", SONNET)
+    judge.turn(claude, 120_000, 30, "@declined=132000")
+    lab.api.overloaded = {OPUS, HAIKU}
+    judge.turn(claude, 160_000, 40)
+    claude.type("/cheap @use=100000")
+    judge.expect(claude, 100_000, 25)
+    judge.start_late()
+    judge.expect(claude, 100_000, 25)
+    judge.expect(marked, 150_000, 15)
+
+
+def test_a_session_that_moves_to_the_background_keeps_its_reading(judge, lab):
+    claude = judge.warm()
+    judge.turn(claude, 138_000, 35)
+    claude.type("/background")
+    pid = until(lambda: judge.files_only.shows(seconds=90, kind="background")["pid"], 90)
+    job = Claude(lab, pid)
+    until(job.payloads)
+    judge.expect(job, 138_000, 14)
 
 
 def test_two_processes_on_one_session(judge, lab):
@@ -211,7 +208,7 @@ def test_cd_keeps_the_first_folders_settings(judge, lab):
     claude.type("/cd ../other")
     judge.files_only.shows(name="other", pct_used=4, stale=False)
     judge.turn(claude, 100_000, 20)
-    judge.files_only = lab.world.watch(env={"XDG_STATE_HOME": str(lab.world.home / "later")})
+    judge.start_late()
     judge.expect(claude, 100_000, 20)
 
 

@@ -35,8 +35,8 @@ def reply(tokens, model=OPUS, *, requested=True, text="Done.", counts=None, **fi
     return record("assistant", message=message, **({"requestedModel": model} if requested else {}) | fields)
 
 
-def api_error(**fields):
-    return reply(0, "<synthetic>", requested=False, isApiErrorMessage=True, error="rate_limit", **fields)
+def api_error(error="rate_limit", **fields):
+    return reply(0, "<synthetic>", requested=False, isApiErrorMessage=True, error=error, **fields)
 
 
 def prompt(text="hello", **fields):
@@ -55,5 +55,30 @@ def attachment(model, **fields):
     return record("attachment", attachment={"type": "model", "identity": {"modelId": model}}, **fields)
 
 
+def command_on(model, **fields):
+    """What a skill or a command with its own `model:` writes."""
+    return record("attachment", attachment={"type": "command_permissions", "model": model}, **fields)
+
+
+def fallback(original, model, **fields):
+    return record("system", subtype="model_fallback", originalModel=original, fallbackModel=model, **fields)
+
+
+def tool_call(name, call_id, tokens=50_000, **fields):
+    line = reply(tokens, **fields)
+    line["message"]["content"] = [{"type": "tool_use", "id": call_id, "name": name, "input": {}}]
+    return line
+
+
+def tool_result(call_id="toolu_1", text="ok", **fields):
+    return prompt([{"type": "tool_result", "tool_use_id": call_id, "content": text}], **fields)
+
+
+def turn_end(**fields):
+    return record("system", subtype="turn_duration", **fields)
+
+
 def lines(*records):
-    return b"".join(one if isinstance(one, bytes) else json.dumps(one).encode() + b"\n" for one in records)
+    return b"".join(
+        line if isinstance(line, bytes) else json.dumps(line).encode() + b"\n" for line in records
+    )

@@ -24,6 +24,8 @@ class History(Struct, frozen=True):
     tokens: int | None = None
     # The fewest since the conversation began or was compacted. None if neither is on record.
     least_tokens: int | None = None
+    # The tokens at each place that a `/rewind` can go back to, by the hash of that record's uuid.
+    rewind_points: tuple[tuple[int, int | None], ...] = ()
     replied_at: float | None = None
     compacted_at: float | None = None
     # The highest timestamp of a reply or a compaction, and whether the newest one's is lower.
@@ -59,12 +61,15 @@ class Process(Struct, frozen=True, kw_only=True):
     prompted_at: float | None = None
     # It is known to have started with this session, and not to have come by `/clear` or `/resume`.
     in_first_session: bool = True
+    # Every request that it has made is on record, here or in `default_since`.
+    requests_known: bool = True
     # The history is that of the session that this one was copied from.
     has_a_copy: bool = False
     # From when it divides by the default window, once that has been seen.
     default_since: float | None = None
-    # The newest reply of a session that it took up while it had another model.
-    doubted_reply_at: float | None = None
+    # The newest reply of the session when it took that up, and the model that it went on with, if known.
+    taken_up_at: float | None = None
+    model_then: str | None = None
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):

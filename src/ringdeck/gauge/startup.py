@@ -15,8 +15,8 @@ def session_model(evidence: Evidence) -> str | Note:
         return Note.MODEL_CHANGED
     if history.model is None:
         return Note.NO_REPLY
-    if process.doubted_reply_at is not None and process.doubted_reply_at == history.replied_at:
-        return Note.RESUMED
+    if process.taken_up_at is not None and process.taken_up_at == history.replied_at:
+        return process.model_then or Note.RESUMED
     if has_asked:
         return history.model
     # A /resume may keep the model that the process had before.
@@ -36,7 +36,7 @@ def default_applies(evidence: Evidence) -> bool | None:
         return True
     # A request that got no answer counts, but the status line shows that only when it is next drawn.
     unanswered = (at for at in (history.unanswered_at, history.abandoned_at) if at is not None)
-    may_have_asked = not process.in_first_session or any(_is_own(at, process) for at in unanswered)
+    may_have_asked = not process.requests_known or any(_is_own(at, process) for at in unanswered)
     return None if may_have_asked else False
 
 

@@ -20,6 +20,7 @@ from tests.harness.records import (
     SONNET,
     api_error,
     attachment,
+    command_on,
     command_output,
     compaction,
     lines,
@@ -32,7 +33,8 @@ from tests.harness.records import (
 
 class File:
     def __init__(self, path):
-        self.path, self.reader = path, Transcript()
+        self.path = path
+        self.reader = Transcript()
         path.write_bytes(b"")
 
     def append(self, *records):
@@ -70,6 +72,7 @@ SHAPES = {
     ),
     "usage in text": ([prompt(json.dumps(reply(9_000)))], 68_000),
     "summed iterations": ([iterations(("message", 150_000), ("message", 151_000))], 151_000),
+    "a fallback iteration": ([iterations(("message", 132_000), ("fallback_message", 120_000))], 120_000),
     "an advisor's iteration": ([iterations(("message", 150_000), ("advisor_message", 7))], 150_000),
     "iterations that end in a compaction": ([iterations(("message", 5), ("compaction", 6))], None),
     "a compaction": ([compaction()], None),
@@ -178,6 +181,7 @@ KINDS = [
     lambda at: reply(2000 + at, f"{SONNET}[1m]", requested=False, at=at),
     lambda at: reply(3000, at=0),
     lambda at: api_error(at=at),
+    lambda at: command_on(HAIKU, at=at),
     lambda at: compaction(at=at),
     lambda at: attachment(f"{SONNET}[1m]", at=at),
     lambda at: command_output("Set model to x", at=at),
@@ -198,7 +202,8 @@ def plain_reading(content):
 @given(st.lists(st.sampled_from(KINDS), max_size=12), st.lists(st.floats(0, 1), max_size=6))
 def test_any_split_of_the_appends_equals_a_plain_reading(tmp_path, kinds, cuts):
     content = lines(*(kind(at) for at, kind in enumerate(kinds, 1)))
-    file, start = File(tmp_path / "t.jsonl"), 0
+    file = File(tmp_path / "t.jsonl")
+    start = 0
     for end in [*sorted(int(cut * len(content)) for cut in cuts), len(content)]:
         assert file.append(content[start:end]) == plain_reading(content[:end])
         start = end

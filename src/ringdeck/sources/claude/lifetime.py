@@ -4,8 +4,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ringdeck.gauge.evidence import History, Process
-from ringdeck.gauge.startup import default_asked_at
+from ringdeck.gauge.evidence import Evidence, History, Process
+from ringdeck.gauge.startup import default_applies, default_asked_at, session_model
+from ringdeck.model.notes import Note
 from ringdeck.sources.claude.describe import seconds
 from ringdeck.sources.claude.sessions.registry import Entry
 from ringdeck.sources.claude.settings.launch import Launch
@@ -24,7 +25,8 @@ def process_of(entry: Entry, launch: Launch, transcript: Path | None) -> Process
     first = next(first_records(transcript), None) if transcript else None
     opened_it = first is not None and first.tells(Prompt) and (first.at or 0) >= (started_at or 0)
     took_it_up = launch.resumed_id == entry.session_id or launch.copied_id is not None
-    return Process(started_at=started_at, in_first_session=has_done_nothing or opened_it or took_it_up)
+    is_first = has_done_nothing or opened_it or took_it_up
+    return Process(started_at=started_at, in_first_session=is_first, requests_known=is_first)
 
 
 def after_refresh(process: Process, entry: Entry, history: History, *, was_watched: bool) -> Process:
@@ -37,9 +39,18 @@ def after_refresh(process: Process, entry: Entry, history: History, *, was_watch
     return process
 
 
-def after_switch(process: Process, left: History, taken_up: History) -> Process:
-    """It may keep its own model or take that session's, so only their agreeing leaves no doubt."""
-    keeps_model = left.model == taken_up.model and left.model_set_at is None
+def after_switch(before: Evidence, taken_up: History) -> Process:
+    """`/branch` keeps the model. `/resume` may take that session's, so the two must agree."""
+    process = replace(before.process, has_a_copy=False)
+    model = session_model(before)
+    if model is Note.NO_REPLY and process.in_first_session:
+        return process  # as good as started with it
+    is_branch = taken_up.replied_at == before.history.replied_at
+    is_kept = not isinstance(model, Note) and (is_branch or model == taken_up.model_on_resume)
     return replace(
-        process, in_first_session=False, doubted_reply_at=None if keeps_model else taken_up.replied_at
+        process,
+        in_first_session=False,
+        requests_known=default_applies(before) is not None,
+        taken_up_at=taken_up.replied_at,
+        model_then=model if is_kept else None,
     )

@@ -64,11 +64,11 @@ class Tracker:
         self._shared = shared
 
     def _switch_session(self, entry: Entry) -> None:
-        left = self._conversation.history
+        before = self.evidence()
         self._conversation = Conversation(self._projects, entry, None, None)
         # A prompt since the switch means that the newest reply may be this process's own.
         taken_up = History() if entry.prompted_at else self._conversation.history
-        self._process = lifetime.after_switch(self._process, left, taken_up)
+        self._process = lifetime.after_switch(before, taken_up)
         if not entry.prompted_at:
             self._conversation.transcript.forget_last_turn()
 

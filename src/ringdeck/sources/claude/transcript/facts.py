@@ -10,6 +10,12 @@ class Beginning(Struct, frozen=True):
     """The first record of a conversation."""
 
 
+class TypedAfter(Struct, frozen=True):
+    """The record that a prompt or a local command follows. After `/rewind`, that is an earlier one."""
+
+    parent: str
+
+
 class Prompt(Struct, frozen=True):
     """Starts a turn. A local command, a tool result and a compaction's summary do not."""
 
@@ -73,6 +79,7 @@ class Continued(Struct, frozen=True):
 
 Fact = (
     Beginning
+    | TypedAfter
     | Prompt
     | Reply
     | Compaction

@@ -11,6 +11,7 @@ from ringdeck.sources.claude.transcript import facts
 from ringdeck.sources.claude.transcript.facts import Fact, Record
 
 _MODELS_KEPT = 16
+_REWIND_POINTS_KEPT = 64
 # Records that are written together can be stamped slightly out of order.
 _CLOCK_STEP = 1.0
 
@@ -29,6 +30,8 @@ def _advance(history: History, fact: Fact, at: float | None) -> History:
     match fact:
         case facts.Beginning() if history.model is None:
             return replace(history, least_tokens=MAX_TOKENS)
+        case facts.TypedAfter():
+            return _typed_after(history, fact.parent)
         case facts.Prompt():
             abandoned_at = history.unanswered_at or history.abandoned_at
             return replace(history, lent_to=None, unanswered_at=at, abandoned_at=abandoned_at)
@@ -53,6 +56,13 @@ def _advance(history: History, fact: Fact, at: float | None) -> History:
         case facts.WindowSet():
             return replace(history, window_command=fact.command)
     return history
+
+
+def _typed_after(history: History, parent: str) -> History:
+    """A second record with the same parent is the first trace of a `/rewind`."""
+    tokens_then = dict(history.rewind_points[-_REWIND_POINTS_KEPT:])
+    tokens = tokens_then.setdefault(hash(parent), history.tokens)
+    return replace(history, tokens=tokens, rewind_points=tuple(tokens_then.items()))
 
 
 def _after_reply(history: History, reply: facts.Reply, at: float | None) -> History:

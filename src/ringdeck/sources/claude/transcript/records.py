@@ -131,6 +131,8 @@ def _facts(line: _Line, at: float | None) -> Iterator[Fact]:
         case "system", "model_fallback":
             yield facts.Loan(line.fallback_model, line.original_model)
         case "system", _:
+            if line.subtype == "local_command" and line.parent_uuid:
+                yield facts.TypedAfter(line.parent_uuid)
             for block in _blocks(line.content):
                 yield from _command_facts(block.text, at)
         case "attachment", "command_permissions" if line.attachment.model:
@@ -170,9 +172,14 @@ def _user_facts(line: _Line, at: float | None) -> Iterator[Fact]:
     text = blocks[0].text if blocks else ""
     if results:
         yield from (facts.ToolAnswered(block.tool_use_id or "") for block in results)
-    elif _NO_PROMPT.match(text):
+        return
+    is_local = bool(_NO_PROMPT.match(text))
+    is_prompt = not (is_local or line.is_meta or line.is_compact_summary)
+    if line.parent_uuid and (is_local or is_prompt):
+        yield facts.TypedAfter(line.parent_uuid)
+    if is_local:
         yield from _command_facts(text, at)
-    elif not (line.is_meta or line.is_compact_summary):
+    elif is_prompt:
         yield facts.Prompt()
 
 

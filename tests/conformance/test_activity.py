@@ -1,0 +1,60 @@
+"""What the real Claude Code waits for, how it fails, and when it has finished."""
+
+import pytest
+
+from tests.harness.world import until
+
+pytestmark = pytest.mark.conformance
+
+
+def test_each_thing_that_it_waits_for(lab):
+    watch = lab.world.watch()
+    claude = lab.start()
+    planner = lab.start("--permission-mode", "plan", folder="planner")
+    for session, call, words, waiting_for in [
+        (claude, "bash", "Do you want to proceed", "permission"),
+        (claude, "question", "Which colour?", "question"),
+        (planner, "plan", "plan mode", "plan"),
+    ]:
+        session.say(f"@call:{call}")
+        row = watch.shows(pid=session.pid, state="waiting", waiting_for=waiting_for, finished_at=None)
+        assert row["since"] == session.entry()["statusUpdatedAt"] / 1000
+        session.sees(words)
+        session.key("Escape")
+        watch.shows(pid=session.pid, state="idle", waiting_for=None, finished_at=None)
+
+
+def test_each_kind_of_error(lab):
+    watch = lab.world.watch()
+    claude = lab.start(CLAUDE_CODE_MAX_RETRIES="0")
+    for status, error in [(429, "rate_limit"), (401, "auth"), (500, "server"), (400, "other")]:
+        claude.say(f"@fail={status}")
+        watch.shows(state="error", error=error, finished_at=None)
+    claude.say("@use=20000")
+    watch.shows(state="idle", error=None, kind="interactive")
+
+
+def test_only_a_completed_turn_is_finished(lab):
+    watch = lab.world.watch()
+    claude = lab.start()
+
+    def finished_at():
+        return watch.shows(state="idle")["finished_at"]
+
+    claude.say("@use=20000")
+    first = until(finished_at)
+    claude.say("@use=30000")
+    second = until(lambda: (finished_at() or 0) > first and finished_at())
+
+    reports_before = len(watch.out)
+    claude.type("/rename release")
+    watch.shows(name="release", state="idle")
+    claude.type("/compact")
+    watch.shows(tokens_used=None, state="idle")
+    assert all(str(second) in report for report in watch.out[reports_before:])
+
+    claude.type("lab @slow=30")
+    watch.shows(state="working", finished_at=None)
+    claude.sees("lab @slow=30")
+    claude.key("Escape")
+    assert finished_at() is None
