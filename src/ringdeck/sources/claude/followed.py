@@ -91,14 +91,18 @@ class FollowedSessions:
         admitted = {}
         unread_since: dict[SessionFollower, float] = {}
         older_is_coming = False
+        staying = {follower.entry.session_id for follower in self._shown.difference(self._left_at)}
         for entry in roll.admitted[:MAX_SESSIONS]:
             follower = self._on_roll[entry.process]
             tracked = self._tracked(follower, trouble)
-            if tracked and (follower in self._shown or not older_is_coming):
+            since = self._unread_since.get(follower, now)
+            # A job can be listed a second before the session that it takes over from has ended.
+            is_early = tracked and tracked.copied_from in staying and now < since + HOLD_FOR_JOB
+            if tracked and (follower in self._shown or not (older_is_coming or is_early)):
                 admitted[follower] = tracked
             else:
-                unread_since[follower] = self._unread_since.get(follower, now)
-                older_is_coming |= now < unread_since[follower] + _KEEPS_ITS_TURN
+                unread_since[follower] = since
+                older_is_coming |= now < since + _KEEPS_ITS_TURN
         self._unread_since = unread_since
         return admitted
 

@@ -18,6 +18,7 @@ from ringdeck.model.usage import Usage
 from ringdeck.sources.claude.calibration.stored import calibrated_table
 from ringdeck.sources.claude.describe import describe
 from ringdeck.sources.claude.sessions.registry import Entry
+from ringdeck.sources.claude.settings.launch import launch_of
 from ringdeck.sources.claude.statusline.usage import UsageReader
 from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.claude.transcript.activity import Activity
@@ -45,7 +46,9 @@ class Tracked(Struct, frozen=True, kw_only=True):
     evidence: Evidence
     problems: tuple[Problem, ...] = ()
     transcript: Path | None = None
+    # The ids of the job that it has moved to, and of the session that it is the job of.
     continued_in: str | None = None
+    copied_from: str | None = None
 
 
 class SessionFollower(Follower[Tracked]):
@@ -56,6 +59,7 @@ class SessionFollower(Follower[Tracked]):
         self._claude_dir = claude_dir
         self._projects = projects
         self._tracker: Tracker | None = None
+        self._copied_from: str | None = None
         self._read_for: Given | None = None
 
     def live_paths(self) -> list[Path]:
@@ -75,6 +79,8 @@ class SessionFollower(Follower[Tracked]):
         # Two start times mean a new process with the old one's pid. A listed row has none.
         if tracker is None or len({tracker.entry.proc_start, given.entry.proc_start} - {None}) > 1:
             tracker = self._tracker = Tracker(self._claude_dir, self._projects, given.entry)
+            if given.entry.is_background:
+                self._copied_from = launch_of(self._claude_dir, given.entry, {}).copied_id
         tracker.refresh(given.entry, given.shared)
         return Tracked(
             session=tracker.session(given.config, given.calibrated),
@@ -83,6 +89,7 @@ class SessionFollower(Follower[Tracked]):
             problems=tuple(tracker.problems),
             transcript=tracker.path,
             continued_in=tracker.continued_in,
+            copied_from=self._copied_from,
         )
 
     def gone_stale(self, trouble: Problem) -> Tracked:
