@@ -36,7 +36,7 @@ def record_to_key(world, subject):
     warm_up()
     for number in range(APPENDS):
         time.sleep(phases.uniform(0, 0.2))
-        tokens = 100_000 + number * 1_000  # so that no picture is one that was drawn before
+        tokens = 60_000 + number * 1_000  # so that no picture is one that was drawn before
         tokens += number % 2 * 80_000
         record = reply(tokens)
         began = time.monotonic()
