@@ -84,14 +84,15 @@ def test_a_hung_folder_that_all_need_makes_all_stale_until_it_recovers(world, mo
     watch = start(world, mounts, "status", "--json", "--watch")
     watch.shows(pct_used=25)
     mounts.hang(getattr(world, which))
-    status = start(world, mounts, "status", "--json")
     watch.shows(stale=True, pct_used=None)
-    assert "do not answer" in until(lambda: status.status["problems"])[0]
+    # It waits behind the other's look-ups, which no signal can end.
+    status = world.call(*mounts.enter, RINGDECK, "status", "--json", timeout=30)
+    assert status.returncode == 0
+    assert "do not answer" in json.loads(status.stdout)["problems"][0]
     session.append(reply(200_000))
     mounts.mend(getattr(world, which))
     watch.shows(stale=False, pct_used=50)
     until(lambda: watch.status["problems"] == [])
-    assert status.process.wait(30) == 0
 
 
 def test_with_the_watch_limit_reached_changes_still_show(world, needs):

@@ -11,6 +11,7 @@ from functools import partial
 from ringdeck.base.deadline import unless_stuck
 from ringdeck.base.log import News
 from ringdeck.base.workers import Bell
+from ringdeck.cli.expendable import expendable
 from ringdeck.cli.override import mention_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
@@ -23,6 +24,7 @@ from ringdeck.sources.remote.link import HEARTBEAT
 _LOOK_EVERY = 1.0
 
 
+@expendable
 def main(options: Namespace) -> None:
     file = unless_stuck("the config", lambda: ConfigFile(options.config))
     config = file.load()
