@@ -128,7 +128,7 @@ class Day:
         self.claude.key("C-u")
 
     def clear(self):
-        self._new_session("/clear")
+        return bool(self.tokens) and self._new_session("/clear")  # an empty session keeps its id
 
     def branch(self):
         return bool(self.tokens) and self._new_session("/branch")

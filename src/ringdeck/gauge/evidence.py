@@ -22,7 +22,8 @@ class History(Struct, frozen=True):
     """What a transcript says, as of its last line."""
 
     tokens: int | None = None
-    # The fewest since the conversation began or was compacted. None if neither is on record.
+    # The fewest in an unlent reply since the conversation began or was compacted: MAX_TOKENS until
+    # there is one, and None if neither is on record.
     least_tokens: int | None = None
     # The tokens at each place that a `/rewind` can go back to, by the hash of that record's uuid.
     rewind_points: tuple[tuple[int, int | None], ...] = ()

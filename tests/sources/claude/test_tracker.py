@@ -250,6 +250,8 @@ def test_a_context_that_has_never_been_small_may_have_raised_the_window(world):
     session = world.add("api")
     session.append(prompt(parentUuid=None), reply(250_000), *[prompt("x" * MB), reply(260_000)] * 3)
     assert gauge(session) == Note.WINDOW_RAISED
+    session.append(prompt(), fallback(OPUS, HAIKU), reply(90_000, HAIKU))
+    assert gauge(session) == Note.WINDOW_RAISED
     session.append(prompt(), reply(100_000), prompt(), reply(260_000))
     assert gauge(session) == 65
     session.append(compaction(), reply(200_000))

@@ -71,6 +71,9 @@ def _after_reply(history: History, reply: facts.Reply, at: float | None) -> Hist
         history = _running(history, reply.in_place_of)
     elif history.lent_to is None:
         history = _running(history, model, marker_recorded)
+        history = replace(
+            history, least_tokens=history.least_tokens and min(history.least_tokens, reply.tokens)
+        )
     elif history.next_model:
         history = _running(history, history.next_model)
     elif history.model is None:
@@ -79,7 +82,6 @@ def _after_reply(history: History, reply: facts.Reply, at: float | None) -> Hist
     return replace(
         _asked(history, model, at),
         tokens=reply.tokens,
-        least_tokens=history.least_tokens and min(history.least_tokens, reply.tokens),
         replied_at=at,
         model_on_resume=reply.in_place_of or model,
     )
