@@ -14,7 +14,7 @@ from tests.bench.desks import OnDeck, desk, in_app, warm_up
 from tests.bench.measure import Result, cpu_seconds, percent_of_a_core
 from tests.harness.world import until
 
-SECONDS = int(os.environ.get("BENCH_IDLE_SECONDS", "120"))
+SECONDS = 60  # one slow refresh of the keys
 PLAIN_LOOP_SECONDS = 20
 LISTINGS = 4
 
@@ -61,10 +61,7 @@ def idle():
         yield Result("  against a bare watcher", f"{times:.1f}× its {resting['bare']:.3f}%", "5×", times <= 5)
         part = plain / total[name]
         yield Result("  against the plain loop", f"1/{part:.0f} of its {plain:.1f}%", "1/50", part >= 50)
-        most = 15 * -(-SECONDS // 60)
-        yield Result(
-            "  key images sent", f"{images[name]} in {SECONDS} s", "15 a minute", images[name] <= most
-        )
+        yield Result("  key images sent", f"{images[name]} in {SECONDS} s", "15 a minute", images[name] <= 15)
     figure = f"{reads}; the plain loop read {plain_reads}"
     yield Result("idle transcripts read", figure, "none", (reads, plain_reads) == (0, 15))
     times = total["many"] / total["run"]
