@@ -2,6 +2,8 @@ import contextlib
 import json
 import os
 import signal
+import subprocess
+import sys
 from importlib.metadata import version
 
 import pytest
@@ -10,6 +12,8 @@ from PIL import Image
 from tests.harness.pixels import arc
 from tests.harness.records import reply
 from tests.harness.world import REPOSITORY, RINGDECK, until
+
+needs_a_pty = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminal devices")
 
 
 def on_a_terminal(world, *arguments, until_seen=None, **env):
@@ -29,6 +33,7 @@ def on_a_terminal(world, *arguments, until_seen=None, **env):
     return screen.decode()
 
 
+@needs_a_pty
 def test_colour_on_a_terminal_unless_no_color_is_set(world):
     world.add("api", 138_000)
     green = "\x1b[32m"
@@ -36,6 +41,7 @@ def test_colour_on_a_terminal_unless_no_color_is_set(world):
     assert green not in on_a_terminal(world, "status", NO_COLOR="1")
 
 
+@needs_a_pty
 @pytest.mark.parametrize("command", [["run"], ["status", "--watch"]])
 def test_the_live_table(world, command):
     world.add("api", 138_000)
@@ -43,7 +49,7 @@ def test_the_live_table(world, command):
 
 
 def test_no_claude_is_an_ordinary_state(world):
-    (world.bin / "claude").unlink()
+    world.remove_program("claude")
     for command in ("status", "preview"):
         assert "Claude Code was not found. `ringdeck preview --demo`" in world.ringdeck(command).stderr
 
@@ -101,8 +107,29 @@ def test_a_failure_to_save_never_breaks_the_users_line(world, payload):
     assert done.stdout == payload
 
 
-def test_version_and_completion(world):
+def test_a_pipe_gets_utf_8_on_both_streams(world):
+    world.add("café 李", 138_000)
+    as_bytes = {"text": False, "input": b""}
+    table = world.call(RINGDECK, "status", **as_bytes).stdout
+    assert "café 李".encode() in table
+    assert b"\r" not in table
+    assert "é李.toml".encode() in world.call(RINGDECK, "status", "--config", "é李.toml", **as_bytes).stderr
+
+
+@pytest.mark.parametrize("command", ["status", "status --json --watch", "status --watch", "doctor", "config check"])
+def test_a_reader_that_has_gone_ends_a_command_quietly(world, command):
+    world.add("api", 138_000)
+    process = world.spawn(RINGDECK, *command.split(), stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process.stdout.close()
+    assert (process.wait(120), process.stderr.read()) == (0, b"")
+
+
+def test_version(world):
     assert world.ringdeck("--version").stdout == f"ringdeck {version('ringdeck')}\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs /bin/bash")
+def test_completion(world):
     script = """eval "$(ringdeck completion bash)"
     COMP_LINE='ringdeck preview --model pl'; COMP_POINT=${#COMP_LINE}
     _python_argcomplete ringdeck; echo "${COMPREPLY[@]}" """

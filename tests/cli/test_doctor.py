@@ -6,9 +6,10 @@ from tests.harness.world import until
 def test_all_is_well_without_a_deck_and_with_one(world):
     world.add("api", 138_000, env={"WEZTERM_PANE": "1"}).tell_status_line(138_000, 35)
     world.add("fresh")
+    world.program("wezterm", "")
     report = world.ringdeck("doctor").stdout
     assert "files 35% (138k / 400k) | status line 35% (138k / 400k)" in report
-    assert "through wezterm" in report
+    assert "a press picks its pane through wezterm" in report or "a press focuses it through" in report
     assert "warn no Stream Deck" in report
     deck = world.plug()
     assert "can be opened" in world.ringdeck("doctor").stdout
@@ -41,7 +42,7 @@ def test_each_failure_has_its_fix(world):
     for failure, fix in {
         "brightness": "The checks below use the defaults",
         "not on PATH": "Install Claude Code",
-        "No reading from": "Mend that file",
+        "No reading from": "mend its permissions",
         "transcript was not found": "the next prompt writes a new one",
     }.items():
         assert any(failure in line and fix in fixes[line] for line in fixes), fixes

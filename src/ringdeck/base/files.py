@@ -23,7 +23,12 @@ def state_folder() -> Path:
 def open_regular(path: Path) -> BufferedReader:
     """Opens a file for reading. A FIFO or a device is refused, since reading one can block for ever."""
     no_wait = getattr(os, "O_NONBLOCK", 0)
-    file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_wait))  # noqa: SIM115
+    try:
+        file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_wait))  # noqa: SIM115
+    except PermissionError:
+        if os.path.isdir(path):  # which is all that Windows says of a folder
+            raise IsADirectoryError(errno.EISDIR, "Is a directory", str(path)) from None
+        raise
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         file.close()
         raise OSError(errno.EINVAL, "Not a regular file", str(path))

@@ -126,6 +126,10 @@ def dispatch(arguments: list[str]) -> int:
         return failure.exit_code
     except KeyboardInterrupt:
         return 0 if getattr(options, "watch", False) else _INTERRUPTED
+    except SystemExit as leaving:
+        if isinstance(leaving.__context__, BrokenPipeError):  # rich's answer to it is to exit with 1
+            return 0
+        raise
     except OSError as error:
         if _is_closed_pipe(error):
             # Python would complain again when it flushes at exit.
