@@ -1,14 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+FLOORS := $(VENV)/floors
 
-.PHONY: run test lint system-test conformance bench wheel-check pictures
+.PHONY: run test lint system-test conformance bench wheel-check floors platform-test pictures
 
 run: $(VENV)/.test
 	@exec $(BIN)/ringdeck run
 
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest -q -n 4 $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -16,7 +17,7 @@ lint: $(VENV)/.lint
 	for platform in linux darwin win32; do $(BIN)/mypy --platform $$platform || exit; done
 	$(BIN)/lint-imports
 
-# Needs tmux, sshd, kitty, Xvfb and systemd-analyze.
+# Needs the programs that .ci/run installs.
 system-test: $(VENV)/.test
 	$(BIN)/pytest -q -m system
 
@@ -30,6 +31,14 @@ bench: $(VENV)/.test
 wheel-check: $(VENV)/.test
 	$(BIN)/python -m tests.packaging
 
+# The tests, on the lowest version of each package that pyproject.toml allows.
+floors: $(FLOORS)/.test
+	$(FLOORS)/bin/pytest -q -n 4 $(ARGS)
+
+# Needs Debian on amd64, root and micromamba. ARGS=wine or ARGS=kernel picks one rig.
+platform-test: $(VENV)/.test
+	$(BIN)/python -m tests.platform $(ARGS)
+
 # The README's pictures, which are also the tests' reference sheets.
 pictures: $(VENV)/.test
 	for model in mk2 plus neo; do $(BIN)/ringdeck preview --demo --model $$model -o assets/$$model.png; done
@@ -39,4 +48,10 @@ $(BIN)/python:
 
 $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@
+
+$(FLOORS)/.test: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m venv $(FLOORS)
+	$(BIN)/python -m tests.floors > $(FLOORS)/pins.txt
+	$(FLOORS)/bin/python -m pip install --quiet --disable-pip-version-check -c $(FLOORS)/pins.txt --editable '.[test]'
 	@touch $@

@@ -21,11 +21,11 @@ RELEASED = Path(__file__).with_name("released")
 # As reported of the real one: a job that was booted out lingers, and until it has gone `bootstrap` fails.
 LAUNCHCTL = """cd "$HOME"
 case $1 in
-  bootout) [ -e loaded ] || exit 3; echo {lingers} > ending ;;
-  print) [ -e loaded ] || exit 113
-    if [ -e ending ]; then read left < ending; echo $((left - 1)) > ending; fi
-    if [ "$left" = 0 ]; then /bin/rm loaded ending; exit 113; fi ;;
-  bootstrap) if [ -e loaded ] || /bin/rm hiccup 2> /dev/null; then echo "Bootstrap failed: 5"; exit 5; fi
+  bootout) [ -s loaded ] || exit 3; echo {lingers} > ending ;;
+  print) [ -s loaded ] || exit 113
+    if [ -s ending ]; then read left < ending; echo $((left - 1)) > ending; fi
+    if [ "$left" = 0 ]; then : > loaded; : > ending; exit 113; fi ;;
+  bootstrap) if [ -s loaded ] || [ -s hiccup ]; then : > hiccup; echo "Bootstrap failed: 5"; exit 5; fi
     cat "$3" > loaded ;;
 esac"""
 
@@ -148,7 +148,7 @@ def test_plistlib_reads_the_agent():
 def test_a_reinstall_waits_for_launchd_to_let_go_and_tries_again(world):
     launchctl(world)
     world.write(world.home / "loaded", "the old agent")
-    world.write(world.home / "hiccup", "")
+    world.write(world.home / "hiccup", "once")
     service = agent(["ringdeck", "run"], {})
     install(service)
     assert (world.home / "loaded").read_bytes() == service.content

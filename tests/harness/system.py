@@ -24,12 +24,27 @@ BASE_PYTHON = sys._base_executable  # on Windows an environment's python.exe onl
 # Keeps its arguments on its command line, and waits on its stdin. macOS hides the environment of its own sh.
 SLEEPER = ("sh", "-c", "read line") if sys.platform == "linux" else (BASE_PYTHON, "-ISc", "open(0).read()")
 _INHERITED = dict(os.environ)
-_STAND_IN = """import os, shlex, subprocess, sys
+# Under Wine, that sh greets with a warning on stderr, and often cannot fork. So there, as on any Windows, a
+# script's two outputs are merged, and the commonest tools are functions.
+_PRELUDE = """exec 2>&1
+cat() {
+  if [ $# = 1 ]; then cat < "$1"; else IFS= read -rd "" text; printf %s "$text"; fi
+}
+sleep() { read -t "$1" < /dev/ptmx || :; }
+"""
+_RUN_SCRIPT = """import os, shlex, subprocess, sys
 script = open(os.path.splitext(sys.argv[0])[0] + ".sh", encoding="utf-8").read()
 os.environ["STAND_IN"] = f"set -- {{shlex.join(sys.argv[1:])}}\\n{{script}}"
-os.environ["PATH"] += ";" + os.path.dirname({sh!a})
-sys.exit(subprocess.call([{sh!a}, "-c", 'eval "$STAND_IN"'], stdin=0, stdout=1, stderr=2))
+sys.exit(subprocess.call([{sh!a}, "-c", 'eval "$STAND_IN"'], stdin=0, stdout=1, stderr=subprocess.DEVNULL))
 """
+_TOOLS = {
+    "cat": "import sys\nfor file in sys.argv[1:] or [0]: sys.stdout.buffer.write(open(file, 'rb').read())",
+    "env": """import os, shutil, subprocess, sys
+while "=" in sys.argv[1]:
+    os.environ.update([sys.argv.pop(1).split("=", 1)])
+sys.exit(subprocess.call(sys.argv[1:], executable=shutil.which(sys.argv[1])))""",
+    "sleep": "import sys, time; time.sleep(float(sys.argv[1]))",
+}
 
 
 def script_in(environment, name):
@@ -49,8 +64,9 @@ def furnish(home, bin_folder):
         for name in ("sh", "cat", "sleep", "env"):
             (bin_folder / name).symlink_to(shutil.which(name, path=_INHERITED["PATH"]))
         return {}
-    for name in ("sh", "cat", "sleep", "env"):
-        put_program(bin_folder, name, f'exec /usr/bin/{name} "$@"')
+    for name, code in _TOOLS.items():
+        _program_path(bin_folder, name).write_bytes(_exe_that_runs(code))
+    put_program(bin_folder, "sh", '[ "$1" = -l ] && shift; line=$2; set -- "${@:4}"; eval "$line"')
     (home / "temp").mkdir()
     needed = ("COMSPEC", "PATHEXT", "SYSTEMDRIVE", "SYSTEMROOT", "USERNAME", "WINDIR")
     folders = {
@@ -69,20 +85,21 @@ def furnish(home, bin_folder):
 def put_program(bin_folder, name, script):
     if WINDOWS:
         paths_in_home = re.escape(str(bin_folder.parent)) + r"(\\[\w.-]+)*"
-        script = re.sub(paths_in_home, lambda path: path[0].replace("\\", "/"), script)
+        script = _PRELUDE + re.sub(paths_in_home, lambda path: path[0].replace("\\", "/"), script)
     draft = bin_folder / f"{name}.new"
     draft.write_bytes(f"#!/bin/sh\n{script}\n".encode())
     draft.chmod(0o755)
     replace(draft, bin_folder / (f"{name}.sh" if WINDOWS else name))
     program = _program_path(bin_folder, name)
     if not program.exists():
-        program.write_bytes(_stand_in_exe())
+        program.write_bytes(_exe_that_runs(_RUN_SCRIPT.format(sh=str(git_sh()))))
     patiently(program.touch)
     return program
 
 
 def remove_program(bin_folder, name):
-    patiently(_program_path(bin_folder, name).unlink)
+    for program in (_program_path(bin_folder, name), bin_folder / f"{name}.cmd"):
+        patiently(functools.partial(program.unlink, missing_ok=True))
 
 
 def _program_path(bin_folder, name):
@@ -90,12 +107,12 @@ def _program_path(bin_folder, name):
 
 
 @functools.cache
-def _stand_in_exe():
+def _exe_that_runs(code):
     """Made as pip makes a command: a launcher, a line that names a Python, and a zip of what it runs."""
     launcher = metadata.distribution("distlib").locate_file("distlib/t64.exe").read_bytes()
     program = io.BytesIO()
     with zipfile.ZipFile(program, "w") as archive:
-        archive.writestr("__main__.py", _STAND_IN.format(sh=str(git_sh())))
+        archive.writestr("__main__.py", code)
     return launcher + f'#!"{BASE_PYTHON}" -IS\n'.encode() + program.getvalue()
 
 

@@ -25,6 +25,17 @@ case "$*" in
   "agents --json") cat "${{CLAUDE_CONFIG_DIR:-$HOME/.claude}}/listing" ;;
   *) exit 1 ;;
 esac"""
+# The same as a batch file, which is what npm installs, and which starts far sooner than a script's .exe.
+_CLAUDE_CMD = f"""@echo off
+>>"%HOME%\\claude-calls" echo %*
+if not defined CLAUDE_CONFIG_DIR set CLAUDE_CONFIG_DIR=%HOME%\\.claude
+if "%*"=="--version" goto version
+if not "%*"=="agents --json" exit 1
+type "%CLAUDE_CONFIG_DIR%\\listing"
+exit
+:version
+echo {VERSION} (Claude Code)
+"""
 
 
 def until(holds, seconds=30):
@@ -205,7 +216,11 @@ class World:
         return calls
 
     def mend_claude(self, before=""):
-        self.program("claude", f"{before}\n{_CLAUDE}")
+        if system.WINDOWS and not before:
+            self.remove_program("claude")
+            self.write(self.bin / "claude.cmd", _CLAUDE_CMD.replace("\n", "\r\n"))
+        else:
+            self.program("claude", f"{before}\n{_CLAUDE}")
 
     def claude_calls(self):
         log = self.home / "claude-calls"
