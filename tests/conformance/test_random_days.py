@@ -207,7 +207,7 @@ def test_a_random_day(lab, seed):
             pytest.fail(f"Claude Code did not do the step after {steps}:\n{day.claude.screen()}")
         allowed = (MATCH, GREY, WRONG) if steps[-1] == "rewind" else (MATCH, GREY)
         with_route, files = steady_verdicts(judge, day.claude, allowed)
-        seen = steps, day.claude.shown(), judge.with_route.status, judge.files_only.status
+        seen = f"{steps}\n{day.claude.shown()}\n{judge.with_route.status}\n{judge.files_only.status}"
         assert with_route == MATCH, seen
         assert files in allowed, seen
         note = judge.files_only.shows(pid=day.claude.pid)["note"]

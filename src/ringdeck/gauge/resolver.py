@@ -8,7 +8,7 @@ from ringdeck.gauge.evidence import Evidence, History, Snapshot, Switches
 from ringdeck.gauge.ids import claude_id, hides_its_model, is_marked, same_model
 from ringdeck.gauge.limits import Limits, compaction_point, is_raised, limits_of, model_window
 from ringdeck.gauge.sizes import MAX_TOKENS
-from ringdeck.gauge.startup import default_applies, session_model
+from ringdeck.gauge.startup import awaits_default_again, default_applies, session_model
 from ringdeck.gauge.table import Row, Table, look_up
 from ringdeck.model.notes import Note
 from ringdeck.model.reading import Reading, Window, WindowSource
@@ -158,6 +158,8 @@ def _from_table(evidence: Evidence, calibrated: Table | None) -> Limits | Note:
         return replace(limits, auto_window=limits.model_window)
     if limits.is_default and default_applies(evidence) is None:
         return Note.RESUMED
+    if limits.is_default and awaits_default_again(evidence):
+        return Note.WINDOW_RESET
     least_tokens = tokens if history.least_tokens == MAX_TOKENS else history.least_tokens or 0
     if tokens > limits.auto_window * _ORDINARY_OVERRUN or is_raised(limits, least_tokens):
         return Note.WINDOW_RAISED

@@ -40,6 +40,14 @@ def default_applies(evidence: Evidence) -> bool | None:
     return None if may_have_asked else False
 
 
+def awaits_default_again(evidence: Evidence) -> bool:
+    """After `/autocompact auto`: a request under a chosen window did not bring the default in."""
+    command = evidence.own_command
+    if command is None or command.window != "auto":
+        return False
+    return (default_asked_at(evidence.history, evidence.process) or 0) < command.at
+
+
 def default_asked_at(history: History, process: Process) -> float | None:
     """When this process last asked a model whose default window is not its whole one."""
     times = (at for model, at in history.asked if _is_own(at, process) and _has_default(model))

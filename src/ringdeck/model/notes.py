@@ -24,6 +24,7 @@ class Note(StrEnum):
     HIDDEN_MODEL = "Model hidden", f"the id of an inference profile does not name its model; {_INSTALL}"
     NO_TRANSCRIPT = "No transcript", f"this session saves none; {_INSTALL}"
     RESUMED = "Just resumed", f"its model or window is not on record until the next reply; or {_INSTALL}"
+    WINDOW_RESET = "Window reset", "the default may not apply until the next reply"
     NO_DEFAULT = "Half calibrated", "unset DISABLE_COMPACT and run `ringdeck calibrate` again"
     MARKER_UNRECORDED = "200k or 1M?", f"this session does not record which; {_INSTALL}"
     MODEL_CHANGED = "Model changed", "the next reply tells which one"

@@ -225,6 +225,14 @@ def test_a_rewind_shows_with_the_next_thing_typed(world, typed):
     assert gauge(session) == 25
 
 
+def test_a_window_set_back_to_auto_is_grey_until_the_next_reply(world):
+    session = world.add("api", 100_000)
+    session.append(command_output("Auto-compact window for Opus 5.6 set to auto", at=time.time() + 1))
+    assert gauge(session) == Note.WINDOW_RESET
+    session.append(prompt(), reply(120_000, at=time.time() + 2))
+    assert gauge(session) == 30
+
+
 def test_the_clock_is_set_back(world):
     now = time.time()
     session = world.add("api", startedAt=(now - 600) * 1000)
