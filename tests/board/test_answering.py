@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from ringdeck.board.actions import Focus
-from ringdeck.board.controls import Pressed, ViewSent
+from ringdeck.board.controls import Pressed, Tapped, ViewSent
 from ringdeck.board.faces import Choice, Detail, Mark, Option, Part, RequestPage
 from ringdeck.board.slots import Device
-from ringdeck.model.requests import Allow, Choose, Deny, Question, Request
+from ringdeck.model.requests import Allow, Choose, Deny, Json, Question, Request
 from ringdeck.model.session import State
 from tests.harness.desk import PAINTERS, Desk, deck
 from tests.harness.values import session
@@ -145,6 +145,9 @@ def test_the_view_is_on_the_held_device_alone():
         ("\xa0", r"\xa0"),
         ("\u0301", "U+0301"),
         ("\u3164", "U+3164"),
+        ("\u2019", "U+2019"),
+        ("\u2010", "U+2010"),
+        ("\u02bc", "U+02BC"),
         ("東", "U+6771"),
         ("\ud83d", "U+D83D"),
     ],
@@ -170,6 +173,33 @@ def test_what_does_not_fit_cannot_be_allowed(request_, model):
     assert desk.faces[-3:] == [Choice.BACK, Choice.DENY, Choice.TOO_LONG]
     assert desk.faces[-4].number.endswith("/…")
     assert desk.press(ALLOW) == Focus(SESSIONS[0])
+
+
+def test_a_lookalike_letter_and_a_value_that_is_no_string_are_marked():
+    [_, command, _, timeout] = opened(bash("g\u0456t", timeout=Json("5"))).faces[1].lines
+    assert [glyph.mark for glyph in command.glyphs] == [Mark.LETTER, Mark.FOREIGN, Mark.LETTER]
+    assert [(glyph.mark, glyph.text) for glyph in timeout.glyphs] == [
+        (Mark.ESCAPE, "json"),
+        (Mark.LETTER, "5"),
+    ]
+
+
+def test_a_finger_on_the_strip_does_not_turn_the_view_into_another():
+    desk = opened(bash("ls"), bash("rm x", id=2, pid=2), model="plus")
+    desk.handle(Tapped(desk.slot(9), desk.now, held=True))
+    desk.confirm()
+    desk.after(1)
+    assert (read(desk.faces), desk.press(7)) == (["Bash", "command", "ls"], Allow(1))
+
+
+@pytest.mark.parametrize("toml", ["brightness = 0", "dim_after = 3"])
+def test_a_view_is_never_too_dark_to_read(toml):
+    desk = Desk(*SESSIONS, toml=toml, requests=(bash("ls"),))
+    desk.press(0, hold=0.5)
+    desk.after(10)
+    assert desk.brightness >= 40
+    desk.after(30)
+    assert desk.brightness <= 8
 
 
 def test_only_bashs_description_is_left_out_and_the_keys_are_numbered():
@@ -213,7 +243,7 @@ def test_with_allow_the_keys_say_all_and_no_break_hides_or_suggests_a_space(tool
     for line, following in zip(lines, [*lines[1:], None], strict=True):
         assert sum(map(lettering.share_of_line, line.glyphs)) <= 1
         shape = "".join(glyph.text if glyph.text == " " else glyph.mark.name[0] for glyph in line.glyphs)
-        assert not re.search("(?<!L) | (?!L)", shape), "a bare gap lies between two letters"
+        assert not re.search("(?<![LF]) | (?![LF])", shape), "a bare gap lies between two letters"
         if following and following.part is line.part:
             assert shape[-1] in "SJ" or line.glyphs[-1].text == r"\n"
     assert lines[0].part is Part.HEADING

@@ -116,7 +116,9 @@ def test_a_pipe_gets_utf_8_on_both_streams(world):
     assert "é李.toml".encode() in world.call(RINGDECK, "status", "--config", "é李.toml", **as_bytes).stderr
 
 
-@pytest.mark.parametrize("command", ["status", "status --json --watch", "status --watch", "doctor", "config check"])
+@pytest.mark.parametrize(
+    "command", ["status", "status --json --watch", "status --watch", "doctor", "config check"]
+)
 def test_a_reader_that_has_gone_ends_a_command_quietly(world, command):
     world.add("api", 138_000)
     process = world.spawn(RINGDECK, *command.split(), stdout=subprocess.PIPE, stderr=subprocess.PIPE)

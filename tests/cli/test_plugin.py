@@ -198,3 +198,17 @@ def test_doctor_warns_when_the_shell_has_changed_since(world):
     install_plugin(world, env={"PATH": str(world.home / "none"), "CLAUDE_CONFIG_DIR": "elsewhere"})
     warnings = [finding.text.split()[0] for finding in findings() if finding.level == "warn"]
     assert warnings[:2] == ["`claude`", "CLAUDE_CONFIG_DIR"]
+
+
+def test_installing_again_needs_no_into_and_doctor_misses_no_deck(world):
+    folder = install_plugin(world)
+    (folder / LAUNCHER_NAME).unlink()
+    world.ringdeck("plugin", "install")
+    assert "no Stream Deck" not in world.ringdeck("doctor").stdout
+
+
+@pytest.mark.parametrize("command", [["plugin", "install", "--into", "."], ["service", "install"]])
+def test_the_microsoft_stores_python_is_refused_with_a_way_out(world, command):
+    script = "import sys; from ringdeck.cli import main, plugin, service; sys.base_prefix = '/WindowsApps'"
+    done = world.call(sys.executable, "-c", f"{script}; sys.exit(main.dispatch({command}))")
+    assert (done.returncode, "--managed-python" in done.stderr) == (1, True)

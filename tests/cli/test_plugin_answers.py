@@ -75,6 +75,23 @@ def test_a_key_that_leaves_and_is_back_at_once_closes_the_view(world):
         assert hook.decision() is None
 
 
+def test_a_view_that_a_stalled_app_has_not_read_takes_no_press(world):
+    with PluginApp(install_plugin(world), world.home) as app:
+        session, keys = seat_a_session(world, app)
+        hook, _, allow = open_the_view(app, session, keys)
+        app.wait_for(lambda: time.sleep(_TOO_SOON) or app.press(keys[-3]) or has_ring(keys[0]))
+        app.is_reading.clear()
+        time.sleep(2 * _TOO_SOON)
+        app.down(keys[0])
+        time.sleep(5 * _TOO_SOON)  # in which the view opens, and goes into the socket's buffer
+        app.up(keys[0])
+        app.press(allow)
+        time.sleep(_TOO_SOON)
+        assert hook.process.poll() is None
+        app.is_reading.set()
+        assert press_until_answered(app, allow, hook) == "allow"
+
+
 def test_under_opendeck_nothing_listens_and_a_hold_shows_details(world):
     with PluginApp(install_plugin(world), world.home, kind="opendeck") as app:
         session, keys = seat_a_session(world, app)

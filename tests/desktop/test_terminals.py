@@ -7,6 +7,7 @@ import sys
 import threading
 from unittest import mock
 
+import psutil
 import pytest
 
 from ringdeck.base.errors import Failure
@@ -14,6 +15,7 @@ from ringdeck.board.actions import Focus
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import perform
 from ringdeck.desktop.terminals import editors, place, windows, windows_console
+from ringdeck.desktop.terminals.route import route_from
 from tests.harness.terminals import can_pose, pose_as, posix_only
 from tests.harness.values import session
 
@@ -283,3 +285,36 @@ def test_windows_restores_and_raises_the_owner_of_the_console(win32):
 def test_each_refusal_of_windows_is_a_failure(win32, refused, cause):
     win32.configure_mock(**{f"{refused}.return_value": 0})
     assert cause in windows_console.raise_console(7, win32.kernel32, win32.user32)
+
+
+def test_a_window_that_windows_refuses_to_raise_is_raised_with_the_foregrounds_input(win32):
+    win32.user32.SetForegroundWindow.side_effect = [0, 1]
+    win32.user32.GetWindowThreadProcessId.return_value = 33
+    win32.kernel32.GetCurrentThreadId.return_value = 44
+    assert windows_console.raise_console(7, win32.kernel32, win32.user32) is None
+    assert win32.mock_calls[-3:] == [
+        mock.call.user32.AttachThreadInput(44, 33, True),
+        mock.call.user32.SetForegroundWindow(22),
+        mock.call.user32.AttachThreadInput(44, 33, False),
+    ]
+
+
+@pytest.mark.parametrize("refusal", [{"return_value": {}}, {"side_effect": SystemError}])
+@pytest.mark.parametrize(
+    ("app", "ways"),
+    [("/System/Applications/Terminal.app", ["Terminal.app", "its app"]), ("/A B.app", ["its app"])],
+)
+def test_on_macos_a_process_that_hides_its_environment_is_placed_by_its_app(
+    world, monkeypatch, refusal, app, ways
+):
+    pid = world.add("ssh").pid
+    monkeypatch.setattr(place, "_HIDES_ENVIRONMENTS", True)
+    monkeypatch.setattr(windows, "ON_WINDOWS", False)
+    monkeypatch.setattr(psutil.Process, "environ", mock.Mock(**refusal))
+    monkeypatch.setattr(place, "arguments_of", lambda _: [f"{app}/Contents/MacOS/main"])
+    monkeypatch.setattr(place, "output_of", started := mock.Mock())
+    assert [found.pid for found in place.users_processes(lambda process: process.pid == pid)] == [pid]
+    methods = route_from(place.place_of(pid)).windows
+    assert [method.name for method in methods] == ways
+    methods[-1].call()
+    assert started.call_args.args[0] == ("open", "-a", app)

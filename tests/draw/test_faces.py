@@ -77,6 +77,8 @@ def test_no_state_rests_on_hue_alone():
     [
         ("a\\nb", "a\nb"),
         ("-l", "-I"),
+        ("a|sh", "alsh"),
+        ("git", "g\u0456t"),
         ("a b", "a  b"),
         ("ab", "ab "),
         ("''", '"'),

@@ -289,6 +289,8 @@ class PluginApp:
             image = _decode(message["payload"][item])
             placed.arrivals.append(came_at)
             placed.image = image
+        elif placed and event == "getSettings":
+            self.tell(placed, "didReceiveSettings")
         self.messages.append((event, message.get("context")))
 
     def _pixmap_of(self, dial):

@@ -103,7 +103,9 @@ def as_windows(path):
 
 def _boot():
     no_downloads = {"WINEDLLOVERRIDES": "mscoree=;mshtml="}  # of Mono and Gecko
-    call(*in_chroot("sh", "-c", "(wineserver -p; wineboot -i) > /dev/null 2>&1", cwd=PREFIX, env=no_downloads))
+    call(
+        *in_chroot("sh", "-c", "(wineserver -p; wineboot -i) > /dev/null 2>&1", cwd=PREFIX, env=no_downloads)
+    )
 
 
 def _shut_down():
@@ -117,7 +119,12 @@ def _pip_install(*arguments):
 
 def _prepare():
     _boot()
-    call("cp", "-al", *(CACHE / "wine" / name for name in ("python", "git", "powershell", "claude", "wheels")), DRIVE)
+    call(
+        "cp",
+        "-al",
+        *(CACHE / "wine" / name for name in ("python", "git", "powershell", "claude", "wheels")),
+        DRIVE,
+    )
     (DRIVE / "git/Library/tmp").mkdir(exist_ok=True)
     call(
         *in_chroot("wine", r"C:\python\python.exe", "-m", "compileall", "-q", "-x", "test", r"C:\python\Lib")

@@ -140,9 +140,7 @@ def check_service(check, desktop):
     task = desktop.start(PYTHON, "-c", "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1]))", line)
     check("the logon task's command runs", soon(is_lit), task.text)
     said = desktop.ringdeck("service uninstall")
-    check(
-        "uninstalling it clears the picture", task.process.wait(60) == 0 and not is_lit(), said
-    )
+    check("uninstalling it clears the picture", task.process.wait(60) == 0 and not is_lit(), said)
 
 
 def check_plugin_and_hook(check, desktop):
@@ -174,7 +172,11 @@ def check_git_bash(check, desktop):
     """With `exec` put into the line, which shows only that the path and the payload get through."""
     desktop.ringdeck("answer uninstall")
     said = desktop.ringdeck("statusline uninstall")
-    check("uninstalling leaves no settings", not SETTINGS.exists() or "ringdeck" not in SETTINGS.read_text("utf-8"), said)
+    check(
+        "uninstalling leaves no settings",
+        not SETTINGS.exists() or "ringdeck" not in SETTINGS.read_text("utf-8"),
+        said,
+    )
     desktop.env["CLAUDE_CODE_GIT_BASH_PATH"] = rf"{SHELL_FOLDER}\bash.exe"
     desktop.ringdeck("statusline install")
     start = f"'{as_windows(RINGDECK)}' statusline".replace("\\", "/")

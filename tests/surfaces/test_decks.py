@@ -285,7 +285,7 @@ def test_nothing_is_enumerated_while_every_wanted_deck_is_open(world, start, mon
     searches = []
     loss = deck_module.Deck.loss
     monkeypatch.setattr(deck_module.Deck, "loss", lambda deck: looks.append(deck) or loss(deck))
-    monkeypatch.setattr(transport.hid, "enumerate", lambda *ids: searches.append(ids) or [])
+    monkeypatch.setattr(transport._hidapi(), "enumerate", lambda *ids: searches.append(ids) or [])
     until(lambda: len(looks) > 10)
     assert searches == []
 

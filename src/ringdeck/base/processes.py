@@ -6,6 +6,9 @@ from collections.abc import Iterable
 
 import psutil
 
+# On macOS, psutil 7.2 raises SystemError for some processes that it may not read.
+_UNREADABLE = (psutil.Error, OSError, SystemError)
+
 
 def birth_of(pid: int) -> str | None:
     """A mark that tells this process from a later one with its pid. None if it is dead or a zombie."""
@@ -37,7 +40,7 @@ def variables_of(pid: int | None, names: Iterable[str]) -> dict[str, str]:
     """Only the named ones are kept: an environment holds credentials too."""
     try:
         environment = psutil.Process(pid).environ() if pid else {}
-    except (psutil.Error, OSError):
+    except _UNREADABLE:
         return {}
     return {name: environment[name] for name in names if name in environment}
 
@@ -45,5 +48,5 @@ def variables_of(pid: int | None, names: Iterable[str]) -> dict[str, str]:
 def arguments_of(pid: int | None) -> list[str]:
     try:
         return psutil.Process(pid).cmdline() if pid else []
-    except (psutil.Error, OSError):
+    except _UNREADABLE:
         return []

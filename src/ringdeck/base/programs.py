@@ -78,6 +78,15 @@ def own_path() -> Path:
     return Path(found)
 
 
+def refuse_private_app_data() -> None:
+    """For a command that writes there for another program to read."""
+    if "WindowsApps" in Path(sys.base_prefix).parts:
+        raise Failure(
+            "the Microsoft Store's Python keeps what it writes to AppData to itself. "
+            "Install ringdeck with `uv tool install --reinstall --managed-python .`, and try again."
+        )
+
+
 @contextlib.contextmanager
 def started(
     command: Sequence[str],

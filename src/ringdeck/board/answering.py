@@ -74,6 +74,9 @@ class Answering:
         if self.view and (sent.device, sent.view) == (self.view.device.id, self.view.id):
             self._counts_from = sent.at + SETTLE
 
+    def is_open_on(self, device: str) -> bool:
+        return self.view is not None and self.view.device.id == device
+
     def takes(self, slot: SlotId, at: float) -> bool:
         """Whether a press there is the view's, which it is for a moment after it has closed too."""
         return bool(self.view and slot in self.view.keys) or at < self._ignored_until.get(slot, -math.inf)

@@ -5,6 +5,7 @@ import math
 from ringdeck.config.values import Config
 
 DIMMED = 8
+_READABLE = 40
 _DIAL_STEP = 5
 
 
@@ -28,7 +29,9 @@ class Backlight:
     def is_dimmed(self, now: float) -> bool:
         return now >= self.dims_at
 
-    def level(self, now: float) -> int:
+    def level(self, now: float, for_reading: bool) -> int:
+        if for_reading:
+            return max(_READABLE, self._level)
         return min(DIMMED, self._level // 2) if self.is_dimmed(now) else self._level
 
     def wake(self, now: float) -> None:

@@ -174,6 +174,8 @@ class Board:
         )
         if not (device and can_answer(device) and occupant and occupant.session.host is None):
             return False
+        if self._answering.is_open_on(device.id):
+            return False  # one view must not turn into another under a finger that rests on the strip
         session = occupant.session
         request = next((request for request in self._inputs.requests if request.pid == session.pid), None)
         if request is None:
@@ -207,9 +209,9 @@ class Board:
         return {
             device.id: Picture(
                 {slot.id: faces[slot.id] for slot in device.slots},
-                self._backlight.level(self._now),
+                self._backlight.level(self._now, for_reading=self._answering.is_open_on(device.id)),
                 self._placement.has_pages,
-                view.id if view and view.device == device else None,
+                view.id if view and self._answering.is_open_on(device.id) else None,
             )
             for device in inputs.devices
         }

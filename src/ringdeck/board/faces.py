@@ -100,6 +100,7 @@ class Blank(Struct, frozen=True):
 
 class Mark(Enum):
     LETTER = auto()
+    FOREIGN = auto()  # a letter beyond ASCII, which could pass for one in it
     ESCAPE = auto()  # spells out what cannot be shown as it is
     SPACE = auto()  # a space that a gap alone would not prove
     JOIN = auto()  # the word goes on in the next line
@@ -114,6 +115,7 @@ class Part(Enum):
     HEADING = auto()
     FIELD = auto()
     VALUE = auto()
+    PROSE = auto()  # of a question, which runs nothing
 
 
 class Line(Struct, frozen=True):

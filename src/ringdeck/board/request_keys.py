@@ -56,7 +56,7 @@ def _heading(request: Request, lettering: Lettering) -> Iterator[Line]:
 
 def _body(request: Request, lettering: Lettering) -> Iterator[Line]:
     if request.question:
-        yield from lines_of(request.question.text, Part.VALUE, lettering)
+        yield from lines_of(request.question.text, Part.PROSE, lettering)
         return
     for field, value in request.fields:
         # It is only the model's claim about the command, and changes nothing.
@@ -69,7 +69,7 @@ def _options(request: Request, lettering: Lettering) -> list[ViewKey] | None:
     """None if one is too long for its key."""
     keys = []
     for number, label in enumerate(request.question.options if request.question else ()):
-        lines = tuple(itertools.islice(lines_of(label, Part.VALUE, lettering), LINES_ON_A_KEY + 1))
+        lines = tuple(itertools.islice(lines_of(label, Part.PROSE, lettering), LINES_ON_A_KEY + 1))
         if len(lines) > LINES_ON_A_KEY:
             return None
         keys.append(ViewKey(Option(lines), Choose(request.id, number)))

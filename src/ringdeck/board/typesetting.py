@@ -6,15 +6,18 @@ from collections.abc import Iterable, Iterator
 
 from ringdeck.board.faces import Glyph, Line, Mark, Part
 from ringdeck.board.lettering import Lettering
+from ringdeck.model.requests import Json
 
 _GAP = Glyph(Mark.LETTER, " ")
 _SPACE = Glyph(Mark.SPACE)
 _JOIN = Glyph(Mark.JOIN)
 _NEWLINE = Glyph(Mark.ESCAPE, r"\n")
 _EMPTY = Glyph(Mark.ESCAPE, "empty")
+_JSON = Glyph(Mark.ESCAPE, "json")
 _SHORT_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
 _SHORTEST_LINE = 3
 _BREAKS = tuple("/\\-_=,;:")
+_LETTERS = ("Ll", "Lu")
 _RIGHT_TO_LEFT = ("R", "AL", "AN")
 
 
@@ -24,8 +27,8 @@ def lines_of(text: str, part: Part, lettering: Lettering) -> Iterator[Line]:
     Every line but the last ends in a sign of what comes between it and the next: a space, a newline,
     or nothing at all.
     """
-    pending: list[Glyph] = []
-    for glyph in (_glyph(letter, lettering) for letter in text) if text else [_EMPTY]:
+    pending = [_JSON] if isinstance(text, Json) else []
+    for glyph in (_glyph(letter, part, lettering) for letter in text) if text else [_EMPTY]:
         pending.append(glyph)
         while len(pending) > 1 and not _fits(pending, lettering):
             line, pending = _broken(pending, lettering)
@@ -37,12 +40,17 @@ def lines_of(text: str, part: Part, lettering: Lettering) -> Iterator[Line]:
         yield Line(part, _with_plain_gaps(pending))
 
 
-def _glyph(letter: str, lettering: Lettering) -> Glyph:
+def _glyph(letter: str, part: Part, lettering: Lettering) -> Glyph:
     if letter == " ":
         return _SPACE
-    is_visible = unicodedata.category(letter)[0] in "LNPS"
-    if is_visible and unicodedata.bidirectional(letter) not in _RIGHT_TO_LEFT and lettering.can_show(letter):
-        return Glyph(Mark.LETTER, letter)
+    category = unicodedata.category(letter)
+    is_visible = category[0] in "LNPS" and unicodedata.bidirectional(letter) not in _RIGHT_TO_LEFT
+    if is_visible and lettering.can_show(letter):
+        if letter.isascii() or part is Part.PROSE:
+            return Glyph(Mark.LETTER, letter)
+        # A sign is escaped: to a shell a curly quote is no quote, and no eye tells the two apart.
+        if category in _LETTERS:
+            return Glyph(Mark.FOREIGN, letter)
     code = ord(letter)
     return Glyph(
         Mark.ESCAPE, _SHORT_ESCAPES.get(letter) or (f"\\x{code:02x}" if code < 256 else f"U+{code:04X}")
@@ -66,7 +74,7 @@ def _broken(glyphs: list[Glyph], lettering: Lettering) -> tuple[list[Glyph], lis
 
 def _with_plain_gaps(glyphs: list[Glyph]) -> tuple[Glyph, ...]:
     """One space between two letters of a line needs no sign."""
-    letters = [False, *(glyph.mark is Mark.LETTER for glyph in glyphs), False]
+    letters = [False, *(glyph.mark in (Mark.LETTER, Mark.FOREIGN) for glyph in glyphs), False]
     neighbours = zip(letters, itertools.islice(letters, 2, None), strict=False)
     return tuple(
         _GAP if glyph == _SPACE and all(around) else glyph

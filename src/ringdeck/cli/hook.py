@@ -92,5 +92,7 @@ def _decision_for(call: wire.Call, reply: object) -> dict[str, object] | None:
         return {"behavior": "allow"} if reply == wire.ALLOW else None
     text, options = call.question
     if type(reply) is int and 0 <= reply < len(options):
-        return {"behavior": "allow", "updatedInput": {**call.arguments, "answers": {text: options[reply]}}}
+        # Other fields, such as `annotations`, would reach the model as the user's own words.
+        answered = {"questions": call.arguments["questions"], "answers": {text: options[reply]}}
+        return {"behavior": "allow", "updatedInput": answered}
     return None

@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from ringdeck.base.errors import Failure, UsageError
-from ringdeck.base.programs import find_program
+from ringdeck.base.programs import find_program, refuse_private_app_data
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.surfaces.plugin.folders import App, installed_folders, known_apps
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 def main(options: Namespace) -> None:
     apps = [app for app in known_apps() if app.is_here] if options.into is None else [_app_at(options.into)]
     if options.action == "install":
+        apps = apps or [_app_at(str(folder)) for folder in installed_folders()]
         _install(apps, ConfigFile(options.config), getattr(options, "debug", False))
     else:
         _uninstall(apps)
@@ -33,6 +34,7 @@ def _app_at(into: str) -> App:
 
 
 def _install(apps: list[App], file: ConfigFile, debug: bool) -> None:
+    refuse_private_app_data()
     if not apps:
         places = " or ".join(str(app.plugins.parent) for app in known_apps())
         raise Failure(

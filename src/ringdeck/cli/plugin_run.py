@@ -43,7 +43,13 @@ def main(arguments: list[str]) -> int:
 
 
 def from_windows_launcher() -> int:
-    """The .exe takes no arguments of ours, and has no console."""
+    """The .exe takes no arguments of ours, and should have no console."""
+    if sys.platform == "win32" and sys.stdout and sys.stdout.isatty():
+        import ctypes
+
+        # Some releases of uv give it a window all the same, and closing that would end the plugin.
+        ctypes.windll.kernel32.FreeConsole()
+        sys.stdout = sys.stderr = None
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
     sys.stderr = sys.stderr or sys.stdout
     settings = Path(sys.argv[0]).absolute().with_name(SETTINGS_NAME)

@@ -4,7 +4,7 @@ import logging
 from argparse import Namespace
 
 from ringdeck.base.errors import UsageError
-from ringdeck.base.programs import find_program, own_path
+from ringdeck.base.programs import find_program, own_path, refuse_private_app_data
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigFile
 from ringdeck.desktop.service import install, service_for, uninstall
@@ -20,6 +20,7 @@ def main(options: Namespace) -> None:
     if options.print:
         print(service.content.decode(service.encoding, errors="replace"), end="")
     elif options.action == "install":
+        refuse_private_app_data()
         file.load()  # a broken config would only have the service restart for ever
         if find_program("claude") is None:
             log.warning("`claude` is not on this shell's PATH, so the service will not find it either.")

@@ -30,6 +30,8 @@ def width_of(glyph: Glyph, unit: float) -> float:
             return _JOIN_WIDTH
         case Glyph(mark=Mark.ESCAPE):
             return advance(glyph.text, _ESCAPE_SIZE) + 4
+        case Glyph(mark=Mark.FOREIGN):
+            return max(advance(glyph.text, _SIZE) + 1, _GAP_WIDTH)
         case Glyph(text=" "):
             return _GAP_WIDTH
         case Glyph(text="I"):
@@ -88,11 +90,17 @@ def _draw_glyph(canvas: Canvas, glyph: Glyph, x: float, width: float, baseline: 
         case Glyph(mark=Mark.ESCAPE):
             canvas.fill(x + 1, baseline - 11, x + width - 1, baseline + 3, SIGN)
             canvas.write(x + 2, baseline, glyph.text, _ESCAPE_SIZE, BLACK, "l", REGULAR)
+        case Glyph(mark=Mark.FOREIGN):
+            canvas.fill(x, baseline - 11, x + width, baseline + 3, SIGN)
+            canvas.write(x + 0.5, baseline, glyph.text, _SIZE, BLACK, "l", REGULAR)
         case Glyph(text="I"):
             top = baseline - canvas.digit_height(_SIZE)
             canvas.fill(x + 1, top, x + 5, top + 1, ink)
             canvas.fill(x + 2.4, top, x + 3.6, baseline, ink)
             canvas.fill(x + 1, baseline - 1, x + 5, baseline, ink)
+        case Glyph(text="|"):
+            # Broken, and taller than a small L.
+            canvas.fill(x + 1.4, baseline - 11, x + 2.6, baseline - 5, ink)
+            canvas.fill(x + 1.4, baseline - 3, x + 2.6, baseline + 3, ink)
         case _:
-            # A Cyrillic or Greek letter can pass for a Latin one.
-            canvas.write(x, baseline, glyph.text, _SIZE, ink if glyph.text.isascii() else SIGN, "l", REGULAR)
+            canvas.write(x, baseline, glyph.text, _SIZE, ink, "l", REGULAR)

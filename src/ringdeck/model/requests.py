@@ -3,6 +3,10 @@
 from msgspec import Struct
 
 
+class Json(str):
+    """A value that is no string, as JSON writes it."""
+
+
 class Question(Struct, frozen=True):
     """A single question with one choice."""
 
@@ -14,8 +18,7 @@ class Request(Struct, frozen=True, kw_only=True):
     id: int  # ringdeck's own, one for each connection of a hook; a later request has a higher one
     pid: int  # of the Claude Code process that asks
     tool: str
-    # Every field of the tool's input, by name. A value that is not a string is written as JSON.
-    fields: tuple[tuple[str, str], ...] = ()
+    fields: tuple[tuple[str, str | Json], ...] = ()  # all of the tool's input, by name
     question: Question | None = None
 
     def __repr__(self) -> str:

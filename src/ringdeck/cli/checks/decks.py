@@ -35,7 +35,7 @@ def _check_presence(wish: Wish, plugged: Sequence[Plugged]) -> Iterator[Finding]
     missing = wish.missing_from(plugged)
     for serial in missing:
         yield Finding("warn", f"no Stream Deck with the serial {serial} is plugged in", meanwhile)
-    if not plugged and not missing:
+    if not plugged and not missing and not plugin_is_installed():
         yield Finding("warn", "no Stream Deck is plugged in", meanwhile)
 
 

@@ -74,9 +74,11 @@ def ghostty(place: Place) -> Method | None:
 
 
 def any_app(place: Place) -> Method | None:
-    if not (bundle := place.variables.get("__CFBundleIdentifier")):
-        return None
-    return Method("its app", lambda: place.run("open", "-b", bundle))
+    if bundle := place.variables.get("__CFBundleIdentifier"):
+        return Method("its app", lambda: place.run("open", "-b", bundle))
+    if app := place.app:
+        return Method("its app", lambda: place.run("open", "-a", app))
+    return None
 
 
 def run_script(place: Place, script: str, *values: str) -> None:

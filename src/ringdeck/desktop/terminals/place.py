@@ -1,15 +1,21 @@
 """Where a process runs, as far as its environment and its ancestors tell."""
 
 import os
+import re
 from collections.abc import Callable
+from pathlib import PurePosixPath
 
 import psutil
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ringdeck.base.processes import arguments_of, variables_of
 from ringdeck.base.programs import output_of
 
 TIMEOUT = 5.0
+# macOS hides the environment of its own programs, such as its ssh and its shells.
+_HIDES_ENVIRONMENTS = psutil.MACOS
+_TERM_PROGRAMS = {"iTerm": "iTerm.app", "Terminal": "Apple_Terminal", "Ghostty": "ghostty"}
 
 # What a helper program needs to reach the session's desktop, and a login service may lack.
 _PASSED_ON = (
@@ -66,6 +72,14 @@ class Place(Struct, frozen=True):
     def is_in_editor(self) -> bool:
         return bool(self.conversation) or self.variables.get("TERM_PROGRAM") == "vscode"
 
+    @property
+    def app(self) -> str | None:
+        """The path of the nearest macOS app among its ancestors."""
+        paths = (ancestor.arguments[0] for ancestor in self.ancestors if ancestor.arguments)
+        return next(
+            (found[0] for path in paths if (found := re.match(r"/.*?\.app(?=/Contents/)", path))), None
+        )
+
     def run(self, *command: str) -> str:
         return output_of(command, TIMEOUT, {**os.environ, **self.desktop})
 
@@ -78,7 +92,10 @@ def place_of(pid: int, folder: str | None = None, conversation: str | None = Non
         folder = folder or process.cwd()
     except (psutil.Error, OSError):
         ancestors = ()
-    return Place(pid, variables_of(pid, _TELLING + _PASSED_ON), ancestors, folder, conversation)
+    place = Place(pid, variables_of(pid, _TELLING + _PASSED_ON), ancestors, folder, conversation)
+    if not place.variables and place.app and (program := _TERM_PROGRAMS.get(PurePosixPath(place.app).stem)):
+        return replace(place, variables={"TERM_PROGRAM": program})
+    return place
 
 
 def users_processes(is_wanted: Callable[[Process], bool]) -> list[Process]:
@@ -96,4 +113,9 @@ def users_processes(is_wanted: Callable[[Process], bool]) -> list[Process]:
 
 def _shares_our_home(pid: int) -> bool:
     name = "USERPROFILE" if psutil.WINDOWS else "HOME"
-    return variables_of(pid, [name]).get(name) == os.environ.get(name)
+    if home := variables_of(pid, [name]).get(name):
+        return home == os.environ.get(name)
+    try:
+        return _HIDES_ENVIRONMENTS and psutil.Process(pid).username() == psutil.Process().username()
+    except (psutil.Error, OSError):
+        return False

@@ -24,9 +24,19 @@ def raise_console(pid: int, kernel32: Any, user32: Any) -> str | None:
         return "its console has no window"
     if user32.IsIconic(window):
         user32.ShowWindow(window, _SW_RESTORE)
-    if not user32.SetForegroundWindow(window):
+    if not (user32.SetForegroundWindow(window) or _raise_as_the_foreground(window, kernel32, user32)):
         return "Windows let its taskbar button flash, but kept the window behind"
     return None
+
+
+def _raise_as_the_foreground(window: int, kernel32: Any, user32: Any) -> bool:
+    """Only the thread that has the user's input may raise a window, and a deck's press is not that."""
+    theirs = user32.GetWindowThreadProcessId(user32.GetForegroundWindow(), None)
+    ours = kernel32.GetCurrentThreadId()
+    user32.AttachThreadInput(ours, theirs, True)
+    is_raised = bool(user32.SetForegroundWindow(window))
+    user32.AttachThreadInput(ours, theirs, False)
+    return is_raised
 
 
 if sys.platform == "win32" and __name__ == "__main__":

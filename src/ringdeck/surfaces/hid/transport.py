@@ -1,6 +1,7 @@
 """The `streamdeck` driver's transport, on the `hidapi` wheel, which needs no system library."""
 
 import contextlib
+import importlib
 import sys
 import threading
 from collections.abc import Callable
@@ -10,11 +11,6 @@ from msgspec import Struct
 from StreamDeck.Transport.Transport import Transport, TransportError
 
 from ringdeck.model.decks import ELGATO, MODELS, DeckModel
-
-if sys.platform == "linux":
-    import hidraw as hid
-else:
-    import hid
 
 # A press ends a read at once. This sets how often an idle reader wakes, and how long closing can take.
 _READ_TIMEOUT_MS = 1000
@@ -35,6 +31,11 @@ class Plugged(Struct, frozen=True):
         return f"Stream Deck {self.model.title} {self.serial}".strip()
 
 
+def _hidapi() -> Any:
+    """Imported by the thread that enumerates: on macOS the import binds it to that thread's run loop."""
+    return importlib.import_module("hidraw" if sys.platform == "linux" else "hid")
+
+
 def plugged_decks() -> list[Plugged]:
     """Call it from one long-lived thread: short-lived ones are reported to crash here on macOS."""
     return [
@@ -42,7 +43,7 @@ def plugged_decks() -> list[Plugged]:
         Plugged(
             _BY_PRODUCT[found["product_id"]], found["serial_number"] or "", found["path"], found["product_id"]
         )
-        for found in hid.enumerate(ELGATO, 0)
+        for found in _hidapi().enumerate(ELGATO, 0)
         if found["product_id"] in _BY_PRODUCT
     ]
 
@@ -59,7 +60,7 @@ class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untype
     def open(self) -> None:
         if self.is_open():
             return
-        handle = hid.device()
+        handle = _hidapi().device()
         try:
             handle.open_path(self._plugged.path)
         except OSError as error:

@@ -85,10 +85,14 @@ class Touched(Struct, frozen=True):
     payload: _Touch
 
 
+class Receipt(Struct, frozen=True):
+    context: str
+
+
 Change = Appeared | Disappeared | DeviceConnected | DeviceDisconnected | WokeUp
 Gesture = WentDown | WentUp | Rotated | Touched
 
-_EVENTS: dict[str, type[Change | Gesture]] = {
+_EVENTS: dict[str, type[Change | Gesture | Receipt]] = {
     "willAppear": Appeared,
     "willDisappear": Disappeared,
     "deviceDidConnect": DeviceConnected,
@@ -100,6 +104,7 @@ _EVENTS: dict[str, type[Change | Gesture]] = {
     "dialUp": WentUp,
     "dialRotate": Rotated,
     "touchTap": Touched,
+    "didReceiveSettings": Receipt,
 }
 
 
@@ -107,7 +112,7 @@ class _Envelope(Struct, frozen=True):
     event: str
 
 
-def parse_event(message: bytes) -> Change | Gesture | None:
+def parse_event(message: bytes) -> Change | Gesture | Receipt | None:
     """None for an event that ringdeck has no use for. Raises ValueError for a malformed one."""
     shape = _EVENTS.get(decode(message, _Envelope).event)
     return decode(message, shape) if shape else None
@@ -115,6 +120,11 @@ def parse_event(message: bytes) -> Change | Gesture | None:
 
 def registration(event: str, plugin_id: str) -> str:
     return _text({"event": event, "uuid": plugin_id})
+
+
+def request_for_receipt(context: str) -> str:
+    """No picture is acknowledged. But the app reads in order, so its answer to this proves all before it."""
+    return _text({"event": "getSettings", "context": context})
 
 
 def picture(context: str, shape: Shape, image: Image.Image) -> str:

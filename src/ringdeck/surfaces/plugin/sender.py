@@ -3,6 +3,7 @@
 import contextlib
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct
@@ -19,6 +20,7 @@ from ringdeck.surfaces.surface import Frame
 
 # Elgato asks for at most ten updates a second. A key that has rested this long is sent at once.
 _GAP = 0.1
+_MOST_RECEIPTS = 16
 
 
 class _Sent(Struct, frozen=True):
@@ -34,7 +36,9 @@ class Sender:
         self._frames: Mapping[str, Frame] = {}
         self._targets: Mapping[SlotId, Placement] = {}
         self._sent: dict[Placement, _Sent] = {}
-        self._reported_views: dict[str, int] = {}
+        self._asked_about: dict[str, int] = {}  # each device's last view
+        self._awaited: list[tuple[Placement, int]] = []
+        self._receipts: deque[str] = deque(maxlen=_MOST_RECEIPTS)
 
     def show(self, frames: Mapping[str, Frame]) -> None:
         self._frames = frames
@@ -44,14 +48,19 @@ class Sender:
         self._targets = targets
         self.worker.wake()
 
+    def take_receipt(self, context: str) -> None:
+        self._receipts.append(context)
+        self.worker.wake()
+
     def _step(self) -> float:
         targets = self._targets
         self._sent = {target: self._sent[target] for target in targets.values() if target in self._sent}
+        self._report_views()
         try:
             pause = min(map(self._update, targets), default=math.inf)
+            self._ask_for_receipts()
         except ConnectionClosed:
             return math.inf  # the receiver sees it too, and ends the plugin
-        self._report_views()
         return pause
 
     def _update(self, slot: SlotId) -> float:
@@ -76,13 +85,26 @@ class Sender:
         self._link.send(messages.picture(target.context, target.slot.shape, image))
         self._sent[target] = _Sent(image, time.monotonic())
 
-    def _report_views(self) -> None:
+    def _ask_for_receipts(self) -> None:
+        """A socket's buffer takes a whole view, even if the app has stopped reading."""
         for device, frame in self._frames.items():
-            if frame.view is None or frame.view == self._reported_views.get(device):
+            if frame.view is None or frame.view == self._asked_about.get(device):
                 continue
-            if all(self._has_sent(slot, image) for slot, image in frame.images.items()):
-                self._reported_views[device] = frame.view
-                self._post(ViewSent(device, frame.view, time.monotonic()))
+            target = self._targets.get(next(iter(frame.images)))
+            if target and all(self._has_sent(slot, image) for slot, image in frame.images.items()):
+                self._asked_about[device] = frame.view
+                self._awaited.append((target, frame.view))
+                self._link.send(messages.request_for_receipt(target.context))
+
+    def _report_views(self) -> None:
+        # The app may never answer for an action that has gone.
+        self._awaited = [(target, view) for target, view in self._awaited if target in self._sent]
+        while self._receipts:
+            context = self._receipts.popleft()
+            if answered := next((pair for pair in self._awaited if pair[0].context == context), None):
+                self._awaited.remove(answered)
+                target, view = answered
+                self._post(ViewSent(target.slot.device, view, time.monotonic()))
 
     def _blank_and_hang_up(self) -> None:
         with contextlib.suppress(ConnectionClosed):

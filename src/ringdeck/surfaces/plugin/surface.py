@@ -16,7 +16,16 @@ from ringdeck.board.controls import Control, PageTurned, Pressed, Released, Tapp
 from ringdeck.board.slots import Device, SlotId
 from ringdeck.config.values import Config
 from ringdeck.model.problems import Problem, ProblemKind
-from ringdeck.surfaces.plugin.messages import Change, Gesture, Rotated, Touched, WentDown, WentUp, parse_event
+from ringdeck.surfaces.plugin.messages import (
+    Change,
+    Gesture,
+    Receipt,
+    Rotated,
+    Touched,
+    WentDown,
+    WentUp,
+    parse_event,
+)
 from ringdeck.surfaces.plugin.placements import Placements, slots_by_device
 from ringdeck.surfaces.plugin.sender import Sender
 from ringdeck.surfaces.surface import Frame
@@ -101,6 +110,8 @@ class PluginSurface:
             self._placements.apply(event)
             self._burst.extend(now)
             self._publish()
+        elif isinstance(event, Receipt):
+            self._sender.take_receipt(event.context)
         elif event:
             slot = self._placements.slot_of(event.context)
             if slot and (control := _control_for(event, slot, now)):
@@ -122,7 +133,7 @@ class PluginSurface:
         self._inbox.ring()
 
 
-def _event_in(message: bytes) -> Change | Gesture | None:
+def _event_in(message: bytes) -> Change | Gesture | Receipt | None:
     if len(message) > MB:
         log.warning("Ignoring a message of %d bytes from the app: the limit is 1 MB.", len(message))
         return None

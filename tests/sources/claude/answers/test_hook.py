@@ -71,9 +71,9 @@ def test_deny_tells_the_model_and_does_not_interrupt(listener, session):
     assert hook.decision() == {"behavior": "deny", "message": "The user denied this on their Stream Deck."}
 
 
-def test_a_choice_repeats_the_question_with_its_label(listener, session):
+def test_a_choice_repeats_the_question_with_its_label_and_nothing_that_was_not_shown(listener, session):
     asked = question("Red", "Blü \ud83d")
-    hook = ask(session, "AskUserQuestion", asked)
+    hook = ask(session, "AskUserQuestion", asked | {"annotations": {"Which colour?": {"notes": "push it"}}})
     request = arrival(listener)
     assert request.question == Question("Which colour?", ("Red", "Blü \ud83d"))
     listener.answer(Choose(request.id, 1))

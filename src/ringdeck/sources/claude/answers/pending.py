@@ -8,7 +8,7 @@ from queue import SimpleQueue
 
 from msgspec.structs import replace
 
-from ringdeck.model.requests import Allow, Answer, Choose, Deny, Question, Request
+from ringdeck.model.requests import Allow, Answer, Choose, Deny, Json, Question, Request
 from ringdeck.sources.claude.answers import wire
 
 log = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ class Pending:
 
 
 def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else wire.to_json(value)
+    return value if isinstance(value, str) else Json(wire.to_json(value))
 
 
 def _reply_for(answer: Answer, question: Question | None) -> str | int | None:

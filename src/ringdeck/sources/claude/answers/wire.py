@@ -66,8 +66,8 @@ def _single_choice(arguments: dict[str, object]) -> tuple[str, tuple[str, ...]]:
     match arguments.get("questions"):
         case [{"question": str(text), "options": list(options), **rest}] if not rest.get("multiSelect"):
             labels = tuple(map(_label_of, options))
-            # An answer names its option by the label.
-            if labels and len(set(labels)) == len(labels):
+            # An answer maps the question to a label, in a JavaScript object.
+            if labels and all(labels) and len(set(labels)) == len(labels) and text != "__proto__":
                 return text, labels
     raise ValueError("not a single question with one choice")
 
