@@ -6,6 +6,7 @@ import stat
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from io import BufferedReader
 from pathlib import Path
 
@@ -52,16 +53,17 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
         with open(handle, "wb") as file:
             file.write(content)
         draft.chmod(mode)
-        _replace(draft, target)
+        despite_readers(lambda: os.replace(draft, target))
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _replace(draft: Path, target: Path) -> None:
+def despite_readers(change: Callable[[], object]) -> None:
+    """Replaces or deletes a file, and on Windows tries again for a moment while it is refused."""
     for pause in _PAUSES_FOR_READERS:
         try:
-            os.replace(draft, target)
+            change()
             return
         except PermissionError:
             time.sleep(pause)
-    os.replace(draft, target)
+    change()

@@ -76,13 +76,15 @@ else:
             self._tree = tree
             self._on_change = on_change
             self._on_lost = on_lost
-            self._observer = Observer()
+            # On Windows, watchdog holds an event back for this long, and also wakes this often.
+            self._observer = Observer(timeout=0.1) if sys.platform == "win32" else Observer()
             self._observer.start()
 
         def root_of(self, folder: Path) -> Path:
             return self._tree if folder.parent == self._tree else folder
 
         def add(self, root: Path) -> None:
+            root.stat()  # on Windows, watchdog would meet a missing folder in a thread of its own, and die
             self.roots[root] = self._observer.schedule(self, root, recursive=root == self._tree)
 
         def remove(self, root: Path) -> None:

@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -20,6 +21,7 @@ from ringdeck.sources.claude.settings.files import VARIABLES
 # The oldest release on which `-p /context` was seen to send no completion request.
 _CONTEXT_SINCE = "2.1.240"
 _TIMEOUT = 60.0
+_SETTINGS_NAME = "no-switches.json"
 # Undoes the user's own switches, also those in a settings file's `env`.
 _NO_SWITCHES = json.dumps({"autoCompactEnabled": True, "env": dict.fromkeys(VARIABLES, "0")})
 
@@ -57,10 +59,12 @@ def measure(model: str, progress: Callable[[str], None]) -> Row:
     def ask(what: str, autocompact: str) -> ContextAnswer:
         progress(f"{model}: asking Claude Code {version} for {what}…")
         command = [program, "-p", "/context", "--no-session-persistence", "--safe-mode", "--model", model]
-        command += ["--autocompact", autocompact, "--settings", _NO_SWITCHES]
+        command += ["--autocompact", autocompact, "--settings", _SETTINGS_NAME]
         environment = {name: value for name, value in os.environ.items() if name not in VARIABLES}
         # An empty folder has no project settings.
         with tempfile.TemporaryDirectory(prefix="ringdeck-", ignore_cleanup_errors=True) as empty:
+            # In a file, since npm's claude.cmd would hand the quotes of JSON to cmd.
+            Path(empty, _SETTINGS_NAME).write_text(_NO_SWITCHES, "utf-8")
             return parse_context(output_of(command, _TIMEOUT, environment, empty))
 
     whole = ask("its window", "1m")

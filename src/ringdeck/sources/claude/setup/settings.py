@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ringdeck.base.errors import Failure, reason
-from ringdeck.base.files import read_small, write_atomically
+from ringdeck.base.files import despite_readers, read_small, write_atomically
 from ringdeck.base.watched import Stamp, stamp_of
 from ringdeck.sources.claude.folders import require_folder
 
@@ -86,17 +86,23 @@ class _Version:
     def replace_with(self, content: bytes | None) -> None:
         target = Path(os.path.realpath(self.path))  # a symlink stays one
         if content is None:
-            self._require_current()
-            target.unlink()
+            self._if_current(target.unlink)
             return
         draft = target.with_name(f".{target.name}.ringdeck-{os.getpid()}")
         try:
             write_atomically(draft, content, self.mode)
-            # No lock is shared with other writers, so the last look and the rename have nothing between them.
-            self._require_current()
-            os.replace(draft, target)
+            self._if_current(lambda: os.replace(draft, target))
         finally:
             draft.unlink(missing_ok=True)
+
+    def _if_current(self, change: Callable[[], object]) -> None:
+        """No lock is shared with other writers, so the last look and the change have nothing between them."""
+
+        def look_and_change() -> None:
+            self._require_current()
+            change()
+
+        despite_readers(look_and_change)
 
     def _require_current(self) -> None:
         if _read(self.path) != self.content or self._current_stamp() != self._stamp:

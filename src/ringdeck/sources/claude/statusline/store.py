@@ -129,5 +129,6 @@ def _try_lock(descriptor: int) -> bool:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
         # Any other error means a file system without locks, where a rare race beats never saving.
-        return not isinstance(error, BlockingIOError | PermissionError)
+        # Under Wine a lock that is held gives no error number.
+        return bool(error.errno) and not isinstance(error, BlockingIOError | PermissionError)
     return True
