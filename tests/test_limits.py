@@ -4,6 +4,8 @@ import json
 import os
 import sys
 
+import pytest
+
 from ringdeck.base.files import MB
 from tests.harness.records import lines, prompt, reply
 
@@ -66,6 +68,7 @@ def test_sessions_beyond_512_are_counted(world):
     world.ringdeck("preview", preexec_fn=capped)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no /dev/zero")
 def test_a_remotes_line_over_4_mb_ends_the_link(world):
     world.write(
         world.config, f'[[remote]]\nhost = "far"\nvia = ["env"]\ncommand = {json.dumps("cat /dev/zero")}'

@@ -18,13 +18,13 @@ def test_a_file_past_the_limit_is_refused_and_the_limit_is_named(world):
 
 def test_threads_that_write_one_file_do_not_share_a_draft(world, monkeypatch):
     both_have_written = threading.Barrier(2, timeout=30)
-    replace = files._replace
+    replace = files.despite_readers
 
-    def replace_together(draft, target):
+    def replace_together(change):
         both_have_written.wait()
-        replace(draft, target)
+        replace(change)
 
-    monkeypatch.setattr(files, "_replace", replace_together)
+    monkeypatch.setattr(files, "despite_readers", replace_together)
     path = world.home / "folder/file"
     with ThreadPoolExecutor() as threads:
         list(threads.map(write_atomically, [path, path], [b"first", b"second"]))

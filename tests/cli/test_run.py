@@ -1,6 +1,7 @@
 """`ringdeck run`, through the real driver, down to the pixels that a deck decodes."""
 
 import signal
+import sys
 import time
 
 import pytest
@@ -28,8 +29,9 @@ def test_rings_reach_every_model(world, model):
     world.add("guess", 100_000, "glm-5")
     deck, run = world.plug(model), world.start("run")
     until(lambda: len(deck.keys) == deck.model.rows * deck.model.columns)
-    for key, ring in enumerate([("green", 35), ("amber", 80), ("red", 95)]):
-        assert has_arc(deck, key, *ring), arc(deck.keys[key])
+    rings = [("green", 35), ("amber", 80), ("red", 95)]
+    until(lambda: all(has_arc(deck, key, *ring) for key, ring in enumerate(rings)))
+    until(lambda: max(ring_samples(deck.keys[3])) > (140,))
     grey = ring_samples(deck.keys[3])
     assert all(max(colour) - min(colour) <= 4 for colour in grey)
     assert max(grey[:50]) > (140,) > (80,) > max(grey[52:])
@@ -75,6 +77,7 @@ def test_without_a_deck_a_png_is_kept_until_one_is_plugged_in(world):
     until(lambda: has_arc(deck, 0, "green", 50) and first_key() == (None, 0))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="udev is Linux's")
 def test_a_deck_that_cannot_be_opened_gets_the_fix(world):
     world.write(world.usb / "0080-LOCKED.sock", "")
     run = world.start("run")
@@ -86,7 +89,7 @@ def test_a_deck_that_cannot_be_opened_gets_the_fix(world):
 def test_a_second_run_on_the_same_deck_names_the_first(world):
     deck, first = world.plug(), world.start("run")
     until(lambda: deck.keys)
-    assert f"pid {first.process.pid}" in world.ringdeck("run", code=1).stderr
+    assert f"pid {first.pid}" in world.ringdeck("run", code=1).stderr
     assert shows(deck, 0, describe.NO_SESSIONS)
     other = world.plug("mini", "SECOND")
     world.start("run")
@@ -131,6 +134,7 @@ def test_dials_and_touch_keys_page(world, model):
     assert until(lambda: shows(deck, 7, Pager(7)))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has neither signal")
 def test_ctrl_z_and_a_hangup_under_nohup_leave_it_running(world):
     session, deck = world.add("api", 100_000), world.plug()
     run = world.start("run", process_group=0, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))

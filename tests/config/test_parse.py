@@ -1,5 +1,6 @@
 import os
 import re
+import sys
 import threading
 from pathlib import Path
 
@@ -166,6 +167,7 @@ def test_matching(match, fields, matches):
     assert (rules.settings_for(session(1, "api", **fields)).label == "hit") == matches
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="a symlink needs a privilege there")
 def test_cwd_follows_the_tilde_and_symlinks(world):
     (world.home / "real").mkdir()
     (world.home / "link").symlink_to("real")

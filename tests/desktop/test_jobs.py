@@ -99,7 +99,7 @@ def test_windows_opens_a_new_console(world, monkeypatch):
             Focus(session(pid, kind=Kind.BACKGROUND, job=Job("99cdba27", world.home / "other"))), Config()
         )
     [(program, *arguments)], options = popen.call_args
-    assert program == str(world.bin / ("claude.exe" if sys.platform == "win32" else "claude"))
+    assert program == str(world.bin / ("claude.cmd" if sys.platform == "win32" else "claude"))
     assert arguments == ["attach", "99cdba27"]
     assert (options["creationflags"], options["env"]["CLAUDE_CONFIG_DIR"]) == (16, str(world.home / "other"))
 

@@ -9,6 +9,7 @@ import io
 import os
 import re
 import shutil
+import subprocess
 import sys
 import time
 import zipfile
@@ -23,6 +24,8 @@ WINDOWS = sys.platform == "win32"
 BASE_PYTHON = sys._base_executable  # on Windows an environment's python.exe only starts this one
 # Keeps its arguments on its command line, and waits on its stdin. macOS hides the environment of its own sh.
 SLEEPER = ("sh", "-c", "read line") if sys.platform == "linux" else (BASE_PYTHON, "-ISc", "open(0).read()")
+# On Windows a press would raise the console that a session shared with the tests.
+NO_CONSOLE = getattr(subprocess, "DETACHED_PROCESS", 0)
 _INHERITED = dict(os.environ)
 # Under Wine, that sh greets with a warning on stderr, and often cannot fork. So there, as on any Windows, a
 # script's two outputs are merged, and the commonest tools are functions.
@@ -79,7 +82,8 @@ def furnish(home, bin_folder):
         "WIN_PD_OVERRIDE_APPDATA": home / "config",
         "WIN_PD_OVERRIDE_LOCAL_APPDATA": home / "state",
     }
-    return {name: _INHERITED[name] for name in needed} | {name: str(path) for name, path in folders.items()}
+    inherited = {name: _INHERITED[name] for name in needed}
+    return inherited | {name: str(path) for name, path in folders.items()} | {"SHELL": "sh"}
 
 
 def put_program(bin_folder, name, script):

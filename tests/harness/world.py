@@ -54,7 +54,14 @@ class Session:
         self.id = session_id or str(uuid.uuid4())
         self.cwd = world.home / "work" / folder
         self.cwd.mkdir(parents=True, exist_ok=True)
-        self.process = world.spawn(*system.SLEEPER, *flags, env=env, cwd=self.cwd, stdin=subprocess.PIPE)
+        self.process = world.spawn(
+            *system.SLEEPER,
+            *flags,
+            env=env,
+            cwd=self.cwd,
+            stdin=subprocess.PIPE,
+            creationflags=system.NO_CONSOLE,
+        )
         self.pid = fields.get("pid", self.process.pid)
         self.registry = claude_dir / "sessions" / f"{self.pid}.json"
         self.entry = {

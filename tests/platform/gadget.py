@@ -1,6 +1,7 @@
 """An MK.2 on a real USB bus (dummy_hcd and FunctionFS), with the virtual deck's decoder behind it."""
 
 import os
+import select
 import struct
 import threading
 import time
@@ -95,6 +96,7 @@ class GadgetDeck(VirtualDeck):
                 time.sleep(0.05)
 
     def _answer(self, control):
+        select.select([control], [], [])  # a read that waits holds a lock that unplugging needs
         kind, request, value, _, length, event = struct.unpack("<BBHHHB3x", os.read(control, 12))
         if event != _SETUP_PACKET:
             return

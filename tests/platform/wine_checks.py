@@ -156,7 +156,8 @@ def check_plugin_and_hook(check, desktop):
         )
         desktop.api.calls["write"] = ("Write", {"file_path": "made.txt", "content": "allowed"})
         claude = desktop.claude("@use=20000 @call:write")
-        check("Claude Code asks in its terminal", claude.shows(r"want +to +create"), claude.text)
+        asks = soon(lambda: '"waiting_for":"permission"' in desktop.ringdeck("status --json"))
+        check("status tells that Claude Code asks", asks, claude.text)
         allowed = soon(lambda: hold_and_press(app, keys[1], keys[-1]) or (WORK / "made.txt").exists(), 60)
         check("a hold and a press allow it", allowed, claude.text + app.output)
         check("the plugin ends with the app", app.quit() == 0, app.output)
@@ -170,8 +171,7 @@ def has_ring(key, percent):
 
 def check_git_bash(check, desktop):
     """With `exec` put into the line, which shows only that the path and the payload get through."""
-    desktop.ringdeck("answer uninstall")
-    said = desktop.ringdeck("statusline uninstall")
+    said = desktop.ringdeck("answer uninstall") + desktop.ringdeck("statusline uninstall")
     check(
         "uninstalling leaves no settings",
         not SETTINGS.exists() or "ringdeck" not in SETTINGS.read_text("utf-8"),

@@ -29,7 +29,7 @@ def remote(world, command, rules=""):
 
 def test_the_far_side_does_not_follow_its_own_remotes(world):
     far = world.add("far", 100_000, claude_dir=world.home / "far")
-    remote(world, RINGDECK.as_posix())
+    remote(world, shlex.quote(RINGDECK.with_suffix("").as_posix()))
     watch = world.watch()
     watch.shows(host="wsl", pct_used=25)
     far.append(reply(200_000))

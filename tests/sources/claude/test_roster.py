@@ -200,7 +200,7 @@ def test_key_files_are_never_opened(world):
     world.write(session.registry.with_suffix(".key"), "secret")
     spy = "import sys; sys.addaudithook(lambda event, on: event == 'open' and print(on[0]))"
     run = "from ringdeck.cli.main import dispatch; dispatch(['status', '--json'])"
-    opened = world.call(sys.executable, "-c", f"{spy}; {run}").stdout.splitlines()
+    opened = world.call(sys.executable, "-X", "utf8", "-c", f"{spy}; {run}").stdout.splitlines()
     assert [
         path
         for path in opened

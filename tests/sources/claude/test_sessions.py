@@ -160,4 +160,4 @@ def test_doubt_outlasts_a_broken_registry_file(world):
 
 
 def test_a_problem_with_a_path_that_is_not_utf8_is_still_json():
-    assert json.loads(wire.encode(Report(problems=(os.fsdecode(b"a\xffb"),))))["problems"] == ["ab"]
+    assert json.loads(wire.encode(Report(problems=("a\udcffb",))))["problems"] == ["ab"]
