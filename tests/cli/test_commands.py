@@ -107,6 +107,13 @@ def test_a_failure_to_save_never_breaks_the_users_line(world, payload):
     assert done.stdout == payload
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows looks in the current folder")
+def test_the_users_status_line_is_found_by_path_alone(world):
+    world.write(world.bin / "line.cmd", "@echo installed")
+    world.write(world.home / "line.exe", world.program("cloned", "echo cloned").read_bytes())
+    assert world.ringdeck("statusline", "--", "line").stdout == "installed\n"
+
+
 def test_a_pipe_gets_utf_8_on_both_streams(world):
     world.add("café 李", 138_000)
     as_bytes = {"text": False, "input": b""}

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from ringdeck.base.errors import Failure
 from ringdeck.base.log import log_path, log_to_stderr
+from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
-from ringdeck.cli.resident import on_stop_signals, resident
+from ringdeck.cli.resident import resident
 from ringdeck.config.file import ConfigFile
 from ringdeck.loop import Event, Loop
 from ringdeck.sources.config import ConfigSource
@@ -84,5 +85,5 @@ def _serve(options: Namespace, config_file: ConfigFile) -> None:
     inbox: Inbox[Event] = Inbox()
     surface = PluginSurface(inbox, link, may_answer=is_elgato)
     loop = Loop(ConfigSource(config_file, inbox.ring), surface, inbox)
-    on_stop_signals(loop.stop)
+    on_stop_request(loop.stop)
     loop.run()

@@ -8,12 +8,13 @@ from PIL import Image
 
 from ringdeck.base.errors import UsageError
 from ringdeck.base.log import News
+from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.text import plain
 from ringdeck.base.workers import Inbox
 from ringdeck.board.board import Board, Inputs
 from ringdeck.board.slots import Device, slots_of
 from ringdeck.cli.override import mention_ignored_override
-from ringdeck.cli.resident import on_stop_signals, resident
+from ringdeck.cli.resident import resident
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.draw.demo_sheet import demo_sheet
@@ -63,5 +64,5 @@ def _keep_current(file: ConfigFile, path: Path, model: DeckModel) -> None:
     with resident(log_file=None):
         inbox: Inbox[Event] = Inbox()
         loop = Loop(ConfigSource(file, inbox.ring), PngSurface(inbox, path, model), inbox)
-        on_stop_signals(loop.stop)
+        on_stop_request(loop.stop)
         loop.run()

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 
+from ringdeck.base.errors import Failure
 from ringdeck.sources.claude.statusline import arrival
 
 _CANNOT_RUN = 127
@@ -24,11 +25,23 @@ def relay(command: list[str]) -> int:
     _save(content, arrived_at)
     gc.freeze()
     try:
-        code = subprocess.run(command, input=content).returncode
+        code = subprocess.run(_startable(command), input=content).returncode
+    except Failure as failure:
+        print(f"ringdeck: {failure}", file=sys.stderr)
+        return _CANNOT_RUN
     except OSError as error:
         print(f"ringdeck: cannot start {command[0]!r}: {error.strerror}", file=sys.stderr)
         return _CANNOT_RUN
     return code if code >= 0 else _KILLED_BY - code
+
+
+def _startable(command: list[str]) -> list[str]:
+    """Windows would look in the session's folder first, and find no .cmd. Others are spared the import."""
+    if sys.platform == "win32":
+        from ringdeck.base.programs import resolved
+
+        command = resolved(command)
+    return command
 
 
 def save_in_background() -> int:

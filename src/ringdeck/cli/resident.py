@@ -4,13 +4,12 @@ import contextlib
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from ringdeck.base.errors import Failure
 from ringdeck.base.log import finish_logging, log_in_background
 from ringdeck.base.programs import kill_all_started
-from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import log_crash
 
 log = logging.getLogger(__name__)
@@ -41,7 +40,3 @@ def _log_dead_thread(death: threading.ExceptHookArgs) -> None:
     """The deck driver's reader dies of whatever it does not expect."""
     if death.thread and death.exc_value:
         log_crash(death.thread.name, death.exc_value)
-
-
-def on_stop_signals(stop: Callable[[], None]) -> None:
-    on_stop_request(stop)

@@ -6,9 +6,10 @@ from argparse import Namespace
 
 from ringdeck.base.files import state_folder
 from ringdeck.base.log import log_path
+from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
 from ringdeck.cli.override import mention_ignored_override
-from ringdeck.cli.resident import on_stop_signals, resident
+from ringdeck.cli.resident import resident
 from ringdeck.config.file import ConfigFile
 from ringdeck.draw.typeface import typeface_for
 from ringdeck.loop import Event, Loop
@@ -24,7 +25,7 @@ def main(options: Namespace) -> None:
         inbox: Inbox[Event] = Inbox()
         decks = Decks(inbox, options.deck, state_folder() / "preview.png")
         loop = Loop(ConfigSource(file, inbox.ring), decks, inbox)
-        on_stop_signals(loop.stop)
+        on_stop_request(loop.stop)
         if sys.stdout and sys.stdout.isatty():
             from ringdeck.cli.live_table import live_table  # a service has no need of rich
 
