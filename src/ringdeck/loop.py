@@ -5,6 +5,7 @@ Its thread waits only on its inbox. Every file, process, device and log has a th
 
 import contextlib
 import logging
+import sys
 import time
 from collections.abc import Callable
 
@@ -26,8 +27,8 @@ from ringdeck.surfaces.surface import Frame, Surface
 
 log = logging.getLogger(__name__)
 
-# A stuck source wakes nobody, so the loop must look by itself.
-_LONGEST_WAIT = 1.0
+# What is stuck wakes nobody. And only on Linux is a signal sure to end the wait.
+_LONGEST_WAIT = 5.0 if sys.platform == "linux" else 1.0
 
 Event = Control | Failed
 

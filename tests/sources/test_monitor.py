@@ -213,7 +213,7 @@ def test_after_a_long_quiet_polling_alone_still_sees_everything(world, woken, di
     session = world.add("api", 100_000)
     session.tell_status_line(100_000, 25)
     seen = woken()
-    until(lambda: seen.monitor.folders[world.claude_dir]._poller._sentry.is_on_watch)
+    until(lambda: seen.monitor.folders[world.claude_dir]._poller._post.is_guarded)
     if what == "reply":
         session.append(reply(200_000))
         seen.shows(api=50)

@@ -9,6 +9,7 @@ import msgspec
 from ringdeck.base.deadline import unless_stuck
 from ringdeck.base.errors import UsageError
 from ringdeck.base.text import plain
+from ringdeck.cli.expendable import expendable
 from ringdeck.config.file import ConfigFile
 from ringdeck.gauge.ids import display_name
 from ringdeck.gauge.sizes import tokens_of_window
@@ -16,6 +17,7 @@ from ringdeck.model.reading import Reading, WindowSource
 from ringdeck.sources.claude.library import read_session
 
 
+@expendable
 def main(options: Namespace) -> None:
     transcript = Path(options.transcript) if options.transcript else None
     try:

@@ -17,6 +17,7 @@ from ringdeck.cli.checks.presses import check_presses
 from ringdeck.cli.checks.sessions import check_claude, check_sessions
 from ringdeck.cli.checks.statusline import check_statusline
 from ringdeck.cli.config import check as describe_config
+from ringdeck.cli.expendable import expendable
 from ringdeck.cli.table import console
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
@@ -25,6 +26,7 @@ from ringdeck.sources.monitor import Monitor
 _STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
 
 
+@expendable
 def main(options: Namespace) -> int:
     terminal = console()
     failed = False

@@ -9,6 +9,7 @@ from ringdeck.base.errors import Failure, UsageError
 from ringdeck.board.actions import Focus, Run
 from ringdeck.board.attention import most_in_need
 from ringdeck.board.names import Namer, labelled, names_in_status
+from ringdeck.cli.expendable import expendable
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.ssh import IS_FAR_SIDE, Errand
 from ringdeck.config.values import Config
@@ -22,6 +23,7 @@ from ringdeck.sources.monitor import Monitor
 log = logging.getLogger(__name__)
 
 
+@expendable
 def main(options: Namespace) -> None:
     if (errand := os.environ.get(IS_FAR_SIDE)) in (Errand.FOCUS, Errand.LOOK):
         print(_for_another_machine(options, Errand(errand)).line())

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from ringdeck.base.sentry import Post
+from ringdeck.base.watched import ChangeDetector
 from ringdeck.base.workers import Worker
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_POLL = 0.8
+_POLL = 0.4
 # An editor may empty the file, or rename it away, for a moment as it saves.
 _EMPTY_FOR = 2.0
 
@@ -38,8 +40,11 @@ class ConfigSource:
         self._wake = wake
         self._draws = draws
         self._due = math.inf
+        self._detector = ChangeDetector()
+        self._detector.watch([file.path])
         self.loaded = self._load(fallback=Loaded(Config()))
         self._worker = Worker("config", self._follow)
+        self._post = Post(self._worker.wake)
         self._worker.start()
 
     @property
@@ -53,9 +58,11 @@ class ConfigSource:
 
     def close(self) -> None:
         self._worker.stop()
+        self._post.take_back()
 
     def _follow(self) -> float:
         now = time.monotonic()
+        self._detector.has_changed(now)
         if self._file.changed():
             self._due = now + (_EMPTY_FOR if self._is_empty() else 0)
         elif self.loaded.error and self._due == math.inf:
@@ -65,7 +72,9 @@ class ConfigSource:
         if now >= self._due:
             self._due = math.inf
             self._publish(self._load(fallback=self.loaded))
-        return _POLL
+        stamps = self._detector.stamps
+        is_calm = self._detector.is_settled and self._due == math.inf and not self.loaded.error
+        return math.inf if is_calm and self._post.hand_over(lambda _: stamps.differ()) else _POLL
 
     def _is_empty(self) -> bool:
         try:

@@ -9,6 +9,7 @@ from typing import Self
 from ringdeck.config.ssh import IS_FAR_SIDE
 from ringdeck.config.values import Config, Remote
 from ringdeck.model.report import MAX_SESSIONS, Report
+from ringdeck.sources.claude.folders import own_claude_dir
 from ringdeck.sources.claude.local import ClaudeFolder
 from ringdeck.sources.claude.tidier import Tidier
 from ringdeck.sources.remote.link import Link
@@ -54,7 +55,7 @@ class Monitor:
         before = self._sources
         for folder in self.folders.values():
             folder.configure(config)
-        own = _own_claude_dir()
+        own = own_claude_dir()
         self.folders = {
             path: self.folders.get(path) or ClaudeFolder(path, config, self._wake, is_extra=path != own)
             for path in dict.fromkeys([own, *(extra.absolute() for extra in config.claude_dirs)])
@@ -66,7 +67,7 @@ class Monitor:
                 source.close()
 
     def report(self, now: float) -> Report:
-        """The same object while nothing changes. Call it when woken, and at least once a second."""
+        """The same object while nothing changes. Call it when woken, and every few seconds."""
         self._drop_aliases()
         self._tidier.offer({path: folder.view.roll for path, folder in self.folders.items()})
         parts = [source.report(now) for source in self._sources]
@@ -92,10 +93,6 @@ class Monitor:
                 if roll.real_path in seen:
                     self.folders.pop(path).close()
                 seen.add(roll.real_path)
-
-
-def _own_claude_dir() -> Path:
-    return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")).absolute()
 
 
 def _merged(parts: Sequence[Report]) -> Report:

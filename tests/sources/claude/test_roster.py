@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -11,6 +12,7 @@ from ringdeck.config.values import Config
 from ringdeck.model.problems import ProblemKind
 from ringdeck.sources.claude.local import ClaudeFolder
 from ringdeck.sources.claude.sessions import agents, listings
+from ringdeck.sources.claude.sessions.registry import Registry
 from tests.harness import system
 from tests.harness.records import record
 from tests.harness.world import until
@@ -242,3 +244,13 @@ def test_a_claude_that_hangs_floods_or_fails_leaves_the_registry(world, folder, 
     world.mend_claude(before="echo '[warn] node 18.1.0 is old'")
     until(lambda: not folder.report.problems)
     assert folder.pids == [session.pid]
+
+
+def test_a_registry_file_that_is_still_being_written_is_no_problem_and_an_old_broken_one_is(world):
+    registry = Registry(world.claude_dir)
+    world.write(registry.folder / "1.json", "")
+    os.utime(world.write(registry.folder / "2.json", ""), (1, 1))
+    registry.refresh(now=0)
+    assert [Path(problem.subject).name for problem in registry.problems] == ["2.json"]
+    registry.refresh(now=3)
+    assert len(registry.problems) == 2

@@ -28,18 +28,22 @@ def managed_files() -> list[Path]:
     return [MANAGED_SETTINGS, *(drop_ins / name for name in visible)]
 
 
+def own_claude_dir() -> Path:
+    """The config folder that `claude` would use here. It asks no disk."""
+    return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")).absolute()
+
+
 def claude_dirs(extra: Iterable[Path] = ()) -> list[Path]:
-    """The config folder that `claude` would use here, then the extra ones, each once."""
-    own = Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+    """Our own, then the extra ones, each once."""
     unique: dict[str, Path] = {}
-    for folder in (own, *extra):
+    for folder in (own_claude_dir(), *extra):
         unique.setdefault(os.path.realpath(folder), folder.absolute())
     return list(unique.values())
 
 
 def environment_for(claude_dir: Path) -> dict[str, str]:
     """For a `claude` that should use that folder. Naming even the default would move its .claude.json."""
-    if claude_dir == claude_dirs()[0]:
+    if claude_dir == own_claude_dir():
         return dict(os.environ)
     require_folder(claude_dir)
     return {**os.environ, "CLAUDE_CONFIG_DIR": str(claude_dir)}
@@ -47,7 +51,7 @@ def environment_for(claude_dir: Path) -> dict[str, str]:
 
 def require_folder(claude_dir: Path) -> None:
     """`claude` and `statusline install` would both create a mistyped one."""
-    if claude_dir != claude_dirs()[0] and not os.path.isdir(claude_dir):
+    if claude_dir != own_claude_dir() and not os.path.isdir(claude_dir):
         raise Failure(f"{claude_dir} in `claude_dirs` is not a folder")
 
 

@@ -72,7 +72,6 @@ class ClaudeFolder:
         self._ask_for_rebuild()
 
     def report(self, now: float) -> Report:
-        self._poller.check(now)
         return self.view.report
 
     def settle(self) -> None:

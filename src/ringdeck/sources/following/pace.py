@@ -2,8 +2,10 @@
 
 import math
 
+from ringdeck.base.sentry import ROUND_EVERY
+
 # Polling is the truth, since a network folder takes a watch and then says nothing.
-WITH_NOTIFICATIONS = 0.95
+WITH_NOTIFICATIONS = ROUND_EVERY
 WITHOUT_NOTIFICATIONS = 0.2
 _THOROUGH_AFTER = 1.75  # either pace makes that less than 2 s
 # A few notifications are served at once. A flood is served this often, in batches.
@@ -26,6 +28,9 @@ class Pace:
         if is_time := self.until_poll(now, is_notified) <= 0:
             self._polled_at = now
         return is_time
+
+    def note_poll(self, now: float) -> None:
+        self._polled_at = now
 
     def take_thorough(self, now: float) -> bool:
         if is_time := now >= self._thorough_at + _THOROUGH_AFTER:

@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ringdeck.base.sentry import Post
 from ringdeck.model.problems import Problem
 from ringdeck.sources.following.crew import PATIENCE, Crew
 from ringdeck.sources.following.follower import Follower, Visits
+from ringdeck.sources.following.lull import Lull
 from ringdeck.sources.following.notifier import Notifier
 from ringdeck.sources.following.pace import Pace
-from ringdeck.sources.following.sentry import Sentry
 
 log = logging.getLogger(__name__)
 
@@ -31,12 +32,13 @@ class Poller:
         self._by_name: dict[str, list[Visits]] = {}
         self._has_news = False
         self._pace = Pace()
-        self._sentry = Sentry(self._pace, wake, replaced_in)
+        self._replaced_in = replaced_in
+        self._post = Post(self._end_lull)
         if notifier:
             notifier.start(self._notice)
 
     def follow(self, followers: Iterable[Follower[Any]]) -> None:
-        self._sentry.stand_down()
+        self._post.take_back()
         before = self._visits
         self._visits = {follower: before.get(follower) or Visits(follower) for follower in followers}
         by_name = defaultdict(list)
@@ -80,8 +82,8 @@ class Poller:
         """Starts the looks that are due. Returns the seconds until it should be called again."""
         is_notified = self._notifier is not None and self._notifier.covers_all
         if not (is_notified and self._is_at_rest()):
-            self._sentry.stand_down()
-        if self._sentry.is_on_watch:
+            self._post.take_back()
+        if self._post.is_guarded:
             self.crew.relieve(now)
             return PATIENCE if self.crew.has_backlog else math.inf
         if is_poll := self._pace.take_poll(now, is_notified):
@@ -95,18 +97,18 @@ class Poller:
         if due or self._is_busy():
             return PATIENCE
         if is_notified and self._is_at_rest():
-            self._sentry.take_over(self._visits, now)
-        return math.inf if self._sentry.is_on_watch else self._pace.until_poll(now, is_notified)
-
-    def check(self, now: float) -> None:
-        """For the loop's thread, at least once a second."""
-        self._sentry.check(now)
+            self._post.hand_over(Lull(self._visits, self._pace, self._replaced_in).is_over)
+        return math.inf if self._post.is_guarded else self._pace.until_poll(now, is_notified)
 
     def close(self) -> None:
         self.crew.close()
-        self._sentry.close()
+        self._post.take_back()
         if self._notifier:
             self._notifier.close()
+
+    def _end_lull(self) -> None:
+        self._pace.poll_now()
+        self._wake()
 
     def _want_all(self, thorough: bool) -> None:
         for visits in self._visits.values():

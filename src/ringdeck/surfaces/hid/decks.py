@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ringdeck.base.errors import Failure
+from ringdeck.base.sentry import Post
 from ringdeck.base.workers import Inbox, Worker
 from ringdeck.board.slots import Device
 from ringdeck.config.values import Config
@@ -44,6 +45,7 @@ class Decks:
         self._preview.withdraw()
         self._worker = Worker("deck finder", self._look, last_step=self._let_go)
         self._finder = Finder(lambda plugged: Deck(plugged, inbox.post, on_change=self._worker.wake))
+        self._post = Post(self._worker.wake)
         self._worker.start()
 
     @property
@@ -69,6 +71,7 @@ class Decks:
     def close(self) -> None:
         deadline = time.monotonic() + _CLOSE_WITHIN
         self._worker.stop()
+        self._post.take_back()
         # Not left to the finder's thread, which may be the one that is stuck.
         for deck in self._open:
             deck.stop()
@@ -79,6 +82,7 @@ class Decks:
     def _look(self) -> float:
         if self._wish is None or self.failure:
             return math.inf
+        self._post.take_back()
         is_first_look = self._looked_at is None
         self._repaint_after_clock_jump()
         self._finder.refresh(self._wish, time.monotonic())
@@ -88,12 +92,23 @@ class Decks:
             self._inbox.ring()
         else:
             self._publish(problems)
-        return _LOOK_EVERY
+        is_calm = not problems and self._finder.has_all_it_wants
+        return math.inf if is_calm and self._post.hand_over(self._has_news) else _LOOK_EVERY
+
+    def _has_news(self, now: float) -> bool:
+        wall = time.time()
+        if self._has_clock_jumped(wall):
+            return True
+        self._looked_at = wall
+        return any(deck.loss() or deck.trouble(now) for deck in self._open)
+
+    def _has_clock_jumped(self, wall: float) -> bool:
+        """The monotonic clock may stand still during a suspend, but the wall clock does not."""
+        return self._looked_at is not None and abs(wall - self._looked_at) > _CLOCK_JUMP
 
     def _repaint_after_clock_jump(self) -> None:
-        """The monotonic clock may stand still during a suspend, but the wall clock does not."""
         now = time.time()
-        if self._looked_at is not None and abs(now - self._looked_at) > _CLOCK_JUMP:
+        if self._has_clock_jumped(now):
             log.debug("The clock has jumped, so the decks are painted again.")
             for deck in self._open:
                 deck.invalidate()

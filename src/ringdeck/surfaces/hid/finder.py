@@ -4,7 +4,6 @@ import contextlib
 import logging
 import math
 from collections.abc import Callable, Iterator
-from functools import cache
 
 from StreamDeck.Transport.Transport import TransportError
 
@@ -20,8 +19,6 @@ log = logging.getLogger(__name__)
 _SEARCH_EVERY = 1.0
 # After a refusal, since looking for Elgato's app lists every process; and when no known deck is missing.
 _SEARCH_SLOWLY_EVERY = 2.0
-
-_slots_of = cache(slots_of)  # an idle ringdeck asks every second
 
 
 class Finder:
@@ -57,13 +54,17 @@ class Finder:
         position = 1
         for plugged in row:
             if deck := self.open.get(plugged.serial):
-                slots = _slots_of(plugged.model, plugged.device_id, position)
+                slots = slots_of(plugged.model, plugged.device_id, position)
                 yield Device(plugged.device_id, slots, may_answer=True, generation=deck.generation)
             position += plugged.model.key_count
 
     def problems(self, now: float) -> Iterator[Problem]:
         yield from self._obstacles
         yield from filter(None, (deck.trouble(now) for deck in (self.open | self.closing).values()))
+
+    @property
+    def has_all_it_wants(self) -> bool:
+        return not self.closing and self._wish.is_met_by(self._open_in_order())
 
     @property
     def are_all_taken(self) -> bool:

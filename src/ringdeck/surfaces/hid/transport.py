@@ -12,8 +12,8 @@ from StreamDeck.Transport.Transport import Transport, TransportError
 
 from ringdeck.model.decks import ELGATO, MODELS, DeckModel
 
-# A press ends a read at once. This sets how often an idle reader wakes, and how long closing can take.
-_READ_TIMEOUT_MS = 1000
+# A press ends a read at once. This is how often an idle reader wakes, and how long `close` can linger.
+_READ_TIMEOUT_MS = 3000
 _BY_PRODUCT = {product: model for model in MODELS.values() for product in model.product_ids}
 
 
@@ -73,15 +73,23 @@ class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untype
             self._handle = None
         if handle is not None:
             self._on_close()
-            with self._reading:
-                handle.close()
+            if self._reading.locked():
+                threading.Thread(target=self._close_after_read, args=[handle], daemon=True).start()
+            else:
+                self._close_after_read(handle)
+
+    def _close_after_read(self, handle: Any) -> None:
+        """hidapi must not be closed during a read, and nothing can end one early."""
+        with self._reading:
+            handle.close()
 
     def read(self, length: int) -> bytes | None:
         with self._reading:
             # A signal fails a read just as unplugging does, but only once.
             for _ in range(2):
                 with contextlib.suppress(OSError):
-                    return bytes(self._open_handle().read(length, _READ_TIMEOUT_MS)) or None
+                    report = bytes(self._open_handle().read(length, _READ_TIMEOUT_MS))
+                    return report if report and self.is_open() else None
         raise TransportError("the deck stopped answering")
 
     def write(self, payload: bytes) -> int:

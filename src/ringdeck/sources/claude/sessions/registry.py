@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -68,6 +69,7 @@ class Registry:
         self._files: dict[str, Watched[Entry]] = {}
         self._entries: dict[str, Entry] = {}
         self._broken_since: dict[str, float] = {}
+        self._given_up: set[str] = set()
         self._error: str | None = None
 
     @property
@@ -84,7 +86,7 @@ class Registry:
 
     @property
     def problems(self) -> list[Problem]:
-        broken = (self._files[name] for name in self._broken_since if name not in self._entries)
+        broken = (self._files[name] for name in self._broken_since if name in self._given_up)
         problems = [Problem(ProblemKind.UNREADABLE, str(file.path), file.error or "") for file in broken]
         return [Problem(ProblemKind.UNREADABLE, str(self.folder), self._error)] if self._error else problems
 
@@ -93,9 +95,9 @@ class Registry:
         for name, file in self._files.items():
             if file.refresh():
                 self._take(name, file, now)
-        for name, since in self._broken_since.items():
-            if now - since > _TORN_FOR and name in self._entries:
-                del self._entries[name]
+        self._given_up = {name for name, since in self._broken_since.items() if now - since > _TORN_FOR}
+        for name in self._given_up:
+            self._entries.pop(name, None)
 
     def _relist(self, now: float) -> None:
         names: set[str] = set()
@@ -118,6 +120,13 @@ class Registry:
         if file.value:
             self._entries[name] = file.value
         if file.error:
-            self._broken_since.setdefault(name, now)
+            self._broken_since.setdefault(name, now - _age_of(file.path))
         else:
             self._broken_since.pop(name, None)
+
+
+def _age_of(path: Path) -> float:
+    try:
+        return max(0, time.time() - path.stat().st_mtime)
+    except OSError:
+        return 0
