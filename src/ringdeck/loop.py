@@ -28,7 +28,7 @@ from ringdeck.surfaces.surface import Frame, Surface
 log = logging.getLogger(__name__)
 
 # What is stuck wakes nobody. And only on Linux is a signal sure to end the wait.
-_LONGEST_WAIT = 5.0 if sys.platform == "linux" else 1.0
+_LONGEST_WAIT = 10.0 if sys.platform == "linux" else 1.0
 
 Event = Control | Failed
 
@@ -44,7 +44,7 @@ class Loop:
         self._easel = Easel()
         self._news = News()
         self._stopping = False
-        bundled()  # the one file that this thread reads, and so before it starts
+        bundled()  # read before the loop starts
         surface.configure(self._loaded.config)
 
     def stop(self) -> None:

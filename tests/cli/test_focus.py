@@ -36,7 +36,9 @@ def test_a_name_outranks_the_start_of_an_id_and_may_start_with_a_dash(world, pre
     dashed = world.add("-x")
     world.ringdeck("focus", "face")
     world.ringdeck("focus", "--", "-x")
-    assert pressed() == [face.pid, dashed.pid]
+    like_a_command = world.add("statusline")
+    world.ringdeck("focus", "--", "statusline")
+    assert pressed() == [face.pid, dashed.pid, like_a_command.pid]
 
 
 def test_with_no_word_it_goes_to_who_most_needs_you(world, pressed):

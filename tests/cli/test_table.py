@@ -14,10 +14,10 @@ from tests.harness.values import session
 NOW = 1_800_000_000
 
 
-def rows(report, most_rows=None):
-    console = Console(width=200)
+def rows(report, most_rows=None, width=200):
+    console = Console(width=width)
     with console.capture() as printed:
-        console.print(table_of(report, Config(), Namer(), Clock(NOW), most_rows))
+        console.print(table_of(report, Config(), Namer(), Clock(NOW), (width, most_rows)))
     return [re.sub(" +", " ", line).strip() for line in printed.get().splitlines()]
 
 
@@ -38,6 +38,12 @@ def test_plan_usage_is_under_it_even_with_no_session():
     assert (
         rows(Report(usage=(fresh, older)))[1] == "Plan usage of /b: 7 d 31%, resets in 1d 1h · seen 30m ago"
     )
+
+
+def test_a_narrow_terminal_keeps_the_name_the_cause_and_the_percentage():
+    report = Report((session(1, "shop-fix-login-redirect", finished_at=NOW - 720),))
+    assert rows(report, width=80)[1] == "shop-fix-login-redirect idle done 12m 35% 138k / 400k Opus 5.6"
+    assert rows(report, width=50)[1] == "shop-fix-login-redirect idle done 12m 35%"
 
 
 def test_rows_beyond_the_terminal_are_counted():

@@ -11,10 +11,12 @@ import pytest
 from ringdeck.config.values import Config
 from ringdeck.model.notes import Note
 from ringdeck.model.problems import ProblemKind
-from ringdeck.sources.claude.sessions import listings
+from ringdeck.sources.claude.sessions import listings, processes
 from ringdeck.sources.claude.tracker import Tracker
+from ringdeck.sources.claude.transcript.index import ProjectIndex
 from ringdeck.sources.following import crew, follower, pace, watches
 from ringdeck.sources.monitor import Monitor
+from ringdeck.sources.remote import link
 from tests.harness import system
 from tests.harness.records import lines, reply
 from tests.harness.values import config
@@ -300,3 +302,33 @@ def test_plan_usage_is_reported_and_a_window_goes_when_its_reset_passes(world, w
     assert world.status()["usage"][0]["five_hour"] == {"pct_used": 42, "resets_at": resets_at}
     monkeypatch.setattr(time, "time", lambda: resets_at + 1)
     until(lambda: seen.report.usage[0].five_hour is None)
+
+
+def test_clear_drops_the_number_while_the_search_for_the_new_transcript_still_runs(world, woken, monkeypatch):
+    session = world.add("api", 100_000)
+    seen = woken()
+    seen.shows(api=25)
+    monkeypatch.setattr(ProjectIndex, "has_looked_for", lambda *_: False)
+    session.register(sessionId=str(uuid.uuid4()))
+    seen.shows(api=None)
+
+
+def test_a_process_that_could_not_be_read_once_is_asked_about_again(world, woken, monkeypatch):
+    session = world.add("api", 100_000)
+    with monkeypatch.context() as failing:
+        failing.setattr(processes, "registered_birth", lambda *_, **__: None)
+        seen = woken()
+        assert seen.report.sessions == ()
+    session.register(status="busy")
+    seen.shows(api=25)
+
+
+def test_a_link_goes_stale_as_soon_as_this_machine_wakes_from_a_suspend(world, woken, monkeypatch):
+    status = world.write(world.home / "status", '{"schema": 1, "problems": [], "sessions": []}\n')
+    command = f"cat {status.as_posix()}; sleep 600"
+    monkeypatch.setattr(link, "SILENCE", 600)
+    seen = woken(config(f'[[remote]]\nhost = "far"\nvia = ["env"]\ncommand = "{command}"'))
+    assert seen.report.problems == ()
+    clock = time.time
+    monkeypatch.setattr(time, "time", lambda: clock() + 3600)
+    assert until(lambda: seen.report.problems)[0].kind is ProblemKind.LINK_DOWN

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from pathlib import Path
 from typing import Generic, NamedTuple, Self, TypeVar
 
@@ -15,9 +16,7 @@ Stamp = tuple[int, int, int, int]
 # File times are coarse: a second write this soon after the first can leave the same stamp.
 SETTLED_AFTER = 1.0
 
-
-def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+stamp_of: Callable[[os.stat_result], Stamp] = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 class Watched(Generic[T]):

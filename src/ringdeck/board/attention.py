@@ -56,7 +56,7 @@ def by_need(sessions: Iterable[Session], config: Config) -> list[Session]:
 
 
 def most_in_need(sessions: Iterable[Session], config: Config) -> Session | None:
-    """Of those that would have a key. None if nobody needs you."""
+    """Of those that would have a key. Only a board knows which finished turns you have seen."""
     shown = (session for session in sessions if not config.settings_for(session).hide)
     return next(
         (session for session in by_need(shown, config) if alert_of(session, config) is not None), None

@@ -51,7 +51,9 @@ class Placement:
         return len(self.seats.pages) > 1
 
     def arrange(self, devices: Sequence[Device], lineup: Lineup, config: Config) -> None:
-        by_position = {slot.position: slot.id for slot in _seats_of(devices)}
+        seats = _seats_of(devices)
+        by_position = {slot.position: slot.id for slot in seats if slot.position}
+        assert len(by_position) == len(seats), "each seat needs a position of its own"
         rules = [rule for rule in config.rules if rule.settings.position and not rule.settings.hide]
         self._vacancies = {
             by_position[rule.settings.position]: Vacant(_label(rule))
@@ -63,7 +65,7 @@ class Placement:
         self._buttons = {key: settings for key, settings in buttons.items() if key.position in by_position}
         wanted: dict[Owner, SlotId | None] = {key: by_position[key.position] for key in self._buttons}
         for key, occupant in lineup.occupants.items():
-            wanted[key] = by_position.get(occupant.settings.position)
+            wanted[key] = by_position.get(occupant.settings.position or 0)
         self.seats.assign(wanted, list(by_position.values()), self._vacancies)
 
         alerts = {key: occupant.alert for key, occupant in lineup.occupants.items()}

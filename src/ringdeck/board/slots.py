@@ -31,8 +31,9 @@ class SlotId(Struct, frozen=True):
 class Slot(Struct, frozen=True):
     id: SlotId
     size: tuple[int, int]  # in pixels
-    role: Role = Role.SEAT
-    position: int | None = None  # of a seat: the number that a rule pins it by, counted from 1
+    role: Role
+    # The number that a rule pins it by, from 1. Every seat has one, which no other of the surface has.
+    position: int | None = None
 
 
 class Device(Struct, frozen=True):

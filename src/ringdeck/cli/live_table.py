@@ -41,9 +41,10 @@ class _LiveTable:
             return rest
         began = time.thread_time()
         clock = Clock(time.time())
-        rows = max(1, self._live.console.height - _ROWS_FOR_FOOTER)
+        width, height = self._live.console.size
+        size = width, max(1, height - _ROWS_FOR_FOOTER)
         self._live.start()
-        self._live.update(table_of(*self._newest, self._namer, clock, rows), refresh=True)
+        self._live.update(table_of(*self._newest, self._namer, clock, size), refresh=True)
         self._rests_until = time.monotonic() + min(
             _LONGEST_REST, _REST_PER_WORK * (time.thread_time() - began)
         )

@@ -105,7 +105,9 @@ def dispatch(arguments: list[str]) -> int:
 
         argcomplete.autocomplete(root)
     # What follows `statusline --` is the user's own command, and not ours to parse.
-    cut = arguments.index("--") if "statusline" in arguments and "--" in arguments else len(arguments)
+    cut = arguments.index("--") if "--" in arguments else len(arguments)
+    if "statusline" not in arguments[:cut]:
+        cut = len(arguments)
     options = root.parse_args(arguments[:cut])
     options.config = getattr(options, "config", None)
     options.user_command = arguments[cut + 1 :]

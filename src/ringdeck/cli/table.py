@@ -19,7 +19,19 @@ from ringdeck.model.usage import Usage
 
 _BAR = 10
 _UNWRAPPED = 10_000
-_HEADINGS = ("session", "state", "", "", "used", "tokens", "model", "source")
+_HEADINGS = {
+    "session": "session",
+    "state": "state",
+    "why": "",
+    "bar": "",
+    "used": "used",
+    "tokens": "tokens",
+    "model": "model",
+    "source": "source",
+}
+# The first to go in a narrow terminal comes first.
+_DISPENSABLE = ("source", "bar", "model", "tokens")
+_GAP = 2
 _TONES = {Tone.CALM: "green", Tone.AMBER: "yellow", Tone.RED: "red", Tone.GUESS: "dim", None: "dim"}
 _STATES = {State.WAITING: "bold blue", State.ERROR: "red", State.WORKING: "cyan"}
 
@@ -30,24 +42,31 @@ def console() -> Console:
 
 
 def print_table(report: Report, config: Config) -> None:
-    console().print(table_of(report, config, Namer(), Clock(time.time())))
+    terminal = console()
+    terminal.print(table_of(report, config, Namer(), Clock(time.time()), (terminal.width, None)))
 
 
 def table_of(
-    report: Report, config: Config, namer: Namer, clock: Clock, most_rows: int | None = None
+    report: Report, config: Config, namer: Namer, clock: Clock, size: tuple[int, int | None]
 ) -> Group:
+    """`size` is the terminal's width, and the most rows to show."""
+    width, most_rows = size
     names = names_in_status(report.sessions, config, namer)
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    for heading in _HEADINGS:
-        is_number = heading in ("used", "tokens")
-        table.add_column(heading, justify="right" if is_number else "left", no_wrap=heading != "session")
-    notes: dict[str, list[str]] = {}
     shown = report.sessions[:most_rows]
+    rows = [_cells(session, names[session.key], config, clock) for session in shown]
+    columns = _columns_that_fit(rows, width)
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for column in columns:
+        is_number = column in ("used", "tokens")
+        table.add_column(
+            _HEADINGS[column], justify="right" if is_number else "left", no_wrap=column != "session"
+        )
+    for row in rows:
+        table.add_row(*(row[column] for column in columns))
+    notes: dict[str, list[str]] = {}
     for session in shown:
-        name = names[session.key]
-        table.add_row(Text(plain(name), "bold", overflow="fold"), *_cells(session, config, clock))
         if session.reading.note:
-            notes.setdefault(session.reading.note, []).append(name)
+            notes.setdefault(session.reading.note, []).append(names[session.key])
     footer = [f"and {len(report.sessions) - len(shown)} more"] if len(shown) < len(report.sessions) else []
     footer += [f"{', '.join(noted)} – {note}" for note, noted in notes.items()]
     return Group(
@@ -57,22 +76,35 @@ def table_of(
     )
 
 
-def _cells(session: Session, config: Config, clock: Clock) -> list[Text]:
+def _columns_that_fit(rows: Sequence[dict[str, Text]], width: int) -> list[str]:
+    widths = {
+        column: max([len(heading), *(row[column].cell_len for row in rows)])
+        for column, heading in _HEADINGS.items()
+    }
+    widths = {column: needed for column, needed in widths.items() if needed}
+    for column in _DISPENSABLE:
+        if sum(widths.values()) + _GAP * (len(widths) - 1) > width:
+            widths.pop(column, None)
+    return list(widths)
+
+
+def _cells(session: Session, name: str, config: Config, clock: Clock) -> dict[str, Text]:
     ring = describe.ring_of(session, config)
     detail = describe.detail_of(session)
     filled = (ring.fill * _BAR + 50) // 100
     bar = "█" * filled + "░" * (_BAR - filled) if ring.is_measured else "·" * _BAR
     unmeasured = "?" if ring.tone is Tone.GUESS else "–"
     style = _STATES.get(session.state, "")
-    return [
-        Text("stale" if session.stale else session.state, style),
-        Text(describe.caption_of(session, describe.state_of(session, config), clock), style),
-        Text(bar, _TONES[ring.tone]),
-        Text(f"{ring.text}%" if ring.is_measured else unmeasured, _TONES[ring.tone]),
-        Text(detail.tokens),
-        Text(plain(detail.model)),
-        Text(session.reading.window_source, "dim"),
-    ]
+    return {
+        "session": Text(plain(name), "bold", overflow="fold"),
+        "state": Text("stale" if session.stale else session.state, style),
+        "why": Text(describe.caption_of(session, describe.state_of(session, config), clock), style),
+        "bar": Text(bar, _TONES[ring.tone]),
+        "used": Text(f"{ring.text}%" if ring.is_measured else unmeasured, _TONES[ring.tone]),
+        "tokens": Text(detail.tokens),
+        "model": Text(plain(detail.model)),
+        "source": Text(session.reading.window_source, "dim"),
+    }
 
 
 def _usage_lines(usages: Sequence[Usage], clock: Clock) -> Iterator[str]:

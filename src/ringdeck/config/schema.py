@@ -17,6 +17,7 @@ class Setting(Struct, frozen=True):
 
 Settings = Mapping[str, Setting]
 _Percent = Annotated[float, Meta(ge=1, le=100)]
+_VIA = Setting(Command, 'a list of arguments, such as ["docker", "exec", "dev"]')
 _COMMAND = Setting(Command, 'a list of arguments, such as ["code", "."]')
 
 TEXT = Setting(str, "text in quotes")
@@ -42,7 +43,7 @@ KEY: Settings = {
     "show": Setting(Literal["next", "usage"], '"next" or "usage"'),
     "claude_dir": TEXT,
 }
-REMOTE: Settings = {"host": TEXT, "via": _COMMAND, "command": TEXT}
+REMOTE: Settings = {"host": TEXT, "via": _VIA, "command": TEXT}
 ANY: Settings = {**TOP, **KEY, **REMOTE}
 
 _PLACES = (

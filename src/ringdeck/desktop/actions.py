@@ -25,13 +25,16 @@ _room = threading.BoundedSemaphore(MOST_IN_FLIGHT)
 
 
 def start(action: Focus | Run, config: Config, on_failure: Callable[[Failed], None]) -> None:
-    """Never waits. `on_failure` is called from another thread, with a cause that is fit for the log."""
+    """Never waits. `on_failure` is called from any thread, with a cause that is fit for the log."""
 
     def work() -> None:
         if cause := _attempt(action, config):
             on_failure(Failed(action, cause))
 
-    threading.Thread(target=work, name="press", daemon=True).start()
+    try:
+        threading.Thread(target=work, name="press", daemon=True).start()
+    except RuntimeError:
+        on_failure(Failed(action, "the system has no thread to spare"))
 
 
 def _attempt(action: Focus | Run, config: Config) -> str | None:

@@ -37,7 +37,7 @@ class ProblemKind(Enum):
     # The board and the config.
     NO_SESSIONS = "{cause}. `ringdeck preview --demo` shows what the keys look like."
     NO_PAGER = "Some sessions have no key, and with every key pinned there is no pager."
-    BEYOND_THE_KEYS = "The button at position {subject} has no key: there are {cause}."
+    BEYOND_THE_KEYS = "The button at position {subject} is on none of the {cause} keys that are there now."
     BROKEN_CONFIG = "Keeping the old config. {cause}"
     NOT_LISTENING = "Cannot listen for permission requests: {cause}."
 

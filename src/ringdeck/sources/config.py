@@ -1,4 +1,4 @@
-"""The config file and the font that it names, followed as they are edited."""
+"""The config file, followed as it is edited. Its font is read with it, and held in memory."""
 
 import logging
 import math

@@ -45,7 +45,11 @@ class Monitor:
 
     @property
     def _sources(self) -> list[Source]:
-        return [*self.folders.values(), *self.links.values()]
+        return [*self._local_sources, *self.links.values()]
+
+    @property
+    def _local_sources(self) -> list[Source]:
+        return list(self.folders.values())
 
     def configure(self, config: Config) -> None:
         """Sources that the new config still names carry on undisturbed."""
@@ -79,7 +83,7 @@ class Monitor:
 
     def settled(self, *, remotes: bool = True) -> Report:
         """For a command that runs once: the report when each source has answered, or has failed to."""
-        for source in self._sources if remotes else self.folders.values():
+        for source in self._sources if remotes else self._local_sources:
             source.settle()
         self.report(time.monotonic())
         self._tidier.settle()

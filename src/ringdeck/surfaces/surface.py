@@ -44,4 +44,7 @@ class Surface(Protocol):
         """By device id. Only the newest counts, and a device or slot that has gone since is skipped."""
 
     def close(self) -> None:
-        """Clears what it shows, since a frozen ring is a lie. It gives up on a stuck device within 2 s."""
+        """Clears what could pass for live, which a file that the user asked for does not.
+
+        It gives up on a stuck device within 2 s.
+        """

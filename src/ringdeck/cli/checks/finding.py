@@ -16,4 +16,5 @@ class Finding(Struct, frozen=True):
 def who_is(session: Session) -> str:
     if session.host:
         return f"{session.name} @{session.host}"
-    return f"{session.name} ({session.reading.session_id[:8]}, pid {session.pid or 'none'})"
+    marks = session.branch, session.reading.session_id[:8], f"pid {session.pid or 'none'}"
+    return f"{session.name} ({', '.join(filter(None, marks))})"

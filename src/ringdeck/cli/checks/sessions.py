@@ -127,7 +127,9 @@ def _compare_routes(who: str, evidence: Evidence, calibrated: Table | None, show
         )
         return Finding("FAIL", f"{text}: the two routes disagree", fix)
     if shown.window_source is WindowSource.DEFAULT and shown.tokens_used is not None:
-        return Finding("warn", text, shown.note)
+        return Finding(
+            "warn", text, f"{shown.note} Once the status line is installed, the next reply settles it."
+        )
     return Finding("ok", text)
 
 

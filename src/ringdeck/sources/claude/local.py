@@ -16,7 +16,6 @@ from ringdeck.config.values import Config
 from ringdeck.model.notes import Note
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.report import MAX_SESSIONS, Report
-from ringdeck.sources.claude.followed import FollowedSessions
 from ringdeck.sources.claude.followers import (
     Calibrated,
     CalibrationFollower,
@@ -25,6 +24,7 @@ from ringdeck.sources.claude.followers import (
     UsageFollower,
 )
 from ringdeck.sources.claude.sessions.roster import Roll, Roster
+from ringdeck.sources.claude.shown import ShownSessions
 from ringdeck.sources.claude.statusline.store import snapshot_folder
 from ringdeck.sources.claude.transcript.index import ProjectIndex
 from ringdeck.sources.following.follower import Follower
@@ -63,7 +63,7 @@ class ClaudeFolder:
         self._calibration = CalibrationFollower()
         self._projects = FolderTime(self._index.root)
         self._usage = UsageFollower(path)
-        self._sessions = FollowedSessions(path, self._index, self._poller)
+        self._sessions = ShownSessions(path, self._index, self._poller)
         self._poller.follow(self._common_followers)
         self._worker.start()
 
@@ -95,15 +95,17 @@ class ClaudeFolder:
         return [self._roster, self._calibration, self._usage, self._projects]
 
     def _step(self) -> float:
-        now = time.monotonic()
+        try:
+            return self._keep_up(time.monotonic())
+        except Exception as error:
+            self._publish(self._crashed(error))
+            raise
+
+    def _keep_up(self, now: float) -> float:
         has_news = self._poller.take_news(now) | self._index.take_news()
         is_asked = self._rebuilds_asked > self.view.rebuilds_asked
         if has_news or self._sessions.is_in_flux or is_asked:
-            try:
-                self._publish(self._rebuild(now))
-            except Exception as error:
-                self._publish(self._crashed(error))
-                raise
+            self._publish(self._rebuild(now))
         pause = min(self._index.step(now), self._poller.step(now))
         return min(pause, _WHILE_IN_FLUX) if self._sessions.is_in_flux else pause
 
@@ -127,7 +129,7 @@ class ClaudeFolder:
         report = Report(
             sessions=tuple(each.session for each in tracked),
             problems=(*problems, *(problem for each in tracked for problem in each.problems)),
-            usage=self._usage.value or (),
+            usage=() if self._usage in troubles else self._usage.value or (),
             has_listed=self.view.report.has_listed or (is_complete and roll is self._roster.value),
         )
         return FolderView(

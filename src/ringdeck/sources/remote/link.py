@@ -97,11 +97,14 @@ class Link:
         assert process.stdout
         output = Output(process.stdout.fileno())
         ended_at = None
+        wall = time.time()
         while not (output.is_closed or self._is_closed):
             yield from output.lines(_LOOK_EVERY)
             now = time.monotonic()
-            if now - self._heard_at > SILENCE:
+            # The monotonic clock may stand still while this machine is suspended.
+            if max(now - self._heard_at, time.time() - wall) > SILENCE:
                 raise Failure(_SILENT)
+            wall = time.time()
             # Not `poll`: once it is reaped, what it has left behind cannot be ended with it.
             if ended_at is None and birth_of(process.pid) is None:
                 ended_at = now

@@ -110,12 +110,14 @@ class Deck:
 
     def _clear_and_close(self) -> None:
         """A frozen ring is a lie."""
-        if self._frame:
-            with contextlib.suppress(TransportError):
-                self._display.show(Frame({}, self._frame.brightness))
-        self._driver.close()
-        self.is_closed = True
-        self._on_change()
+        try:
+            if self._frame:
+                with contextlib.suppress(TransportError):
+                    self._display.show(Frame({}, self._frame.brightness))
+        finally:
+            self._driver.close()
+            self.is_closed = True
+            self._on_change()
 
 
 def _driver_for(plugged: Plugged, transport: HidDevice, controls: Controls) -> Any:

@@ -126,6 +126,8 @@ class Finder:
             if refusal := self._open_one(plugged):
                 refusals.append(refusal)
             elif self._wish.is_for_any_one:
+                if len({deck.serial for deck in candidates}) > 1:
+                    log.info('There is another deck. `deck = "all"` in the config takes them all.')
                 return []
         return refusals
 

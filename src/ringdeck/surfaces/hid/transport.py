@@ -13,7 +13,7 @@ from StreamDeck.Transport.Transport import Transport, TransportError
 from ringdeck.model.decks import ELGATO, MODELS, DeckModel
 
 # A press ends a read at once. This is how often an idle reader wakes, and how long `close` can linger.
-_READ_TIMEOUT_MS = 3000
+_READ_TIMEOUT_MS = 4000
 _BY_PRODUCT = {product: model for model in MODELS.values() for product in model.product_ids}
 
 

@@ -5,22 +5,18 @@ shows one coming or going, and the registry keeps the admitted ones current. It 
 so it never removes one that still has its process and its registry file.
 """
 
-import math
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from msgspec import Struct
 
-from ringdeck.base.processes import birth_of
 from ringdeck.model.problems import Problem
 from ringdeck.sources.claude.sessions.lister import Lister
 from ringdeck.sources.claude.sessions.listings import Listings
-from ringdeck.sources.claude.sessions.liveness import registered_birth
+from ringdeck.sources.claude.sessions.processes import Processes
 from ringdeck.sources.claude.sessions.registry import Entry, Registry
 from ringdeck.sources.following.follower import Follower
-
-_CHECK_PROCESSES = 0.9  # seconds
 
 
 class Roll(Struct, frozen=True, kw_only=True):
@@ -45,7 +41,7 @@ class Roster(Follower[Roll]):
         super().__init__(str(claude_dir))
         self._claude_dir = claude_dir
         self._registry = Registry(claude_dir)
-        self._processes = _Processes()
+        self._processes = Processes()
         self._listings = Listings(Lister(claude_dir, is_extra, lambda: stir(self)))
         self._admitted: set[int | None] = set()
 
@@ -64,8 +60,7 @@ class Roster(Follower[Roll]):
         return super().look(now, thorough)
 
     def is_due(self, now: float) -> bool:
-        if now > self._processes.checked_at + _CHECK_PROCESSES:
-            self._processes.glance(now)
+        self._processes.glance(now)
         return self._listings.is_due(now) or not self._registry.is_sound or self._processes.any_has_ended
 
     def read(self, now: float) -> Roll:
@@ -94,47 +89,6 @@ class Roster(Follower[Roll]):
             has_listed=listings.has_listed,
             listed_at=listings.listed_at,
         )
-
-
-class _Processes:
-    """Which entries still have the process that they were written for."""
-
-    def __init__(self) -> None:
-        self.checked_at = -math.inf
-        self.any_has_ended = False  # since the last `alive`
-        self._signs_of_life: list[bytes] = []
-        self._births: dict[tuple[int, object], str | None] = {}
-
-    def check(self, now: float) -> None:
-        self.checked_at = now
-        for key, birth in list(self._births.items()):
-            if birth and birth != birth_of(key[0]):
-                self._births[key] = None
-                self.any_has_ended = True
-
-    def glance(self, now: float) -> None:
-        """A tenth of the cost of `check` where there is a /proc. A zombie has no root folder."""
-        self.checked_at = now
-        if not all(os.access(path, os.F_OK) for path in self._signs_of_life):
-            self.check(now)
-
-    def alive(self, on_file: list[Entry], listed: list[Entry]) -> tuple[list[Entry], list[Entry]]:
-        """A listed job that has no process yet counts too."""
-        known = self._births
-        self._births = {}
-        self.any_has_ended = False
-
-        def lives(entry: Entry, is_listed: bool) -> bool:
-            if entry.pid is None:
-                return True
-            key = (entry.pid, (entry.proc_start, entry.started_at, is_listed))
-            self._births[key] = known[key] if key in known else registered_birth(entry, listed=is_listed)
-            return self._births[key] is not None
-
-        running = [entry for entry in on_file if lives(entry, is_listed=False)]
-        unregistered = [row for row in listed if lives(row, is_listed=True)]
-        self._signs_of_life = [b"/proc/%d/root" % pid for (pid, _), birth in self._births.items() if birth]
-        return running, unregistered
 
 
 def by_age(entry: Entry) -> tuple[float, int]:

@@ -13,7 +13,7 @@ from ringdeck.sources.claude.transcript.projects import Projects
 
 # For a transcript that turns up in an unexpected folder. A new folder, or a move, is seen at once.
 _WHILE_ANY_IS_MISSING = 3.8
-_WHEN_ALL_ARE_FOUND = 30.0
+_WHEN_ALL_ARE_FOUND = 60.0
 _STUCK_AFTER = 0.25
 _MOST_STUCK = 16
 

@@ -19,7 +19,7 @@ HOLD_FOR_JOB = 8.0
 _KEEPS_ITS_TURN = 0.5
 
 
-class FollowedSessions:
+class ShownSessions:
     def __init__(self, claude_dir: Path, index: ProjectIndex, poller: Poller) -> None:
         self._claude_dir = claude_dir
         self._index = index
@@ -52,7 +52,8 @@ class FollowedSessions:
         for follower in self._on_roll.values():
             entry = follower.entry
             name = transcript_name(entry.session_id)
-            if calibrated is None or not self._index.has_looked_for(name):
+            # A search can be slow, and one that has a number must not keep it through /clear meanwhile.
+            if calibrated is None or not (follower.given or self._index.has_looked_for(name)):
                 continue
             shared = entry.is_interactive and users[entry.session_id] > 1
             given = Given(entry, shared, self._index.known_folders(name), config, calibrated.table)
