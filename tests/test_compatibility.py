@@ -126,7 +126,8 @@ def test_the_status_line_that_it_installed_still_saves_and_comes_out_whole(world
     backup = restore("settings.json.ringdeck-backup", world.claude_dir).read_bytes()
     line = json.loads(settings.read_text())["statusLine"]["command"]
     line = line.replace("/opt/bin/ringdeck", f"'{RINGDECK.as_posix()}'")
-    assert world.call("sh", "-c", line, input=world.add("api").payload(100_000, 25)).stdout == "mine\n"
+    shown = world.call("sh", "-c", line, input=world.add("api").payload(100_000, 25)).stdout
+    assert shown.rpartition("problems.html\n\n")[2] == "mine\n"  # under Wine, Git's sh starts with a warning
     assert world.status()["sessions"][0]["window_source"] == "statusline"
     world.ringdeck("statusline", "uninstall")
     assert settings.read_bytes() == backup

@@ -14,7 +14,7 @@ def examples(language, pages=PAGES):
     return [
         block
         for page in pages
-        for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+        for block in re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     ]
 
 

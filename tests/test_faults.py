@@ -66,7 +66,7 @@ def test_the_reader_dies(world, scene):
     scene.deck.move(14, down=False)
     until(lambda: scene.run.log.count("Drawing on") == 2)
     scene.deck.press(0)
-    until(lambda: "focus" in scene.run.log)
+    until(lambda: "api: " in scene.run.log)
     assert scene.carries_on()
 
 

@@ -151,6 +151,6 @@ def test_run_keeps_a_log_that_doctor_names_and_that_holds_no_title(world):
     until(lambda: shows(deck, 0, describe.CANNOT_FOCUS))
     run.stop()
     log = world.state / "run.log"
-    assert "Pressed" in log.read_text()
-    assert "private" not in log.read_text() + run.log
+    assert "Pressed" in log.read_text("utf-8")
+    assert "private" not in log.read_text("utf-8") + run.log
     assert str(log) in world.ringdeck("doctor").stdout

@@ -1,4 +1,5 @@
 import contextlib
+import io
 import json
 import os
 import signal
@@ -11,15 +12,22 @@ from PIL import Image
 
 from tests.harness.pixels import arc
 from tests.harness.records import reply
+from tests.harness.system import patiently
 from tests.harness.world import REPOSITORY, RINGDECK, until
 
 needs_a_pty = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminal devices")
 
 
+def heed_ctrl_c():
+    """Tests that a script runs in the background would pass its deafness on."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def on_a_terminal(world, *arguments, until_seen=None, **env):
     controller, tty = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), tty)
     process = world.spawn(
-        RINGDECK, *arguments, env={"TERM": "xterm", **env}, stdin=tty, stdout=tty, stderr=tty
+        RINGDECK, *arguments, env={"TERM": "xterm", **env}, preexec_fn=heed_ctrl_c, **streams
     )
     os.close(tty)
     screen = b""
@@ -58,7 +66,7 @@ def test_preview_draws_the_sessions_and_watch_keeps_it_current(world):
     session, png = world.add("api", 100_000), world.home / "new/deck.png"
 
     def first_key():
-        return arc(Image.open(png).crop((14, 14, 110, 110)))
+        return arc(Image.open(io.BytesIO(patiently(png.read_bytes))).crop((14, 14, 110, 110)))
 
     assert world.ringdeck("preview", "--model", "XL", "-o", png).stdout == f"{png}\n"
     assert first_key() == ("green", 25)

@@ -1,5 +1,6 @@
 """`ringdeck run`, through the real driver, down to the pixels that a deck decodes."""
 
+import io
 import signal
 import sys
 import time
@@ -13,6 +14,7 @@ from ringdeck.model.decks import MODELS as KNOWN_MODELS
 from ringdeck.surfaces.hid.access import UDEV_RULE
 from tests.harness.pixels import arc, has_arc, hue_of, is_black, ring_samples, shows
 from tests.harness.records import HAIKU, reply
+from tests.harness.system import patiently
 from tests.harness.virtual_deck import MODELS
 from tests.harness.world import REPOSITORY, until
 
@@ -68,7 +70,9 @@ def test_without_a_deck_a_png_is_kept_until_one_is_plugged_in(world):
     session, run, png = world.add("api", 100_000), world.start("run"), world.state / "preview.png"
 
     def first_key():
-        return png.exists() and arc(Image.open(png).crop((14, 14, 86, 86)))
+        return png.exists() and arc(
+            patiently(lambda: Image.open(io.BytesIO(png.read_bytes()))).crop((14, 14, 86, 86))
+        )
 
     until(lambda: str(png) in run.log and first_key() == ("green", 25))
     session.append(reply(200_000))

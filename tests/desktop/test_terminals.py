@@ -304,6 +304,7 @@ def test_a_window_that_windows_refuses_to_raise_is_raised_with_the_foregrounds_i
     ("app", "ways"),
     [("/System/Applications/Terminal.app", ["Terminal.app", "its app"]), ("/A B.app", ["its app"])],
 )
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX user name for a process")
 def test_on_macos_a_process_that_hides_its_environment_is_placed_by_its_app(
     world, monkeypatch, refusal, app, ways
 ):

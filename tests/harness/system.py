@@ -74,6 +74,7 @@ def furnish(home, bin_folder):
     needed = ("COMSPEC", "PATHEXT", "SYSTEMDRIVE", "SYSTEMROOT", "USERNAME", "WINDIR")
     folders = {
         "USERPROFILE": home,
+        "SHELL": _program_path(bin_folder, "sh"),
         "APPDATA": home / "config",
         "LOCALAPPDATA": home / "state",
         "TEMP": home / "temp",
@@ -83,7 +84,7 @@ def furnish(home, bin_folder):
         "WIN_PD_OVERRIDE_LOCAL_APPDATA": home / "state",
     }
     inherited = {name: _INHERITED[name] for name in needed}
-    return inherited | {name: str(path) for name, path in folders.items()} | {"SHELL": "sh"}
+    return inherited | {name: str(path) for name, path in folders.items()}
 
 
 def put_program(bin_folder, name, script):

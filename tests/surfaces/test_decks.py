@@ -18,6 +18,7 @@ from ringdeck.surfaces.hid import decks as decks_module
 from ringdeck.surfaces.hid import finder, transport
 from ringdeck.surfaces.hid.decks import Decks
 from ringdeck.surfaces.surface import Frame
+from tests.harness.system import patiently
 from tests.harness.virtual_deck import MODELS
 from tests.harness.world import until
 
@@ -354,7 +355,7 @@ def test_without_a_deck_a_png_of_the_last_model_is_kept_and_then_blanked(world, 
     png = world.home / "preview.png"
 
     def first_key():
-        return png.exists() and Image.open(io.BytesIO(png.read_bytes())).getpixel((30, 30))
+        return png.exists() and Image.open(io.BytesIO(patiently(png.read_bytes))).getpixel((30, 30))
 
     rig = start()
     assert [(len(device.slots), device.may_answer) for device in rig.surface.devices] == [(15, False)]

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from ringdeck.config.values import Config
@@ -43,6 +45,7 @@ def test_switches_are_read_from_the_real_process_and_files(world, env, flags, se
     assert totals() == [total]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Claude Code shares no local settings there")
 def test_the_nearest_settings_file_wins(world):
     session = world.add("repo/api", 50_000)
     (session.cwd.parent / ".git").mkdir()
@@ -59,6 +62,7 @@ def test_the_nearest_settings_file_wins(world):
         assert totals() == [500_000 + step]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Claude Code shares no local settings there")
 def test_a_worktree_takes_the_main_trees_local_settings(world):
     session = world.add("tree", 50_000)
     world.write(session.cwd / ".git", f"gitdir: {world.home}/repo/.git/worktrees/tree\n")

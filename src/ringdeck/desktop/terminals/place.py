@@ -106,7 +106,7 @@ def users_processes(is_wanted: Callable[[Process], bool]) -> list[Process]:
         if is_wanted(process) and _shares_our_home(process.pid):
             try:
                 found.append((candidate.create_time(), process))
-            except psutil.Error:
+            except (psutil.Error, OSError):
                 continue
     return [process for _, process in sorted(found, key=lambda pair: (pair[0], pair[1].pid), reverse=True)]
 

@@ -25,9 +25,12 @@ class DeckTaken(Failure):
 
 
 def elgato_app_runs() -> bool:
-    return any(
-        process.info["name"] in ("Stream Deck", "StreamDeck.exe") for process in psutil.process_iter(["name"])
-    )
+    for process in psutil.process_iter():
+        # On Windows, a process that is starting or ending can fail with any OSError.
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.name() in ("Stream Deck", "StreamDeck.exe"):
+                return True
+    return False
 
 
 def held_by_elgato(deck: Plugged) -> Problem:
