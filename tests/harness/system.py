@@ -4,6 +4,7 @@ Stand-in programs are shell scripts everywhere. On Windows each is an .exe that 
 of Git for Windows.
 """
 
+import ctypes
 import functools
 import io
 import os
@@ -21,6 +22,7 @@ import psutil
 from ringdeck.base.programs import find_program
 
 WINDOWS = sys.platform == "win32"
+WINE = WINDOWS and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 BASE_PYTHON = sys._base_executable  # on Windows an environment's python.exe only starts this one
 # Keeps its arguments on its command line, and waits on its stdin. macOS hides the environment of its own sh.
 SLEEPER = ("sh", "-c", "read line") if sys.platform == "linux" else (BASE_PYTHON, "-ISc", "open(0).read()")

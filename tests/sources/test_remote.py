@@ -9,9 +9,11 @@ import pytest
 from ringdeck.model.report import Report
 from ringdeck.sources.remote import wire
 from tests.harness.records import reply
+from tests.harness.system import WINE
 from tests.harness.values import session
 from tests.harness.world import RINGDECK, until
 
+needs_fork = pytest.mark.skipif(WINE, reason="under Wine, sh cannot start a program and then go on")
 ROW = json.loads(wire.encode(Report((session(1, "far"),))))["sessions"][0]
 
 
@@ -27,6 +29,7 @@ def remote(world, command, rules=""):
     )
 
 
+@needs_fork
 def test_the_far_side_does_not_follow_its_own_remotes(world):
     far = world.add("far", 100_000, claude_dir=world.home / "far")
     remote(world, shlex.quote(RINGDECK.with_suffix("").as_posix()))
@@ -84,7 +87,7 @@ def test_a_silent_link_holds_up_no_local_session(world):
 @pytest.mark.parametrize(
     ("command", "words"),
     [
-        ("/nowhere/ringdeck", "ringdeck is not found there"),
+        pytest.param("/nowhere/ringdeck", "ringdeck is not found there", marks=needs_fork),
         ("echo 'Permission denied' >&2; exit 255", "Permission denied"),
         (f"echo '{status_line(schema=2)}'; sleep 60", "schema 2"),
     ],
