@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 
-ROUND_EVERY = 0.95
+ROUND_EVERY = 0.99
 _GUARDS = 2
 
 HasNews = Callable[[float], bool]

@@ -11,8 +11,8 @@ from ringdeck.model.report import MAX_SESSIONS, Report
 class Source(Protocol):
     """Does its waiting on threads of its own, and calls the `wake` that it was made with when it has news.
 
-    `ClaudeFolder` and `Link` are the two that exist. A new one is a package beside theirs, which the
-    Monitor makes and lists. Only `settle` may wait: the others, and the constructor, run on the loop's thread.
+    `ClaudeFolder` and `Link` are the two that exist. A new one is a package beside theirs, which
+    the Monitor makes and lists. Only `settle` may wait: all else runs on the loop's thread.
     """
 
     def report(self, now: float) -> Report:

@@ -16,7 +16,7 @@ from ringdeck.model.problems import Problem, ProblemKind
 
 T = TypeVar("T")
 
-# A slow path is asked every 1.9 s, and a stuck sentry shows within 1.1 s. That makes 5 s at the worst.
+# A slow path is asked every 2 s, and a stuck sentry shows within 1 s. With this, that is under 5 s.
 _SILENT_AFTER = 1.8
 # A first read can have much to do, and no old number stands while it lasts.
 _FIRST_SILENT_AFTER = 3.5

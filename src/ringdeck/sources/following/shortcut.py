@@ -8,6 +8,7 @@ from ringdeck.base.watched import SETTLED_AFTER, Stamp, Stamps, stamp_of
 
 # Some file systems do not keep a folder's time, so now and then the files are asked all the same.
 _USES = 30
+_USES_WHILE_NEW = 1
 
 
 class Shortcut:
@@ -15,16 +16,20 @@ class Shortcut:
         """The files in `replaced_in` are never written in place."""
         self._stamps = stamps
         self._replaced_in = os.fsencode(replaced_in)
-        self._fewer = stamps
+        self._fewer: Stamps | None = None
+        self._has_just_changed = False  # so a folder may have been too new to stand in for its files
         self._uses_left = 0
 
     def differ(self) -> bool:
         self._uses_left -= 1
-        if self._uses_left >= 0 and not self._fewer.differ():
+        has_changed = self._fewer is None or self._fewer.differ()
+        if self._uses_left >= 0 and not has_changed:
             return False
-        # Folders first, so that a file that comes in between shows one way or the other.
-        self._fewer = self._by_folders()
-        self._uses_left = _USES
+        if has_changed or self._has_just_changed:
+            # Folders first, so that a file that comes in between shows one way or the other.
+            self._fewer = self._by_folders()
+        self._has_just_changed = has_changed
+        self._uses_left = _USES_WHILE_NEW if has_changed else _USES
         return self._stamps.differ()
 
     def _by_folders(self) -> Stamps:
