@@ -21,7 +21,7 @@ lint: $(VENV)/.lint
 system-test: $(VENV)/.test
 	$(BIN)/pytest -q -m system
 
-# These two need Linux, npm, tmux, iproute2, git and jq. CLAUDE_VERSION=2.1.400 tries another release.
+# These two need them too. CLAUDE_VERSION=2.1.400 tries another release.
 conformance: $(VENV)/.test
 	$(BIN)/python -m tests.conformance.sealed $(BIN)/pytest -q -n 3 -m conformance $(ARGS)
 
@@ -39,9 +39,9 @@ floors: $(FLOORS)/.test
 platform-test: $(VENV)/.test
 	$(BIN)/python -m tests.platform $(ARGS)
 
-# The README's pictures, which are also the tests' reference sheets.
+# The manual's pictures. One is also the tests' reference sheet.
 pictures: $(VENV)/.test
-	for model in mk2 plus neo; do $(BIN)/ringdeck preview --demo --model $$model -o assets/$$model.png; done
+	$(BIN)/python -m tests.pictures
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -14,9 +14,13 @@ from tests.conformance import model_api
 from tests.harness.records import OPUS
 from tests.harness.world import until
 
-# Both are read on import, before a test's world replaces the environment.
+# These are read on import, before a test's world replaces the environment.
 CLAUDE = os.environ.get("SEALED_CLAUDE")
-_TOOLS = {name: shutil.which(name) for name in ("tmux", "git", "bash", "touch", "ps", "jq")}
+OLDER_CLAUDE = os.environ.get("SEALED_OLDER_CLAUDE")
+_TOOLS = {
+    name: shutil.which(name)
+    for name in ("tmux", "git", "bash", "touch", "ps", "jq", "bwrap", "socat", "curl")
+}
 _ORACLE = {"type": "command", "command": 'printf "%s\\n" "$(cat)" >> "$HOME/oracle-$CLAUDE_PID"'}
 
 

@@ -14,6 +14,8 @@ from pathlib import Path
 from ringdeck.gauge.table import built_in
 
 CACHE = Path(sys.prefix) / "claude-code"
+# Its sandbox still waits for an answer about the network, which is a kind of waiting of its own.
+OLDER = "2.1.290"
 
 
 def install(version):
@@ -35,6 +37,7 @@ def install(version):
 
 if __name__ == "__main__":
     os.environ["SEALED_CLAUDE"] = str(install(os.environ.get("CLAUDE_VERSION") or built_in().verified_on))
+    os.environ["SEALED_OLDER_CLAUDE"] = str(install(OLDER))
     as_user = ["--user", "--map-root-user"] if os.geteuid() else []
     # The shell stays as process 1, to reap the orphans.
     inside = ["sh", "-c", 'ip link set lo up && "$@"; exit $?', "sh", *sys.argv[1:]]

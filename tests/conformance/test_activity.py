@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.conformance.lab import OLDER_CLAUDE
 from tests.harness.world import until
 
 pytestmark = pytest.mark.conformance
@@ -58,3 +59,15 @@ def test_only_a_completed_turn_is_finished(lab):
     claude.sees("lab @slow=30")
     claude.key("Escape")
     assert finished_at() is None
+
+
+def test_a_sandboxed_command_that_wants_the_network_waits_for_something_else(lab):
+    (lab.world.bin / "claude").unlink()
+    (lab.world.bin / "claude").symlink_to(OLDER_CLAUDE)
+    lab.prepare(lab.world.claude_dir, sandbox={"enabled": True, "enableWeakerNestedSandbox": True})
+    # The sandbox asks before it looks the name up, and is never told yes.
+    lab.api.calls["fetch"] = ("Bash", {"command": "curl http://shop.test"})
+    watch = lab.world.watch()
+    claude = lab.start("--allowedTools", "Bash")
+    claude.say("@call:fetch")
+    watch.shows(state="waiting", waiting_for="other")

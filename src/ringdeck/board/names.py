@@ -48,7 +48,8 @@ class Namer:
 
     def name(self, labels: Iterable[tuple[Session, str | None]]) -> dict[SessionKey, Name]:
         """Each session with its rule's label, oldest first."""
-        sessions, names = {}, {}
+        sessions = {}
+        names = {}
         for session, label in labels:
             sessions[session.key] = session
             names[session.key] = Name(labelled(session, label))
