@@ -31,3 +31,16 @@ def test_the_python_hook_reminds_once_a_quarter(world):
         world.call(sys.executable, "-c", hook, input=event, env={"TMPDIR": str(world.home)}) for _ in range(2)
     ]
     assert [("NOTES.md" in one.stdout, one.stderr) for one in said] == [(True, ""), (False, "")]
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {"", *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert target.suffix != ".md" or anchor in anchors_in(target), f"{name}#{anchor}"
