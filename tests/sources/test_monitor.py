@@ -195,6 +195,7 @@ def test_a_hung_session_costs_no_other_its_clear_and_no_new_one_its_key(world, w
     hung = world.add("hung", 100_000)
     other = world.add("other", 40_000)
     seen = woken()
+    seen.shows(hung=25, other=10)
     disk.hang(hung.transcript.parent)
     other.register(sessionId=str(uuid.uuid4()))
     other.append(reply(80_000))
@@ -240,6 +241,7 @@ def test_stuck_threads_are_capped_and_another_config_folder_goes_on(
     hung = [world.add(f"hung{number}", 100_000) for number in range(12)]
     other = world.add("other", 40_000, claude_dir=world.home / "second")
     seen = woken(config('claude_dirs = ["~/second"]'))
+    seen.shows(other=10, **{session.cwd.name: 25 for session in hung})
     disk.hang(*(session.cwd for session in hung))
     seen.shows(**{session.cwd.name: "stale" for session in hung})
     other.append(reply(80_000))

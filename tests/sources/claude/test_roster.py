@@ -10,6 +10,7 @@ import pytest
 
 from ringdeck.config.values import Config
 from ringdeck.model.problems import ProblemKind
+from ringdeck.sources.claude import shown
 from ringdeck.sources.claude.local import ClaudeFolder
 from ringdeck.sources.claude.sessions import agents, listings
 from ringdeck.sources.claude.sessions.registry import Registry
@@ -175,7 +176,8 @@ def test_a_session_that_says_where_it_went_is_held_until_that_job_comes(world, f
     assert folder.published[-2] == [old.pid]
 
 
-def test_a_job_that_comes_before_its_session_has_ended_waits_for_that(world, folder):
+def test_a_job_that_comes_before_its_session_has_ended_waits_for_that(world, folder, monkeypatch):
+    monkeypatch.setattr(shown, "HOLD_FOR_JOB", 600)
     old = world.add("a", 138_000)
     folder.settled()
     world.write(world.claude_dir / "jobs/0a1b2c3d/state.json", {"movedFromSessionId": old.id})
