@@ -55,7 +55,9 @@ def test_a_hung_session_goes_stale_and_recovers_while_the_other_keys_go_on(world
 
     mounts.hang(folder_of(hung, which))
     until(lambda: arc(deck.keys[0]) == (None, 0))
-    assert (run.stop(), watch.stop()) == (0, 0)
+    # Both at once: Linux keeps whichever waits behind the other's look-up until that one has ended.
+    watch.process.terminate()
+    assert (run.stop(), watch.process.wait(30)) == (0, 0)
     assert "Traceback" not in run.log
 
 
