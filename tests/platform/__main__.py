@@ -11,8 +11,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from tests.packaging import build_wheel
 from tests.platform import kernel, wine
+from tests.platform.supplies import CACHE
 
 RIGS = {"wine": wine.run, "kernel": kernel.run}
 
@@ -22,10 +25,19 @@ def main(chosen=None, *arguments):
         return __doc__
     if sys.platform != "linux" or os.geteuid():
         return "The rigs need Debian on amd64, and root."
+    try:
+        # A second run would join the first one's Wine server, and lose it when the first ends.
+        with FileLock(CACHE / "lock", timeout=0):
+            return run([chosen] if chosen else RIGS, arguments)
+    except Timeout:
+        return f"Another run is using {CACHE}."
+
+
+def run(names, arguments):
     failed = False
     with tempfile.TemporaryDirectory() as folder:
         wheel = build_wheel(Path(folder))
-        for name in [chosen] if chosen else RIGS:
+        for name in names:
             start = time.monotonic()
             passed = RIGS[name](wheel, *arguments)
             print(

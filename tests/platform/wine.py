@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import threading
 
 from ringdeck.gauge.table import built_in
 from tests.platform import supplies
@@ -22,6 +23,7 @@ HOME = DRIVE / "users" / USER
 PYTHON = HOME / "env/Scripts/python.exe"
 RINGDECK = PYTHON.with_name("ringdeck.exe")
 SHELL_FOLDER = r"C:\git\Library\usr\bin"
+LONGEST_RUN = "40m"
 _WINE = {
     "PATH": "/usr/bin",
     "USER": USER,
@@ -84,9 +86,10 @@ def _claude(folder, version):
 
 
 def _sealed(*arguments):
+    limit = ["timeout", "--verbose", "--foreground", "--signal=KILL", LONGEST_RUN]
     namespaces = ["unshare", "--net", "--pid", "--mount-proc", "--fork", "--kill-child"]
     inside = [sys.executable, "-m", "tests.platform.wine", *arguments]
-    return subprocess.run([*namespaces, "sh", "-ec", _SEAL, ROOT, CACHE, *inside], input=b"")
+    return subprocess.run([*limit, *namespaces, "sh", "-ec", _SEAL, ROOT, CACHE, *inside], input=b"")
 
 
 # All that follows runs inside the seal.
@@ -103,9 +106,15 @@ def as_windows(path):
 
 def _boot():
     no_downloads = {"WINEDLLOVERRIDES": "mscoree=;mshtml="}  # of Mono and Gecko
-    call(
-        *in_chroot("sh", "-c", "(wineserver -p; wineboot -i) > /dev/null 2>&1", cwd=PREFIX, env=no_downloads)
-    )
+    script = "wineserver -p > /dev/null; wineboot -i > /dev/null 2>&1"
+    call(*in_chroot("sh", "-ec", script, cwd=PREFIX, env=no_downloads))
+
+
+def _end_with_the_server():
+    """Windows programs that have lost it can wait for ever."""
+    subprocess.run(in_chroot("wineserver", "-w", cwd=PREFIX))
+    print("\nWine's server has ended, so this run shows nothing about ringdeck.", flush=True)
+    os._exit(1)
 
 
 def _shut_down():
@@ -139,6 +148,7 @@ def _test(wheel_name, *arguments):
     from tests.platform import wine_checks
 
     _boot()
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
     shutil.rmtree(DRIVE / "Temp", ignore_errors=True)
     _pip_install("--force-reinstall", "--no-deps", as_windows(DRIVE / wheel_name))
     if arguments == ("--checks",):
