@@ -2,6 +2,7 @@
 
 import io
 import logging
+import threading
 import time
 
 import psutil
@@ -372,3 +373,23 @@ def test_without_a_deck_a_png_of_the_last_model_is_kept_and_then_blanked(world, 
     until(lambda: first_key() == BLACK)
     keeping = f"Keeping a preview current at {png}"
     assert caplog.messages == [keeping, "Drawing on Stream Deck Mini A.", keeping]
+
+
+def test_a_search_that_outlasts_the_close_starts_no_new_preview(start, caplog, monkeypatch):
+    rig = start()
+    searching, closed = threading.Event(), threading.Event()
+
+    def slow_search():
+        searching.set()
+        closed.wait()
+        return []
+
+    monkeypatch.setattr(decks_module, "_CLOSE_WITHIN", 0.05)
+    monkeypatch.setattr(finder, "plugged_decks", slow_search)
+    until(searching.is_set)
+    caplog.set_level(logging.INFO, "ringdeck")
+    caplog.clear()
+    rig.surface.close()
+    closed.set()
+    rig.surface._worker.join(30)
+    assert caplog.messages == []

@@ -52,6 +52,10 @@ class PngSurface:
         self._wanted = {}
         self.devices = (Device(_DEVICE_ID, slots_of(model, _DEVICE_ID), generation=next(_generations)),)
 
+    def blank(self) -> None:
+        self._wanted = {}
+        self._writer.wake()
+
     def withdraw(self) -> None:
         """Takes the device away, and blanks the file if anything was drawn there."""
         self.devices = ()

@@ -75,7 +75,7 @@ class Decks:
         # Not left to the finder's thread, which may be the one that is stuck.
         for deck in self._open:
             deck.stop()
-        self._preview.withdraw()
+        self._preview.blank()  # a look that is under way would offer a withdrawn one again
         self._preview.close()
         self._worker.join(deadline - time.monotonic())
 
