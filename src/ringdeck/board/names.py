@@ -31,9 +31,11 @@ class Name(Struct, frozen=True):
 
 def labelled(session: Session, label: str | None) -> str:
     """In one pass, so that a branch named `{title}` stays that."""
+    if not label:
+        return session.name
     folder = re.split(r"[/\\]", (session.cwd or "").rstrip("/\\"))[-1]
     values = {"folder": folder, "branch": session.branch, "name": session.name, "title": session.title}
-    return _PLACEHOLDER.sub(lambda match: values[match[1]] or "", label or "").strip() or session.name
+    return _PLACEHOLDER.sub(lambda match: values[match[1]] or "", label).strip() or session.name
 
 
 def without_placeholders(label: str | None) -> str:

@@ -8,9 +8,11 @@ from ringdeck.base.sentry import ROUND_EVERY
 WITH_NOTIFICATIONS = ROUND_EVERY
 WITHOUT_NOTIFICATIONS = 0.2
 _THOROUGH_AFTER = 1.75  # either pace makes that less than 2 s
-# A few notifications are served at once. A flood is served this often, in batches.
-_FLOOD_PACE = 0.05
-_BURST = 10
+# After each turn the board goes over every session, so a flood is served in batches. Each look is paid
+# for with a rest, but only once the credit is spent: a few notifications are served at once.
+_REST_PER_LOOK = 0.05
+_LONGEST_REST = WITHOUT_NOTIFICATIONS
+_CREDIT = 2.0
 
 
 class Pace:
@@ -37,9 +39,10 @@ class Pace:
             self._thorough_at = now
         return is_time
 
-    def take_turn(self, now: float) -> bool:
+    def take_turn(self, now: float, looks: int) -> bool:
         if is_time := now >= self._next_turn:
-            self._next_turn = max(self._next_turn, now - _BURST * _FLOOD_PACE) + _FLOOD_PACE
+            rest = min(_LONGEST_REST, looks * _REST_PER_LOOK)
+            self._next_turn = max(self._next_turn, now - _CREDIT) + rest
         return is_time
 
     def poll_now(self) -> None:

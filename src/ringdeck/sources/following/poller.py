@@ -32,6 +32,7 @@ class Poller:
         self._by_name: dict[str, list[Visits]] = {}
         self._has_news = False
         self._pace = Pace()
+        self._is_resting = False  # in a flood, when the next step comes soon by itself
         self._replaced_in = replaced_in
         self._post = Post(self._end_lull)
         if notifier:
@@ -80,6 +81,7 @@ class Poller:
 
     def step(self, now: float) -> float:
         """Starts the looks that are due. Returns the seconds until it should be called again."""
+        self._is_resting = False
         is_notified = self._notifier is not None and self._notifier.covers_all
         if not (is_notified and self._is_at_rest()):
             self._post.take_back()
@@ -89,7 +91,8 @@ class Poller:
         if is_poll := self._pace.take_poll(now, is_notified):
             self._want_all(thorough=self._pace.take_thorough(now))
         due = [visits for visits in self._visits.values() if visits.wanted and visits.queued_at is None]
-        if due and (is_poll or self._pace.take_turn(now)):
+        self._is_resting = bool(due) and not (is_poll or self._pace.take_turn(now, len(due)))
+        if due and not self._is_resting:
             for visits in due:
                 visits.queued_at = now
             self.crew.submit(*[partial(self._look, visits) for visits in due])
@@ -134,4 +137,5 @@ class Poller:
         for visits in named if names else self._visits.values():
             if not visits.wanted:
                 visits.wanted = True
-                self._wake()
+                if not self._is_resting:
+                    self._wake()
