@@ -7,11 +7,23 @@ import time
 
 from tests.bench.idle import idle
 from tests.bench.resident import latency, memory, soak, terminal
+from tests.bench.setbacks import hung, unnotified
 from tests.bench.short import first_reading, first_status, startup
 
 PARTS = {
     part.__name__: part
-    for part in (startup, first_reading, first_status, latency, terminal, memory, idle, soak)
+    for part in (
+        startup,
+        first_reading,
+        first_status,
+        latency,
+        unnotified,
+        hung,
+        terminal,
+        memory,
+        idle,
+        soak,
+    )
 }
 
 print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores")
@@ -20,6 +32,6 @@ missed = 0
 for name in sys.argv[1:] or PARTS:
     for what, figure, budget, holds in PARTS[name]():
         missed += not holds
-        print(f"{'ok' if holds else 'MISSED':<7}{what:<34}{figure:<58}{budget}", flush=True)
+        print(f"{'ok' if holds else 'MISSED':<7}{what:<38}{figure:<58}{budget}", flush=True)
 print(f"{missed} missed, in {time.monotonic() - began:.0f} s")
 sys.exit(bool(missed))
