@@ -40,7 +40,7 @@ class ConfigSource:
         self._wake = wake
         self._draws = draws
         self._due = math.inf
-        self._detector = ChangeDetector()
+        self._detector = ChangeDetector()  # for the sentry, which must read nothing
         self._detector.watch([file.path])
         self.loaded = self._load(fallback=Loaded(Config()))
         self._worker = Worker("config", self._follow)
@@ -63,11 +63,10 @@ class ConfigSource:
     def _follow(self) -> float:
         now = time.monotonic()
         self._detector.has_changed(now)
-        if self._file.changed():
-            self._due = now + (_EMPTY_FOR if self._is_empty() else 0)
-        elif self.loaded.error and self._due == math.inf:
-            # The cause may lie outside the file, in a font that is not there yet.
+        # The cause of an error may lie outside the file, in a font that is not there yet.
+        if tries_again := self.loaded.error and self._due == math.inf:
             self._file = ConfigFile(str(self._file.path) if self._file.is_named else None)
+        if tries_again or self._file.changed():
             self._due = now + (_EMPTY_FOR if self._is_empty() else 0)
         if now >= self._due:
             self._due = math.inf

@@ -41,8 +41,6 @@ class Monitor:
         for source in self._sources:
             source.close()
 
-    __del__ = close  # the sources' threads would poll for ever
-
     @property
     def _sources(self) -> list[Source]:
         return [*self._local_sources, *self.links.values()]

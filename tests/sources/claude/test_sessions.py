@@ -2,6 +2,7 @@ import json
 import os
 import time
 import uuid
+import weakref
 
 import pytest
 
@@ -18,6 +19,7 @@ from tests.harness.world import until
 class Watcher:
     def __init__(self, config=None):
         self.monitor = Monitor(config or Config())
+        weakref.finalize(self, self.monitor.close)
         self.monitor.settled()
 
     @property

@@ -9,7 +9,8 @@ from tests.harness.records import OPUS
 
 
 def totals():
-    return [one.reading.tokens_total for one in Monitor(Config()).settled().sessions]
+    with Monitor(Config()) as monitor:
+        return [one.reading.tokens_total for one in monitor.settled().sessions]
 
 
 def window(tokens):
