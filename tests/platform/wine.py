@@ -21,7 +21,7 @@ PREFIX = CACHE / "wine/prefix"
 DRIVE = PREFIX / "drive_c"
 HOME = DRIVE / "users" / USER
 PYTHON = HOME / "env/Scripts/python.exe"
-RINGDECK = PYTHON.with_name("ringdeck.exe")
+RINGDECK = HOME / ".local/bin/ringdeck.exe"
 SHELL_FOLDER = r"C:\git\Library\usr\bin"
 LONGEST_RUN = "40m"
 _WINE = {
@@ -48,7 +48,7 @@ def run(wheel, *arguments):
     cached("wine/claude", _claude, built_in().verified_on)
     # pip reads markers for the system that it runs on, so it would leave out what only Windows needs.
     for_tests = [line.partition(";")[0] for line in PROJECT["optional-dependencies"]["test"]] + ["colorama"]
-    cached("wine/wheels", supplies.wheels, PROJECT["dependencies"] + for_tests, "win_amd64")
+    cached("wine/wheels", supplies.wheels, [*PROJECT["dependencies"], *for_tests, "uv"], "win_amd64")
     recipes = [path.read_text() for path in sorted(CACHE.glob("wine/*.recipe")) if path.stem != "prefix"]
     cached("wine/prefix", lambda *_: _sealed("prepare").check_returncode(), *recipes)
     shutil.copy(wheel, DRIVE)
@@ -126,6 +126,13 @@ def _pip_install(*arguments):
     call(*in_chroot("wine", PYTHON, "-m", "pip", "install", "-qq", "--no-index", *arguments))
 
 
+def _uv_install(wheel):
+    """As the README says. uv has launchers of its own, and puts the command outside its environment."""
+    offline = ["--no-index", "--find-links", r"C:\wheels", "--python", r"C:\python\python.exe"]
+    install = ["tool", "install", "-q", "--force", "--reinstall", "--compile-bytecode", *offline, wheel]
+    call(*in_chroot("wine", PYTHON.with_name("uv.exe"), *install))
+
+
 def _prepare():
     _boot()
     call(
@@ -150,7 +157,9 @@ def _test(wheel_name, *arguments):
     _boot()
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     shutil.rmtree(DRIVE / "Temp", ignore_errors=True)
-    _pip_install("--force-reinstall", "--no-deps", as_windows(DRIVE / wheel_name))
+    wheel = as_windows(DRIVE / wheel_name)
+    _pip_install("--force-reinstall", "--no-deps", wheel)
+    _uv_install(wheel)
     if arguments == ("--checks",):
         return wine_checks.run()
     supplies.copy_from_clone(HOME / "ringdeck")
