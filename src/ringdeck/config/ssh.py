@@ -7,6 +7,8 @@ from ringdeck.config.values import Remote
 
 # Set on the far side, so that two machines that list each other do not connect for ever. It holds the Errand.
 IS_FAR_SIDE = "RINGDECK_FAR_SIDE"
+# BatchMode does not reach a jump host, which would otherwise ask in a dialog.
+NO_DIALOGS = {"SSH_ASKPASS_REQUIRE": "never"}
 _WATCH = " status --json --watch"
 _SSH_OPTIONS = (
     "BatchMode=yes",

@@ -16,7 +16,7 @@ from ringdeck.base.decode import decode
 from ringdeck.base.errors import Failure
 from ringdeck.base.files import MB
 from ringdeck.base.programs import started
-from ringdeck.config.ssh import Errand, focus_command_for
+from ringdeck.config.ssh import NO_DIALOGS, Errand, focus_command_for
 from ringdeck.config.values import Remote
 from ringdeck.desktop.local import local_route
 from ringdeck.desktop.logins import login_to
@@ -102,12 +102,10 @@ def _ask(remote: Remote, word: str, errand: Errand) -> Handover:
 
 
 def _run(command: list[str], host: str) -> tuple[int, list[bytes]]:
-    # BatchMode does not reach a jump host, which would otherwise ask in a dialog.
-    environment = {**os.environ, "SSH_ASKPASS_REQUIRE": "never"}
     try:
         # A file, since an ssh ControlMaster could hold a pipe open.
         with tempfile.TemporaryFile() as output:
-            with started(command, environment, output=output.fileno()) as process:
+            with started(command, os.environ | NO_DIALOGS, output=output.fileno()) as process:
                 code = process.wait(FAR_TIMEOUT)
             output.seek(0)
             return code, output.read(MB).strip().splitlines()

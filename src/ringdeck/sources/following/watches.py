@@ -1,4 +1,4 @@
-"""The system's file notifications, through watchdog. None is asked for when a file is opened or read."""
+"""The system's file notifications, through watchdog."""
 
 import errno
 import os
@@ -10,6 +10,7 @@ if sys.platform == "linux":
     from watchdog.observers import inotify_c
 
     _IN = inotify_c.InotifyConstants
+    # Not opens or reads, which ringdeck itself causes.
     _CHANGES = inotify_c.Mask(
         _IN.IN_MODIFY | _IN.IN_ATTRIB | _IN.IN_CREATE | _IN.IN_DELETE | _IN.IN_MOVE | _IN.IN_MOVE_SELF
     )

@@ -11,7 +11,7 @@ from ringdeck.base.errors import Failure
 from ringdeck.base.processes import birth_of
 from ringdeck.base.programs import kill, started
 from ringdeck.base.workers import Worker
-from ringdeck.config.ssh import command_for
+from ringdeck.config.ssh import NO_DIALOGS, command_for
 from ringdeck.config.values import Remote
 from ringdeck.model.notes import Note
 from ringdeck.model.problems import Problem, ProblemKind
@@ -79,9 +79,7 @@ class Link:
         return pause
 
     def _listen(self) -> None:
-        # BatchMode does not reach a jump host, which would otherwise ask in a dialog.
-        environment = {**os.environ, "SSH_ASKPASS_REQUIRE": "never"}
-        with started(command_for(self.remote), environment) as process:
+        with started(command_for(self.remote), os.environ | NO_DIALOGS) as process:
             last_words = ""
             for line in self._lines_of(process):
                 if b'"schema"' in line:
