@@ -176,14 +176,16 @@ def test_a_session_that_says_where_it_went_is_held_until_that_job_comes(world, f
     assert folder.published[-2] == [old.pid]
 
 
-def test_a_job_that_comes_before_its_session_has_ended_waits_for_that(world, folder, monkeypatch):
+@pytest.mark.parametrize("says_where", [True, False], ids=["with a last word", "before it is read"])
+def test_a_job_that_comes_before_its_session_has_ended_waits_for_that(world, folder, monkeypatch, says_where):
     monkeypatch.setattr(shown, "HOLD_FOR_JOB", 600)
     old = world.add("a", 138_000)
     folder.settled()
     world.write(world.claude_dir / "jobs/0a1b2c3d/state.json", {"movedFromSessionId": old.id})
     job = world.add("a", id="the-job", kind="bg", jobId="0a1b2c3d")
     assert folder.settled() == [old.pid]
-    old.append(record("continued-in", continuedInSessionId="the-job"))
+    if says_where:
+        old.append(record("continued-in", continuedInSessionId="the-job"))
     old.end()
     until(lambda: folder.published[-1:] == [[job.pid]])
     assert folder.published[-2] == [old.pid]

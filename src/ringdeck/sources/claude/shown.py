@@ -65,9 +65,12 @@ class ShownSessions:
         """Oldest first. A `common_trouble` makes them all stale."""
         shown = self._admitted(roll, common_trouble, now)
         arrived = [follower.entry for follower in shown]
+        # A job can name its session before that session's last record, which names the job, has been read.
+        taken_over = {shown[follower].copied_from for follower in shown.keys() - self._shown}
         for follower, left_at in list(self._left_at.items()):
             tracked = self._tracked(follower, common_trouble)
-            if tracked and now < left_at + HOLD_FOR_JOB and self._awaits_job(follower, roll, arrived):
+            may_stay = now < left_at + HOLD_FOR_JOB and follower.entry.session_id not in taken_over
+            if tracked and may_stay and self._awaits_job(follower, roll, arrived):
                 shown[follower] = tracked
             else:
                 del self._left_at[follower]
