@@ -2,7 +2,6 @@
 
 import os
 import random
-import shutil
 import time
 from functools import partial
 
@@ -17,9 +16,9 @@ SILENT_APPENDS = 12
 HANGS = 3  # of each folder
 
 
-def seconds_until(holds):
+def seconds_for(job, *arguments):
     began = time.monotonic()
-    until(holds)
+    job(*arguments)
     return time.monotonic() - began
 
 
@@ -35,7 +34,7 @@ def unnotified():
             time.sleep(phases.uniform(0, 4))  # the longer pauses let the sentry take over
             with back_door.open("ab") as file:
                 file.write(lines(reply(percent * 4_000)))
-            waits.append(seconds_until(partial(run.first_key_shows, percent)))
+            waits.append(seconds_for(until, partial(run.first_key_shows, percent)))
     figure = f"{max(waits):.2f} s at most, {min(waits):.2f} s at least"
     yield Result("record to key, with no notification", figure, "1.2 s", max(waits) <= 1.2)
 
@@ -45,24 +44,21 @@ def hung():
     waits = []
     delays = []
     with desk(15) as world:
-        for name in ("unshare", "nsenter"):
-            (world.bin / name).symlink_to(shutil.which(name))
+        world.link_real_programs("unshare", "nsenter")
         mounts = DeadMounts(world)
         run = OnDeck(world, within=mounts.enter)
 
-        def status_takes():
-            began = time.monotonic()
+        def status():
             world.call(*mounts.enter, RINGDECK, "status", "--json").check_returncode()
-            return time.monotonic() - began
 
-        usual = status_takes()
+        usual = seconds_for(status)
         session = world.sessions[0]
         for folder in [session.cwd, session.transcript.parent] * HANGS:
             warm_up()
             time.sleep(phases.uniform(0, 2))
             mounts.hang(folder)
-            waits.append(seconds_until(lambda: arc(run.deck.keys[0]) == (None, 0)))
-            delays.append(status_takes() - usual)
+            waits.append(seconds_for(until, lambda: arc(run.deck.keys[0]) == (None, 0)))
+            delays.append(seconds_for(status) - usual)
             mounts.mend(folder)
             until(lambda: run.first_key_shows(13))
     yield Result("a hung folder to a stale key", f"{max(waits):.1f} s at most", "5 s", max(waits) <= 5)

@@ -18,6 +18,7 @@ from tests.harness.records import OPUS, VERSION, lines, reply, usage
 from tests.harness.virtual_deck import VirtualDeck
 
 RINGDECK = system.script_in(sys.prefix, "ringdeck")
+SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/usr/local/bin"
 REPOSITORY = Path(__file__).parents[2]
 _CLAUDE = f"""echo "$*" >> "$HOME/claude-calls"
 case "$*" in
@@ -207,6 +208,13 @@ class World:
     def program(self, name, script):
         """Puts a shell script on PATH, and returns its path."""
         return system.put_program(self.bin, name, script)
+
+    def link_real_programs(self, *names):
+        """Puts them on PATH one by one, so that no real `claude` comes with them."""
+        for name in names:
+            found = shutil.which(name, path=SYSTEM_PATH)
+            assert found, f"{name} is not installed; .ci/run lists the Debian packages"
+            (self.bin / name).symlink_to(found)
 
     def remove_program(self, name):
         system.remove_program(self.bin, name)

@@ -3,7 +3,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import uuid
 
@@ -20,7 +19,6 @@ from ringdeck.model.session import Job, Kind
 from tests.harness.pixels import has_arc
 from tests.harness.values import session
 from tests.harness.world import RINGDECK, until
-from tests.system.conftest import SYSTEM_PATH
 
 pytestmark = pytest.mark.system
 
@@ -64,7 +62,7 @@ def tmux(world, needs):
 
 @pytest.fixture
 def far_tmux(far):
-    (far.bin / "tmux").symlink_to(shutil.which("tmux", path=SYSTEM_PATH))
+    far.link_real_programs("tmux")
     tmux = Tmux(far)
     yield tmux
     tmux("kill-server")

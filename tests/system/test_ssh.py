@@ -7,8 +7,8 @@ from ringdeck.config.ssh import Errand, command_for, focus_command_for
 from ringdeck.config.values import Remote
 from tests.harness.pixels import has_arc, shows
 from tests.harness.records import reply
-from tests.harness.world import until
-from tests.system.conftest import SYSTEM_PATH, signal_all
+from tests.harness.world import SYSTEM_PATH, until
+from tests.system.conftest import signal_all
 
 pytestmark = pytest.mark.system
 STALE = SessionFace(("train",), Ring("stale"), DisplayState.STALE, host="devbox")
