@@ -63,14 +63,11 @@ class ShownSessions:
 
     def shown(self, roll: Roll, common_trouble: Problem | None, now: float) -> list[Tracked]:
         """Oldest first. A `common_trouble` makes them all stale."""
-        shown = self._admitted(roll, common_trouble, now)
-        arrived = [follower.entry for follower in shown]
-        # A job can name its session before that session's last record, which names the job, has been read.
-        taken_over = {shown[follower].copied_from for follower in shown.keys() - self._shown}
+        admitted = self._admitted(roll, common_trouble, now)
+        shown = dict(admitted)
         for follower, left_at in list(self._left_at.items()):
             tracked = self._tracked(follower, common_trouble)
-            may_stay = now < left_at + HOLD_FOR_JOB and follower.entry.session_id not in taken_over
-            if tracked and may_stay and self._awaits_job(follower, roll, arrived):
+            if tracked and now < left_at + HOLD_FOR_JOB and self._awaits_job(follower, roll, admitted):
                 shown[follower] = tracked
             else:
                 del self._left_at[follower]
@@ -114,7 +111,9 @@ class ShownSessions:
         trouble = common_trouble or self._poller.troubles.get(follower)
         return follower.gone_stale(trouble) if trouble else follower.value
 
-    def _awaits_job(self, leaver: SessionFollower, roll: Roll, arrived: list[Entry]) -> bool:
+    def _awaits_job(
+        self, leaver: SessionFollower, roll: Roll, admitted: dict[SessionFollower, Tracked]
+    ) -> bool:
         has_last_word = self._poller.has_looked(leaver, since=self._left_at[leaver])
         continued_in = leaver.value.continued_in if leaver.value else None
         job_id = next((entry.parked_job_id for entry in roll.parked if entry.pid == leaver.entry.pid), None)
@@ -124,6 +123,8 @@ class ShownSessions:
             has_its_id = job_id is not None and job_id in (entry.job_id, entry.id)
             return entry.is_background and (has_its_id or entry.session_id in session_ids)
 
-        if any(map(is_its_job, arrived)):
+        # A job can name its session before that session's last record, which names the job, has been read.
+        taken_over = {admitted[follower].copied_from for follower in admitted.keys() - self._shown}
+        if leaver.entry.session_id in taken_over or any(is_its_job(follower.entry) for follower in admitted):
             return False
         return bool(continued_in or job_id) or any(map(is_its_job, roll.live)) or not has_last_word
