@@ -159,15 +159,16 @@ def _test(wheel_name, *arguments):
     shutil.rmtree(DRIVE / "Temp", ignore_errors=True)
     wheel = as_windows(DRIVE / wheel_name)
     _pip_install("--force-reinstall", "--no-deps", wheel)
-    _uv_install(wheel)
-    if arguments == ("--checks",):
-        return wine_checks.run()
-    supplies.copy_from_clone(HOME / "ringdeck")
-    passed = _run_tests(arguments)
-    return (bool(arguments) or wine_checks.run()) and passed
+    only_checks = arguments == ("--checks",)
+    passed = only_checks or _run_tests(arguments)
+    if only_checks or not arguments:
+        _uv_install(wheel)
+        passed &= wine_checks.run()
+    return passed
 
 
 def _run_tests(arguments):
+    supplies.copy_from_clone(HOME / "ringdeck")
     no_hanging = ["-o", "faulthandler_timeout=150", "-o", "faulthandler_exit_on_timeout=true"]
     pytest = [
         "wine",
