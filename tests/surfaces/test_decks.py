@@ -267,6 +267,26 @@ def test_all_decks_are_counted_by_serial_and_one_that_is_away_keeps_its_position
     assert until(lambda: rig.row == [("deck-A", 1), ("deck-B", 16)])
 
 
+def test_one_long_lived_thread_does_all_enumerating_as_macos_needs(world, start, monkeypatch):
+    """There, hidapi keeps the run loop of the first thread to ask, even after that thread has ended."""
+    askers = set()
+    hidapi = transport._hidapi()
+    enumerate_usb = hidapi.enumerate
+
+    def noting_the_thread(*ids):
+        askers.add(threading.current_thread())
+        return enumerate_usb(*ids)
+
+    monkeypatch.setattr(hidapi, "enumerate", noting_the_thread)
+    deck = world.plug("mk2", "A")
+    rig = start()
+    deck.unplug()
+    until(lambda: rig.row == [("png", 1)])
+    deck.plug()
+    until(lambda: rig.row == [("deck-A", 1)])
+    assert [thread.is_alive() for thread in askers] == [True]
+
+
 def test_a_list_gives_the_order_and_one_that_cannot_be_opened_stops_no_other(world, start):
     world.plug("mk2", "A")
     world.plug("mini", "B")
