@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import shlex
-import shutil
 import signal
 import time
 
@@ -17,19 +16,14 @@ from tests.harness.world import until
 # These are read on import, before a test's world replaces the environment.
 CLAUDE = os.environ.get("SEALED_CLAUDE")
 OLDER_CLAUDE = os.environ.get("SEALED_OLDER_CLAUDE")
-_TOOLS = {
-    name: shutil.which(name)
-    for name in ("tmux", "git", "bash", "touch", "ps", "jq", "bwrap", "socat", "curl")
-}
 _ORACLE = {"type": "command", "command": 'printf "%s\\n" "$(cat)" >> "$HOME/oracle-$CLAUDE_PID"'}
 
 
 def use_real_claude(world):
     assert CLAUDE, "run this through `make conformance`, which seals it off from the network"
     (world.bin / "claude").unlink()
-    for name, path in {"claude": CLAUDE, **_TOOLS}.items():
-        if path:
-            (world.bin / name).symlink_to(path)
+    (world.bin / "claude").symlink_to(CLAUDE)
+    world.link_real_programs("tmux", "git", "bash", "touch", "ps", "jq")
     api = model_api.serve()
     world.env |= {
         "TERM": "xterm-256color",

@@ -64,6 +64,7 @@ def test_only_a_completed_turn_is_finished(lab):
 def test_a_sandboxed_command_that_wants_the_network_waits_for_something_else(lab):
     (lab.world.bin / "claude").unlink()
     (lab.world.bin / "claude").symlink_to(OLDER_CLAUDE)
+    lab.world.link_real_programs("bwrap", "socat", "curl")
     lab.prepare(lab.world.claude_dir, sandbox={"enabled": True, "enableWeakerNestedSandbox": True})
     # The sandbox asks before it looks the name up, and is never told yes.
     lab.api.calls["fetch"] = ("Bash", {"command": "curl http://shop.test"})
