@@ -1,13 +1,17 @@
 import json
 import os
+import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from ringdeck.base import programs
 from ringdeck.base.errors import Failure
 from ringdeck.base.processes import birth_of
-from ringdeck.base.programs import find_program, output_of, resolved, started
+from ringdeck.base.programs import find_program, kill_all_started, output_of, resolved, started
 from tests.harness.world import until
 
 ENDING = ".cmd" if sys.platform == "win32" else ""
@@ -78,3 +82,57 @@ def test_all_that_a_program_has_started_ends_with_it():
         pid = int(process.stdout.readline())
         assert birth_of(pid)
     until(lambda: birth_of(pid) is None)
+
+
+@pytest.fixture
+def own_ending(monkeypatch):
+    """So that later tests can still start programs."""
+    monkeypatch.setattr(programs, "_ending", threading.Event())
+
+
+@pytest.mark.usefixtures("own_ending")
+def test_a_program_that_is_being_started_at_the_end_does_not_outlive_it(monkeypatch):
+    born = []
+    popen = subprocess.Popen
+
+    def slow_to_return(*arguments, **options):
+        born.append(popen(*arguments, **options))
+        time.sleep(0.2)
+        return born[0]
+
+    monkeypatch.setattr(subprocess, "Popen", slow_to_return)
+    monkeypatch.setattr(programs, "_START_WITHIN", 30)
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(output_of, [sys.executable, "-c", "import time; time.sleep(600)"], 30)
+        until(lambda: born)
+        kill_all_started()
+    assert "exited with" in str(call.exception())
+
+
+@pytest.mark.usefixtures("own_ending")
+def test_nothing_is_started_after_the_end():
+    kill_all_started()
+    with pytest.raises(Failure, match="ringdeck is ending"):
+        output_of([sys.executable, "-c", ""], 30)
+
+
+@pytest.mark.usefixtures("own_ending")
+def test_a_start_that_hangs_holds_up_neither_another_nor_the_end(monkeypatch):
+    hanging, mended = threading.Event(), threading.Event()
+    popen = subprocess.Popen
+
+    def first_hangs(*arguments, **options):
+        if not hanging.is_set():
+            hanging.set()
+            assert mended.wait(30), "it was waited for"
+        return popen(*arguments, **options)
+
+    monkeypatch.setattr(subprocess, "Popen", first_hangs)
+    monkeypatch.setattr(programs, "_START_WITHIN", 0.05)
+    with ThreadPoolExecutor() as pool:
+        stuck = pool.submit(output_of, [sys.executable, "-c", ""], 90)
+        until(hanging.is_set)
+        assert output_of([sys.executable, "-c", "print(end='ran')"], 30) == "ran"
+        kill_all_started()
+        mended.set()
+    assert stuck.result() == ""

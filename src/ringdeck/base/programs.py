@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -18,7 +19,10 @@ from ringdeck.base.files import MB
 _OUTPUT_LIMIT = 4 * MB
 # Under a logon task there is no console, and Windows would flash one for each child.
 NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+_START_WITHIN = 2.0  # a program on a dead mount never starts
+_starts: set[threading.Event] = set()  # under way; each is set when it is over
 _running: set[subprocess.Popen[bytes]] = set()
+_ending = threading.Event()
 
 _ON_WINDOWS = sys.platform == "win32"
 _BATCH_FILES = (".bat", ".cmd")
@@ -98,7 +102,11 @@ def started(
     if _ON_WINDOWS:
         # A batch file would look in the current folder for what it runs, as npm's do for `node`.
         env = {**(os.environ if env is None else env), "NoDefaultCurrentDirectoryInExePath": "1"}
+    start = threading.Event()
+    _starts.add(start)
     try:
+        if _ending.is_set():
+            raise Failure(f"cannot start {command[0]}: ringdeck is ending")
         process = subprocess.Popen(
             resolved(command, env, cwd),
             env=env,
@@ -109,9 +117,12 @@ def started(
             start_new_session=True,
             creationflags=NO_WINDOW,
         )
+        _running.add(process)
     except (OSError, ValueError) as error:
         raise Failure(f"cannot start {command[0]}: {reason(error)}") from None
-    _running.add(process)
+    finally:
+        _starts.discard(start)
+        start.set()
     try:
         with process:
             try:
@@ -124,7 +135,11 @@ def started(
 
 @atexit.register
 def kill_all_started() -> None:
-    """A daemon thread's `finally` does not run at exit."""
+    """A daemon thread's `finally` does not run at exit. Nothing can be started after this."""
+    _ending.set()
+    deadline = time.monotonic() + _START_WITHIN
+    for start in list(_starts):
+        start.wait(deadline - time.monotonic())
     for process in list(_running):
         kill(process)
 
