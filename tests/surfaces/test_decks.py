@@ -255,6 +255,18 @@ def test_a_deck_that_fails_is_opened_again_as_a_new_generation(world, start, fau
     assert deck.faults == []
 
 
+def test_a_reader_that_is_slow_to_start_is_not_taken_for_dead(world, start, monkeypatch):
+    # A new thread calls this when it has its `ident`, but does not yet count as alive.
+    native_id = threading.get_native_id
+    monkeypatch.setattr(threading, "get_native_id", lambda: time.sleep(0.2) or native_id())
+    deck = world.plug()
+    rig = start("all")  # which keeps it looking
+    before = rig.surface.devices
+    rig.fill(BLUE)
+    until(lambda: is_all(deck, BLUE) or rig.surface.problems)
+    assert (rig.surface.problems, rig.surface.devices) == ((), before)
+
+
 def test_all_decks_are_counted_by_serial_and_one_that_is_away_keeps_its_positions(world, start):
     world.plug("mini", "B")
     rig = start("all")

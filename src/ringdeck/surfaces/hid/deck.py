@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import itertools
 import math
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -39,6 +40,7 @@ class Deck:
         self._sent_view: int | None = None
         self._repaint_at = time.monotonic() + REPAINT_EVERY
         self._loss: str | None = None
+        self._reader: threading.Thread | None = None  # only once it runs: till then it is not alive either
 
         transport = HidDevice(plugged, on_close=lambda: self._lose(_SILENT))
         self._driver = _driver_for(plugged, transport, Controls(plugged, post))
@@ -60,8 +62,7 @@ class Deck:
     def loss(self) -> Problem | None:
         """Why it is of no more use, if so."""
         # The driver's reader dies of whatever it does not expect, and tells nobody.
-        reader = self._driver.read_thread
-        if reader and reader.ident and not reader.is_alive():
+        if self._reader and not self._reader.is_alive():
             self._lose(_SILENT)
         return Problem(ProblemKind.DECK_LOST, str(self.plugged), self._loss) if self._loss else None
 
@@ -91,8 +92,9 @@ class Deck:
         if self._loss:
             return math.inf
         try:
-            if self._driver.read_thread is None:
+            if self._reader is None:
                 self._driver.open()  # it writes, and so can stall
+                self._reader = self._driver.read_thread
             if frame := self._frame:
                 self._send(frame)
             if time.monotonic() >= self._repaint_at:
