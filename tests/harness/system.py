@@ -72,15 +72,15 @@ def furnish(home, bin_folder):
     for name, code in _TOOLS.items():
         _program_path(bin_folder, name).write_bytes(_exe_that_runs(code))
     put_program(bin_folder, "sh", '[ "$1" = -l ] && shift; line=$2; set -- "${@:4}"; eval "$line"')
-    (home / "temp").mkdir()
     needed = ("COMSPEC", "PATHEXT", "SYSTEMDRIVE", "SYSTEMROOT", "USERNAME", "WINDIR")
     folders = {
         "USERPROFILE": home,
         "SHELL": _program_path(bin_folder, "sh"),
         "APPDATA": home / "config",
         "LOCALAPPDATA": home / "state",
-        "TEMP": home / "temp",
-        "TMP": home / "temp",
+        # It must outlast this world: all of Git's shells share the first one's as their /tmp.
+        "TEMP": scratch_folder(),
+        "TMP": scratch_folder(),
         # platformdirs asks Windows for the folders, and heeds only these.
         "WIN_PD_OVERRIDE_APPDATA": home / "config",
         "WIN_PD_OVERRIDE_LOCAL_APPDATA": home / "state",
