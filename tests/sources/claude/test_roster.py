@@ -245,6 +245,7 @@ def test_a_claude_that_hangs_floods_or_fails_leaves_the_registry(world, folder, 
     session = world.add("a")
     assert folder.settled() == [session.pid]
     assert words in str(folder.report.problems[0])
+    monkeypatch.setattr(agents, "TIMEOUT", 30)
     world.mend_claude(before="echo '[warn] node 18.1.0 is old'")
     until(lambda: not folder.report.problems)
     assert folder.pids == [session.pid]
