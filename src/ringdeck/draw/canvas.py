@@ -1,6 +1,7 @@
 """An image whose shapes are smooth and whose text is measured to fit."""
 
 import contextlib
+import math
 from collections.abc import Iterator, Sequence
 
 from PIL import Image, ImageDraw
@@ -34,12 +35,19 @@ class Canvas:
         self.image.paste(colour, (round(left * u), round(top * u), round(right * u), round(bottom * u)))
 
     @contextlib.contextmanager
-    def shapes(self) -> Iterator[tuple[ImageDraw.ImageDraw, float]]:
-        """A pen, and its pixels per unit."""
-        size = self.image.width * _OVERSAMPLE, self.image.height * _OVERSAMPLE
-        large = self.image.resize(size, Image.Resampling.NEAREST)
-        yield ImageDraw.Draw(large), self.unit * _OVERSAMPLE
-        self.image = large.reduce(_OVERSAMPLE)
+    def shapes(
+        self, x: float, y: float, reach: float
+    ) -> Iterator[tuple[ImageDraw.ImageDraw, float, tuple[float, float]]]:
+        """A pen for the square within `reach` of a point, its pixels per unit, and where it has that point.
+
+        No more is enlarged: a whole key, enlarged for each shape, makes the heap creep.
+        """
+        u = self.unit
+        left, top = math.floor((x - reach) * u), math.floor((y - reach) * u)
+        part = self.image.crop((left, top, math.ceil((x + reach) * u), math.ceil((y + reach) * u)))
+        large = part.resize((part.width * _OVERSAMPLE, part.height * _OVERSAMPLE), Image.Resampling.NEAREST)
+        yield ImageDraw.Draw(large), u * _OVERSAMPLE, (x - left / u, y - top / u)
+        self.image.paste(large.reduce(_OVERSAMPLE), (left, top))
 
     def measure(self, text: str, size: float, weight: int = BOLD) -> float:
         return self.typeface.length(text, round(size * self.unit), weight) / self.unit

@@ -8,25 +8,26 @@ from ringdeck.draw.palette import ARCS, BLACK, DIM, SOFT, TRACK, WHITE
 
 _THICKNESS = 0.23  # of the radius
 _CLEARANCE = 0.06  # of the radius, between the text and the ring
+_OUTLINE = 1.5
 _DASHES = 12
 _NUMBER_SIZES = (24, 20, 18, 15, 14, 13, 12, 11, 10, 8)
 
 
 def draw_ring(canvas: Canvas, ring: Ring, x: float, y: float, radius: float) -> None:
     thickness = radius * _THICKNESS
-    with canvas.shapes() as (pen, scale):
+    with canvas.shapes(x, y, radius + _OUTLINE) as (pen, scale, (cx, cy)):
 
         def circle(r: float) -> tuple[float, float, float, float]:
-            return (x - r) * scale, (y - r) * scale, (x + r) * scale - 1, (y + r) * scale - 1
+            return (cx - r) * scale, (cy - r) * scale, (cx + r) * scale - 1, (cy + r) * scale - 1
 
         def spoke(percent: float, colour: tuple[int, int, int], width: float, overhang: float) -> None:
             sin, cos = math.sin(percent * math.tau / 100), math.cos(percent * math.tau / 100)
             ends = radius - thickness - overhang, radius + overhang
             pen.line(
-                [((x + r * sin) * scale, (y - r * cos) * scale) for r in ends], colour, round(width * scale)
+                [((cx + r * sin) * scale, (cy - r * cos) * scale) for r in ends], colour, round(width * scale)
             )
 
-        pen.ellipse(circle(radius + 1.5), BLACK)
+        pen.ellipse(circle(radius + _OUTLINE), BLACK)
         pen.ellipse(circle(radius), TRACK)
         if ring.tone:
             # Even a reading of 0% shows a sliver, which no reading does not.

@@ -13,16 +13,17 @@ _STROKES: dict[DisplayState, tuple[_Stroke, ...]] = {
     DisplayState.WAITING: (((-0.5, -1), (-0.5, 1)), ((0.5, -1), (0.5, 1))),
 }
 _PLAY: _Stroke = ((-0.8, -1), (1, 0), (-0.8, 1))
+_REACH = 1.5  # with the strokes' own width
 WARNINGS = {Tone.AMBER: "!", Tone.RED: "!!"}
 
 
 def draw_state_sign(canvas: Canvas, face: SessionFace, x: float, y: float, half: float) -> None:
     if face.state is not DisplayState.WORKING and face.state not in _STROKES:
         return
-    with canvas.shapes() as (pen, scale):
+    with canvas.shapes(x, y, _REACH * half) as (pen, scale, (cx, cy)):
 
         def placed(stroke: _Stroke) -> list[tuple[float, float]]:
-            return [((x + half * dx) * scale, (y + half * dy) * scale) for dx, dy in stroke]
+            return [((cx + half * dx) * scale, (cy + half * dy) * scale) for dx, dy in stroke]
 
         if face.state is DisplayState.WORKING:
             pen.polygon(placed(_PLAY), SOFT if face.ring.tone is Tone.GUESS else BUSY)
@@ -32,9 +33,9 @@ def draw_state_sign(canvas: Canvas, face: SessionFace, x: float, y: float, half:
 
 def draw_next_sign(canvas: Canvas, x: float, y: float, half: float, ink: Colour) -> None:
     """Two chevrons: this key only points at the session."""
-    with canvas.shapes() as (pen, scale):
-        for tip in (x, x + half):
-            corners = (tip - 0.8 * half, y - half), (tip, y), (tip - 0.8 * half, y + half)
+    with canvas.shapes(x, y, _REACH * half) as (pen, scale, (cx, cy)):
+        for tip in (cx, cx + half):
+            corners = (tip - 0.8 * half, cy - half), (tip, cy), (tip - 0.8 * half, cy + half)
             pen.line(
                 [(x * scale, y * scale) for x, y in corners], ink, round(0.4 * half * scale), joint="curve"
             )

@@ -1,5 +1,6 @@
 """After a compaction, old records can be appended again, with their old uuids and timestamps."""
 
+from collections import deque
 from io import BufferedReader
 
 from ringdeck.sources.claude.transcript.backwards import records_before
@@ -12,7 +13,7 @@ class Repeats:
     """A repeat is known by its uuid. An old timestamp only raises the question: clocks get set back."""
 
     def __init__(self) -> None:
-        self._recent: dict[int, None] = {}
+        self._recent: deque[int] = deque(maxlen=_REMEMBERED)
         self._compacted_at = 0.0
         self._in_a_run = False
 
@@ -39,9 +40,8 @@ class Repeats:
     def _remember(self, record: Record) -> None:
         if record.tells(Compaction):
             self._compacted_at = record.at or 0.0
-        self._recent[hash(record.uuid)] = None
-        if len(self._recent) > _REMEMBERED:
-            del self._recent[next(iter(self._recent))]
+        if record.uuid is not None:
+            self._recent.append(hash(record.uuid))
 
 
 def _stands_before(record: Record, file: BufferedReader, offset: int) -> bool:
