@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ringdeck.base.errors import Failure
+from ringdeck.base.heap import share_one_heap
 from ringdeck.base.log import finish_logging, log_in_background
 from ringdeck.base.programs import kill_all_started
 from ringdeck.base.workers import log_crash
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 @contextlib.contextmanager
 def resident(log_file: Path | None) -> Iterator[None]:
     """Ends the process with the block. Python's own exit would wait for a stopped terminal."""
+    share_one_heap()
     log_in_background(log_file)
     threading.excepthook = _log_dead_thread
     code = 0

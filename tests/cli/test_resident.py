@@ -1,0 +1,28 @@
+import platform
+import subprocess
+import sys
+
+import pytest
+
+THREADS_THAT_ALLOCATE = """
+import ctypes, threading
+from ringdeck.cli.resident import resident
+
+def allocate():
+    held = bytearray(10_000)
+    together.wait()
+
+with resident(log_file=None):
+    together = threading.Barrier(5)
+    for _ in range(4):
+        threading.Thread(target=allocate).start()
+    together.wait()
+    ctypes.CDLL(None).malloc_stats()
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc gives each thread a heap")
+def test_all_threads_share_one_heap(world):
+    command = [sys.executable, "-c", THREADS_THAT_ALLOCATE]
+    report = subprocess.run(command, env=world.env, capture_output=True, text=True, check=True).stderr
+    assert report.count("Arena ") == 1
