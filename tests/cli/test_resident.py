@@ -1,5 +1,4 @@
 import platform
-import subprocess
 import sys
 
 import pytest
@@ -23,6 +22,5 @@ with resident(log_file=None):
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc gives each thread a heap")
 def test_all_threads_share_one_heap(world):
-    command = [sys.executable, "-c", THREADS_THAT_ALLOCATE]
-    report = subprocess.run(command, env=world.env, capture_output=True, text=True, check=True).stderr
-    assert report.count("Arena ") == 1
+    run = world.call(sys.executable, "-c", THREADS_THAT_ALLOCATE, check=True)
+    assert run.stderr.count("Arena ") == 1
