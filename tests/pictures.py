@@ -3,8 +3,8 @@
 from PIL import Image, ImageDraw
 
 from ringdeck.board.demo import demo_keys, demo_panels, demo_views
+from ringdeck.board.devices import Shape, slots_of
 from ringdeck.board.faces import Blank
-from ringdeck.board.slots import Shape, slots_of
 from ringdeck.draw.canvas import Canvas
 from ringdeck.draw.demo_sheet import demo_sheet
 from ringdeck.draw.painter import Painter, Painters

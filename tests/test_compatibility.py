@@ -9,7 +9,7 @@ from ringdeck.cli.main import parser
 from tests.harness.pixels import has_arc
 from tests.harness.world import RINGDECK, until
 
-# As release 0.1 wrote them, for a ringdeck in /opt/bin. tests/desktop/released has its service files.
+# As release 0.1 wrote them, for a ringdeck in /opt/bin. tests/install/released has its service files.
 RELEASED = Path(__file__).with_name("released")
 CONFIG = """
 brightness = 40

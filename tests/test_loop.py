@@ -12,8 +12,8 @@ import fontpkg_roboto_condensed
 import pytest
 
 from ringdeck.board import describe
+from ringdeck.board.devices import Shape
 from ringdeck.board.faces import Button
-from ringdeck.board.slots import Shape
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import Typeface
 from tests.harness.pixels import alike, has_arc, is_black, shows

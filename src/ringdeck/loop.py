@@ -9,18 +9,17 @@ import sys
 import time
 from collections.abc import Callable
 
-from ringdeck.base.log import News
+from ringdeck.base.log import ProblemLogger
 from ringdeck.base.workers import Inbox
-from ringdeck.board.actions import Action, Failed, Focus, Run
+from ringdeck.board.actions import Action, ActionFailed, Focus, Run
 from ringdeck.board.board import Board, Inputs
-from ringdeck.board.controls import Control
+from ringdeck.board.devices import Control
 from ringdeck.config.values import Config
 from ringdeck.desktop import actions
-from ringdeck.draw.easel import Easel
-from ringdeck.draw.painter import Painters
+from ringdeck.draw.painter import Painters, RenderCache
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.report import Report
-from ringdeck.sources.claude.answers.listener import RequestListener
+from ringdeck.sources.answers.listener import RequestListener
 from ringdeck.sources.config import ConfigSource
 from ringdeck.sources.monitor import Monitor
 from ringdeck.surfaces.surface import Frame, Surface
@@ -30,7 +29,7 @@ log = logging.getLogger(__name__)
 # What is stuck wakes nobody. And only on Linux is a signal sure to end the wait.
 _LONGEST_WAIT = 10.0 if sys.platform == "linux" else 1.0
 
-Event = Control | Failed
+Event = Control | ActionFailed
 
 
 class Loop:
@@ -39,10 +38,10 @@ class Loop:
         self._surface = surface
         self._inbox = inbox
         self._loaded = configs.loaded
-        self._monitor = Monitor(self._loaded.config, inbox.ring)
-        self._listener = RequestListener(inbox.ring)
-        self._easel = Easel()
-        self._news = News()
+        self._monitor = Monitor(self._loaded.config, inbox.wake)
+        self._listener = RequestListener(inbox.wake)
+        self._render_cache = RenderCache()
+        self._news = ProblemLogger()
         self._stopping = False
         bundled()  # read before the loop starts
         surface.configure(self._loaded.config)
@@ -50,7 +49,7 @@ class Loop:
     def stop(self) -> None:
         """A signal handler may call it."""
         self._stopping = True
-        self._inbox.ring()
+        self._inbox.wake()
 
     def run(self, on_report: Callable[[Report, Config], None] = lambda *_: None) -> None:
         """Until it is stopped or the surface ends. However it ends, the keys are cleared."""
@@ -88,14 +87,14 @@ class Loop:
         return Inputs(
             config=loaded.config,
             config_error=loaded.error,
-            lettering_for=self._painters,
+            metrics_for=self._painters,
             report=self._monitor.report(now),
             requests=self._listener.requests,
             devices=self._surface.devices,
         )
 
     def _handle(self, event: Event, board: Board) -> None:
-        if isinstance(event, Failed):
+        if isinstance(event, ActionFailed):
             session = event.action.session
             log.warning("%s: %s.", session.name if session else "A button", event.cause)
             board.failed(event)
@@ -113,7 +112,7 @@ class Loop:
 
     def _show(self, board: Board, inputs: Inputs) -> None:
         pictures = board.pictures()
-        images = self._easel.paint(inputs.devices, pictures, self._painters)
+        images = self._render_cache.paint(inputs.devices, pictures, self._painters)
         self._surface.show(
             {
                 device: Frame(images[device], picture.brightness, picture.has_pages, picture.view)

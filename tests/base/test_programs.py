@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ringdeck.base import programs
-from ringdeck.base.errors import Failure
-from ringdeck.base.processes import birth_of
+from ringdeck.base.errors import UserError
+from ringdeck.base.processes import start_time_of
 from ringdeck.base.programs import find_program, kill_all_started, output_of, resolved, started
 from tests.harness.world import until
 
@@ -35,7 +35,7 @@ def test_a_program_in_the_current_folder_is_not_found(world, monkeypatch, entry)
     monkeypatch.chdir(world.home / "clone")
     monkeypatch.setenv("PATH", os.pathsep.join([entry, str(world.bin)]))
     assert find_program("tool") is None
-    with pytest.raises(Failure, match="tool: it is not on PATH"):
+    with pytest.raises(UserError, match="tool: it is not on PATH"):
         output_of(["tool"], 30)
     installed = put_program(world, f"bin/tool{ENDING}")
     assert find_program("tool") == installed
@@ -61,7 +61,7 @@ def test_windows_goes_by_path_and_then_by_pathext(world, windows_rules):
 def test_a_batch_file_is_never_given_what_cmd_would_parse(world, windows_rules, value):
     put_program(world, "bin/code.cmd")
     exe = put_program(world, "bin/editor.exe")
-    with pytest.raises(Failure, match="as code"):
+    with pytest.raises(UserError, match="as code"):
         resolved(["code", value])
     assert resolved(["editor", value]) == [exe, value]
 
@@ -80,8 +80,8 @@ def test_all_that_a_program_has_started_ends_with_it():
     parent = "import subprocess, sys; subprocess.call(sys.argv[1:], start_new_session=True)"
     with started([sys.executable, "-c", parent, sys.executable, "-c", child]) as process:
         pid = int(process.stdout.readline())
-        assert birth_of(pid)
-    until(lambda: birth_of(pid) is None)
+        assert start_time_of(pid)
+    until(lambda: start_time_of(pid) is None)
 
 
 @pytest.fixture
@@ -112,7 +112,7 @@ def test_a_program_that_is_being_started_at_the_end_does_not_outlive_it(monkeypa
 @pytest.mark.usefixtures("own_ending")
 def test_nothing_is_started_after_the_end():
     kill_all_started()
-    with pytest.raises(Failure, match="ringdeck is ending"):
+    with pytest.raises(UserError, match="ringdeck is ending"):
         output_of([sys.executable, "-c", ""], 30)
 
 

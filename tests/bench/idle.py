@@ -8,7 +8,7 @@ import uuid
 
 import psutil
 
-from ringdeck.sources.claude.sessions.listings import AFTER_CHANGE, WHEN_QUIET
+from ringdeck.sources.claude.sessions.agents import AFTER_CHANGE, WHEN_QUIET
 from tests.bench import baselines
 from tests.bench.desks import OnDeck, desk, in_app, warm_up
 from tests.bench.measure import Result, cpu_seconds, percent_of_a_core

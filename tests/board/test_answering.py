@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from ringdeck.board.actions import Focus
-from ringdeck.board.controls import Pressed, Tapped, ViewSent
+from ringdeck.board.devices import Device, Pressed, Tapped, ViewSent
 from ringdeck.board.faces import Choice, Detail, Mark, Option, Part, RequestPage
-from ringdeck.board.slots import Device
 from ringdeck.model.requests import Allow, Choose, Deny, Json, Question, Request
 from ringdeck.model.session import State
 from tests.harness.desk import PAINTERS, Desk, deck
@@ -239,9 +238,9 @@ def test_with_allow_the_keys_say_all_and_no_break_hides_or_suggests_a_space(tool
     pages = [face for face in desk.faces if isinstance(face, RequestPage)]
     assert all(len(page.name) + len(page.lines) <= 4 for page in pages)
     lines = [line for page in pages for line in page.lines]
-    lettering = PAINTERS(desk.inputs.devices[0].slots[0])
+    metrics = PAINTERS(desk.inputs.devices[0].slots[0])
     for line, following in zip(lines, [*lines[1:], None], strict=True):
-        assert sum(map(lettering.share_of_line, line.glyphs)) <= 1
+        assert sum(map(metrics.share_of_line, line.glyphs)) <= 1
         shape = "".join(glyph.text if glyph.text == " " else glyph.mark.name[0] for glyph in line.glyphs)
         assert not re.search("(?<![LF]) | (?![LF])", shape), "a bare gap lies between two letters"
         if following and following.part is line.part:

@@ -5,13 +5,12 @@ from pathlib import Path
 import pytest
 
 from ringdeck.board import describe
-from ringdeck.board.actions import Failed
-from ringdeck.board.controls import Tapped
+from ringdeck.board.actions import ActionFailed
+from ringdeck.board.devices import Tapped
 from ringdeck.board.faces import Bar, Detail, DisplayState, Tone, UsageFace
-from ringdeck.model.notes import Note
-from ringdeck.model.report import Report
+from ringdeck.model.reading import Note
+from ringdeck.model.report import Allowance, Report, Usage
 from ringdeck.model.session import ErrorKind, State, WaitingFor
-from ringdeck.model.usage import Allowance, Usage
 from tests.harness.desk import WALL, Desk, deck
 from tests.harness.values import session
 
@@ -117,7 +116,7 @@ def test_a_press_on_next_focuses_and_moves_on_and_a_failure_shows_there():
     desk.show(idle(1, WALL + 1), idle(2, WALL + 2))
     action = desk.press(5)
     assert (action.session.pid, desk.names[5]) == (2, "s1")
-    desk.board.failed(Failed(action, "no terminal"))
+    desk.board.failed(ActionFailed(action, "no terminal"))
     assert desk.after(0)[5] == describe.CANNOT_FOCUS
 
 

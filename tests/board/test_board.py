@@ -3,10 +3,9 @@
 import pytest
 
 from ringdeck.board import describe
-from ringdeck.board.actions import Failed, Focus
-from ringdeck.board.controls import BrightnessTurned, PageTurned, Pressed, Released
+from ringdeck.board.actions import ActionFailed, Focus
+from ringdeck.board.devices import BrightnessTurned, Device, PageTurned, Pressed, Released
 from ringdeck.board.faces import Blank, Button, Detail, Pager, Ring, Tone, Vacant
-from ringdeck.board.slots import Device
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.report import Report
 from ringdeck.model.session import Kind, State
@@ -105,7 +104,7 @@ def test_a_release_that_never_comes_does_not_hide_the_ring_for_good():
 def test_a_failed_press_says_so_for_a_moment():
     desk = Desk(session(1), toml='key = [{position = 2, press = ["mute"]}]')
     for key in (0, 1):
-        desk.board.failed(Failed(desk.press(key), "no"))
+        desk.board.failed(ActionFailed(desk.press(key), "no"))
     assert desk.after(0)[:2] == [describe.CANNOT_FOCUS, describe.PRESS_FAILED]
     desk.after(2)
     assert desk.names[0] == "s1"
@@ -119,7 +118,7 @@ def test_a_late_failure_never_covers_another_session(meanwhile):
         desk.show(*crowd(8)[1:])
     else:
         desk.press(5)
-    desk.board.failed(Failed(action, "no terminal"))
+    desk.board.failed(ActionFailed(action, "no terminal"))
     assert desk.after(0)[0].name == ("s6",)
 
 

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ringdeck.board.devices import Shape
 from ringdeck.board.fitting import fit_names
 from ringdeck.board.names import Namer
-from ringdeck.board.slots import Shape
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import bundled
 from tests.harness.desk import Desk, deck
@@ -20,8 +20,8 @@ def names_of(*described):
     return Namer().name((session(pid, **each), None) for pid, each in enumerate(fields, 1))
 
 
-def on_keys(*described, lettering=KEY):
-    return ["|".join(lines) for lines in fit_names(names_of(*described), lettering).values()]
+def on_keys(*described, metrics=KEY):
+    return ["|".join(lines) for lines in fit_names(names_of(*described), metrics).values()]
 
 
 def in_the_table(*described):
@@ -123,9 +123,9 @@ SESSIONS = st.fixed_dictionaries({"name": TEXT, "branch": st.none() | TEXT, "tit
 
 
 @given(st.lists(SESSIONS, max_size=8), st.sampled_from([KEY, PANEL]))
-def test_any_names_fit_their_slots_and_differ(sessions, lettering):
+def test_any_names_fit_their_slots_and_differ(sessions, metrics):
     names = names_of(*sessions, *sessions[:2])
-    fitted = fit_names(names, lettering).values()
-    assert all(len(lines) <= lettering.name_lines for lines in fitted)
-    assert all(lettering.fits(line, len(lines)) for lines in fitted for line in lines)
+    fitted = fit_names(names, metrics).values()
+    assert all(len(lines) <= metrics.name_lines for lines in fitted)
+    assert all(metrics.fits(line, len(lines)) for lines in fitted for line in lines)
     assert len(set(fitted)) == len(set(map(str, names.values()))) == len(names)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from ringdeck.cli.checks.plugin import check_plugin
-from ringdeck.surfaces.plugin.folders import is_installed, known_apps
-from ringdeck.surfaces.plugin.launcher import LAUNCHER_NAME, LaunchSettings, read_settings, shell_script
+from ringdeck.install.plugin.folder import is_installed, known_apps
+from ringdeck.install.plugin.launcher import LAUNCHER_NAME, LaunchSettings, read_settings, shell_script
 from tests.harness.plugin_app import FOLDER_NAME, PluginApp, install_plugin
 from tests.harness.world import until
 

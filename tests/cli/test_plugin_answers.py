@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from ringdeck.sources.claude.answers.channel import is_anyone_listening
+from ringdeck.base.channel import is_anyone_listening
 from tests.harness.hooks import ask
 from tests.harness.pixels import arc
 from tests.harness.plugin_app import MK2, PluginApp, install_plugin

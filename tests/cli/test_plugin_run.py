@@ -11,9 +11,9 @@ import psutil
 import pytest
 from PIL import ImageStat
 
-from ringdeck.base.processes import birth_of
+from ringdeck.base.processes import start_time_of
+from ringdeck.board.devices import Shape
 from ringdeck.board.faces import Pager
-from ringdeck.board.slots import Shape
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import bundled
 from tests.harness.pixels import arc, is_black
@@ -319,7 +319,7 @@ def test_neither_it_nor_its_ssh_outlives_an_app_that_crashes(world, start):
         app.wait_for((world.home / "connected").exists)
         children = psutil.Process(app.process.pid).children(recursive=True)
         assert app.quit(crash=True) == 0
-        assert app.wait_for(lambda: not any(birth_of(child.pid) for child in children))
+        assert app.wait_for(lambda: not any(start_time_of(child.pid) for child in children))
 
 
 def test_it_imports_no_hid(world):

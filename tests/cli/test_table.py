@@ -2,13 +2,12 @@ import re
 
 from rich.console import Console
 
-from ringdeck.board.clock import Clock
+from ringdeck.board.describe import SpanFormatter
 from ringdeck.board.names import Namer
 from ringdeck.cli.table import table_of
 from ringdeck.config.values import Config
-from ringdeck.model.report import Report
+from ringdeck.model.report import Allowance, Report, Usage
 from ringdeck.model.session import ErrorKind, State, WaitingFor
-from ringdeck.model.usage import Allowance, Usage
 from tests.harness.values import session
 
 NOW = 1_800_000_000
@@ -17,7 +16,7 @@ NOW = 1_800_000_000
 def rows(report, most_rows=None, width=200):
     console = Console(width=width)
     with console.capture() as printed:
-        console.print(table_of(report, Config(), Namer(), Clock(NOW), (width, most_rows)))
+        console.print(table_of(report, Config(), Namer(), SpanFormatter(NOW), (width, most_rows)))
     return [re.sub(" +", " ", line).strip() for line in printed.get().splitlines()]
 
 

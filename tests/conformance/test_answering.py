@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from ringdeck.sources.claude.answers.install import install
+from ringdeck.install.hook import install
 from tests.harness.answer_view import ALLOW, BACK, DENY, AnswerView
 from tests.harness.world import until
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ringdeck.gauge.table import built_in
-from ringdeck.sources.claude.calibration.measure import parse_context
+from ringdeck.sources.claude.calibrate import parse_context
 from tests.harness.records import HAIKU, OPUS, SONNET
 
 pytestmark = pytest.mark.conformance

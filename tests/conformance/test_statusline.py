@@ -5,7 +5,7 @@ import time
 import psutil
 import pytest
 
-from ringdeck.sources.claude.statusline.line import wrapped
+from ringdeck.install.statusline import wrapped
 from tests.conformance.model_api import plan_usage
 from tests.harness.world import until
 

@@ -3,10 +3,10 @@ from unittest import mock
 
 import pytest
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.board.actions import Focus
 from ringdeck.config.values import Config
-from ringdeck.desktop import jobs
+from ringdeck.desktop import local
 from ringdeck.desktop.actions import perform
 from ringdeck.desktop.terminals import windows
 from ringdeck.model.session import Job, Kind
@@ -17,7 +17,7 @@ from tests.harness.world import until
 
 @pytest.fixture(autouse=True)
 def _as_on_linux(monkeypatch):
-    monkeypatch.setattr(jobs, "ON_MACOS", False)
+    monkeypatch.setattr(local, "ON_MACOS", False)
 
 
 def focus_job(world, env=None, job_id="99cdba27", folder="other;"):
@@ -32,7 +32,7 @@ def attach(world):
 @posix_only
 def test_the_window_that_a_job_inherited_is_not_its_own(world):
     calls = world.recorder("xdotool")
-    with pytest.raises(Failure, match="no terminal to open it in"):
+    with pytest.raises(UserError, match="no terminal to open it in"):
         focus_job(world, {"WINDOWID": "9"})
     assert calls() == []
 
@@ -66,9 +66,9 @@ def test_the_default_folder_is_not_named(world, monkeypatch):
 
 @posix_only
 def test_a_terminal_that_cannot_open_is_a_failure(world, monkeypatch):
-    monkeypatch.setattr(jobs, "_START_TIME", 60)
+    monkeypatch.setattr(local, "_START_TIME", 60)
     world.program("foot", "exit 230")
-    with pytest.raises(Failure, match="foot exited with 230"):
+    with pytest.raises(UserError, match="foot exited with 230"):
         focus_job(world, {"DISPLAY": ":7"})
 
 
@@ -82,7 +82,7 @@ def test_with_no_desktop_it_opens_in_the_tmux_client_used_last(world):
 
 @posix_only
 def test_macos_opens_terminal_app_with_each_word_quoted(world, monkeypatch):
-    monkeypatch.setattr(jobs, "ON_MACOS", True)
+    monkeypatch.setattr(local, "ON_MACOS", True)
     calls = world.recorder("osascript")
     focus_job(world)
     [[flag, script, *words]] = calls()
@@ -105,5 +105,5 @@ def test_windows_opens_a_new_console(world, monkeypatch):
 
 
 def test_an_id_never_becomes_an_option(world):
-    with pytest.raises(Failure, match="no id to attach to"):
+    with pytest.raises(UserError, match="no id to attach to"):
         focus_job(world, {"DISPLAY": ":7"}, job_id="--help")

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from ringdeck.base.errors import Failure
-from ringdeck.board.actions import Failed, Focus, Run
+from ringdeck.base.errors import UserError
+from ringdeck.board.actions import ActionFailed, Focus, Run
 from ringdeck.config.values import Config
 from ringdeck.desktop import actions
 from tests.harness.pixels import has_arc
@@ -28,7 +28,7 @@ def python(code):
 )
 def test_a_command_that_fails_says_why(monkeypatch, command, words):
     monkeypatch.setattr(actions, "PRESS_TIMEOUT", 0.2 if words == "stopped after" else 60)
-    with pytest.raises(Failure, match=words):
+    with pytest.raises(UserError, match=words):
         actions.perform(Run(command), Config())
 
 
@@ -42,7 +42,7 @@ def test_a_program_in_the_current_folder_is_not_run(world, monkeypatch):
     calls = world.recorder("editor")
     monkeypatch.chdir(world.bin)
     monkeypatch.setenv("PATH", ".")
-    with pytest.raises(Failure, match="not on PATH"):
+    with pytest.raises(UserError, match="not on PATH"):
         actions.perform(Run(("editor",)), Config())
     assert calls() == []
 
@@ -50,7 +50,7 @@ def test_a_program_in_the_current_folder_is_not_run(world, monkeypatch):
 def test_a_value_never_becomes_an_option(world):
     calls = world.recorder("editor")
     odd = session(1, cwd="--install-extension", host="devbox")
-    with pytest.raises(Failure, match="dash"):
+    with pytest.raises(UserError, match="dash"):
         actions.perform(Run(("editor", "{cwd}"), odd), Config())
     actions.perform(Run(("editor", "--in:{cwd}"), odd), Config())
     assert calls() == [["--in:--install-extension"]]
@@ -59,7 +59,7 @@ def test_a_value_never_becomes_an_option(world):
 def test_a_remote_pid_is_never_looked_up_here(world):
     calls = world.recorder("xdotool")
     twin = world.add("api", env={"WINDOWID": "9"})
-    with pytest.raises(Failure, match=r"no longer has a \[\[remote\]\] for devbox"):
+    with pytest.raises(UserError, match=r"no longer has a \[\[remote\]\] for devbox"):
         actions.perform(Focus(session(twin.pid, host="devbox")), Config())
     assert calls() == []
 
@@ -73,7 +73,7 @@ def test_a_crash_is_logged_and_reported_without_its_message(monkeypatch, caplog)
     action = Focus(session(1, title="a private topic"))
     with caplog.at_level(logging.ERROR):
         actions.start(action, Config(), failures.put)
-        assert failures.get(timeout=30) == Failed(action, "the press crashed with KeyError")
+        assert failures.get(timeout=30) == ActionFailed(action, "the press crashed with KeyError")
     assert "The press thread failed with KeyError" in caplog.text
     assert "private" not in caplog.text
 
@@ -86,7 +86,7 @@ def test_presses_in_flight_are_capped_and_their_room_comes_back(monkeypatch):
     def hang(action, config):
         begun.append(action)
         thaw.wait(60)
-        raise Failure("thawed")
+        raise UserError("thawed")
 
     def press():
         actions.start(

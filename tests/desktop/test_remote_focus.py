@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from ringdeck.config.ssh import Errand, focus_command_for
+from ringdeck.config.ssh import RemoteMode, focus_command_for
 from ringdeck.config.values import Remote
 from tests.harness.terminals import can_pose, pose_as, posix_only
 from tests.harness.world import RINGDECK, World
@@ -101,7 +101,7 @@ def test_the_far_side_follows_neither_its_remotes_nor_its_rules(world, far):
 @pytest.mark.parametrize("word", ["-rf", "$(touch x) `y`; 'a' \"b\" \\\\ !! *"])
 def test_a_word_stays_text_across_ssh(world, far, word):
     calls = far.recorder("ringdeck")
-    world.call(*focus_command_for(Remote("devbox"), word, Errand.FOCUS))
+    world.call(*focus_command_for(Remote("devbox"), word, RemoteMode.FOCUS))
     assert calls() == [["focus", "--", word]]
 
 

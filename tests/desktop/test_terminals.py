@@ -10,7 +10,7 @@ from unittest import mock
 import psutil
 import pytest
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.board.actions import Focus
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import perform
@@ -78,7 +78,7 @@ def test_the_next_method_is_tried_on_the_sessions_display(world):
 def test_when_nothing_works_the_first_failure_is_the_cause(world):
     world.program("wezterm", "echo no such pane; exit 1")
     world.program("xdotool", "exit 1")
-    with pytest.raises(Failure, match="no such pane"):
+    with pytest.raises(UserError, match="no such pane"):
         focus(world, {"WEZTERM_PANE": "3", "WINDOWID": "9"})
 
 
@@ -95,7 +95,7 @@ def test_hyprland_with_a_lua_config_gets_lua(world):
 @posix_only
 def test_hyprland_fails_without_its_ok(world):
     world.program("hyprctl", "echo No such window found")
-    with pytest.raises(Failure, match=r"Hyprland found no window.*No such window"):
+    with pytest.raises(UserError, match=r"Hyprland found no window.*No such window"):
         focus(world, {"HYPRLAND_INSTANCE_SIGNATURE": "h"})
 
 
@@ -120,7 +120,7 @@ def test_applescript_gets_its_values_as_arguments(world, program, app):
 def test_a_refused_script_falls_back_on_the_app_and_is_not_quoted_in_the_cause(world):
     world.program("ps", "echo ttys004")
     world.program("osascript", "echo Not authorized; exit 1")
-    with pytest.raises(Failure, match=r"^`osascript` exited with 1 \(Not authorized\)$"):
+    with pytest.raises(UserError, match=r"^`osascript` exited with 1 \(Not authorized\)$"):
         focus(world, {"TERM_PROGRAM": "ghostty"})
     calls = world.recorder("open")
     focus(world, {"TERM_PROGRAM": "ghostty", "__CFBundleIdentifier": "com.mitchellh.ghostty"})
@@ -146,7 +146,7 @@ def test_a_pane_that_cannot_be_switched_raises_no_window(world):
     world.program("zellij", "echo unknown action; exit 2")
     calls = world.recorder("xdotool")
     pose_as(world, "zellij", env={"WINDOWID": "2"})
-    with pytest.raises(Failure, match="unknown action"):
+    with pytest.raises(UserError, match="unknown action"):
         focus(world, ZELLIJ)
     assert calls() == []
 

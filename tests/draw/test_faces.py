@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageStat
 
+from ringdeck.board.devices import Shape
 from ringdeck.board.faces import Button, Detail, DisplayState, Ring, SessionFace, Tone, Vacant
 from ringdeck.board.request_keys import lay_out
-from ringdeck.board.slots import Shape
 from ringdeck.draw.canvas import Canvas
 from ringdeck.draw.demo_sheet import demo_sheet
 from ringdeck.draw.painter import Painter

@@ -3,10 +3,8 @@
 from msgspec.structs import replace
 
 from ringdeck.board.board import Board, Inputs
-from ringdeck.board.controls import Pressed, Released, ViewSent
-from ringdeck.board.slots import Device, slots_of
-from ringdeck.draw.easel import Easel
-from ringdeck.draw.painter import Painters
+from ringdeck.board.devices import Device, Pressed, Released, ViewSent, slots_of
+from ringdeck.draw.painter import Painters, RenderCache
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
 from ringdeck.model.report import Report
@@ -28,7 +26,7 @@ class Desk:
         devices = (deck(),) if devices is None else tuple(devices)
         self.inputs = Inputs(
             config=config(toml),
-            lettering_for=PAINTERS,
+            metrics_for=PAINTERS,
             devices=devices,
             **{"report": Report(sessions)} | inputs,
         )
@@ -90,4 +88,4 @@ class Desk:
 def painted(report):
     """A Plus's pictures of a report."""
     desk = Desk(report=report, devices=[deck("plus")])
-    return Easel().paint(desk.inputs.devices, desk.pictures, PAINTERS)["A"]
+    return RenderCache().paint(desk.inputs.devices, desk.pictures, PAINTERS)["A"]

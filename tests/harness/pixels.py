@@ -6,7 +6,7 @@ from collections import Counter
 
 from PIL import ImageChops
 
-from ringdeck.board.slots import Shape
+from ringdeck.board.devices import Shape
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import bundled
 

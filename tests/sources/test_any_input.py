@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ringdeck.config.values import Config
 from ringdeck.model.report import Report
-from ringdeck.sources.claude.statusline.payload import Payload
+from ringdeck.sources.claude.payload import Payload
 from ringdeck.sources.monitor import Monitor
 from ringdeck.sources.remote import wire
 from tests.harness.desk import painted

@@ -9,13 +9,13 @@ import uuid
 import pytest
 
 from ringdeck.config.values import Config
-from ringdeck.model.notes import Note
 from ringdeck.model.problems import ProblemKind
-from ringdeck.sources.claude.sessions import listings, processes
+from ringdeck.model.reading import Note
+from ringdeck.sources.claude.sessions import agents, liveness
 from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.claude.transcript.index import ProjectIndex
-from ringdeck.sources.following import crew, follower, pace, watches
 from ringdeck.sources.monitor import Monitor
+from ringdeck.sources.polling import crew, follower, pace, watches
 from ringdeck.sources.remote import link
 from tests.harness import system
 from tests.harness.records import lines, reply
@@ -49,7 +49,7 @@ class Woken:
 
 @pytest.fixture
 def woken(monkeypatch):
-    monkeypatch.setattr(listings, "AFTER_CHANGE", 0.1)
+    monkeypatch.setattr(agents, "AFTER_CHANGE", 0.1)
     with contextlib.ExitStack() as monitors:
 
         def start(settings=None):
@@ -116,7 +116,7 @@ def test_notifications_alone_bring_replies_states_snapshots_and_new_sessions(wor
     seen = woken()
     monkeypatch.setattr(pace, "WITH_NOTIFICATIONS", 3600)
     monkeypatch.setattr(pace, "WITHOUT_NOTIFICATIONS", 3600)
-    monkeypatch.setattr(listings, "AFTER_CHANGE", 0)
+    monkeypatch.setattr(agents, "AFTER_CHANGE", 0)
     first.append(reply(200_000))
     seen.shows(first=50)
     first.register(status="busy")
@@ -318,7 +318,7 @@ def test_clear_drops_the_number_while_the_search_for_the_new_transcript_still_ru
 def test_a_process_that_could_not_be_read_once_is_asked_about_again(world, woken, monkeypatch):
     session = world.add("api", 100_000)
     with monkeypatch.context() as failing:
-        failing.setattr(processes, "registered_birth", lambda *_, **__: None)
+        failing.setattr(liveness, "registered_start_time", lambda *_, **__: None)
         seen = woken()
         assert seen.report.sessions == ()
     session.register(status="busy")

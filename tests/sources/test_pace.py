@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from ringdeck.sources.following.pace import Pace
+from ringdeck.sources.polling.pace import Pace
 
 MILLISECONDS = 20_000
 

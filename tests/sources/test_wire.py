@@ -5,10 +5,9 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from ringdeck.model.notes import Note
-from ringdeck.model.report import Report
+from ringdeck.model.reading import Note
+from ringdeck.model.report import Allowance, Report, Usage
 from ringdeck.model.session import ErrorKind, Kind, State, WaitingFor
-from ringdeck.model.usage import Allowance, Usage
 from ringdeck.sources.remote import wire
 from tests.harness.values import session
 

@@ -10,8 +10,16 @@ import pytest
 from PIL import Image
 
 from ringdeck.base.workers import Inbox
-from ringdeck.board.controls import BrightnessTurned, PageTurned, Pressed, Released, Tapped, ViewSent
-from ringdeck.board.slots import Shape, SlotId
+from ringdeck.board.devices import (
+    BrightnessTurned,
+    PageTurned,
+    Pressed,
+    Released,
+    Shape,
+    SlotId,
+    Tapped,
+    ViewSent,
+)
 from ringdeck.config.values import Config
 from ringdeck.model.problems import ProblemKind
 from ringdeck.surfaces.hid import deck as deck_module

@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.workers import Inbox
 from ringdeck.model.decks import MODELS
 from ringdeck.model.problems import ProblemKind
@@ -43,7 +43,7 @@ def test_quick_changes_share_a_write_and_the_last_picture_stays(surface, monkeyp
 
 def test_a_file_that_cannot_be_written_is_a_problem_until_it_can(world, surface):
     obstacle = world.write(surface.path.parent, "a file where the folder should be")
-    with pytest.raises(Failure, match="cannot write"):
+    with pytest.raises(UserError, match="cannot write"):
         png.save(Image.new("RGB", (1, 1)), surface.path)
     show_red(surface, 9)
     assert until(lambda: surface.problems)[0].kind is ProblemKind.UNWRITABLE

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from ringdeck.board.faces import DisplayState, Ring, SessionFace
-from ringdeck.config.ssh import Errand, command_for, focus_command_for
+from ringdeck.config.ssh import RemoteMode, command_for, focus_command_for
 from ringdeck.config.values import Remote
 from tests.harness.pixels import has_arc, shows
 from tests.harness.records import reply
@@ -74,7 +74,7 @@ def test_each_shell_there_finds_ringdeck_keeps_a_word_whole_and_reports_a_missin
         return world.call(program, "-c", command[-1], env={"SHELL": program}).returncode
 
     assert over_ssh(command_for(Remote("devbox"))) == 0
-    assert over_ssh(focus_command_for(Remote("devbox"), word, Errand.FOCUS)) == 0
+    assert over_ssh(focus_command_for(Remote("devbox"), word, RemoteMode.FOCUS)) == 0
     assert world.call(*command_for(Remote("box", via=("env", f"SHELL={program}")))).returncode == 0
     watch = ["status", "--json", "--watch"]
     assert calls() == [watch, ["focus", "--", word], watch]

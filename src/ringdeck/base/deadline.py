@@ -4,15 +4,15 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 
 T = TypeVar("T")
 
 _PATIENCE = 4.0
 
 
-def unless_stuck(subject: str, read: Callable[[], T], seconds: float = _PATIENCE) -> T:
-    """What `read` returns or raises. If it takes too long, it is left behind and Failure is raised."""
+def call_with_timeout(subject: str, read: Callable[[], T], seconds: float = _PATIENCE) -> T:
+    """What `read` returns or raises. If it takes too long, it is left behind and UserError is raised."""
     results: list[T] = []
     errors: list[Exception] = []
 
@@ -28,5 +28,5 @@ def unless_stuck(subject: str, read: Callable[[], T], seconds: float = _PATIENCE
     if errors:
         raise errors[0]
     if not results:
-        raise Failure(f"the files of {subject} did not answer within {seconds:g} s")
+        raise UserError(f"the files of {subject} did not answer within {seconds:g} s")
     return results[0]

@@ -1,11 +1,11 @@
 """Failures that the user can act on. Each is shown as one message, never as a traceback."""
 
 
-class Failure(Exception):
+class UserError(Exception):
     exit_code = 1
 
 
-class UsageError(Failure):
+class UsageError(UserError):
     exit_code = 2
 
 

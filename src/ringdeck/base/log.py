@@ -100,7 +100,7 @@ def finish_logging() -> None:
             handler.worker.join(_LAST_WORDS)
 
 
-class News:
+class ProblemLogger:
     """Logs each problem once, when it starts to hold."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ import psutil
 _UNREADABLE = (psutil.Error, OSError, SystemError)
 
 
-def birth_of(pid: int) -> str | None:
+def start_time_of(pid: int) -> str | None:
     """A mark that tells this process from a later one with its pid. None if it is dead or a zombie."""
     try:
         return _start_ticks(pid) if sys.platform == "linux" else _identity(pid)

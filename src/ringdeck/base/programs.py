@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ringdeck.base.errors import Failure, reason
+from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import MB
 
 _OUTPUT_LIMIT = 4 * MB
@@ -56,17 +56,17 @@ def _endings_for(name: str) -> Sequence[str]:
 def resolved(
     command: Sequence[str], env: Mapping[str, str] | None = None, cwd: str | None = None
 ) -> list[str]:
-    """What to give Popen with that `env` and `cwd`. Raises Failure unless every argument would stay text."""
+    """What to give Popen with that `env` and `cwd`. Raises UserError unless each argument stays text."""
     name, *arguments = command
     is_path = bool(os.path.dirname(name))
     wanted = os.path.join(cwd or "", name) if is_path else name
     program = find_program(wanted, env.get("PATH") if env else None)
     if program is None:
         cause = "there is no such program" if is_path else "it is not on PATH"
-        raise Failure(f"cannot start {name}: {cause}")
+        raise UserError(f"cannot start {name}: {cause}")
     is_batch_file = _ON_WINDOWS and program.lower().endswith(_BATCH_FILES)
     if is_batch_file and (syntax := _CMD_SYNTAX.search(" ".join([program, *arguments]))):
-        raise Failure(
+        raise UserError(
             f"cannot start {program}: cmd would read the {syntax[0]!r} in its command line as code. "
             "Use the program's .exe instead"
         )
@@ -78,14 +78,14 @@ def own_path() -> Path:
     found = find_program(sys.argv[0]) if Path(sys.argv[0]).stem == "ringdeck" else None
     found = found or find_program("ringdeck", os.path.dirname(sys.executable))
     if found is None:
-        raise Failure("cannot find the ringdeck command itself. Install it with `uv tool install .`.")
+        raise UserError("cannot find the ringdeck command itself. Install it with `uv tool install .`.")
     return Path(found)
 
 
 def refuse_private_app_data() -> None:
     """For a command that writes there for another program to read."""
     if "WindowsApps" in Path(sys.base_prefix).parts:
-        raise Failure(
+        raise UserError(
             "the Microsoft Store's Python keeps what it writes to AppData to itself. "
             "Install ringdeck with `uv tool install --reinstall --managed-python .`, and try again."
         )
@@ -106,7 +106,7 @@ def started(
     _starts.add(start)
     try:
         if _ending.is_set():
-            raise Failure(f"cannot start {command[0]}: ringdeck is ending")
+            raise UserError(f"cannot start {command[0]}: ringdeck is ending")
         process = subprocess.Popen(
             resolved(command, env, cwd),
             env=env,
@@ -119,7 +119,7 @@ def started(
         )
         _running.add(process)
     except (OSError, ValueError) as error:
-        raise Failure(f"cannot start {command[0]}: {reason(error)}") from None
+        raise UserError(f"cannot start {command[0]}: {reason(error)}") from None
     finally:
         _starts.discard(start)
         start.set()
@@ -167,7 +167,7 @@ def kill(process: subprocess.Popen[bytes]) -> None:
 def output_of(
     command: Sequence[str], timeout: float, env: Mapping[str, str] | None = None, cwd: str | None = None
 ) -> str:
-    """What a program prints. Raises Failure unless it succeeds in time."""
+    """What a program prints. Raises UserError unless it succeeds in time."""
     name = " ".join([Path(command[0]).stem, *command[1:3]])
     deadline = time.monotonic() + timeout
     try:
@@ -176,17 +176,17 @@ def output_of(
             while True:
                 code = process.poll()
                 if os.fstat(output.fileno()).st_size > _OUTPUT_LIMIT:
-                    raise Failure(f"`{name}` printed more than {_OUTPUT_LIMIT // MB} MB")
+                    raise UserError(f"`{name}` printed more than {_OUTPUT_LIMIT // MB} MB")
                 if code is not None:
                     break
                 if time.monotonic() > deadline:
-                    raise Failure(f"`{name}` did not answer within {timeout:g} s")
+                    raise UserError(f"`{name}` did not answer within {timeout:g} s")
                 time.sleep(0.01)
             output.seek(0)
             text = output.read(_OUTPUT_LIMIT).decode(errors="replace")
     except OSError as error:
-        raise Failure(f"cannot run `{name}`: {reason(error)}") from None
+        raise UserError(f"cannot run `{name}`: {reason(error)}") from None
     if code:
         last_words = text.strip().rpartition("\n")[2][:200]
-        raise Failure(f"`{name}` exited with {code}" + (f" ({last_words})" if last_words else ""))
+        raise UserError(f"`{name}` exited with {code}" + (f" ({last_words})" if last_words else ""))
     return text

@@ -16,14 +16,14 @@ _RESTART_AFTER = 1.0
 _MOST_EVENTS = 256
 
 
-class Bell:
+class Wakeup:
     """Wakes one waiting thread. Rings do not add up, and a signal handler may ring it."""
 
     def __init__(self) -> None:
         self._silent = threading.Lock()
         self._silent.acquire()
 
-    def ring(self) -> None:
+    def wake(self) -> None:
         try:
             self._silent.release()
         except RuntimeError:
@@ -34,8 +34,8 @@ class Bell:
         return self._silent.acquire(timeout=-1 if seconds == math.inf else max(0, seconds))
 
 
-class Inbox(Bell, Generic[T]):
-    """A bell with a bounded queue. A flood pushes out the oldest events."""
+class Inbox(Wakeup, Generic[T]):
+    """A wakeup with a bounded queue. A flood pushes out the oldest events."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -43,7 +43,7 @@ class Inbox(Bell, Generic[T]):
 
     def post(self, event: T) -> None:
         self._events.append(event)
-        self.ring()
+        self.wake()
 
     def take(self) -> list[T]:
         return [self._events.popleft() for _ in range(len(self._events))]
@@ -61,7 +61,7 @@ class Worker:
         self.crash: str | None = None
         self._step = step
         self._last_step = last_step
-        self._bell = Bell()
+        self._wakeup = Wakeup()
         self._stopping = False
         self._busy_since = math.inf
         self._thread = threading.Thread(target=self._repeat, name=name, daemon=True)
@@ -70,7 +70,7 @@ class Worker:
         self._thread.start()
 
     def wake(self) -> None:
-        self._bell.ring()
+        self._wakeup.wake()
 
     def busy_for(self, now: float) -> float:
         """How long the present step has taken, in monotonic seconds. That is how a stuck one shows."""
@@ -96,7 +96,7 @@ class Worker:
                 self.crash = type(error).__name__
                 pause = _RESTART_AFTER
             self._busy_since = math.inf
-            self._bell.wait(pause)
+            self._wakeup.wait(pause)
         if self._last_step:
             self._last_step()
 

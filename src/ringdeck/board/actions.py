@@ -28,7 +28,7 @@ class Run(Struct, frozen=True):
     button: ButtonKey | None = None
 
 
-class Failed(Struct, frozen=True):
+class ActionFailed(Struct, frozen=True):
     action: Focus | Run
     cause: str
 

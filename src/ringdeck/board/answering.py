@@ -7,10 +7,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from ringdeck.board.actions import Action
-from ringdeck.board.controls import Pressed, ViewSent
+from ringdeck.board.devices import Device, Pressed, Shape, Slot, SlotId, ViewSent
 from ringdeck.board.faces import Choice
 from ringdeck.board.request_keys import FEWEST_KEYS, ViewKey
-from ringdeck.board.slots import Device, Shape, Slot, SlotId
 from ringdeck.model.requests import Request
 from ringdeck.model.session import SessionKey
 

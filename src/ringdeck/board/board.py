@@ -5,20 +5,27 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from ringdeck.board.actions import Action, Failed, Focus, Run
+from ringdeck.board.actions import Action, ActionFailed, Focus, Run
 from ringdeck.board.answering import Answering, can_answer, keys_of
 from ringdeck.board.backlight import Backlight
-from ringdeck.board.clock import Clock
-from ringdeck.board.controls import BrightnessTurned, Control, PageTurned, Pressed, Released, Tapped, ViewSent
-from ringdeck.board.faces import Blank, Pager, Picture
-from ringdeck.board.gestures import HOLD, Gestures, Grip
-from ringdeck.board.lettering import LetteringFor
+from ringdeck.board.describe import SpanFormatter
+from ringdeck.board.devices import (
+    BrightnessTurned,
+    Control,
+    Device,
+    PageTurned,
+    Pressed,
+    Released,
+    SlotId,
+    Tapped,
+    ViewSent,
+)
+from ringdeck.board.faces import Blank, Pager, Picture, TextMetricsFor
 from ringdeck.board.lineup import Lineup, needs_attention, successions
-from ringdeck.board.overlays import DETAIL_FOR, LONGEST_HOLD, Overlays
 from ringdeck.board.placement import OfButton, OfSession, OfUsage, Placement
+from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, Gestures, HeldKey, Overlays
 from ringdeck.board.request_keys import lay_out
 from ringdeck.board.scene import Scene
-from ringdeck.board.slots import Device, SlotId
 from ringdeck.config.values import Config
 from ringdeck.model.problems import Problem
 from ringdeck.model.report import Report
@@ -32,7 +39,7 @@ class Inputs(Struct, frozen=True, kw_only=True):
     """The newest value of every source, and the surface's devices."""
 
     config: Config
-    lettering_for: LetteringFor
+    metrics_for: TextMetricsFor
     config_error: str | None = None
     report: Report = Report(has_listed=False)
     requests: tuple[Request, ...] = ()
@@ -74,7 +81,7 @@ class Board:
         if (inputs.config, inputs.config_error) != (before.config, before.config_error):
             self._configured_at = now
             self._backlight.configure(inputs.config, now)
-        if inputs.lettering_for != before.lettering_for:
+        if inputs.metrics_for != before.metrics_for:
             self._lineup.names.forget_cuts()
         self._arrange()
 
@@ -103,7 +110,7 @@ class Board:
         self._placement.paging.touch(self._now)
         return action
 
-    def failed(self, failure: Failed) -> None:
+    def failed(self, failure: ActionFailed) -> None:
         self._overlays.show_failure(failure, self._now)
         self.redraw_at = self._now
 
@@ -132,7 +139,7 @@ class Board:
         match subject:
             case OfSession() | OfUsage():
                 # These act on release, since only then is it known to be no hold.
-                self._gestures.press(Grip(slot, subject, at))
+                self._gestures.press(HeldKey(slot, subject, at))
             case Pager():
                 self._placement.paging.follow_pager()
             case OfButton(action=Run() as action):
@@ -141,36 +148,36 @@ class Board:
         return None
 
     def _release(self, slot: SlotId, at: float) -> Focus | Run | None:
-        if (grip := self._gestures.release(slot)) is None:
+        if (held := self._gestures.release(slot)) is None:
             return None
-        if grip.is_hold or isinstance(grip.subject, OfUsage):
-            self._overlays.show_details(slot, grip.subject, at + DETAIL_FOR)
-        if isinstance(grip.subject, OfUsage) or grip.subject.key not in self._lineup.occupants:
+        if held.is_hold or isinstance(held.subject, OfUsage):
+            self._overlays.show_details(slot, held.subject, at + DETAIL_FOR)
+        if isinstance(held.subject, OfUsage) or held.subject.key not in self._lineup.occupants:
             return None
-        occupant = self._lineup.occupants[grip.subject.key]
-        self._lineup.turns.acknowledge(grip.subject.key)
+        occupant = self._lineup.occupants[held.subject.key]
+        self._lineup.turns.acknowledge(held.subject.key)
         self._arrange()
-        if grip.is_hold:
+        if held.is_hold:
             return None
         command = occupant.settings.press
         action = Run(command, occupant.session) if command else Focus(occupant.session)
-        self._overlays.note_press(action, slot, grip.subject)
+        self._overlays.note_press(action, slot, held.subject)
         return action
 
     def _advance_to(self, moment: float) -> None:
         """Whatever time alone brings about."""
         self._answering.expire(moment)
-        while grip := self._gestures.next_hold(moment):
-            if not self._open_view(grip):
-                self._overlays.show_details(grip.slot, grip.subject, grip.since + LONGEST_HOLD)
+        while held := self._gestures.next_hold(moment):
+            if not self._open_view(held):
+                self._overlays.show_details(held.slot, held.subject, held.since + LONGEST_HOLD)
         self._overlays.expire(moment, self._lineup.occupants)
         self._placement.paging.expire(moment)
 
-    def _open_view(self, grip: Grip) -> bool:
+    def _open_view(self, held: HeldKey) -> bool:
         """For the oldest request of the held session, if it has one and the device can show it."""
-        device = next((device for device in self._inputs.devices if device.id == grip.slot.device), None)
+        device = next((device for device in self._inputs.devices if device.id == held.slot.device), None)
         occupant = (
-            self._lineup.occupants.get(grip.subject.key) if isinstance(grip.subject, OfSession) else None
+            self._lineup.occupants.get(held.subject.key) if isinstance(held.subject, OfSession) else None
         )
         if not (device and can_answer(device) and occupant and occupant.session.host is None):
             return False
@@ -181,9 +188,9 @@ class Board:
         if request is None:
             return False
         keys = keys_of(device)
-        lettering = self._inputs.lettering_for(keys[0])
-        name = self._lineup.names.of(session.key, lettering)
-        laid_out = lay_out(request, session, name, len(keys), lettering)
+        metrics = self._inputs.metrics_for(keys[0])
+        name = self._lineup.names.of(session.key, metrics)
+        laid_out = lay_out(request, session, name, len(keys), metrics)
         self._answering.open(device, session.key, request, laid_out, self._now)
         self._gestures.forget([slot.id for slot in device.slots])
         return True
@@ -192,8 +199,8 @@ class Board:
         """By device. They hold until `redraw_at`, which any news brings forward."""
         self._advance_to(self._now)
         inputs = self._inputs
-        clock = Clock(self._wall)
-        scene = Scene(inputs.config, inputs.lettering_for, inputs.report, self._lineup, clock)
+        spans = SpanFormatter(self._wall)
+        scene = Scene(inputs.config, inputs.metrics_for, inputs.report, self._lineup, spans)
         slots = [slot for device in inputs.devices for slot in device.slots]
         subjects = self._placement.subjects(inputs.devices, self._lineup)
         faces = {
@@ -204,7 +211,7 @@ class Board:
         faces |= scene.notices(slots, faces, inputs.config_error is not None, may_cover)
         if view := self._answering.view:
             faces |= {slot: key.face for slot, key in view.keys.items()}
-        timers = (moment for moment in (*self._timers(), self._now + clock.changes_in) if moment > self._now)
+        timers = (moment for moment in (*self._timers(), self._now + spans.changes_in) if moment > self._now)
         self.redraw_at = min(timers, default=math.inf)
         return {
             device.id: Picture(

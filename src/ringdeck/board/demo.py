@@ -3,19 +3,18 @@
 from typing import Any
 
 from ringdeck.board import describe
-from ringdeck.board.clock import MINUTE, Clock
-from ringdeck.board.faces import Button, Face, Pager, SessionFace, SessionPanel, Vacant
+from ringdeck.board.describe import MINUTE, SpanFormatter
+from ringdeck.board.faces import Button, Face, Pager, SessionFace, SessionPanel, TextMetrics, Vacant
 from ringdeck.board.fitting import fit_names
-from ringdeck.board.lettering import Lettering
 from ringdeck.board.names import Namer
 from ringdeck.board.request_keys import lay_out
 from ringdeck.config.values import Config
 from ringdeck.gauge.evidence import Evidence, History
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.table import built_in
+from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.requests import Question, Request
 from ringdeck.model.session import ErrorKind, Session, State, WaitingFor
-from ringdeck.model.usage import Allowance, Usage
 
 _NOW = 1_800_000_000
 
@@ -69,26 +68,26 @@ _PUSH = ("command", "git push --force-with-lease origin fix-login")
 _COLOURS = Question("Which colour?", ("Red", "Blue"))
 
 
-def _face(caption: str, lettering: Lettering, is_next: bool = False) -> SessionFace:
-    names = fit_names(Namer().name((session, None) for session in _SESSIONS.values()), lettering)
+def _face(caption: str, metrics: TextMetrics, is_next: bool = False) -> SessionFace:
+    names = fit_names(Namer().name((session, None) for session in _SESSIONS.values()), metrics)
     session = _SESSIONS[caption]
-    return describe.face_of(session, names[session.key], Config(), Clock(_NOW), is_next)
+    return describe.face_of(session, names[session.key], Config(), SpanFormatter(_NOW), is_next)
 
 
 def _usage(five_hour: int, seen_minutes_ago: int) -> Face:
     usage = Usage("", _ago(seen_minutes_ago), Allowance(five_hour, _ago(-80)), Allowance(31, _ago(-4000)))
-    return describe.usage_face(usage, Config(), Clock(_NOW))
+    return describe.usage_face(usage, Config(), SpanFormatter(_NOW))
 
 
-def demo_keys(lettering: Lettering) -> dict[str, Face]:
+def demo_keys(metrics: TextMetrics) -> dict[str, Face]:
     """By caption."""
     return {
-        **{caption: _face(caption, lettering) for caption in _SESSIONS},
-        "next": _face("asks to run", lettering, is_next=True),
+        **{caption: _face(caption, metrics) for caption in _SESSIONS},
+        "next": _face("asks to run", metrics, is_next=True),
         "next, quiet": describe.NOBODY_WAITS,
         "plan usage": _usage(82, 1),
         "usage, older": _usage(42, 25),
-        "no usage": describe.usage_face(None, Config(), Clock(_NOW)),
+        "no usage": describe.usage_face(None, Config(), SpanFormatter(_NOW)),
         "held": describe.detail_of(_SESSIONS["idle"]),
         "held, grey": describe.detail_of(_SESSIONS["window unknown"]),
         "pager, lit": Pager(4, "1 waiting"),
@@ -104,14 +103,14 @@ def demo_keys(lettering: Lettering) -> dict[str, Face]:
     }
 
 
-def demo_panels(lettering: Lettering) -> list[Face]:
+def demo_panels(metrics: TextMetrics) -> list[Face]:
     return [
-        SessionPanel(_face(caption, lettering), describe.detail_of(_SESSIONS[caption]))
+        SessionPanel(_face(caption, metrics), describe.detail_of(_SESSIONS[caption]))
         for caption in _ON_PANELS
     ]
 
 
-def demo_views(key_count: int, lettering: Lettering) -> list[list[Face]]:
+def demo_views(key_count: int, metrics: TextMetrics) -> list[list[Face]]:
     """A command, and a question."""
     requests = {
         "asks to run": Request(id=1, pid=1, tool="Bash", fields=(_PUSH,)),
@@ -120,9 +119,7 @@ def demo_views(key_count: int, lettering: Lettering) -> list[list[Face]]:
     return [
         [
             key.face
-            for key in lay_out(
-                request, _SESSIONS[caption], _face(caption, lettering).name, key_count, lettering
-            )
+            for key in lay_out(request, _SESSIONS[caption], _face(caption, metrics).name, key_count, metrics)
         ]
         for caption, request in requests.items()
     ]

@@ -1,15 +1,19 @@
-"""From a session, or the plan's usage, to what its faces say."""
+"""This works out what the faces of a session, or of the plan's usage, say."""
+
+import math
 
 from ringdeck.board.attention import Alert, alert_of, pressure
-from ringdeck.board.clock import MINUTE, Clock
 from ringdeck.board.faces import Bar, Detail, DisplayState, Notice, Ring, SessionFace, Tone, UsageFace
 from ringdeck.config.values import Config
 from ringdeck.gauge.ids import display_name, is_marked
 from ringdeck.gauge.sizes import short_size, tokens_of_window
-from ringdeck.model.notes import Note
-from ringdeck.model.reading import Reading, WindowSource
+from ringdeck.model.reading import Note, Reading, WindowSource
+from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.session import ErrorKind, Session, State, WaitingFor
-from ringdeck.model.usage import Allowance, Usage
+
+MINUTE = 60
+_HOUR = 60 * MINUTE
+_DAY = 24 * _HOUR
 
 NO_SESSIONS = Notice("no Claude sessions")
 NO_CLAUDE = Notice("claude not found")
@@ -45,11 +49,37 @@ _ALERT_STATES: dict[Alert | None, DisplayState] = {
 _USAGE_FRESH_FOR = 15 * MINUTE
 
 
+class SpanFormatter:
+    """Words spans from one moment of the wall clock, and notes when the first of them will read otherwise."""
+
+    def __init__(self, wall: float) -> None:
+        self.wall = wall
+        self.changes_in = math.inf
+
+    def since(self, moment: float) -> str:
+        """Never below zero, since a remote's clock may be ahead."""
+        seconds = max(0, self.wall - moment)
+        unit, sign = next((pair for pair in ((_DAY, "d"), (_HOUR, "h")) if seconds >= pair[0]), (MINUTE, "m"))
+        self.expires_in(unit - seconds % unit)
+        return f"{min(seconds // unit, 999):.0f}{sign}" if seconds >= MINUTE else "<1m"
+
+    def until(self, moment: float) -> str:
+        seconds = max(0, moment - self.wall)
+        self.expires_in(seconds % MINUTE or MINUTE)
+        hours, minutes = divmod(math.ceil(seconds / MINUTE), 60)
+        if hours >= 24:
+            return f"{min(hours // 24, 999)}d {hours % 24}h"
+        return f"{hours}h{minutes:02}" if hours else f"{minutes}m"
+
+    def expires_in(self, seconds: float) -> None:
+        self.changes_in = min(self.changes_in, seconds)
+
+
 def face_of(
-    session: Session, name: tuple[str, ...], config: Config, clock: Clock, is_next: bool = False
+    session: Session, name: tuple[str, ...], config: Config, spans: SpanFormatter, is_next: bool = False
 ) -> SessionFace:
     state = state_of(session, config)
-    caption = caption_of(session, state, clock)
+    caption = caption_of(session, state, spans)
     return SessionFace(name, ring_of(session, config), state, caption, session.host, is_next)
 
 
@@ -60,7 +90,7 @@ def state_of(session: Session, config: Config) -> DisplayState:
     return _ALERT_STATES.get(alert_of(session, config), calm)
 
 
-def caption_of(session: Session, state: DisplayState, clock: Clock) -> str:
+def caption_of(session: Session, state: DisplayState, spans: SpanFormatter) -> str:
     """Why a session needs you, and for how long. An older remote tells neither."""
     words = {
         DisplayState.WAITING: _WAIT_WORDS.get(session.waiting_for, "waiting"),
@@ -70,7 +100,7 @@ def caption_of(session: Session, state: DisplayState, clock: Clock) -> str:
     if state not in words:
         return ""
     began = session.finished_at if state is DisplayState.FINISHED else session.since
-    return words[state] if began is None else f"{words[state]} {clock.since(began)}"
+    return words[state] if began is None else f"{words[state]} {spans.since(began)}"
 
 
 def ring_of(session: Session, config: Config) -> Ring:
@@ -113,17 +143,17 @@ def _outlook(reading: Reading) -> str:
     return "compacts next" if reading.compacts_at else "full"
 
 
-def windows_of(usage: Usage | None, clock: Clock) -> dict[str, Allowance | None]:
+def windows_of(usage: Usage | None, spans: SpanFormatter) -> dict[str, Allowance | None]:
     """By label. One whose reset has passed has no value."""
     windows = {"5 h": usage.five_hour if usage else None, "7 d": usage.seven_day if usage else None}
     return {
-        label: window if window and window.resets_at > clock.wall else None
+        label: window if window and window.resets_at > spans.wall else None
         for label, window in windows.items()
     }
 
 
-def usage_face(usage: Usage | None, config: Config, clock: Clock) -> UsageFace:
-    windows = windows_of(usage, clock)
+def usage_face(usage: Usage | None, config: Config, spans: SpanFormatter) -> UsageFace:
+    windows = windows_of(usage, spans)
     five_hour, seven_day = (
         Bar(label, window.pct_used, _tone(window.pct_used, config)) if window else Bar(label)
         for label, window in windows.items()
@@ -133,27 +163,27 @@ def usage_face(usage: Usage | None, config: Config, clock: Clock) -> UsageFace:
         return UsageFace((five_hour, seven_day), ("no usage",))
     # With both used up, only the later reset lets work go on.
     nearer = max(known, key=lambda window: (window.pct_used, window.resets_at))
-    footer = filter(None, [f"resets {clock.until(nearer.resets_at)}", age_of(usage, clock)])
+    footer = filter(None, [f"resets {spans.until(nearer.resets_at)}", age_of(usage, spans)])
     return UsageFace((five_hour, seven_day), tuple(footer))
 
 
-def age_of(usage: Usage, clock: Clock) -> str | None:
+def age_of(usage: Usage, spans: SpanFormatter) -> str | None:
     """None while it is fresh."""
-    fresh_for = usage.seen_at + _USAGE_FRESH_FOR - clock.wall
+    fresh_for = usage.seen_at + _USAGE_FRESH_FOR - spans.wall
     if fresh_for > 0:
-        clock.expires_in(fresh_for)
+        spans.expires_in(fresh_for)
         return None
-    return f"seen {clock.since(usage.seen_at)} ago"
+    return f"seen {spans.since(usage.seen_at)} ago"
 
 
-def usage_detail(usage: Usage | None, clock: Clock) -> Detail | Notice:
+def usage_detail(usage: Usage | None, spans: SpanFormatter) -> Detail | Notice:
     """For a hold: both resets, or why there is nothing to show."""
     if usage is None:
         return USAGE_NEVER_SEEN
-    windows = windows_of(usage, clock)
+    windows = windows_of(usage, spans)
     if not any(windows.values()):
         return USAGE_WAS_RESET
     five_hour, seven_day = (
-        f"{label}: {clock.until(window.resets_at) if window else '–'}" for label, window in windows.items()
+        f"{label}: {spans.until(window.resets_at) if window else '–'}" for label, window in windows.items()
     )
-    return Detail("resets in", five_hour, seven_day, f"seen {clock.since(usage.seen_at)} ago")
+    return Detail("resets in", five_hour, seven_day, f"seen {spans.since(usage.seen_at)} ago")

@@ -1,11 +1,12 @@
-"""What a slot says. A face is a value, so "did this key change?" is `==`."""
+"""A face is what a slot says. It is a value, so "did this key change?" is `==`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
+from typing import Protocol
 
 from msgspec import Struct
 
-from ringdeck.board.slots import SlotId
+from ringdeck.board.devices import Slot, SlotId
 
 
 class Tone(Enum):
@@ -159,3 +160,26 @@ class Picture(Struct, frozen=True):
     brightness: int = 100
     has_pages: bool = False
     view: int | None = None  # the answer view that is open on it
+
+
+class TextMetrics(Protocol):
+    """Of one shape and size of slot. Equal ones measure alike."""
+
+    @property
+    def name_lines(self) -> int:
+        """How many lines a name may take."""
+
+    def spell(self, text: str) -> str:
+        """The text in glyphs that the font has."""
+
+    def fits(self, line: str, of_lines: int = 1) -> bool:
+        """Whether a spelled line fits, in a name of that many lines."""
+
+    def can_show(self, letter: str) -> bool:
+        """Whether a request can have this letter as it is."""
+
+    def share_of_line(self, glyph: Glyph) -> float:
+        """How much of a request's line it takes, from 0 to 1."""
+
+
+TextMetricsFor = Callable[[Slot], TextMetrics]

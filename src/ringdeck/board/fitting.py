@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 
-from ringdeck.board.lettering import Lettering
+from ringdeck.board.faces import TextMetrics
 from ringdeck.board.names import Name, twins_among
 from ringdeck.model.session import SessionKey
 
@@ -31,37 +31,37 @@ def shorten(text: str, fits: Callable[[str], bool]) -> str:
     return "…"
 
 
-def fit_names(names: Mapping[SessionKey, Name], lettering: Lettering) -> dict[SessionKey, Lines]:
+def fit_names(names: Mapping[SessionKey, Name], metrics: TextMetrics) -> dict[SessionKey, Lines]:
     """No two on one host come out the same."""
     spelled = {
-        key: Name(lettering.spell(name.base).strip() or "?", lettering.spell(name.qualifier), name.number)
+        key: Name(metrics.spell(name.base).strip() or "?", metrics.spell(name.qualifier), name.number)
         for key, name in names.items()
     }
     shared = Counter(word for name in spelled.values() for word in set(map(_bare, _words(str(name)))))
-    fitted = {key: _fit(name, shared, lettering) for key, name in spelled.items()}
+    fitted = {key: _fit(name, shared, metrics) for key, name in spelled.items()}
     for twins in twins_among(fitted, " ".join):
         start = _first_difference([str(spelled[key]) for key in twins])
         if start:
-            fitted |= {key: _fit(Name("…" + str(spelled[key])[start:]), shared, lettering) for key in twins}
+            fitted |= {key: _fit(Name("…" + str(spelled[key])[start:]), shared, metrics) for key in twins}
     for twins in twins_among(fitted, " ".join):
         taken = set(map(" ".join, fitted.values()))
-        unused = (lines for lines in _numbered(fitted[twins[0]], lettering) if " ".join(lines) not in taken)
+        unused = (lines for lines in _numbered(fitted[twins[0]], metrics) if " ".join(lines) not in taken)
         fitted |= dict(zip(twins, unused, strict=False))
     return fitted
 
 
-def _fit(name: Name, shared: Counter[str], lettering: Lettering) -> Lines:
-    if name.qualifier and lettering.name_lines > 1:
+def _fit(name: Name, shared: Counter[str], metrics: TextMetrics) -> Lines:
+    if name.qualifier and metrics.name_lines > 1:
         stacked = name.base, name.qualifier
-        if all(lettering.fits(line, of_lines=2) for line in stacked):
+        if all(metrics.fits(line, of_lines=2) for line in stacked):
             return stacked
     words = _words(str(name))
     for text in _abridgements(words, shared):
-        if lines := _whole(text, lettering):
+        if lines := _whole(text, metrics):
             return lines
     # Even two words are too long, so cut into them.
-    halves = text if lettering.name_lines > 1 else ["".join(text)]
-    return tuple(shorten(_bare(half), lambda line: lettering.fits(line, len(halves))) for half in halves)
+    halves = text if metrics.name_lines > 1 else ["".join(text)]
+    return tuple(shorten(_bare(half), lambda line: metrics.fits(line, len(halves))) for half in halves)
 
 
 def _words(text: str) -> list[str]:
@@ -96,13 +96,13 @@ def _without(words: list[str], dropped: set[int]) -> list[str]:
     return kept
 
 
-def _whole(words: list[str], lettering: Lettering) -> Lines | None:
+def _whole(words: list[str], metrics: TextMetrics) -> Lines | None:
     """On one line, else on two that are as even as they can be."""
-    if lettering.fits(text := "".join(words)):
+    if metrics.fits(text := "".join(words)):
         return (text,)
-    breaks = range(1, len(words)) if lettering.name_lines > 1 else ()
+    breaks = range(1, len(words)) if metrics.name_lines > 1 else ()
     pairs = ((_bare("".join(words[:at])), "".join(words[at:])) for at in breaks)
-    fitting = (pair for pair in pairs if all(lettering.fits(line, of_lines=2) for line in pair))
+    fitting = (pair for pair in pairs if all(metrics.fits(line, of_lines=2) for line in pair))
     return min(fitting, key=lambda pair: max(map(len, pair)), default=None)
 
 
@@ -114,9 +114,9 @@ def _first_difference(texts: list[str]) -> int:
     return word.start() if word else differs_at
 
 
-def _numbered(lines: Lines, lettering: Lettering) -> Iterator[Lines]:
+def _numbered(lines: Lines, metrics: TextMetrics) -> Iterator[Lines]:
     def with_number(number: int) -> Lines:
-        last = shorten(lines[-1], lambda line: lettering.fits(f"{line} {number}", len(lines)))
+        last = shorten(lines[-1], lambda line: metrics.fits(f"{line} {number}", len(lines)))
         return (*lines[:-1], f"{last} {number}")
 
     return map(with_number, itertools.count(1))

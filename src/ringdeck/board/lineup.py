@@ -1,16 +1,19 @@
-"""The sessions that want a slot, with what the config and the past say of each."""
+"""The lineup holds the sessions that want a slot, with what the config and the past say of each."""
 
 from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ringdeck.board.attention import Alert, alert_of, by_need
+from ringdeck.board.faces import TextMetrics
 from ringdeck.board.fitting import Lines, fit_names
-from ringdeck.board.lettering import Lettering
 from ringdeck.board.names import Name, Namer
-from ringdeck.board.turns import Turns
 from ringdeck.config.values import Config, KeySettings
-from ringdeck.model.session import Kind, Session, SessionKey
+from ringdeck.model.session import Kind, Session, SessionKey, State
+
+# A session can finish its first turn before it is listed. An older turn came with a resume.
+_JUST_NOW = 15.0
 
 
 class Occupant(Struct, frozen=True):
@@ -49,7 +52,7 @@ class Names:
     def __init__(self) -> None:
         self._namer = Namer()
         self._names: dict[SessionKey, Name] = {}
-        self._fitted: dict[Lettering, dict[SessionKey, Lines]] = {}
+        self._fitted: dict[TextMetrics, dict[SessionKey, Lines]] = {}
 
     def update(self, occupants: Iterable[Occupant]) -> None:
         names = self._namer.name((occupant.session, occupant.settings.label) for occupant in occupants)
@@ -60,10 +63,10 @@ class Names:
     def forget_cuts(self) -> None:
         self._fitted = {}
 
-    def of(self, key: SessionKey, lettering: Lettering) -> Lines:
-        if lettering not in self._fitted:
-            self._fitted[lettering] = fit_names(self._names, lettering)
-        return self._fitted[lettering][key]
+    def of(self, key: SessionKey, metrics: TextMetrics) -> Lines:
+        if metrics not in self._fitted:
+            self._fitted[metrics] = fit_names(self._names, metrics)
+        return self._fitted[metrics][key]
 
 
 Occupants = Mapping[SessionKey, Occupant]
@@ -88,3 +91,49 @@ def successions(before: Occupants, after: Occupants) -> dict[SessionKey, Session
         for job in jobs
         if job.kind is Kind.BACKGROUND and (job.host, job.cwd) in ended
     }
+
+
+class _Memory(Struct, frozen=True):
+    session_id: str
+    state: State
+    finished_at: float | None
+    seen: float | None  # the `finished_at` that is no news
+
+
+class Turns:
+    """Times are the wall clock's, as the sessions' are."""
+
+    def __init__(self, started_at: float) -> None:
+        self._started_at = started_at
+        self._memories: dict[SessionKey, _Memory] = {}
+
+    def follow(self, sessions: Iterable[Session], wall: float) -> list[Session]:
+        """The same sessions, with a `finished_at` only where it is news."""
+        before = self._memories
+        self._memories = {}
+        followed = []
+        for session in sessions:
+            memory = before.get(session.key)
+            if not session.stale:
+                memory = self._remember(session, memory, wall)
+            news = None
+            if memory:
+                self._memories[session.key] = memory
+                news = memory.finished_at if memory.finished_at != memory.seen else None
+            followed.append(session if news == session.finished_at else replace(session, finished_at=news))
+        return followed
+
+    def acknowledge(self, key: SessionKey) -> None:
+        if memory := self._memories.get(key):
+            self._memories[key] = replace(memory, seen=memory.finished_at or memory.seen)
+
+    def _remember(self, session: Session, before: _Memory | None, wall: float) -> _Memory:
+        session_id = session.reading.session_id
+        finished_at = session.finished_at
+        if before is None or before.session_id != session_id:
+            is_news = finished_at and finished_at > self._started_at and abs(wall - finished_at) < _JUST_NOW
+            return _Memory(session_id, session.state, finished_at, None if is_news else finished_at)
+        if session.since is None and finished_at is None and session.state is State.IDLE:
+            # An older remote tells no times, which leaves only its change of state to go by.
+            finished_at = wall if before.state is State.WORKING else before.finished_at
+        return _Memory(session_id, session.state, finished_at, before.seen)

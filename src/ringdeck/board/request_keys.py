@@ -7,8 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ringdeck.board.actions import Focus
-from ringdeck.board.faces import Blank, Choice, Face, Line, Option, Part, RequestPage
-from ringdeck.board.lettering import Lettering
+from ringdeck.board.faces import Blank, Choice, Face, Line, Option, Part, RequestPage, TextMetrics
 from ringdeck.board.typesetting import lines_of
 from ringdeck.model.requests import Allow, Answer, Choose, Deny, Request
 from ringdeck.model.session import Session
@@ -24,15 +23,15 @@ class ViewKey(Struct, frozen=True):
 
 
 def lay_out(
-    request: Request, session: Session, name: tuple[str, ...], key_count: int, lettering: Lettering
+    request: Request, session: Session, name: tuple[str, ...], key_count: int, metrics: TextMetrics
 ) -> list[ViewKey]:
     """One for each key, in reading order."""
     room = key_count - _CHOICES
-    options = _options(request, lettering)
+    options = _options(request, metrics)
     # No deck holds more, so a megabyte costs no more time than this does.
     most = room * LINES_ON_A_KEY + 1
-    body = list(itertools.islice(_body(request, lettering), most))
-    heading = [] if request.question else list(itertools.islice(_heading(request, lettering), most))
+    body = list(itertools.islice(_body(request, metrics), most))
+    heading = [] if request.question else list(itertools.islice(_heading(request, metrics), most))
     pages = _pages(name, heading, body, room - len(options or ()))
     if options is None or len(pages) + len(options) > room:
         shown = _pages(name, heading, body, room)
@@ -50,26 +49,26 @@ def _allow(request: Request) -> ViewKey:
     return ViewKey(Choice.ALLOW, Allow(request.id))
 
 
-def _heading(request: Request, lettering: Lettering) -> Iterator[Line]:
-    return lines_of(request.tool, Part.HEADING, lettering)
+def _heading(request: Request, metrics: TextMetrics) -> Iterator[Line]:
+    return lines_of(request.tool, Part.HEADING, metrics)
 
 
-def _body(request: Request, lettering: Lettering) -> Iterator[Line]:
+def _body(request: Request, metrics: TextMetrics) -> Iterator[Line]:
     if request.question:
-        yield from lines_of(request.question.text, Part.PROSE, lettering)
+        yield from lines_of(request.question.text, Part.PROSE, metrics)
         return
     for field, value in request.fields:
         # It is only the model's claim about the command, and changes nothing.
         if (request.tool, field) != ("Bash", "description"):
-            yield from lines_of(field, Part.FIELD, lettering)
-            yield from lines_of(value, Part.VALUE, lettering)
+            yield from lines_of(field, Part.FIELD, metrics)
+            yield from lines_of(value, Part.VALUE, metrics)
 
 
-def _options(request: Request, lettering: Lettering) -> list[ViewKey] | None:
+def _options(request: Request, metrics: TextMetrics) -> list[ViewKey] | None:
     """None if one is too long for its key."""
     keys = []
     for number, label in enumerate(request.question.options if request.question else ()):
-        lines = tuple(itertools.islice(lines_of(label, Part.PROSE, lettering), LINES_ON_A_KEY + 1))
+        lines = tuple(itertools.islice(lines_of(label, Part.PROSE, metrics), LINES_ON_A_KEY + 1))
         if len(lines) > LINES_ON_A_KEY:
             return None
         keys.append(ViewKey(Option(lines), Choose(request.id, number)))

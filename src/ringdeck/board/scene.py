@@ -5,26 +5,24 @@ from pathlib import Path
 from msgspec import Struct
 
 from ringdeck.board import describe
-from ringdeck.board.clock import Clock
-from ringdeck.board.faces import Blank, Face, SessionPanel
-from ringdeck.board.lettering import LetteringFor
+from ringdeck.board.describe import SpanFormatter
+from ringdeck.board.devices import Role, Shape, Slot, SlotId
+from ringdeck.board.faces import Blank, Face, SessionPanel, TextMetricsFor
 from ringdeck.board.lineup import Lineup
-from ringdeck.board.overlays import Overlay
 from ringdeck.board.placement import OfButton, OfSession, OfUsage, Subject
-from ringdeck.board.slots import Role, Shape, Slot, SlotId
+from ringdeck.board.presses import Overlay
 from ringdeck.config.values import Config
-from ringdeck.model.report import Report
-from ringdeck.model.usage import Usage
+from ringdeck.model.report import Report, Usage
 
 
 class Scene(Struct, frozen=True):
     """All that the faces are made from, at one moment."""
 
     config: Config
-    lettering_for: LetteringFor
+    metrics_for: TextMetricsFor
     report: Report
     lineup: Lineup
-    clock: Clock
+    spans: SpanFormatter
 
     def face(self, slot: Slot, subject: Subject, overlay: Overlay | None) -> Face:
         if overlay:
@@ -33,7 +31,7 @@ class Scene(Struct, frozen=True):
             case OfSession():
                 return self._session(slot, subject)
             case OfUsage():
-                return describe.usage_face(self._usage(subject), self.config, self.clock)
+                return describe.usage_face(self._usage(subject), self.config, self.spans)
             case OfButton():
                 return subject.face
         return subject
@@ -53,8 +51,8 @@ class Scene(Struct, frozen=True):
 
     def _session(self, slot: Slot, subject: OfSession) -> Face:
         session = self.lineup.occupants[subject.key].session
-        name = self.lineup.names.of(subject.key, self.lettering_for(slot))
-        face = describe.face_of(session, name, self.config, self.clock, subject.is_next)
+        name = self.lineup.names.of(subject.key, self.metrics_for(slot))
+        face = describe.face_of(session, name, self.config, self.spans, subject.is_next)
         return SessionPanel(face, describe.detail_of(session)) if slot.id.shape is Shape.PANEL else face
 
     def _details(self, subject: OfSession | OfUsage | OfButton) -> Face:
@@ -62,7 +60,7 @@ class Scene(Struct, frozen=True):
             case OfSession():
                 return describe.detail_of(self.lineup.occupants[subject.key].session)
             case OfUsage():
-                return describe.usage_detail(self._usage(subject), self.clock)
+                return describe.usage_detail(self._usage(subject), self.spans)
         return subject.face
 
     def _usage(self, subject: OfUsage) -> Usage | None:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from ringdeck.cli.installing import install_everywhere, uninstall_everywhere
-from ringdeck.sources.claude.answers.install import install, uninstall
+from ringdeck.install.hook import install, uninstall
 
 
 def main(options: Namespace) -> int:

@@ -3,16 +3,16 @@
 import logging
 from argparse import Namespace
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.gauge.ids import MARKER, hides_its_model
 from ringdeck.gauge.sizes import short_size
 from ringdeck.gauge.table import Row
-from ringdeck.sources.claude.calibration.measure import is_claude_model, measure
-from ringdeck.sources.claude.calibration.stored import store
+from ringdeck.sources.claude.calibrate import is_claude_model, measure
 from ringdeck.sources.monitor import Monitor
+from ringdeck.state.calibrated import store
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +32,11 @@ def main(options: Namespace) -> int:
     for model in dict.fromkeys(models):
         try:
             if not is_claude_model(model):
-                raise Failure(_refusal(model))
+                raise UserError(_refusal(model))
             row = measure(model, progress=log.info)
             store(row)
             print(plain(_summary(row)), flush=True)
-        except Failure as failure:
+        except UserError as failure:
             log.warning(f"Nothing was stored: {failure}")
             failed = True
     return int(failed)

@@ -4,7 +4,7 @@ import logging
 import pkgutil
 from argparse import Namespace
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.text import plain
 from ringdeck.cli.checks.config import check_config
 from ringdeck.config.file import ConfigFile
@@ -30,7 +30,7 @@ def _init(file: ConfigFile) -> str:
         with file.path.open("xb") as new:
             new.write(pkgutil.get_data("ringdeck.config", "example.toml") or b"")
     except FileExistsError:
-        raise Failure(f"{file.path} exists already, and was left as it is.") from None
+        raise UserError(f"{file.path} exists already, and was left as it is.") from None
     return str(file.path)
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from ringdeck.base.deadline import unless_stuck
+from ringdeck.base.deadline import call_with_timeout
 from ringdeck.base.errors import UsageError
 from ringdeck.base.text import plain
-from ringdeck.cli.expendable import expendable
+from ringdeck.cli.process import run_in_child
 from ringdeck.config.file import ConfigFile
 from ringdeck.gauge.ids import display_name
 from ringdeck.gauge.sizes import tokens_of_window
@@ -17,11 +17,11 @@ from ringdeck.model.reading import Reading, WindowSource
 from ringdeck.sources.claude.library import read_session
 
 
-@expendable
+@run_in_child
 def main(options: Namespace) -> None:
     transcript = Path(options.transcript) if options.transcript else None
     try:
-        reading = unless_stuck(
+        reading = call_with_timeout(
             "that session", lambda: read_session(ConfigFile(options.config).load(), transcript)
         )
     except LookupError as error:

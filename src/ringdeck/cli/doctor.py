@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from ringdeck.base.deadline import unless_stuck
+from ringdeck.base.deadline import call_with_timeout
 from ringdeck.base.log import log_path
 from ringdeck.base.text import plain
+from ringdeck.cli.checks import Finding
 from ringdeck.cli.checks.answers import check_answers
 from ringdeck.cli.checks.config import check_config
 from ringdeck.cli.checks.decks import check_decks
-from ringdeck.cli.checks.finding import Finding
 from ringdeck.cli.checks.plugin import check_plugin
 from ringdeck.cli.checks.presses import check_presses
 from ringdeck.cli.checks.sessions import check_claude, check_sessions
 from ringdeck.cli.checks.statusline import check_statusline
 from ringdeck.cli.config import check as describe_config
-from ringdeck.cli.expendable import expendable
+from ringdeck.cli.process import run_in_child
 from ringdeck.cli.table import console
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
@@ -26,11 +26,11 @@ from ringdeck.sources.monitor import Monitor
 _STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
 
 
-@expendable
+@run_in_child
 def main(options: Namespace) -> int:
     terminal = console()
     failed = False
-    for finding in _findings(unless_stuck("the config", lambda: ConfigFile(options.config))):
+    for finding in _findings(call_with_timeout("the config", lambda: ConfigFile(options.config))):
         failed |= finding.level == "FAIL"
         line = Text.assemble((f"{finding.level:<5}", _STYLES[finding.level]), plain(finding.text))
         terminal.print(line, soft_wrap=True)

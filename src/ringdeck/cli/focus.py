@@ -5,13 +5,13 @@ import os
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 
-from ringdeck.base.errors import Failure, UsageError
+from ringdeck.base.errors import UsageError, UserError
 from ringdeck.board.actions import Focus, Run
 from ringdeck.board.attention import most_in_need
 from ringdeck.board.names import Namer, labelled, names_in_status
-from ringdeck.cli.expendable import expendable
+from ringdeck.cli.process import run_in_child
 from ringdeck.config.file import ConfigFile
-from ringdeck.config.ssh import IS_FAR_SIDE, Errand
+from ringdeck.config.ssh import IS_FAR_SIDE, RemoteMode
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import perform
 from ringdeck.desktop.remote import Handover, do_far_part
@@ -23,10 +23,10 @@ from ringdeck.sources.monitor import Monitor
 log = logging.getLogger(__name__)
 
 
-@expendable
+@run_in_child
 def main(options: Namespace) -> None:
-    if (errand := os.environ.get(IS_FAR_SIDE)) in (Errand.FOCUS, Errand.LOOK):
-        print(_for_another_machine(options, Errand(errand)).line())
+    if (mode := os.environ.get(IS_FAR_SIDE)) in (RemoteMode.FOCUS, RemoteMode.LOOK):
+        print(_for_another_machine(options, RemoteMode(mode)).line())
         return
     config = ConfigFile(options.config).load()
     report = _look(config)
@@ -35,9 +35,9 @@ def main(options: Namespace) -> None:
     press = config.settings_for(session).press
     try:
         perform(Run(press, session) if press else Focus(session), config)
-    except Failure as failure:
+    except UserError as failure:
         fix = f" {failure.obstacle.fix}" if isinstance(failure, Blocked) else ""
-        raise Failure(f"Cannot focus {session.name}: {failure}.{fix}") from None
+        raise UserError(f"Cannot focus {session.name}: {failure}.{fix}") from None
 
 
 def _look(config: Config) -> Report:
@@ -63,8 +63,8 @@ def _chosen(word: str | None, report: Report, names: Mapping[SessionKey, str], c
     for problem in (*report.problems, *report.why_empty):
         log.warning("%s", problem)
     if word is None:
-        raise Failure("No session needs you.")
-    raise Failure(f'No session has the name, id or pid "{word}". `ringdeck status` lists them.')
+        raise UserError("No session needs you.")
+    raise UserError(f'No session has the name, id or pid "{word}". `ringdeck status` lists them.')
 
 
 def _fitting(
@@ -87,12 +87,12 @@ def _fitting(
     return next((tier for tier in tiers if tier), [])
 
 
-def _for_another_machine(options: Namespace, errand: Errand) -> Handover:
+def _for_another_machine(options: Namespace, mode: RemoteMode) -> Handover:
     """Every failure is an answer too. The rules that count are the other machine's, so no `press` runs."""
     try:
         for session in _look(ConfigFile(options.config).load()).sessions:
             if str(session.key.process) == options.session:
-                return do_far_part(session, errand)
-    except Failure as failure:
+                return do_far_part(session, mode)
+    except UserError as failure:
         return Handover(obstacle=Obstacle(str(failure), "Run `ringdeck doctor`."))
     return Handover(obstacle=Obstacle("the session has ended", "Start it again."))

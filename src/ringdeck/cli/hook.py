@@ -12,7 +12,8 @@ import threading
 import time
 from contextlib import closing, suppress
 
-from ringdeck.sources.claude.answers import channel, wire
+from ringdeck.base import channel
+from ringdeck.sources.answers import wire
 
 _DENIED = "The user denied this on their Stream Deck."
 _OPENS_WITHIN = 2.0
@@ -34,7 +35,7 @@ def main() -> int:
 
 
 def _exit_when_stuck(progress: threading.Event) -> None:
-    while progress.wait(wire.PATIENCE):
+    while progress.wait(channel.TIMEOUT):
         progress.clear()
     os._exit(0)
 
@@ -59,12 +60,12 @@ def _read_stdin() -> bytes:
 
 
 def _await_reply(
-    connection: wire.Connection, call: wire.Call, transcript: str, progress: threading.Event
+    connection: channel.Connection, call: wire.Call, transcript: str, progress: threading.Event
 ) -> object:
     # A hook that nobody listens to has ended before these imports.
     from pathlib import Path
 
-    from ringdeck.sources.claude.answers.prompt import Prompt
+    from ringdeck.sources.claude.open_prompt import Prompt
 
     prompt = Prompt(call, Path(transcript))
     deadline = time.monotonic() + _OPENS_WITHIN

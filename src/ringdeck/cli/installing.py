@@ -5,13 +5,13 @@ from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.programs import own_path
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
+from ringdeck.install.blockers import hook_blocker
 from ringdeck.sources.claude.folders import claude_dirs
-from ringdeck.sources.claude.setup.blockers import hook_blocker
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def _in_every_folder(change: Callable[[Path], Path | None], done: str, config: C
     for claude_dir in claude_dirs(config.claude_dirs):
         try:
             changed = change(claude_dir)
-        except Failure as failure:
+        except UserError as failure:
             log.error("%s", failure)
             exit_code = 1
         else:

@@ -8,7 +8,7 @@ import os
 import sys
 from argparse import SUPPRESS, ArgumentParser
 
-from ringdeck.base.errors import Failure, reason
+from ringdeck.base.errors import UserError, reason
 from ringdeck.base.log import log_to_stderr
 from ringdeck.model.decks import DEFAULT_MODEL, MODELS
 
@@ -123,7 +123,7 @@ def dispatch(arguments: list[str]) -> int:
     try:
         code: int | None = importlib.import_module(f"ringdeck.cli.{options.command}").main(options)
         sys.stdout.flush()
-    except Failure as failure:
+    except UserError as failure:
         log.error("%s", failure)
         return failure.exit_code
     except KeyboardInterrupt:

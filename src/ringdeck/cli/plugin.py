@@ -5,13 +5,12 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from ringdeck.base.errors import Failure, UsageError
+from ringdeck.base.errors import UsageError, UserError
 from ringdeck.base.programs import find_program, refuse_private_app_data
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigError, ConfigFile
-from ringdeck.surfaces.plugin.folders import App, installed_folders, known_apps
-from ringdeck.surfaces.plugin.install import install, uninstall
-from ringdeck.surfaces.plugin.launcher import LaunchSettings, variables_of_this_shell
+from ringdeck.install.plugin.folder import App, install, installed_folders, known_apps, uninstall
+from ringdeck.install.plugin.launcher import LaunchSettings, variables_of_this_shell
 from ringdeck.surfaces.plugin.manifest import FOLDER_NAME
 
 log = logging.getLogger(__name__)
@@ -37,7 +36,7 @@ def _install(apps: list[App], file: ConfigFile, debug: bool) -> None:
     refuse_private_app_data()
     if not apps:
         places = " or ".join(str(app.plugins.parent) for app in known_apps())
-        raise Failure(
+        raise UserError(
             f"found neither Elgato's Stream Deck app nor OpenDeck: there is no {places}. Start the app once, "
             "or name its plugin folder with --into DIR. With no such app, use `ringdeck run`."
         )

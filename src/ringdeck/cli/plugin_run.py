@@ -7,17 +7,16 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.log import log_path, log_to_stderr
 from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
-from ringdeck.cli.resident import resident
+from ringdeck.cli.process import long_running
 from ringdeck.config.file import ConfigFile
+from ringdeck.install.plugin.launcher import SETTINGS_NAME, LaunchSettings, read_settings
 from ringdeck.loop import Event, Loop
 from ringdeck.sources.config import ConfigSource
-from ringdeck.surfaces.plugin.host import is_plainly_elgato, note_connection
-from ringdeck.surfaces.plugin.launcher import SETTINGS_NAME, LaunchSettings, read_settings
-from ringdeck.surfaces.plugin.link import open_link
+from ringdeck.surfaces.plugin.host import is_plainly_elgato, note_connection, open_link
 from ringdeck.surfaces.plugin.surface import PluginSurface
 
 log = logging.getLogger(__name__)
@@ -30,13 +29,13 @@ def main(arguments: list[str]) -> int:
     unreadable = None
     try:
         settings = read_settings(options.settings) if options.settings else LaunchSettings()
-    except Failure as failure:
+    except UserError as failure:
         # OpenDeck never starts a plugin again, and Elgato's app soon gives up on one.
         settings = LaunchSettings()
         unreadable = failure
     settings.apply_to_environment()
     log_to_stderr(options.debug or settings.debug)
-    with resident(log_path("plugin")):
+    with long_running(log_path("plugin")):
         if unreadable:
             log.warning("%s. Run `ringdeck plugin install` again.", unreadable)
         _serve(options, ConfigFile(options.config or settings.config))
@@ -84,6 +83,6 @@ def _serve(options: Namespace, config_file: ConfigFile) -> None:
     note_connection(is_elgato)
     inbox: Inbox[Event] = Inbox()
     surface = PluginSurface(inbox, link, may_answer=is_elgato)
-    loop = Loop(ConfigSource(config_file, inbox.ring), surface, inbox)
+    loop = Loop(ConfigSource(config_file, inbox.wake), surface, inbox)
     on_stop_request(loop.stop)
     loop.run()

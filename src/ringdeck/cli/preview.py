@@ -7,19 +7,18 @@ from pathlib import Path
 from PIL import Image
 
 from ringdeck.base.errors import UsageError
-from ringdeck.base.log import News
+from ringdeck.base.log import ProblemLogger
 from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.text import plain
 from ringdeck.base.workers import Inbox
 from ringdeck.board.board import Board, Inputs
-from ringdeck.board.slots import Device, slots_of
+from ringdeck.board.devices import Device, slots_of
 from ringdeck.cli.override import mention_ignored_override
-from ringdeck.cli.resident import resident
+from ringdeck.cli.process import long_running
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.draw.demo_sheet import demo_sheet
-from ringdeck.draw.easel import Easel
-from ringdeck.draw.painter import Painters
+from ringdeck.draw.painter import Painters, RenderCache
 from ringdeck.draw.sheet import sheet
 from ringdeck.draw.typeface import Typeface, typeface_for
 from ringdeck.loop import Event, Loop
@@ -46,7 +45,7 @@ def main(options: Namespace) -> None:
             report = monitor.settled(remotes=not options.watch)
         save(_still(report, config, typeface, model), path)
         if not options.watch:
-            News().tell([*report.problems, *report.why_empty])
+            ProblemLogger().tell([*report.problems, *report.why_empty])
     print(plain(str(path)), flush=True)
     if options.watch:
         _keep_current(file, path, model)
@@ -55,14 +54,14 @@ def main(options: Namespace) -> None:
 def _still(report: Report, config: Config, typeface: Typeface, model: DeckModel) -> Image.Image:
     device = Device("preview", slots_of(model, "preview"))
     painters = Painters(typeface)
-    inputs = Inputs(config=config, lettering_for=painters, report=report, devices=(device,))
+    inputs = Inputs(config=config, metrics_for=painters, report=report, devices=(device,))
     pictures = Board(inputs, now=0, wall=time.time()).pictures()
-    return sheet(model, Easel().paint([device], pictures, painters)[device.id])
+    return sheet(model, RenderCache().paint([device], pictures, painters)[device.id])
 
 
 def _keep_current(file: ConfigFile, path: Path, model: DeckModel) -> None:
-    with resident(log_file=None):
+    with long_running(log_file=None):
         inbox: Inbox[Event] = Inbox()
-        loop = Loop(ConfigSource(file, inbox.ring), PngSurface(inbox, path, model), inbox)
+        loop = Loop(ConfigSource(file, inbox.wake), PngSurface(inbox, path, model), inbox)
         on_stop_request(loop.stop)
         loop.run()

@@ -5,8 +5,8 @@ import os
 import sys
 import time
 
-from ringdeck.base.errors import Failure
-from ringdeck.sources.claude.statusline import arrival
+from ringdeck.base.errors import UserError
+from ringdeck.sources.claude.payload import LARGEST_PAYLOAD, Payload, told_by_pipe, told_by_shell
 
 _CANNOT_RUN = 127
 _KILLED_BY = 128
@@ -26,7 +26,7 @@ def relay(command: list[str]) -> int:
     gc.freeze()
     try:
         code = subprocess.run(_startable(command), input=content).returncode
-    except Failure as failure:
+    except UserError as failure:
         print(f"ringdeck: {failure}", file=sys.stderr)
         return _CANNOT_RUN
     except OSError as error:
@@ -46,18 +46,14 @@ def _startable(command: list[str]) -> list[str]:
 
 def save_in_background() -> int:
     """`ringdeck statusline save`, which the installed line starts and does not wait for."""
-    arrived_at = arrival.told_by_shell() or arrival.told_by_pipe(sys.stdin.fileno()) or time.time()
+    arrived_at = told_by_shell() or told_by_pipe(sys.stdin.fileno()) or time.time()
     if sys.platform != "win32":
         os.nice(_NICENESS)
-    from ringdeck.sources.claude.statusline.payload import LARGEST_PAYLOAD
-
     return 0 if _save(sys.stdin.buffer.read(LARGEST_PAYLOAD + 1), arrived_at) else 1
 
 
 def _save(content: bytes, arrived_at: float) -> bool:
     try:
-        from ringdeck.sources.claude.statusline.payload import Payload
-
         Payload(content, arrived_at).save()
     except Exception as error:  # noqa: BLE001 (nothing of ringdeck's may break the user's line)
         print(f"ringdeck: no snapshot was saved: {error}", file=sys.stderr)

@@ -9,7 +9,7 @@ from ringdeck.base.log import log_path
 from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
 from ringdeck.cli.override import mention_ignored_override
-from ringdeck.cli.resident import resident
+from ringdeck.cli.process import long_running
 from ringdeck.config.file import ConfigFile
 from ringdeck.draw.typeface import typeface_for
 from ringdeck.loop import Event, Loop
@@ -20,14 +20,14 @@ from ringdeck.surfaces.hid.decks import Decks
 def main(options: Namespace) -> None:
     file = ConfigFile(options.config)
     typeface_for(file.load())  # only at the start is a broken config fatal
-    with resident(log_path("run")), contextlib.ExitStack() as terminal:
+    with long_running(log_path("run")), contextlib.ExitStack() as terminal:
         mention_ignored_override()
         inbox: Inbox[Event] = Inbox()
         decks = Decks(inbox, options.deck, state_folder() / "preview.png")
-        loop = Loop(ConfigSource(file, inbox.ring), decks, inbox)
+        loop = Loop(ConfigSource(file, inbox.wake), decks, inbox)
         on_stop_request(loop.stop)
         if sys.stdout and sys.stdout.isatty():
-            from ringdeck.cli.live_table import live_table  # a service has no need of rich
+            from ringdeck.cli.table import live_table  # a service has no need of rich
 
             loop.run(terminal.enter_context(live_table()))
         else:

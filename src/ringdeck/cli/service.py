@@ -7,7 +7,7 @@ from ringdeck.base.errors import UsageError
 from ringdeck.base.programs import find_program, own_path, refuse_private_app_data
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigFile
-from ringdeck.desktop.service import install, service_for, uninstall
+from ringdeck.install.service import install, service_for, uninstall
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
 from functools import partial
 
-from ringdeck.base.deadline import unless_stuck
-from ringdeck.base.log import News
-from ringdeck.base.workers import Bell
-from ringdeck.cli.expendable import expendable
+from ringdeck.base.deadline import call_with_timeout
+from ringdeck.base.log import ProblemLogger
+from ringdeck.base.workers import Wakeup
 from ringdeck.cli.override import mention_ignored_override
+from ringdeck.cli.process import run_in_child
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.model.report import Report
@@ -24,9 +24,9 @@ from ringdeck.sources.remote.link import HEARTBEAT
 _LOOK_EVERY = 1.0
 
 
-@expendable
+@run_in_child
 def main(options: Namespace) -> None:
-    file = unless_stuck("the config", lambda: ConfigFile(options.config))
+    file = call_with_timeout("the config", lambda: ConfigFile(options.config))
     config = file.load()
     mention_ignored_override()
     # Leaving by the same door as Ctrl-C also ends the links.
@@ -40,9 +40,12 @@ def main(options: Namespace) -> None:
         with Monitor(config) as monitor:
             show([(monitor.settled(), config)])
         return
-    bell = Bell()
-    with closing(ConfigSource(file, bell.ring, draws=False)) as source, Monitor(config, bell.ring) as monitor:
-        show(_watch(monitor, source, bell))
+    wakeup = Wakeup()
+    with (
+        closing(ConfigSource(file, wakeup.wake, draws=False)) as source,
+        Monitor(config, wakeup.wake) as monitor,
+    ):
+        show(_watch(monitor, source, wakeup))
 
 
 def _print_json(reports: Iterable[tuple[Report, Config]]) -> None:
@@ -52,33 +55,35 @@ def _print_json(reports: Iterable[tuple[Report, Config]]) -> None:
 
 
 def _print_tables(reports: Iterable[tuple[Report, Config]], in_place: bool) -> None:
-    from ringdeck.cli.live_table import live_table  # JSON has no need of rich
-    from ringdeck.cli.table import print_table
+    from ringdeck.cli.table import (
+        live_table,  # JSON has no need of rich
+        print_table,
+    )
 
-    news = News()
+    news = ProblemLogger()
     with live_table() if in_place else nullcontext(print_table) as show:
         for report, config in reports:
             news.tell([*report.problems, *report.why_empty])
             show(report, config)
 
 
-def _watch(monitor: Monitor, source: ConfigSource, bell: Bell) -> Iterator[tuple[Report, Config]]:
+def _watch(monitor: Monitor, source: ConfigSource, wakeup: Wakeup) -> Iterator[tuple[Report, Config]]:
     """At each change, and as a sign of life in between."""
     monitor.settled(remotes=False)
-    news = News()
-    pulse = Pulse()
+    news = ProblemLogger()
+    heartbeat = Heartbeat()
     while True:
         now = time.monotonic()
         news.tell(source.problems)
         config = source.config
         monitor.configure(config)
         report = monitor.report(now)
-        if pulse.is_due((report, config), now):
+        if heartbeat.is_due((report, config), now):
             yield report, config
-        bell.wait(min(_LOOK_EVERY, pulse.due_at - time.monotonic()))
+        wakeup.wait(min(_LOOK_EVERY, heartbeat.due_at - time.monotonic()))
 
 
-class Pulse:
+class Heartbeat:
     """Says when to print: a reader that hears nothing for long takes the link for dead."""
 
     def __init__(self) -> None:

@@ -4,15 +4,14 @@ import logging
 import sys
 from argparse import Namespace
 
-from ringdeck.base.errors import Failure, UsageError, reason
+from ringdeck.base.errors import UsageError, UserError, reason
 from ringdeck.cli.context import one_line
 from ringdeck.cli.installing import config_or_defaults, install_everywhere, uninstall_everywhere
 from ringdeck.cli.relay import relay
 from ringdeck.config.values import Config
+from ringdeck.install.statusline import install, uninstall
 from ringdeck.sources.claude.library import read_session
-from ringdeck.sources.claude.statusline import arrival
-from ringdeck.sources.claude.statusline.install import install, uninstall
-from ringdeck.sources.claude.statusline.payload import LARGEST_PAYLOAD, Payload
+from ringdeck.sources.claude.payload import LARGEST_PAYLOAD, Payload, told_by_shell
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +30,9 @@ def _print_gauge(config: Config) -> int:
     if sys.stdin.isatty():
         raise UsageError("Claude Code runs this command. To set that up: `ringdeck statusline install`")
     try:
-        payload = Payload(sys.stdin.buffer.read(LARGEST_PAYLOAD + 1), arrival.told_by_shell())
+        payload = Payload(sys.stdin.buffer.read(LARGEST_PAYLOAD + 1), told_by_shell())
     except ValueError as error:
-        raise Failure(str(error)) from None
+        raise UserError(str(error)) from None
     try:
         payload.save()
     except OSError as error:

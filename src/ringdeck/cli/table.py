@@ -1,21 +1,24 @@
-"""The sessions as a table. Every cell is a Text, so nothing in a name is read as markup."""
+"""This shows the sessions as a table. Every cell is a Text, so nothing in a name is read as markup."""
 
+import contextlib
+import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rich.console import Console, Group
+from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
 from ringdeck.base.text import plain
+from ringdeck.base.workers import Worker
 from ringdeck.board import describe
-from ringdeck.board.clock import Clock
+from ringdeck.board.describe import SpanFormatter
 from ringdeck.board.faces import Tone
 from ringdeck.board.names import Namer, names_in_status
 from ringdeck.config.values import Config
-from ringdeck.model.report import Report
+from ringdeck.model.report import Report, Usage
 from ringdeck.model.session import Session, State
-from ringdeck.model.usage import Usage
 
 _BAR = 10
 _UNWRAPPED = 10_000
@@ -35,6 +38,12 @@ _GAP = 2
 _TONES = {Tone.CALM: "green", Tone.AMBER: "yellow", Tone.RED: "red", Tone.GUESS: "dim", None: "dim"}
 _STATES = {State.WAITING: "bold blue", State.ERROR: "red", State.WORKING: "cyan"}
 
+# A table takes rich a millisecond a row, so a large one rests for longer.
+_REST_PER_WORK = 100
+_LONGEST_REST = 2.0
+_ROWS_FOR_FOOTER = 4
+_LAST_WORDS = 1.0  # seconds
+
 
 def console() -> Console:
     terminal = Console()
@@ -43,17 +52,17 @@ def console() -> Console:
 
 def print_table(report: Report, config: Config) -> None:
     terminal = console()
-    terminal.print(table_of(report, config, Namer(), Clock(time.time()), (terminal.width, None)))
+    terminal.print(table_of(report, config, Namer(), SpanFormatter(time.time()), (terminal.width, None)))
 
 
 def table_of(
-    report: Report, config: Config, namer: Namer, clock: Clock, size: tuple[int, int | None]
+    report: Report, config: Config, namer: Namer, spans: SpanFormatter, size: tuple[int, int | None]
 ) -> Group:
     """`size` is the terminal's width, and the most rows to show."""
     width, most_rows = size
     names = names_in_status(report.sessions, config, namer)
     shown = report.sessions[:most_rows]
-    rows = [_cells(session, names[session.key], config, clock) for session in shown]
+    rows = [_cells(session, names[session.key], config, spans) for session in shown]
     columns = _columns_that_fit(rows, width)
     table = Table(box=None, pad_edge=False, header_style="dim")
     for column in columns:
@@ -72,7 +81,7 @@ def table_of(
     return Group(
         *([table] if shown else []),
         *(Text(plain(line), "dim") for line in footer),
-        *(Text(plain(line)) for line in _usage_lines(report.usage, clock)),
+        *(Text(plain(line)) for line in _usage_lines(report.usage, spans)),
     )
 
 
@@ -88,7 +97,7 @@ def _columns_that_fit(rows: Sequence[dict[str, Text]], width: int) -> list[str]:
     return list(widths)
 
 
-def _cells(session: Session, name: str, config: Config, clock: Clock) -> dict[str, Text]:
+def _cells(session: Session, name: str, config: Config, spans: SpanFormatter) -> dict[str, Text]:
     ring = describe.ring_of(session, config)
     detail = describe.detail_of(session)
     filled = (ring.fill * _BAR + 50) // 100
@@ -98,7 +107,7 @@ def _cells(session: Session, name: str, config: Config, clock: Clock) -> dict[st
     return {
         "session": Text(plain(name), "bold", overflow="fold"),
         "state": Text("stale" if session.stale else session.state, style),
-        "why": Text(describe.caption_of(session, describe.state_of(session, config), clock), style),
+        "why": Text(describe.caption_of(session, describe.state_of(session, config), spans), style),
         "bar": Text(bar, _TONES[ring.tone]),
         "used": Text(f"{ring.text}%" if ring.is_measured else unmeasured, _TONES[ring.tone]),
         "tokens": Text(detail.tokens),
@@ -107,13 +116,55 @@ def _cells(session: Session, name: str, config: Config, clock: Clock) -> dict[st
     }
 
 
-def _usage_lines(usages: Sequence[Usage], clock: Clock) -> Iterator[str]:
+def _usage_lines(usages: Sequence[Usage], spans: SpanFormatter) -> Iterator[str]:
     for usage in usages:
         parts = [
-            f"{label} {window.pct_used}%, resets in {clock.until(window.resets_at)}"
-            for label, window in describe.windows_of(usage, clock).items()
+            f"{label} {window.pct_used}%, resets in {spans.until(window.resets_at)}"
+            for label, window in describe.windows_of(usage, spans).items()
             if window
         ]
         if parts:
             whose = f" of {usage.claude_dir}" if len(usages) > 1 else ""
-            yield f"Plan usage{whose}: {' · '.join(filter(None, [*parts, describe.age_of(usage, clock)]))}"
+            yield f"Plan usage{whose}: {' · '.join(filter(None, [*parts, describe.age_of(usage, spans)]))}"
+
+
+class _LiveTable:
+    def __init__(self) -> None:
+        self._newest: tuple[Report, Config] | None = None
+        self._live = Live(console=console(), auto_refresh=False, redirect_stdout=False)
+        self._namer = Namer()
+        self._rests_until = -math.inf
+        self.worker = Worker("table", self._draw, last_step=self._live.stop)
+
+    def show(self, report: Report, config: Config) -> None:
+        if self._newest != (report, config):
+            self._newest = report, config
+            self.worker.wake()
+
+    def _draw(self) -> float:
+        if self._newest is None:
+            return math.inf
+        if (rest := self._rests_until - time.monotonic()) > 0:
+            return rest
+        began = time.thread_time()
+        spans = SpanFormatter(time.time())
+        width, height = self._live.console.size
+        size = width, max(1, height - _ROWS_FOR_FOOTER)
+        self._live.start()
+        self._live.update(table_of(*self._newest, self._namer, spans, size), refresh=True)
+        self._rests_until = time.monotonic() + min(
+            _LONGEST_REST, _REST_PER_WORK * (time.thread_time() - began)
+        )
+        return spans.changes_in
+
+
+@contextlib.contextmanager
+def live_table() -> Iterator[Callable[[Report, Config], None]]:
+    """A function that takes the newest report, and never waits."""
+    table = _LiveTable()
+    table.worker.start()
+    try:
+        yield table.show
+    finally:
+        table.worker.stop()
+        table.worker.join(_LAST_WORDS)

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from ringdeck.config.values import Remote
 
-# Set on the far side, so that two machines that list each other do not connect for ever. It holds the Errand.
+# Set on the far side, so that two machines that list each other do not connect for ever. It holds the mode.
 IS_FAR_SIDE = "RINGDECK_FAR_SIDE"
 # BatchMode does not reach a jump host, which would otherwise ask in a dialog.
 NO_DIALOGS = {"SSH_ASKPASS_REQUIRE": "never"}
@@ -28,7 +28,7 @@ _IN_USERS_SHELL = (
 )
 
 
-class Errand(StrEnum):
+class RemoteMode(StrEnum):
     """What the far ringdeck is started for."""
 
     WATCH = "1"
@@ -37,15 +37,15 @@ class Errand(StrEnum):
 
 
 def command_for(remote: Remote) -> list[str]:
-    return _running(remote, _watch_line(remote), Errand.WATCH)
+    return _running(remote, _watch_line(remote), RemoteMode.WATCH)
 
 
-def focus_command_for(remote: Remote, word: str, errand: Errand) -> list[str] | None:
+def focus_command_for(remote: Remote, word: str, mode: RemoteMode) -> list[str] | None:
     """None if the remote's `command` does not show where its ringdeck is."""
     line = _watch_line(remote)
     if not line.endswith(_WATCH):
         return None
-    return _running(remote, f"{line.removesuffix(_WATCH)} focus -- {_quoted(word)}", errand)
+    return _running(remote, f"{line.removesuffix(_WATCH)} focus -- {_quoted(word)}", mode)
 
 
 def _watch_line(remote: Remote) -> str:
@@ -54,8 +54,8 @@ def _watch_line(remote: Remote) -> str:
     return line + _WATCH if is_only_a_path else line
 
 
-def _running(remote: Remote, line: str, errand: Errand) -> list[str]:
-    command = ["sh", "-c", f"export {IS_FAR_SIDE}={errand}; {_IN_USERS_SHELL}", "sh", line]
+def _running(remote: Remote, line: str, mode: RemoteMode) -> list[str]:
+    command = ["sh", "-c", f"export {IS_FAR_SIDE}={mode}; {_IN_USERS_SHELL}", "sh", line]
     if remote.via:
         return [*remote.via, *command]
     options = [word for option in _SSH_OPTIONS for word in ("-o", option)]

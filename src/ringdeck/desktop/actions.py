@@ -6,11 +6,11 @@ import subprocess
 import threading
 from collections.abc import Callable
 
-from ringdeck.base.errors import Failure, reason
+from ringdeck.base.errors import UserError, reason
 from ringdeck.base.programs import NO_WINDOW, resolved
 from ringdeck.base.workers import log_crash
-from ringdeck.board.actions import Failed, Focus, Run
-from ringdeck.config.ssh import Errand
+from ringdeck.board.actions import ActionFailed, Focus, Run
+from ringdeck.config.ssh import RemoteMode
 from ringdeck.config.values import PLACEHOLDERS, Config
 from ringdeck.desktop.local import local_route
 from ringdeck.desktop.remote import remote_route
@@ -24,17 +24,17 @@ _PLACEHOLDER = re.compile(rf"\{{({'|'.join(PLACEHOLDERS)})\}}")
 _room = threading.BoundedSemaphore(MOST_IN_FLIGHT)
 
 
-def start(action: Focus | Run, config: Config, on_failure: Callable[[Failed], None]) -> None:
+def start(action: Focus | Run, config: Config, on_failure: Callable[[ActionFailed], None]) -> None:
     """Never waits. `on_failure` is called from any thread, with a cause that is fit for the log."""
 
     def work() -> None:
         if cause := _attempt(action, config):
-            on_failure(Failed(action, cause))
+            on_failure(ActionFailed(action, cause))
 
     try:
         threading.Thread(target=work, name="press", daemon=True).start()
     except RuntimeError:
-        on_failure(Failed(action, "the system has no thread to spare"))
+        on_failure(ActionFailed(action, "the system has no thread to spare"))
 
 
 def _attempt(action: Focus | Run, config: Config) -> str | None:
@@ -43,7 +43,7 @@ def _attempt(action: Focus | Run, config: Config) -> str | None:
         return f"{MOST_IN_FLIGHT} earlier presses are still running"
     try:
         perform(action, config)
-    except Failure as failure:
+    except UserError as failure:
         return str(failure)
     except Exception as error:  # noqa: BLE001 (the key must not pretend that it worked)
         log_crash("press", error)
@@ -57,16 +57,16 @@ def perform(action: Focus | Run, config: Config) -> None:
     if isinstance(action, Run):
         _run(command_line(action))
     else:
-        route_to(action.session, config, Errand.FOCUS).follow()
+        route_to(action.session, config, RemoteMode.FOCUS).follow()
 
 
-def route_to(session: Session, config: Config, errand: Errand) -> Route:
-    """With Errand.FOCUS, another machine has done its part by the time that this returns."""
+def route_to(session: Session, config: Config, mode: RemoteMode) -> Route:
+    """With RemoteMode.FOCUS, another machine has done its part by the time that this returns."""
     if not session.host:
         return local_route(session)
     for remote in config.remotes:
         if remote.host == session.host:
-            return remote_route(session, remote, errand)
+            return remote_route(session, remote, mode)
     return Route(obstacle=Obstacle(f"the config no longer has a [[remote]] for {session.host}"))
 
 
@@ -86,7 +86,7 @@ def _filled_in(word: str, session: Session) -> str:
     }
     filled = _PLACEHOLDER.sub(lambda match: str(values[match[1]] or ""), word)
     if filled.startswith("-") and not word.startswith("-"):
-        raise Failure(f"{word} would start with a dash, and be taken for an option")
+        raise UserError(f"{word} would start with a dash, and be taken for an option")
     return filled
 
 
@@ -104,8 +104,8 @@ def _run(command: list[str]) -> None:
             creationflags=NO_WINDOW,
         )
     except subprocess.TimeoutExpired:
-        raise Failure(f"{command[0]} was stopped after {PRESS_TIMEOUT:g} s") from None
+        raise UserError(f"{command[0]} was stopped after {PRESS_TIMEOUT:g} s") from None
     except (OSError, ValueError) as error:
-        raise Failure(f"cannot start {command[0]}: {reason(error)}") from None
+        raise UserError(f"cannot start {command[0]}: {reason(error)}") from None
     if code:
-        raise Failure(f"{command[0]} exited with {code}")
+        raise UserError(f"{command[0]} exited with {code}")

@@ -13,10 +13,10 @@ import msgspec
 from msgspec import Struct
 
 from ringdeck.base.decode import decode
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.files import MB
 from ringdeck.base.programs import started
-from ringdeck.config.ssh import NO_DIALOGS, Errand, focus_command_for
+from ringdeck.config.ssh import NO_DIALOGS, RemoteMode, focus_command_for
 from ringdeck.config.values import Remote
 from ringdeck.desktop.local import local_route
 from ringdeck.desktop.logins import login_to
@@ -41,10 +41,10 @@ class Handover(Struct, frozen=True, tag_field="ringdeck", tag="focus"):
         return msgspec.json.encode(self).decode()
 
 
-def do_far_part(session: Session, errand: Errand) -> Handover:
+def do_far_part(session: Session, mode: RemoteMode) -> Handover:
     """On the machine that has the session."""
     route = local_route(session)
-    if errand is Errand.FOCUS and route.stages:
+    if mode is RemoteMode.FOCUS and route.stages:
         route.follow()
     workspace = workspace_of(route.outermost) if route.outermost else None
     return Handover(
@@ -56,10 +56,10 @@ def do_far_part(session: Session, errand: Errand) -> Handover:
     )
 
 
-def remote_route(session: Session, remote: Remote, errand: Errand) -> Route:
-    """What is left to do here, once the far side has run its errand."""
+def remote_route(session: Session, remote: Remote, mode: RemoteMode) -> Route:
+    """What is left to do here, once the far side has run its mode."""
     try:
-        handover = _ask(remote, str(session.pid or session.reading.session_id), errand)
+        handover = _ask(remote, str(session.pid or session.reading.session_id), mode)
     except Blocked as blocked:
         return Route(obstacle=blocked.obstacle)
     done = (Method(f"{name} on {remote.host}", lambda: None) for name in handover.done)
@@ -82,8 +82,8 @@ def _rest_of(handover: Handover, remote: Remote) -> Route:
     return Route(obstacle=Obstacle(cause, "Run the session in tmux there, and attach to it from here."))
 
 
-def _ask(remote: Remote, word: str, errand: Errand) -> Handover:
-    command = focus_command_for(remote, word, errand)
+def _ask(remote: Remote, word: str, mode: RemoteMode) -> Handover:
+    command = focus_command_for(remote, word, mode)
     if command is None:
         raise Blocked(
             f"the `command` for {remote.host} does not tell how to run `ringdeck focus` there",
@@ -111,7 +111,7 @@ def _run(command: list[str], host: str) -> tuple[int, list[bytes]]:
             return code, output.read(MB).strip().splitlines()
     except subprocess.TimeoutExpired:
         raise Blocked(f"{host} did not answer within {FAR_TIMEOUT:g} s") from None
-    except (Failure, OSError) as error:
+    except (UserError, OSError) as error:
         raise Blocked(str(error)) from None
 
 

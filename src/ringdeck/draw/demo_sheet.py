@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from PIL import Image
 
 from ringdeck.board.demo import demo_keys, demo_panels, demo_views
+from ringdeck.board.devices import Shape, slots_of
 from ringdeck.board.faces import Blank, Face
-from ringdeck.board.slots import Shape, slots_of
 from ringdeck.draw.canvas import Canvas
 from ringdeck.draw.painter import Painter, Painters
 from ringdeck.draw.palette import BLACK, SOFT
@@ -21,10 +21,10 @@ _WIDEST = 1000
 
 
 def demo_sheet(model: DeckModel, typeface: Typeface) -> Image.Image:
-    lettering = Painter(Shape.KEY, model.key_size, typeface)
-    keys = list(demo_keys(lettering).items())
+    metrics = Painter(Shape.KEY, model.key_size, typeface)
+    keys = list(demo_keys(metrics).items())
     decks = [keys[first : first + model.key_count] for first in range(0, len(keys), model.key_count)]
-    decks += [[("", face) for face in view] for view in demo_views(model.key_count, lettering)]
+    decks += [[("", face) for face in view] for view in demo_views(model.key_count, metrics)]
     panels = itertools.cycle(
         demo_panels(Painter(Shape.PANEL, model.panel_size, typeface)) if model.panels else ()
     )

@@ -1,13 +1,14 @@
-"""Draws any face for a slot of one shape and size."""
+"""This draws any face for a slot of any shape and size, and draws again only what has changed."""
 
+from collections.abc import Mapping, Sequence
 from typing import assert_never
 
 from msgspec import Struct
 from PIL import Image
 
 from ringdeck.board import faces
-from ringdeck.board.faces import Choice, DisplayState, Face, Glyph
-from ringdeck.board.slots import Shape, Slot
+from ringdeck.board.devices import Device, Shape, Slot, SlotId
+from ringdeck.board.faces import Choice, DisplayState, Face, Glyph, Picture
 from ringdeck.draw import panel, request, session, usage
 from ringdeck.draw.canvas import KEY_UNITS, MARGIN, Canvas
 from ringdeck.draw.palette import ALARM, BLACK, CALLING, CHOICES, DIM, OFFER, SLATE, SOFT, WHITE, Colour
@@ -15,7 +16,7 @@ from ringdeck.draw.typeface import BOLD, REGULAR, Typeface, bundled
 
 
 class Painter(Struct, frozen=True):
-    """It is also the board's Lettering, so what the board has fitted is what gets drawn."""
+    """It is also the board's TextMetrics, so what the board has fitted is what gets drawn."""
 
     shape: Shape
     size: tuple[int, int]
@@ -108,3 +109,32 @@ def _ground(face: Face) -> Colour:
         case Choice():
             return CHOICES[face]
     return BLACK
+
+
+class _Painted(Struct, frozen=True):
+    painter: Painter
+    face: Face
+    image: Image.Image
+
+
+class RenderCache:
+    def __init__(self) -> None:
+        self._painted: dict[SlotId, _Painted] = {}
+
+    def paint(
+        self, devices: Sequence[Device], pictures: Mapping[str, Picture], painters: Painters
+    ) -> dict[str, dict[SlotId, Image.Image]]:
+        """By device. The image of a face that has not changed is the same object as last time."""
+        before = self._painted
+        self._painted = {}
+        for device in devices:
+            for slot in device.slots:
+                painter = painters(slot)
+                face = pictures[device.id].faces[slot.id]
+                painted = before.get(slot.id)
+                if painted is None or (painted.painter, painted.face) != (painter, face):
+                    painted = _Painted(painter, face, painter.paint(face))
+                self._painted[slot.id] = painted
+        return {
+            device.id: {slot.id: self._painted[slot.id].image for slot in device.slots} for device in devices
+        }

@@ -1,8 +1,8 @@
 """A session on a dial's part of a strip, or on the bar of a Neo."""
 
 from ringdeck.board.faces import DisplayState, SessionPanel, Tone
-from ringdeck.draw.bar import draw_bar
 from ringdeck.draw.canvas import Canvas
+from ringdeck.draw.gauges import draw_bar
 from ringdeck.draw.palette import BANNERS, BLACK, SOFT, WHITE
 from ringdeck.draw.signs import draw_next_sign, warning_of
 from ringdeck.draw.typeface import REGULAR

@@ -2,8 +2,8 @@
 
 from ringdeck.board.faces import Detail, DisplayState, SessionFace
 from ringdeck.draw.canvas import MARGIN, Canvas
+from ringdeck.draw.gauges import draw_ring
 from ringdeck.draw.palette import BANNERS, SOFT, WHITE
-from ringdeck.draw.ring import draw_ring
 from ringdeck.draw.signs import draw_next_sign, draw_state_sign, warning_of
 from ringdeck.draw.typeface import REGULAR
 

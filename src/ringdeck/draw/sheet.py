@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from PIL import Image
 
-from ringdeck.board.slots import Shape, SlotId
+from ringdeck.board.devices import Shape, SlotId
 from ringdeck.draw.palette import CASE
 from ringdeck.model.decks import DeckModel
 

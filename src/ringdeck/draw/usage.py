@@ -1,8 +1,8 @@
 """The plan's limits: two bars, which cannot be taken for a session's ring."""
 
 from ringdeck.board.faces import UsageFace
-from ringdeck.draw.bar import draw_bar
 from ringdeck.draw.canvas import Canvas
+from ringdeck.draw.gauges import draw_bar
 from ringdeck.draw.palette import ARCS, DIM, SOFT, WHITE
 from ringdeck.draw.signs import WARNINGS
 from ringdeck.draw.typeface import REGULAR

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ringdeck.gauge.table import Size
-from ringdeck.model.notes import Note
+from ringdeck.model.reading import Note
 
 WindowChoice = int | Literal["auto"]
 
@@ -43,7 +43,7 @@ class History(Struct, frozen=True):
     # Set while no reply has followed a `/model`.
     model_set_at: float | None = None
     # The fallback's or the command's model that has the rest of this turn.
-    lent_to: str | None = None
+    temporary_model: str | None = None
     model_on_resume: str | None = None
 
     # When each model last gave a reply or an error, and the last prompts that got neither.

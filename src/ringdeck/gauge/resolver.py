@@ -10,8 +10,7 @@ from ringdeck.gauge.limits import Limits, compaction_point, is_raised, limits_of
 from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.gauge.startup import awaits_default_again, default_applies, session_model
 from ringdeck.gauge.table import Row, Table, look_up
-from ringdeck.model.notes import Note
-from ringdeck.model.reading import Reading, Window, WindowSource
+from ringdeck.model.reading import Note, Reading, Window, WindowSource
 
 DEFAULT_WINDOW = 200_000
 # Going a little past the auto-compact window is ordinary just before a compaction.

@@ -3,7 +3,7 @@
 from ringdeck.gauge.evidence import Evidence, History, Process
 from ringdeck.gauge.ids import MARKER, claude_id, is_marked, release, same_model, unmarked
 from ringdeck.gauge.table import built_in
-from ringdeck.model.notes import Note
+from ringdeck.model.reading import Note
 
 
 def session_model(evidence: Evidence) -> str | Note:

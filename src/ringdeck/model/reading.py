@@ -1,8 +1,43 @@
-"""A session's gauge. These names are the library's, and so are public."""
+"""A reading is a session's gauge. `Reading`, `Window` and `WindowSource` are public."""
 
 from enum import StrEnum
+from typing import Self
 
 from msgspec import Struct
+
+_INSTALL = "run `ringdeck statusline install`"
+
+
+class Note(StrEnum):
+    """Its value is the sentence in the JSON. A held key shows the cause alone."""
+
+    cause: str
+
+    def __new__(cls, cause: str, fix: str = "") -> Self:
+        note = str.__new__(cls, f"{cause}: {fix}.")
+        note._value_ = f"{cause}: {fix}."
+        note.cause = cause
+        return note
+
+    NO_REPLY = "No reply yet", "the next reply gives a reading"
+    COMPACTED = "Just compacted", "the next reply gives a reading"
+    NEW_MODEL = "Unknown model", "run `ringdeck calibrate` to ask Claude Code for its window"
+    OTHER_VENDOR = "Not a Claude model", "set `window` in a [[key]] rule of the config"
+    HIDDEN_MODEL = "Model hidden", f"the id of an inference profile does not name its model; {_INSTALL}"
+    NO_TRANSCRIPT = "No transcript", f"this session saves none; {_INSTALL}"
+    RESUMED = "Just resumed", f"its model or window is not on record until the next reply; or {_INSTALL}"
+    WINDOW_RESET = "Window reset", "the default may not apply until the next reply"
+    NO_DEFAULT = "Half calibrated", "unset DISABLE_COMPACT and run `ringdeck calibrate` again"
+    MARKER_UNRECORDED = "200k or 1M?", f"this session does not record which; {_INSTALL}"
+    MODEL_CHANGED = "Model changed", "the next reply tells which one"
+    SETTINGS_CHANGED = "Settings changed", f"a running session may not follow them; restart it, or {_INSTALL}"
+    SHARED = "Open twice", f"two processes write this transcript; close one and send a prompt, or {_INSTALL}"
+    OVER_MODEL_WINDOW = "Over its window", f"the model's window is larger than ringdeck thinks; {_INSTALL}"
+    WINDOW_RAISED = "Window raised", f"Claude Code does not record by how much; {_INSTALL}"
+    OFF_THE_SCALE = "Off the scale", "Claude Code's percentage fits no known window; see the next reply"
+    UNREADABLE = "Transcript unreadable", "`ringdeck doctor` names the file and the cause"
+    NOT_ANSWERING = "Files not answering", "ringdeck goes on as soon as they do"
+    LINK_LOST = "Link lost", "ringdeck reconnects"
 
 
 class WindowSource(StrEnum):

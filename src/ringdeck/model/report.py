@@ -1,12 +1,27 @@
-"""What a source publishes."""
+"""A report is what a source publishes. Times are Unix seconds."""
 
 from msgspec import Struct
 
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.session import Session
-from ringdeck.model.usage import Usage
 
 MAX_SESSIONS = 512
+
+
+class Allowance(Struct, frozen=True):
+    """One of the plan's windows."""
+
+    pct_used: int
+    resets_at: int
+
+
+class Usage(Struct, frozen=True):
+    """Of one config folder. A window is None if it was never reported, or its reset has passed."""
+
+    claude_dir: str
+    seen_at: int
+    five_hour: Allowance | None = None
+    seven_day: Allowance | None = None
 
 
 class Report(Struct, frozen=True):

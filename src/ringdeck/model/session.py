@@ -6,8 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.model.notes import Note
-from ringdeck.model.reading import Reading
+from ringdeck.model.reading import Note, Reading
 
 # The entrypoints of `claude -p` and of the Python SDK. Editors use `sdk-ts`, so that is not one of them.
 HEADLESS = ("sdk-cli", "sdk-py")
@@ -72,6 +71,8 @@ class Session(Struct, frozen=True, kw_only=True):
     since: float | None = None
     finished_at: float | None = None
     stale: bool = False
+    # The session that goes on as this one, in another process, and whose key this one takes.
+    replaces: SessionKey | None = None
     reading: Reading
 
     @property

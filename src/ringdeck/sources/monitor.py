@@ -10,8 +10,8 @@ from ringdeck.config.ssh import IS_FAR_SIDE
 from ringdeck.config.values import Config, Remote
 from ringdeck.model.report import MAX_SESSIONS, Report
 from ringdeck.sources.claude.folders import own_claude_dir
-from ringdeck.sources.claude.local import ClaudeFolder
-from ringdeck.sources.claude.tidier import Tidier
+from ringdeck.sources.claude.source import ClaudeFolder
+from ringdeck.sources.claude.tidier import SnapshotCleaner
 from ringdeck.sources.remote.link import Link
 from ringdeck.sources.source import Source, too_many
 
@@ -24,7 +24,7 @@ class Monitor:
         self.folders: dict[Path, ClaudeFolder] = {}
         self.links: dict[Remote, Link] = {}
         self._wake = wake
-        self._tidier = Tidier()
+        self._tidier = SnapshotCleaner()
         self._config: Config | None = None
         self._parts: list[Report] = []
         self._report = Report(has_listed=False)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from ringdeck.base.errors import Failure, reason
+from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import write_atomically
-from ringdeck.base.workers import Bell, Worker
-from ringdeck.board.slots import Device, SlotId, slots_of
+from ringdeck.base.workers import Wakeup, Worker
+from ringdeck.board.devices import Device, SlotId, slots_of
 from ringdeck.config.values import Config
 from ringdeck.draw.sheet import sheet
 from ringdeck.model.decks import DeckModel
@@ -34,7 +34,7 @@ class PngSurface:
 
     has_ended = False
 
-    def __init__(self, inbox: Bell, path: Path, model: DeckModel) -> None:
+    def __init__(self, inbox: Wakeup, path: Path, model: DeckModel) -> None:
         self.path = path
         self.problems: tuple[Problem, ...] = ()
         self.devices: tuple[Device, ...] = ()
@@ -82,7 +82,7 @@ class PngSurface:
         problems = self._write()
         if problems != self.problems:
             self.problems = problems
-            self._inbox.ring()
+            self._inbox.wake()
         return _RETRY_AFTER if problems else math.inf
 
     def _write_last(self) -> None:
@@ -105,7 +105,7 @@ def save(image: Image.Image, path: Path) -> None:
     try:
         _write_png(image, path)
     except OSError as error:
-        raise Failure(f"cannot write {path}: {reason(error)}.") from None
+        raise UserError(f"cannot write {path}: {reason(error)}.") from None
 
 
 def _write_png(image: Image.Image, path: Path) -> None:

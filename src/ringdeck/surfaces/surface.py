@@ -6,7 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 from PIL import Image
 
-from ringdeck.board.slots import Device, SlotId
+from ringdeck.board.devices import Device, SlotId
 from ringdeck.config.values import Config
 from ringdeck.model.problems import Problem
 

@@ -4,13 +4,13 @@ from contextlib import closing
 
 import pytest
 
+from ringdeck.base import channel
 from ringdeck.cli.checks.answers import check_answers
 from ringdeck.config.values import Config
+from ringdeck.install.hook import install
+from ringdeck.install.settings import edit_settings
 from ringdeck.model.report import Report
 from ringdeck.sources.claude import folders
-from ringdeck.sources.claude.answers import channel
-from ringdeck.sources.claude.answers.install import install
-from ringdeck.sources.claude.setup.settings import edit_settings
 from tests.harness.values import session
 from tests.harness.world import RINGDECK
 

@@ -10,11 +10,10 @@ from msgspec.structs import replace
 
 from ringdeck.cli.checks import statusline as checks
 from ringdeck.config.values import Config
-from ringdeck.model.report import Report
-from ringdeck.model.usage import Allowance, Usage
+from ringdeck.install import statusline as wrapper
+from ringdeck.install.shells import Shell
+from ringdeck.model.report import Allowance, Report, Usage
 from ringdeck.sources.claude import folders
-from ringdeck.sources.claude.setup.shells import Shell
-from ringdeck.sources.claude.statusline import install as wrapper
 from tests.harness.values import session
 from tests.harness.world import RINGDECK
 

@@ -9,7 +9,7 @@ import pytest
 
 from ringdeck.base.files import MB
 from ringdeck.config.values import Config
-from ringdeck.model.notes import Note
+from ringdeck.model.reading import Note
 from ringdeck.model.session import Job
 from ringdeck.sources.claude import folders
 from ringdeck.sources.claude.sessions.registry import Entry

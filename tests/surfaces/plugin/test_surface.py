@@ -9,14 +9,12 @@ import time
 import pytest
 from PIL import Image
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.workers import Inbox
-from ringdeck.board.controls import PageTurned, Pressed, Released, Tapped, ViewSent
-from ringdeck.board.slots import Role, Shape, SlotId
+from ringdeck.board.devices import PageTurned, Pressed, Released, Role, Shape, SlotId, Tapped, ViewSent
 from ringdeck.model.problems import ProblemKind
 from ringdeck.surfaces.plugin import sender, surface
-from ringdeck.surfaces.plugin.host import is_plainly_elgato
-from ringdeck.surfaces.plugin.link import open_link
+from ringdeck.surfaces.plugin.host import is_plainly_elgato, open_link
 from ringdeck.surfaces.surface import Frame
 from tests.harness.plugin_app import FOLDER_NAME, MK2, NEXT, PLUS, SESSION, USAGE, XL, Placed, PluginApp
 
@@ -319,7 +317,7 @@ def test_it_ends_and_rings_when_the_socket_closes(app, rig, crash):
 def test_an_app_that_has_gone_is_a_plain_failure(world):
     with PluginApp(None, world.home) as app:
         pass
-    with pytest.raises(Failure, match=f"cannot connect to the app on port {app.port}"):
+    with pytest.raises(UserError, match=f"cannot connect to the app on port {app.port}"):
         open_link(app.port, "registerPlugin", app.plugin_id)
 
 

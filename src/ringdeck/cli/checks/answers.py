@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ringdeck.cli.checks.finding import Finding
+from ringdeck.base.channel import address, is_anyone_listening
+from ringdeck.cli.checks import Finding
 from ringdeck.config.values import Config
+from ringdeck.install.blockers import hook_blocker
+from ringdeck.install.hook import InstalledHook, installed_hook
+from ringdeck.install.settings import SettingsError, settings_path
 from ringdeck.model.report import Report
-from ringdeck.sources.claude.answers.channel import address, is_anyone_listening
-from ringdeck.sources.claude.answers.install import InstalledHook, installed_hook
 from ringdeck.sources.claude.folders import claude_dirs
-from ringdeck.sources.claude.setup.blockers import hook_blocker
-from ringdeck.sources.claude.setup.settings import SettingsError, settings_path
 
 
 def check_answers(report: Report, config: Config) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ringdeck.base.programs import find_program
-from ringdeck.cli.checks.finding import Finding
+from ringdeck.cli.checks import Finding
 from ringdeck.config.folders import is_missing
 from ringdeck.config.values import PLACEHOLDERS, Config, KeySettings, Match, Rule, fits_glob
 from ringdeck.model.problems import ProblemKind

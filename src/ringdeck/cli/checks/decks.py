@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from StreamDeck.Transport.Transport import TransportError
 
-from ringdeck.cli.checks.finding import Finding
+from ringdeck.cli.checks import Finding
 from ringdeck.config.values import Config
+from ringdeck.install.plugin.folder import is_installed as plugin_is_installed
 from ringdeck.surfaces.hid.access import DeckTaken, claim, elgato_app_runs, fix_for_refusal
+from ringdeck.surfaces.hid.finder import DeckSelection
 from ringdeck.surfaces.hid.transport import HidDevice, Plugged, plugged_decks
-from ringdeck.surfaces.hid.wish import Wish
-from ringdeck.surfaces.plugin.folders import is_installed as plugin_is_installed
 
 
 def check_decks(config: Config) -> Iterator[Finding]:
-    wish = Wish(config.decks)
+    selection = DeckSelection(config.decks)
     plugged = plugged_decks()
-    wanted = wish.in_order(plugged)
-    yield from _check_presence(wish, plugged)
+    wanted = selection.in_order(plugged)
+    yield from _check_presence(selection, plugged)
     for deck in plugged:
         if deck not in wanted:
             yield Finding("ok", f"{deck} is plugged in, and left alone")
@@ -24,15 +24,15 @@ def check_decks(config: Config) -> Iterator[Finding]:
         yield from map(_check_beside_elgato, wanted)
     elif wanted:
         yield from map(_check_opening, wanted)
-        if not wish.missing_from(plugged):
-            yield from _check_buttons(config, wanted[:1] if wish.is_for_any_one else wanted)
+        if not selection.missing_from(plugged):
+            yield from _check_buttons(config, wanted[:1] if selection.is_for_any_one else wanted)
 
 
-def _check_presence(wish: Wish, plugged: Sequence[Plugged]) -> Iterator[Finding]:
+def _check_presence(selection: DeckSelection, plugged: Sequence[Plugged]) -> Iterator[Finding]:
     meanwhile = "`ringdeck run` keeps a PNG until one is."
-    if wish.in_order(plugged):
+    if selection.in_order(plugged):
         meanwhile = "`ringdeck run` uses the others until it is."
-    missing = wish.missing_from(plugged)
+    missing = selection.missing_from(plugged)
     for serial in missing:
         yield Finding("warn", f"no Stream Deck with the serial {serial} is plugged in", meanwhile)
     if not plugged and not missing and not plugin_is_installed():

@@ -6,21 +6,21 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.log import log_path
 from ringdeck.base.programs import find_program, output_of
-from ringdeck.cli.checks.finding import Finding
+from ringdeck.cli.checks import Finding
 from ringdeck.config.values import Config
-from ringdeck.model.report import Report
-from ringdeck.surfaces.plugin.folders import installed_folders, known_apps
-from ringdeck.surfaces.plugin.host import last_connection
-from ringdeck.surfaces.plugin.launcher import (
+from ringdeck.install.plugin.folder import installed_folders, known_apps
+from ringdeck.install.plugin.launcher import (
     LAUNCHER_NAME,
     SETTINGS_NAME,
     LaunchSettings,
     read_settings,
     variables_of_this_shell,
 )
+from ringdeck.model.report import Report
+from ringdeck.surfaces.plugin.host import last_connection
 from ringdeck.surfaces.plugin.manifest import FOLDER_NAME
 
 _START_WITHIN = 20.0
@@ -44,7 +44,7 @@ def _check_folder(folder: Path) -> Iterator[Finding]:
     try:
         settings = read_settings(folder / SETTINGS_NAME)
         output_of([str(folder / LAUNCHER_NAME), "--check"], _START_WITHIN, cwd=str(folder))
-    except Failure as failure:
+    except UserError as failure:
         yield Finding("FAIL", f"the plugin in {folder} does not start: {failure}", reinstall)
         return
     yield Finding("ok", f"the plugin is installed in {folder}, and its launcher starts")

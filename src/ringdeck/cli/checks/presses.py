@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program, resolved
 from ringdeck.board.actions import Run
-from ringdeck.cli.checks.finding import Finding, who_is
-from ringdeck.config.ssh import Errand
+from ringdeck.cli.checks import Finding, who_is
+from ringdeck.config.ssh import RemoteMode
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import command_line, route_to
 from ringdeck.desktop.terminals.route import NO_WAY, Route
@@ -27,7 +27,7 @@ def check_presses(report: Report, config: Config) -> Iterator[Finding]:
 def _check_press(session: Session, config: Config) -> Finding:
     if command := config.settings_for(session).press:
         return _check_command(who_is(session), Run(command, session))
-    return _check_route(who_is(session), route_to(session, config, Errand.LOOK))
+    return _check_route(who_is(session), route_to(session, config, RemoteMode.LOOK))
 
 
 def _check_command(who: str, action: Run) -> Finding:
@@ -38,7 +38,7 @@ def _check_command(who: str, action: Run) -> Finding:
             fix = "Correct the rule's `press`, or give the program's full path there."
             return Finding("warn", f'{who}: a press cannot run "{program}", which is not found', fix)
         resolved(command)
-    except Failure as failure:
+    except UserError as failure:
         return Finding("warn", f"{who}: a press fails: {failure}", "Change the rule's `press`.")
     return Finding("ok", f"{who}: a press runs {program}")
 

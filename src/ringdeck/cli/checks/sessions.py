@@ -6,19 +6,18 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ringdeck.base.errors import Failure
-from ringdeck.cli.checks.finding import Finding, who_is
+from ringdeck.base.errors import UserError
+from ringdeck.cli.checks import Finding, who_is
 from ringdeck.config.values import Remote
 from ringdeck.gauge.evidence import Evidence
 from ringdeck.gauge.ids import release
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.sizes import short_size, tokens_of_window
 from ringdeck.gauge.table import Table, built_in
-from ringdeck.model.notes import Note
 from ringdeck.model.problems import ProblemKind
-from ringdeck.model.reading import Reading, WindowSource
+from ringdeck.model.reading import Note, Reading, WindowSource
 from ringdeck.model.report import Report
-from ringdeck.sources.claude.followers import Tracked
+from ringdeck.sources.claude.followers import SessionResult
 from ringdeck.sources.claude.sessions.agents import NotInstalled, find_claude
 from ringdeck.sources.monitor import Monitor
 
@@ -46,7 +45,7 @@ def check_claude() -> Iterator[Finding]:
     except NotInstalled as failure:
         yield Finding("FAIL", str(failure), "Install Claude Code, or add its folder to PATH.")
         return
-    except Failure as failure:
+    except UserError as failure:
         yield Finding("FAIL", str(failure), "Update or reinstall Claude Code.")
         return
     yield Finding("ok", f"Claude Code {version} at {program}")
@@ -88,7 +87,7 @@ def _check_link(remote: Remote, report: Report) -> Iterator[Finding]:
         yield Finding("warn", str(problem), "Run `ringdeck doctor` on that machine.")
 
 
-def _check_session(tracked: Tracked, calibrated: Table | None) -> Iterator[Finding]:
+def _check_session(tracked: SessionResult, calibrated: Table | None) -> Iterator[Finding]:
     who = who_is(tracked.session)
     for problem in tracked.problems:
         yield Finding("FAIL", f"{who}: {problem}", _SESSION_FIXES.get(problem.kind, _REPORT_IT))
@@ -97,7 +96,7 @@ def _check_session(tracked: Tracked, calibrated: Table | None) -> Iterator[Findi
         yield _compare_routes(who, tracked.evidence, calibrated, tracked.session.reading)
 
 
-def _check_transcript(who: str, tracked: Tracked) -> Finding:
+def _check_transcript(who: str, tracked: SessionResult) -> Finding:
     entry = tracked.entry
     if tracked.transcript:
         return Finding("ok", f"{who}: transcript {tracked.transcript}")

@@ -7,21 +7,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ringdeck.base.programs import own_path
-from ringdeck.cli.checks.finding import Finding
+from ringdeck.cli.checks import Finding
 from ringdeck.config.values import Config
-from ringdeck.model.report import Report
-from ringdeck.model.usage import Allowance, Usage
-from ringdeck.sources.claude.folders import claude_dirs
-from ringdeck.sources.claude.setup.blockers import Setting, hook_blocker, outranking_status_line
-from ringdeck.sources.claude.setup.settings import SettingsError
-from ringdeck.sources.claude.setup.shells import Shell
-from ringdeck.sources.claude.statusline.install import (
+from ringdeck.install.blockers import Setting, hook_blocker, outranking_status_line
+from ringdeck.install.settings import SettingsError
+from ringdeck.install.shells import Shell
+from ringdeck.install.statusline import (
     GET_GIT_BASH,
     NEEDS_GIT_BASH,
     command_after_install,
+    runs_ringdeck,
+    unwrapped,
     users_command,
 )
-from ringdeck.sources.claude.statusline.line import runs_ringdeck, unwrapped
+from ringdeck.model.report import Allowance, Report, Usage
+from ringdeck.sources.claude.folders import claude_dirs
 
 _INSTALL = "Run `ringdeck statusline install`."
 _INSTALL_AGAIN = "Run `ringdeck statusline install` again."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.desktop.terminals.method import Method, require
 from ringdeck.desktop.terminals.place import Place
 
@@ -22,12 +22,12 @@ def hyprland(place: Place) -> Method | None:
     def dispatch(*words: str) -> None:
         # Older releases exit with 0 whatever happened.
         if (answer := place.run("hyprctl", "dispatch", *words).strip()) != "ok":
-            raise Failure(f"`hyprctl` answered {answer[:200]!r}")
+            raise UserError(f"`hyprctl` answered {answer[:200]!r}")
 
     def focus(pid: int) -> None:
         try:
             dispatch("focuswindow", f"pid:{pid}")
-        except Failure:  # with a Lua config, it takes only Lua
+        except UserError:  # with a Lua config, it takes only Lua
             dispatch(f'hl.dsp.focus({{ window = "pid:{pid}" }})')
 
     return _by_pid("Hyprland", place, focus)
@@ -64,10 +64,10 @@ def _by_pid(desktop: str, place: Place, focus: Callable[[int], object]) -> Metho
         for ancestor in place.ancestors:
             try:
                 focus(ancestor.pid)
-            except Failure as failure:
+            except UserError as failure:
                 last_answer = f": {failure}"
             else:
                 return
-        raise Failure(f"{desktop} found no window of its terminal{last_answer}")
+        raise UserError(f"{desktop} found no window of its terminal{last_answer}")
 
     return Method(desktop, call)

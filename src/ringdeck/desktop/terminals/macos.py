@@ -1,6 +1,6 @@
 """macOS apps. A script gets its values as arguments, so that they stay text."""
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program
 from ringdeck.desktop.terminals.method import Method
 from ringdeck.desktop.terminals.place import Place
@@ -85,8 +85,8 @@ def run_script(place: Place, script: str, *values: str) -> None:
     """The first value must not start with a dash. It ends osascript's options, so the others may."""
     try:
         place.run("osascript", "-e", script, *values)
-    except Failure as failure:
-        raise Failure(str(failure).replace(f" -e {script}", "")) from None
+    except UserError as failure:
+        raise UserError(str(failure).replace(f" -e {script}", "")) from None
 
 
 def _tty_of(place: Place) -> str:

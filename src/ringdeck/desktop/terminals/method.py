@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program
 
 GIVE_IT_A_RULE = "Give it a [[key]] rule with `press`."
@@ -22,7 +22,7 @@ class Obstacle(Struct, frozen=True):
     fix: str = GIVE_IT_A_RULE
 
 
-class Blocked(Failure):
+class Blocked(UserError):
     """A failure that shows before anything is tried, so that `doctor` can tell of it."""
 
     def __init__(self, cause: str, fix: str = GIVE_IT_A_RULE) -> None:

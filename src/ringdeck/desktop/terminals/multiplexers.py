@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ringdeck.base.errors import Failure, reason
+from ringdeck.base.errors import UserError, reason
 from ringdeck.desktop.terminals.method import Blocked, Method, require
 from ringdeck.desktop.terminals.place import TIMEOUT, Place, Process, users_processes
 
@@ -33,7 +33,7 @@ def tmux(place: Place) -> Method | None:
     try:
         session = place.run(*command, "display-message", "-p", "-t", pane, "#{session_id}").strip()
         clients = tmux_clients(place, command)
-    except Failure:
+    except UserError:
         raise Blocked(f"its tmux server at {command[-1]} does not answer", _RESUME_IT) from None
     if not clients:
         raise Blocked("no client is attached to its tmux server", f"Run `{shlex.join(command)} attach`.")
@@ -68,7 +68,7 @@ def zellij(place: Place) -> Method | None:
     def switch() -> None:
         try:
             place.run("zellij", *naming, "action", "focus-pane-id", pane)
-        except Failure as failure:
+        except UserError as failure:
             # zellij has no exit code of its own for this.
             if "already focused" not in str(failure).casefold():
                 raise
@@ -93,9 +93,9 @@ def herdr(place: Place) -> Method | None:
                 link.sendall(json.dumps(request).encode() + b"\n")
                 answer = link.recv(4096)
         except OSError as error:
-            raise Failure(f"cannot reach herdr: {reason(error)}") from None
+            raise UserError(f"cannot reach herdr: {reason(error)}") from None
         if b'"error":{' in answer.replace(b" ", b""):
-            raise Failure("herdr refused to focus the pane")
+            raise UserError("herdr refused to focus the pane")
 
     # A named session's socket is in a folder of that name.
     return Method("herdr", switch, _client_of("herdr", Path(path).parent.name))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.desktop.terminals import editors, linux, macos, multiplexers, tabs, windows
 from ringdeck.desktop.terminals.method import Blocked, Method, Obstacle
 from ringdeck.desktop.terminals.place import Place, place_of
@@ -43,7 +43,7 @@ class Route(Struct, frozen=True, kw_only=True):
         return replace(self, panes=(*panes, *self.panes))
 
     def follow(self) -> None:
-        """Raises Failure if it gets nowhere. Once the session's pane is in front, the rest may fail."""
+        """Raises UserError if it gets nowhere. Once the session's pane is in front, the rest may fail."""
         if not self.stages:
             obstacle = self.obstacle or NO_WAY
             raise Blocked(obstacle.cause, obstacle.fix)
@@ -105,13 +105,13 @@ def _ways(terminals: Iterable[Terminal], place: Place) -> Iterator[Method | Obst
             yield blocked.obstacle
 
 
-def _try_each(methods: Iterable[Method]) -> Failure | None:
+def _try_each(methods: Iterable[Method]) -> UserError | None:
     """Until one works. If none does, the first failure."""
     first = None
     for method in methods:
         try:
             method.call()
-        except Failure as failure:
+        except UserError as failure:
             log.debug("Focusing through %s failed: %s", method.name, failure)
             first = first or failure
         else:

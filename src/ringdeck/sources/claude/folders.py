@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 
 # Session and job ids become file names.
 SAFE_ID = r"\A[\w-]{1,100}\Z"
@@ -52,7 +52,7 @@ def environment_for(claude_dir: Path) -> dict[str, str]:
 def require_folder(claude_dir: Path) -> None:
     """`claude` and `statusline install` would both create a mistyped one."""
     if claude_dir != own_claude_dir() and not os.path.isdir(claude_dir):
-        raise Failure(f"{claude_dir} in `claude_dirs` is not a folder")
+        raise UserError(f"{claude_dir} in `claude_dirs` is not a folder")
 
 
 def claude_dir_of(transcript: Path) -> Path | None:

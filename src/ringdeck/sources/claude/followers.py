@@ -1,4 +1,4 @@
-"""What is followed for a config folder, beside its roster: each session, the measured models, plan usage."""
+"""A config folder has a follower for each session, one for the measured models, and one for plan usage."""
 
 import time
 from collections.abc import Iterable
@@ -11,24 +11,25 @@ from ringdeck.config.values import Config
 from ringdeck.gauge.evidence import Evidence
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.table import Table
-from ringdeck.model.notes import Note
 from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.reading import Note
+from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.session import Session
-from ringdeck.model.usage import Usage
-from ringdeck.sources.claude.calibration.stored import calibrated_table
 from ringdeck.sources.claude.describe import describe
 from ringdeck.sources.claude.sessions.registry import Entry
 from ringdeck.sources.claude.settings.launch import launch_of
-from ringdeck.sources.claude.statusline.usage import UsageReader
 from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.claude.transcript.activity import Activity
 from ringdeck.sources.claude.transcript.projects import Projects
-from ringdeck.sources.following.follower import Follower
+from ringdeck.sources.polling.follower import Follower
+from ringdeck.state.calibrated import calibrated_table
+from ringdeck.state.snapshots import load_usage, usage_key, usage_path
+from ringdeck.state.usage import UsageSample
 
 _STATE_FOLDER = "ringdeck's state folder"
 
 
-class Given(Struct, frozen=True):
+class SessionInputs(Struct, frozen=True):
     """All that a session's reading depends on, but for its own files."""
 
     entry: Entry
@@ -38,7 +39,7 @@ class Given(Struct, frozen=True):
     calibrated: Table | None
 
 
-class Tracked(Struct, frozen=True, kw_only=True):
+class SessionResult(Struct, frozen=True, kw_only=True):
     """A session, and what lies behind it."""
 
     session: Session
@@ -51,16 +52,16 @@ class Tracked(Struct, frozen=True, kw_only=True):
     copied_from: str | None = None
 
 
-class SessionFollower(Follower[Tracked]):
+class SessionFollower(Follower[SessionResult]):
     def __init__(self, claude_dir: Path, projects: Projects, entry: Entry) -> None:
         super().__init__(f"{_unread(claude_dir, entry).name} (pid {entry.pid or 'none'})")
         self.entry = entry
-        self.given: Given | None = None
+        self.given: SessionInputs | None = None
         self._claude_dir = claude_dir
         self._projects = projects
         self._tracker: Tracker | None = None
         self._copied_from: str | None = None
-        self._read_for: Given | None = None
+        self._read_for: SessionInputs | None = None
 
     def live_paths(self) -> list[Path]:
         return self._tracker.live_paths if self._tracker else []
@@ -72,7 +73,7 @@ class SessionFollower(Follower[Tracked]):
         # An error, such as too many open files, can end with no change to the file.
         return self.given is not self._read_for or bool(self.value and self.value.problems)
 
-    def read(self, now: float) -> Tracked:
+    def read(self, now: float) -> SessionResult:
         given = self._read_for = self.given
         assert given
         tracker = self._tracker
@@ -82,7 +83,7 @@ class SessionFollower(Follower[Tracked]):
             if given.entry.is_background:
                 self._copied_from = launch_of(self._claude_dir, given.entry, {}).copied_id
         tracker.refresh(given.entry, given.shared)
-        return Tracked(
+        return SessionResult(
             session=tracker.session(given.config, given.calibrated),
             entry=given.entry,
             evidence=tracker.evidence(),
@@ -92,12 +93,12 @@ class SessionFollower(Follower[Tracked]):
             copied_from=self._copied_from,
         )
 
-    def gone_stale(self, trouble: Problem) -> Tracked:
+    def gone_stale(self, trouble: Problem) -> SessionResult:
         """What to show while it cannot be read, also if it never has been."""
         entry = self.entry
         session = self.value.session if self.value else _unread(self._claude_dir, entry)
         stale = session.gone_stale(Note.NOT_ANSWERING)
-        return Tracked(session=stale, entry=entry, evidence=_no_evidence(entry), problems=(trouble,))
+        return SessionResult(session=stale, entry=entry, evidence=_no_evidence(entry), problems=(trouble,))
 
 
 def _unread(claude_dir: Path, entry: Entry) -> Session:
@@ -175,3 +176,28 @@ class UsageFollower(Follower[tuple[Usage, ...]]):
         usage = reader.read(time.time())
         self._paths = list(reader.paths)
         return (usage,) if usage else ()
+
+
+class UsageReader:
+    def __init__(self, claude_dir: Path) -> None:
+        self._claude_dir = claude_dir
+        self.paths = [usage_path()]
+
+    def read(self, now: float) -> Usage | None:
+        """None if no session of this config folder has ever reported any. `now` is the wall clock."""
+        ledgers = load_usage().get(usage_key(self._claude_dir), {})
+        best = {window: sample for window, ledger in ledgers.items() if (sample := ledger.best)}
+        if not best:
+            return None
+        return Usage(
+            claude_dir=str(self._claude_dir),
+            seen_at=int(max(sample.seen_at for sample in best.values())),
+            five_hour=_allowance(best.get("five_hour"), now),
+            seven_day=_allowance(best.get("seven_day"), now),
+        )
+
+
+def _allowance(sample: UsageSample | None, now: float) -> Allowance | None:
+    if sample is None or sample.resets_at <= now:
+        return None
+    return Allowance(pct_used=int(sample.pct + 0.5), resets_at=sample.resets_at)

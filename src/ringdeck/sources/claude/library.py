@@ -10,15 +10,15 @@ from ringdeck.config.values import Config
 from ringdeck.gauge.resolver import whole_window
 from ringdeck.gauge.sizes import parse_size
 from ringdeck.model.reading import Reading, Window, WindowSource
-from ringdeck.sources.claude.calibration.stored import calibrated_table
 from ringdeck.sources.claude.folders import SAFE_ID, claude_dir_of, claude_dirs
-from ringdeck.sources.claude.sessions.liveness import registered_birth
+from ringdeck.sources.claude.payload import calling_pid
+from ringdeck.sources.claude.sessions.liveness import registered_start_time
 from ringdeck.sources.claude.sessions.registry import Entry, Registry
 from ringdeck.sources.claude.settings.files import VARIABLES
-from ringdeck.sources.claude.statusline.payload import calling_pid
 from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.claude.transcript.opening import opening_of
 from ringdeck.sources.claude.transcript.projects import Projects
+from ringdeck.state.calibrated import calibrated_table
 
 __all__ = ["Reading", "Window", "WindowSource", "read_context", "read_session", "resolve_window"]
 
@@ -88,7 +88,9 @@ def _live_entries(folders: list[Path], session_id: str) -> tuple[Path, list[Entr
         registry = Registry(folder)
         registry.refresh(0)
         if live := [
-            entry for entry in registry.entries if entry.session_id == session_id and registered_birth(entry)
+            entry
+            for entry in registry.entries
+            if entry.session_id == session_id and registered_start_time(entry)
         ]:
             return folder, live
     return folders[0], []

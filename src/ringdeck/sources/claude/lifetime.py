@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ringdeck.gauge.evidence import Evidence, History, Process
 from ringdeck.gauge.startup import default_applies, default_asked_at, session_model
-from ringdeck.model.notes import Note
+from ringdeck.model.reading import Note
 from ringdeck.sources.claude.describe import seconds
 from ringdeck.sources.claude.sessions.registry import Entry
 from ringdeck.sources.claude.settings.launch import Launch

@@ -6,12 +6,12 @@ from pathlib import Path
 from ringdeck.config.values import Config
 from ringdeck.model.problems import Problem
 from ringdeck.model.report import MAX_SESSIONS
-from ringdeck.sources.claude.followers import Calibrated, Given, SessionFollower, Tracked
+from ringdeck.sources.claude.followers import Calibrated, SessionFollower, SessionInputs, SessionResult
+from ringdeck.sources.claude.sessions.finder import SessionList, by_age
 from ringdeck.sources.claude.sessions.registry import Entry
-from ringdeck.sources.claude.sessions.roster import Roll, by_age
 from ringdeck.sources.claude.transcript.index import ProjectIndex
 from ringdeck.sources.claude.transcript.projects import transcript_name
-from ringdeck.sources.following.poller import Poller
+from ringdeck.sources.polling.poller import Poller
 
 # The board passes a key on to a job only if its session goes in the very report in which the job comes.
 HOLD_FOR_JOB = 8.0
@@ -42,7 +42,7 @@ class ShownSessions:
         """Whether time alone can change who is shown."""
         return bool(self._left_at or self._unread_since)
 
-    def update(self, roll: Roll, config: Config, calibrated: Calibrated | None, now: float) -> None:
+    def update(self, roll: SessionList, config: Config, calibrated: Calibrated | None, now: float) -> None:
         """Sessions are read while they wait to be listed, so that the two waits do not add up."""
         entries = roll.live[:MAX_SESSIONS]
         self._enrol(entries, now)
@@ -56,12 +56,12 @@ class ShownSessions:
             if calibrated is None or not (follower.given or self._index.has_looked_for(name)):
                 continue
             shared = entry.is_interactive and users[entry.session_id] > 1
-            given = Given(entry, shared, self._index.known_folders(name), config, calibrated.table)
+            given = SessionInputs(entry, shared, self._index.known_folders(name), config, calibrated.table)
             if given != follower.given:
                 follower.given = given
                 self._poller.stir(follower)
 
-    def shown(self, roll: Roll, common_trouble: Problem | None, now: float) -> list[Tracked]:
+    def shown(self, roll: SessionList, common_trouble: Problem | None, now: float) -> list[SessionResult]:
         """Oldest first. A `common_trouble` makes them all stale."""
         admitted = self._admitted(roll, common_trouble, now)
         shown = dict(admitted)
@@ -88,7 +88,9 @@ class ShownSessions:
             self._left_at[follower] = now
             self._poller.stir(follower, thorough=True)  # its last record may say where it went
 
-    def _admitted(self, roll: Roll, trouble: Problem | None, now: float) -> dict[SessionFollower, Tracked]:
+    def _admitted(
+        self, roll: SessionList, trouble: Problem | None, now: float
+    ) -> dict[SessionFollower, SessionResult]:
         admitted = {}
         unread_since: dict[SessionFollower, float] = {}
         older_is_coming = False
@@ -107,12 +109,12 @@ class ShownSessions:
         self._unread_since = unread_since
         return admitted
 
-    def _tracked(self, follower: SessionFollower, common_trouble: Problem | None) -> Tracked | None:
+    def _tracked(self, follower: SessionFollower, common_trouble: Problem | None) -> SessionResult | None:
         trouble = common_trouble or self._poller.troubles.get(follower)
         return follower.gone_stale(trouble) if trouble else follower.value
 
     def _awaits_job(
-        self, leaver: SessionFollower, roll: Roll, admitted: dict[SessionFollower, Tracked]
+        self, leaver: SessionFollower, roll: SessionList, admitted: dict[SessionFollower, SessionResult]
     ) -> bool:
         has_last_word = self._poller.has_looked(leaver, since=self._left_at[leaver])
         continued_in = leaver.value.continued_in if leaver.value else None

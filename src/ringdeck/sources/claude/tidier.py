@@ -6,24 +6,24 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ringdeck.base.workers import Worker
-from ringdeck.sources.claude.sessions.roster import Roll
-from ringdeck.sources.claude.statusline.snapshots import remove_ended
+from ringdeck.sources.claude.conversation import remove_ended
+from ringdeck.sources.claude.sessions.finder import SessionList
 from ringdeck.sources.source import wait_until
 
 _WORTH_WAITING = 0.5
 
 
-class Tidier:
+class SnapshotCleaner:
     """One for all config folders, since a snapshot need not say whose it is."""
 
     def __init__(self) -> None:
-        self._rolls: Mapping[Path, Roll] = {}
-        self._tidied_for: Mapping[Path, Roll] = self._rolls
+        self._rolls: Mapping[Path, SessionList] = {}
+        self._tidied_for: Mapping[Path, SessionList] = self._rolls
         self._listed_at: list[float] = []
         self._worker = Worker("snapshots", self._remove_old_snapshots)
         self._worker.start()
 
-    def offer(self, rolls: Mapping[Path, Roll | None]) -> None:
+    def offer(self, rolls: Mapping[Path, SessionList | None]) -> None:
         """It tidies after each listing, once every folder's sessions are known."""
         known = {path: roll for path, roll in rolls.items() if roll and roll.listings >= roll.listings_needed}
         listed_at = [roll.listed_at for roll in known.values()]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ringdeck.base.git import Head
 from ringdeck.config.values import Config
 from ringdeck.gauge.evidence import Evidence, History
 from ringdeck.gauge.resolver import resolve
@@ -14,10 +15,9 @@ from ringdeck.model.session import Session
 from ringdeck.sources.claude import lifetime
 from ringdeck.sources.claude.conversation import Conversation
 from ringdeck.sources.claude.describe import describe
-from ringdeck.sources.claude.git import Head
 from ringdeck.sources.claude.sessions.registry import Entry
-from ringdeck.sources.claude.settings.adopted import AdoptedSwitches
 from ringdeck.sources.claude.settings.launch import launch_of
+from ringdeck.sources.claude.settings.switches import AdoptedSwitches
 from ringdeck.sources.claude.transcript.activity import Activity
 from ringdeck.sources.claude.transcript.projects import Projects
 

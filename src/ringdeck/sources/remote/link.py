@@ -7,14 +7,14 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 
-from ringdeck.base.errors import Failure
-from ringdeck.base.processes import birth_of
+from ringdeck.base.errors import UserError
+from ringdeck.base.processes import start_time_of
 from ringdeck.base.programs import kill, started
 from ringdeck.base.workers import Worker
 from ringdeck.config.ssh import NO_DIALOGS, command_for
 from ringdeck.config.values import Remote
-from ringdeck.model.notes import Note
 from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.reading import Note
 from ringdeck.model.report import Report
 from ringdeck.sources.remote.output import Output
 from ringdeck.sources.remote.wire import decode_from
@@ -67,7 +67,7 @@ class Link:
         log.debug("Connecting to %s", self.remote.host)
         try:
             self._listen()
-        except (Failure, OSError) as failure:
+        except (UserError, OSError) as failure:
             self._fail(str(failure).rstrip("."))
         except Exception as error:
             self._fail(f"reading it failed with {type(error).__name__}")
@@ -88,7 +88,7 @@ class Link:
                 else:  # a login banner, or ssh's own complaint
                     last_words = line[:200].decode(errors="replace").strip() or last_words
             kill(process)
-            raise Failure(_why_ended(process.wait(), last_words))
+            raise UserError(_why_ended(process.wait(), last_words))
 
     def _lines_of(self, process: subprocess.Popen[bytes]) -> Iterator[bytes]:
         """Until it ends. A child of a `via` script, or an ssh ControlMaster, can hold its pipe for longer."""
@@ -101,10 +101,10 @@ class Link:
             now = time.monotonic()
             # The monotonic clock may stand still while this machine is suspended.
             if max(now - self._heard_at, time.time() - wall) > SILENCE:
-                raise Failure(_SILENT)
+                raise UserError(_SILENT)
             wall = time.time()
             # Not `poll`: once it is reaped, what it has left behind cannot be ended with it.
-            if ended_at is None and birth_of(process.pid) is None:
+            if ended_at is None and start_time_of(process.pid) is None:
                 ended_at = now
             if ended_at is not None and now - ended_at >= _LOOK_EVERY / 2:
                 return
@@ -117,7 +117,7 @@ class Link:
             # A login script's output may lack its line end.
             report = decode_from(self.remote.host, line[line.find(b"{") :])
         except ValueError as error:
-            raise Failure(f"its answer is not a ringdeck status: {error}") from None
+            raise UserError(f"its answer is not a ringdeck status: {error}") from None
         self._heard_at = time.monotonic()
         self._publish(report)
 

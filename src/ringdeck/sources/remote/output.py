@@ -3,7 +3,7 @@
 import os
 import sys
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.files import MB
 
 LONGEST_LINE = 4 * MB
@@ -27,7 +27,7 @@ class Output:
         first, *others = block.split(b"\n")
         self._unfinished += first
         if len(self._unfinished) > LONGEST_LINE:
-            raise Failure(f"it sent a line of more than {LONGEST_LINE // MB} MB")
+            raise UserError(f"it sent a line of more than {LONGEST_LINE // MB} MB")
         if not others:
             return []
         lines = [bytes(self._unfinished), *others[:-1]]

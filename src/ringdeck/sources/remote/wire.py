@@ -11,9 +11,8 @@ from ringdeck.base.decode import decode
 from ringdeck.base.text import plain
 from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.gauge.table import Size
-from ringdeck.model.notes import Note
 from ringdeck.model.problems import Problem, ProblemKind
-from ringdeck.model.reading import Reading, WindowSource
+from ringdeck.model.reading import Note, Reading, WindowSource
 from ringdeck.model.report import MAX_SESSIONS, Report
 from ringdeck.model.session import ErrorKind, Kind, Session, State, WaitingFor
 from ringdeck.sources.source import too_many
@@ -69,7 +68,7 @@ def encode(report: Report) -> bytes:
     rows = []
     for session in report.sessions:
         fields = asdict(session)
-        del fields["source"], fields["job"]
+        del fields["source"], fields["job"], fields["replaces"]
         rows.append(_Row(**asdict(fields.pop("reading")), **fields))
     problems = [plain(str(problem)) for problem in report.problems]
     usage = [replace(each, claude_dir=_encodable(each.claude_dir)) for each in report.usage]

@@ -8,7 +8,7 @@ import sys
 import psutil
 from filelock import FileLock, Timeout
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.files import state_folder
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.surfaces.hid.transport import Plugged
@@ -16,7 +16,7 @@ from ringdeck.surfaces.hid.transport import Plugged
 UDEV_RULE = 'KERNEL=="hidraw*", ATTRS{idVendor}=="0fd9", TAG+="uaccess"'
 
 
-class DeckTaken(Failure):
+class DeckTaken(UserError):
     def __init__(self, deck: Plugged, pid: str) -> None:
         holder = f"another `ringdeck run` (pid {pid})" if pid else "another `ringdeck run`"
         fix = "Stop that one first; if it is the login service, with `ringdeck service uninstall`."

@@ -1,4 +1,4 @@
-"""One open deck, and the thread that writes to it."""
+"""An open deck has one thread that writes its pictures, and one that reads its keys, dials and strip."""
 
 import contextlib
 import importlib
@@ -6,15 +6,25 @@ import itertools
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from StreamDeck.Devices.StreamDeck import DialEventType, TouchscreenEventType
 from StreamDeck.Transport.Transport import TransportError
 
 from ringdeck.base.workers import Worker
-from ringdeck.board.controls import Control, ViewSent
+from ringdeck.board.devices import (
+    BrightnessTurned,
+    Control,
+    PageTurned,
+    Pressed,
+    Released,
+    Shape,
+    SlotId,
+    Tapped,
+    ViewSent,
+)
 from ringdeck.model.problems import Problem, ProblemKind
-from ringdeck.surfaces.hid.controls import Controls
 from ringdeck.surfaces.hid.display import Display
 from ringdeck.surfaces.hid.transport import HidDevice, Plugged
 from ringdeck.surfaces.surface import Frame
@@ -25,6 +35,48 @@ _STALLED_AFTER = 3.0
 _SILENT = "it stopped answering"
 
 _generations = itertools.count(1)
+
+_PAGE_DIAL = 0
+_BRIGHTNESS_DIAL = 1
+
+
+class Controls:
+    def __init__(self, plugged: Plugged, post: Callable[[Control], None]) -> None:
+        self._device = plugged.device_id
+        self._model = plugged.model
+        self._post = post
+
+    def on_key(self, _driver: object, key: int, is_down: bool) -> None:
+        if key < self._model.key_count:
+            self._move(SlotId(self._device, Shape.KEY, *divmod(key, self._model.columns)), is_down)
+        elif is_down:
+            # A Neo's two touch keys are numbered after its keys, left then right.
+            self._turn_page(forwards=key > self._model.key_count)
+
+    def on_dial(self, _driver: object, dial: int, kind: DialEventType, amount: int) -> None:
+        if kind is DialEventType.PUSH:
+            if dial < self._model.panels:
+                self._move(self._panel(dial), is_down=bool(amount))
+        elif dial == _PAGE_DIAL:
+            self._turn_page(forwards=amount > 0)
+        elif dial == _BRIGHTNESS_DIAL:
+            self._post(BrightnessTurned(self._device, amount, time.monotonic()))
+
+    def on_touch(self, _driver: object, kind: TouchscreenEventType, place: Mapping[str, int]) -> None:
+        if kind is not TouchscreenEventType.DRAG:
+            panel_width, _ = self._model.panel_size
+            column = min(place["x"] // panel_width, self._model.panels - 1)
+            self._post(Tapped(self._panel(column), time.monotonic(), held=kind is TouchscreenEventType.LONG))
+
+    def _panel(self, column: int) -> SlotId:
+        return SlotId(self._device, Shape.PANEL, 0, column)
+
+    def _move(self, slot: SlotId, is_down: bool) -> None:
+        control = Pressed if is_down else Released
+        self._post(control(slot, time.monotonic()))
+
+    def _turn_page(self, forwards: bool) -> None:
+        self._post(PageTurned(self._device, 1 if forwards else -1, time.monotonic()))
 
 
 class Deck:

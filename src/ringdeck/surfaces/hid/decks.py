@@ -7,16 +7,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ringdeck.base.errors import Failure
+from ringdeck.base.errors import UserError
 from ringdeck.base.sentry import Post
 from ringdeck.base.workers import Inbox, Worker
-from ringdeck.board.slots import Device
+from ringdeck.board.devices import Device
 from ringdeck.config.values import Config
 from ringdeck.model.decks import DEFAULT_MODEL
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.surfaces.hid.deck import Deck
-from ringdeck.surfaces.hid.finder import Finder
-from ringdeck.surfaces.hid.wish import Wish
+from ringdeck.surfaces.hid.finder import DeckSelection, Finder
 from ringdeck.surfaces.png import PngSurface
 from ringdeck.surfaces.surface import Frame
 
@@ -33,10 +32,10 @@ class Decks:
 
     def __init__(self, inbox: Inbox[Any], forced_serials: Sequence[str], preview: Path) -> None:
         self.devices: tuple[Device, ...] = ()
-        self.failure: Failure | None = None  # why it has ended
+        self.failure: UserError | None = None  # why it has ended
         self._inbox = inbox
         self._forced_serials = tuple(dict.fromkeys(filter(None, forced_serials)))
-        self._wish: Wish | None = None
+        self._selection: DeckSelection | None = None
         self._problems: tuple[Problem, ...] = ()
         self._open: tuple[Deck, ...] = ()
         self._looked_at: float | None = None  # by the wall clock
@@ -59,7 +58,9 @@ class Decks:
         return self.failure is not None
 
     def configure(self, config: Config) -> None:
-        self._wish = Wish(self._forced_serials or config.decks, is_forced=bool(self._forced_serials))
+        self._selection = DeckSelection(
+            self._forced_serials or config.decks, is_forced=bool(self._forced_serials)
+        )
         self._worker.wake()
 
     def show(self, frames: Mapping[str, Frame]) -> None:
@@ -80,16 +81,16 @@ class Decks:
         self._worker.join(deadline - time.monotonic())
 
     def _look(self) -> float:
-        if self._wish is None or self.failure:
+        if self._selection is None or self.failure:
             return math.inf
         self._post.take_back()
         is_first_look = self._looked_at is None
         self._repaint_after_clock_jump()
-        self._finder.refresh(self._wish, time.monotonic())
+        self._finder.refresh(self._selection, time.monotonic())
         problems = tuple(self._finder.problems(time.monotonic()))
         if is_first_look and self._finder.are_all_taken:
-            self.failure = Failure(str(problems[0]))
-            self._inbox.ring()
+            self.failure = UserError(str(problems[0]))
+            self._inbox.wake()
         else:
             self._publish(problems)
         is_calm = not problems and self._finder.has_all_it_wants
@@ -121,7 +122,7 @@ class Decks:
         if devices != self.devices or problems != self._problems:
             self._problems = problems
             self.devices = devices
-            self._inbox.ring()
+            self._inbox.wake()
 
     def _keep_preview_without_decks(self) -> None:
         if self._open:

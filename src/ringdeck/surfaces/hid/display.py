@@ -6,7 +6,7 @@ from typing import Any
 
 from PIL import Image, ImageOps
 
-from ringdeck.board.slots import Shape, Slot, SlotId, slots_of
+from ringdeck.board.devices import Shape, Slot, SlotId, slots_of
 from ringdeck.draw.palette import BLACK, SOFT
 from ringdeck.surfaces.hid.transport import Plugged
 from ringdeck.surfaces.surface import Frame

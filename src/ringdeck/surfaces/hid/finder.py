@@ -1,24 +1,68 @@
-"""Finds the wanted decks, opens them, and lets go of those that are lost or no longer wanted."""
+"""This finds the wanted decks, opens them, and lets go of those that are lost or no longer wanted."""
 
 import contextlib
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from msgspec import Struct
 from StreamDeck.Transport.Transport import TransportError
 
-from ringdeck.board.slots import Device, slots_of
+from ringdeck.board.devices import Device, slots_of
+from ringdeck.config.values import ALL_DECKS
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.surfaces.hid.access import DeckTaken, claim, elgato_app_runs, held_by_elgato, refused
 from ringdeck.surfaces.hid.deck import Deck
 from ringdeck.surfaces.hid.transport import Plugged, plugged_decks
-from ringdeck.surfaces.hid.wish import Wish
 
 log = logging.getLogger(__name__)
 
 _SEARCH_EVERY = 1.0
 # After a refusal, since looking for Elgato's app lists every process; and when no known deck is missing.
 _SEARCH_SLOWLY_EVERY = 2.0
+
+
+class DeckSelection(Struct, frozen=True):
+    """Serials in any letter case, or ALL_DECKS. With none, any one deck will do."""
+
+    names: tuple[str, ...] = ()
+    is_forced: bool = False  # by --deck, which alone opens a deck while Elgato's app runs
+
+    @property
+    def is_for_any_one(self) -> bool:
+        return not self.names
+
+    @property
+    def is_for_all(self) -> bool:
+        return ALL_DECKS in self._folded
+
+    @property
+    def _folded(self) -> list[str]:
+        return [name.casefold() for name in self.names]
+
+    def includes(self, deck: Plugged) -> bool:
+        return self.is_for_any_one or self.is_for_all or deck.serial.casefold() in self._folded
+
+    def in_order(self, decks: Iterable[Plugged]) -> list[Plugged]:
+        """The wanted ones among `decks`."""
+        wanted = filter(self.includes, decks)
+        if self.is_for_any_one or self.is_for_all:
+            return sorted(wanted, key=lambda deck: deck.serial.casefold())
+        return sorted(wanted, key=lambda deck: self._folded.index(deck.serial.casefold()))
+
+    def missing_from(self, decks: Iterable[Plugged]) -> list[str]:
+        serials = {ALL_DECKS, *(deck.serial.casefold() for deck in decks)}
+        return [name for name in self.names if name.casefold() not in serials]
+
+    def is_met_by(self, decks: Sequence[Plugged]) -> bool:
+        """Whether no further deck could be wanted."""
+        return bool(decks) and not self.is_for_all and not self.missing_from(decks)
+
+    def absences(self, plugged: Sequence[Plugged]) -> list[Problem]:
+        others = " ".join(f"There is a {deck}." for deck in plugged if not self.includes(deck))
+        if missing := self.missing_from(plugged):
+            return [Problem(ProblemKind.DECK_ABSENT, serial, fix=others or None) for serial in missing]
+        return [] if plugged else [Problem(ProblemKind.NO_DECK)]
 
 
 class Finder:
@@ -28,21 +72,21 @@ class Finder:
         self.open: dict[str, Deck] = {}
         self.closing: dict[str, Deck] = {}
         self._open_deck = open_deck
-        self._wish = Wish()
+        self._selection = DeckSelection()
         self._seen: dict[str, Plugged] = {}
         # Kept while a deck is unplugged, so that it comes back to the same ringdeck.
         self._claims: dict[str, contextlib.ExitStack] = {}
         self._obstacles: list[Problem] = []
         self._search_at = -math.inf
 
-    def refresh(self, wish: Wish, now: float) -> None:
-        if wish != self._wish:
-            self._wish = wish
+    def refresh(self, selection: DeckSelection, now: float) -> None:
+        if selection != self._selection:
+            self._selection = selection
             self._search_at = now
         self._drop_lost(now)
         self._drop_unwanted()
         self.closing = {serial: deck for serial, deck in self.closing.items() if not deck.is_closed}
-        if wish.is_met_by(self._open_in_order()):
+        if selection.is_met_by(self._open_in_order()):
             self._obstacles = []
         elif now >= self._search_at:
             self._search_at = now + self._search()
@@ -50,7 +94,11 @@ class Finder:
 
     def devices(self) -> Iterator[Device]:
         """A deck that has been seen keeps its positions while it is away."""
-        row = self._open_in_order() if self._wish.is_for_any_one else self._wish.in_order(self._seen.values())
+        row = (
+            self._open_in_order()
+            if self._selection.is_for_any_one
+            else self._selection.in_order(self._seen.values())
+        )
         position = 1
         for plugged in row:
             if deck := self.open.get(plugged.serial):
@@ -64,7 +112,7 @@ class Finder:
 
     @property
     def has_all_it_wants(self) -> bool:
-        return not self.closing and self._wish.is_met_by(self._open_in_order())
+        return not self.closing and self._selection.is_met_by(self._open_in_order())
 
     @property
     def are_all_taken(self) -> bool:
@@ -76,7 +124,7 @@ class Finder:
             self._claims.popitem()[1].close()
 
     def _open_in_order(self) -> list[Plugged]:
-        return self._wish.in_order(deck.plugged for deck in self.open.values())
+        return self._selection.in_order(deck.plugged for deck in self.open.values())
 
     def _drop_lost(self, now: float) -> None:
         for serial, deck in list(self.open.items()):
@@ -86,7 +134,7 @@ class Finder:
                 self._search_at = now + _SEARCH_EVERY
 
     def _drop_unwanted(self) -> None:
-        wanted = self._open_in_order()[: 1 if self._wish.is_for_any_one else None]
+        wanted = self._open_in_order()[: 1 if self._selection.is_for_any_one else None]
         for serial, deck in list(self.open.items()):
             if deck.plugged not in wanted:
                 log.info("Letting go of %s, as the config says.", deck.plugged)
@@ -97,9 +145,9 @@ class Finder:
         self.closing[serial].stop()
 
     def _release_unwanted(self) -> None:
-        has_its_one = self._wish.is_for_any_one and bool(self.open)
+        has_its_one = self._selection.is_for_any_one and bool(self.open)
         for serial in self._claims.keys() - self.open.keys() - self.closing.keys():
-            if has_its_one or not self._wish.includes(self._seen[serial]):
+            if has_its_one or not self._selection.includes(self._seen[serial]):
                 self._claims.pop(serial).close()
 
     def _search(self) -> float:
@@ -107,14 +155,14 @@ class Finder:
         plugged = plugged_decks()
         self._seen |= {deck.serial: deck for deck in plugged}
         busy = self.open | self.closing
-        candidates = [deck for deck in self._wish.in_order(plugged) if deck.serial not in busy]
-        if candidates and not self._wish.is_forced and elgato_app_runs():
+        candidates = [deck for deck in self._selection.in_order(plugged) if deck.serial not in busy]
+        if candidates and not self._selection.is_forced and elgato_app_runs():
             refusals = [held_by_elgato(deck) for deck in candidates]
         else:
             refusals = self._open_some(candidates)
-        self._obstacles = [*self._wish.absences(plugged), *refusals]
+        self._obstacles = [*self._selection.absences(plugged), *refusals]
         is_waiting = (
-            not self.open or self._wish.missing_from(plugged) or self._claims.keys() - self.open.keys()
+            not self.open or self._selection.missing_from(plugged) or self._claims.keys() - self.open.keys()
         )
         return _SEARCH_EVERY if is_waiting and not refusals else _SEARCH_SLOWLY_EVERY
 
@@ -125,7 +173,7 @@ class Finder:
                 continue  # a deck is listed once for each of its interfaces
             if refusal := self._open_one(plugged):
                 refusals.append(refusal)
-            elif self._wish.is_for_any_one:
+            elif self._selection.is_for_any_one:
                 if len({deck.serial for deck in candidates}) > 1:
                     log.info('There is another deck. `deck = "all"` in the config takes them all.')
                 return []

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from ringdeck.board.slots import Role
+from ringdeck.board.devices import Role
 
 UUID = "dev.ringdeck.plugin"
 FOLDER_NAME = f"{UUID}.sdPlugin"

@@ -8,7 +8,7 @@ from typing import assert_never
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.board.slots import Role, Shape, Slot, SlotId
+from ringdeck.board.devices import Role, Shape, Slot, SlotId
 from ringdeck.surfaces.plugin.manifest import ACTIONS, KEY_SIZE, PANEL_SIZE
 from ringdeck.surfaces.plugin.messages import (
     Appeared,

@@ -12,8 +12,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection
 
 from ringdeck.base.workers import Worker
-from ringdeck.board.controls import ViewSent
-from ringdeck.board.slots import SlotId
+from ringdeck.board.devices import SlotId, ViewSent
 from ringdeck.surfaces.plugin import messages
 from ringdeck.surfaces.plugin.placements import Placement
 from ringdeck.surfaces.surface import Frame

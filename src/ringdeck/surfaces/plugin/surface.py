@@ -12,8 +12,7 @@ from websockets.sync.client import ClientConnection
 
 from ringdeck.base.files import MB
 from ringdeck.base.workers import Inbox
-from ringdeck.board.controls import Control, PageTurned, Pressed, Released, Tapped
-from ringdeck.board.slots import Device, SlotId
+from ringdeck.board.devices import Control, Device, PageTurned, Pressed, Released, SlotId, Tapped
 from ringdeck.config.values import Config
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.surfaces.plugin.messages import (
@@ -96,7 +95,7 @@ class PluginSurface:
             log.info("The connection to the app has closed.")
         finally:
             self.has_ended = True
-            self._inbox.ring()
+            self._inbox.wake()
 
     def _receive(self) -> None:
         try:
@@ -130,7 +129,7 @@ class PluginSurface:
             Device(device, slots, self._may_answer, self._placements.generations[device])
             for device, slots in slots_by_device(self._placements.settled).items()
         )
-        self._inbox.ring()
+        self._inbox.wake()
 
 
 def _event_in(message: bytes) -> Change | Gesture | Receipt | None:

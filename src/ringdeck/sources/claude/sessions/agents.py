@@ -1,24 +1,40 @@
-"""The `claude` command, and its list of sessions."""
+"""This runs `claude agents --json`, from a thread of its own and only when that is worth its cost."""
 
 import json
+import logging
+import math
 import os
 import re
+import time
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
+from msgspec import Struct
+
 from ringdeck.base.decode import decode
-from ringdeck.base.errors import Failure, reason
+from ringdeck.base.errors import UserError, reason
 from ringdeck.base.programs import find_program, output_of
 from ringdeck.base.watched import Stamp, stamp_of
+from ringdeck.base.workers import Worker, log_crash
 from ringdeck.gauge.ids import release
+from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.sources.claude.folders import environment_for
+from ringdeck.sources.claude.sessions import agents
 from ringdeck.sources.claude.sessions.registry import Entry
 
 AGENTS_SINCE = "2.1.145"
 TIMEOUT = 5.0
 
+log = logging.getLogger(__name__)
 
-class NotInstalled(Failure):
+AFTER_CHANGE = 2.0
+WHILE_UNREGISTERED = 5.0
+WHILE_FAILING = 120.0  # at the slowest
+WHEN_QUIET = 600.0
+
+
+class NotInstalled(UserError):
     pass
 
 
@@ -30,9 +46,9 @@ def find_claude(at_least: str = AGENTS_SINCE) -> tuple[str, str]:
     try:
         version = _version(program, stamp_of(os.stat(program)))
     except OSError as error:
-        raise Failure(f"cannot start {program}: {reason(error)}") from None
+        raise UserError(f"cannot start {program}: {reason(error)}") from None
     if release(version) < release(at_least):
-        raise Failure(f"Claude Code {version} is too old (this needs {at_least}; run `claude update`)")
+        raise UserError(f"Claude Code {version} is too old (this needs {at_least}; run `claude update`)")
     return program, version
 
 
@@ -43,7 +59,7 @@ def _version(program: str, _stamp: Stamp) -> str:
     match = re.search(r"(\d+\.\d+\.\d+)\S* \(Claude Code\)", output)
     match = match or re.search(r"^(\d+\.\d+\.\d+)\s*$", output, re.MULTILINE)
     if match is None:
-        raise Failure("`claude --version` printed no version")
+        raise UserError("`claude --version` printed no version")
     return match[1]
 
 
@@ -74,4 +90,133 @@ def _array_in(output: str) -> list[object]:
             return list(json.JSONDecoder().raw_decode(output, start.end())[0])
         except (ValueError, RecursionError):
             continue
-    raise Failure("`claude agents --json` printed no list of sessions")
+    raise UserError("`claude agents --json` printed no list of sessions")
+
+
+class AgentsResult(Struct, frozen=True):
+    rows: tuple[Entry, ...] | None = None  # None: go on from the registry
+    problem: Problem | None = None
+
+
+class AgentsRunner:
+    def __init__(self, claude_dir: Path, is_extra: bool, on_answer: Callable[[], None]) -> None:
+        """An extra folder is one from `claude_dirs`, and so may be mistyped."""
+        self.asked_at = -math.inf
+        self.is_asking = False
+        self._claude_dir = claude_dir
+        self._is_extra = is_extra
+        self._on_answer = on_answer
+        self._is_wanted = False
+        self._answer: AgentsResult | None = None
+        self._worker = Worker("claude agents", self._ask_if_wanted)
+        self._worker.start()
+
+    def ask(self, now: float) -> None:
+        self.asked_at = now
+        self.is_asking = True
+        self._answer = None
+        self._is_wanted = True
+        self._worker.wake()
+
+    def has_answer(self, now: float) -> bool:
+        # Its own time limit is of no use if it sticks before `claude` has started, or cannot end it.
+        is_overdue = now > self.asked_at + agents.TIMEOUT + 1
+        return self.is_asking and (self._answer is not None or is_overdue)
+
+    def take_answer(self) -> AgentsResult:
+        self.is_asking = False
+        return self._answer or _failed(f"`claude` did not answer within {agents.TIMEOUT:g} s")
+
+    def close(self) -> None:
+        self._worker.stop()
+
+    def _ask_if_wanted(self) -> float:
+        if self._is_wanted:
+            self._is_wanted = False
+            began = time.monotonic()
+            self._answer = self._list()
+            log.debug("Listing %s took %.2f s", self._claude_dir, time.monotonic() - began)
+            self._on_answer()
+        return math.inf
+
+    def _list(self) -> AgentsResult:
+        if self._is_extra and not os.path.isdir(self._claude_dir):
+            return AgentsResult(problem=Problem(ProblemKind.MISSING_FOLDER, str(self._claude_dir)))
+        try:
+            rows, unreadable = agents.list_agents(self._claude_dir)
+        except agents.NotInstalled:
+            return AgentsResult(problem=Problem(ProblemKind.NO_CLAUDE))
+        except UserError as failure:
+            return _failed(str(failure))
+        except Exception as error:  # noqa: BLE001 (the registry can go on without it)
+            log_crash(self._worker.name, error)
+            return _failed(f"asking `claude` failed with {type(error).__name__}")
+        problem = Problem(ProblemKind.UNREADABLE_ROWS, str(unreadable)) if unreadable else None
+        return AgentsResult(tuple(rows), problem)
+
+
+def _failed(cause: str) -> AgentsResult:
+    return AgentsResult(problem=Problem(ProblemKind.NO_LISTING, cause=cause))
+
+
+class AgentsSchedule:
+    """The newest listing, and when to ask for the next."""
+
+    def __init__(self, lister: AgentsRunner) -> None:
+        self.lister = lister
+        self.newest = AgentsResult()
+        self.count = 0
+        self.needed = 1
+        self.has_listed = False
+        self.listed_at = 0.0
+        self._pids: set[int | None] = set()
+        self._asked_about: set[tuple[int | None, str]] = set()
+        self._unregistered: set[str] = set()
+        self._doubts = 0  # listings in a row that failed, or left a session out
+        self._is_judged = True
+        self._next_at = -math.inf
+
+    def is_due(self, now: float) -> bool:
+        return self.lister.has_answer(now) if self.lister.is_asking else now >= self._next_at
+
+    def collect(self, now: float) -> None:
+        if self.lister.has_answer(now):
+            self.newest = self.lister.take_answer()
+            self.count += 1
+            self.listed_at = time.time() - (now - self.lister.asked_at)
+            self._pids = {row.pid for row in self.newest.rows or ()}
+            self._is_judged = False
+
+    def admits(self, entry: Entry) -> bool:
+        return entry.pid in self._pids if self.newest.rows is not None else self.count > 0
+
+    def plan(
+        self, now: float, registered: list[Entry], candidates: list[Entry], unregistered: list[Entry]
+    ) -> None:
+        """Asks again if it is time."""
+        if not self._is_judged:
+            self._judge(candidates, unregistered)
+        present = {(entry.pid, entry.session_id) for entry in registered}
+        if present != self._asked_about:
+            self.needed = self.count + 1 + self.lister.is_asking
+        wait = AFTER_CHANGE if self.needed > self.count else self._interval(bool(unregistered))
+        # A command that runs once has no later listing to put the first one right.
+        self._next_at = self.lister.asked_at + wait if self.has_listed else -math.inf
+        if now >= self._next_at and not self.lister.is_asking:
+            self._asked_about = present
+            self.lister.ask(now)
+
+    def _judge(self, candidates: list[Entry], unregistered: list[Entry]) -> None:
+        self._is_judged = True
+        left_out = any((entry.pid, entry.session_id) in self._asked_about for entry in candidates)
+        before = self._unregistered
+        self._unregistered = {row.session_id for row in unregistered}
+        is_doubtful = left_out or self.newest.rows is None or not before <= self._unregistered
+        self._doubts = self._doubts + 1 if is_doubtful else 0
+        self.has_listed = self.count > 1 or not left_out
+
+    def _interval(self, has_unregistered: bool) -> float:
+        slowest = WHILE_FAILING if self.newest.rows is None else WHEN_QUIET
+        if has_unregistered:
+            slowest = WHILE_UNREGISTERED
+        return min(slowest, AFTER_CHANGE * 2.0 ** min(self._doubts - 1, 10)) if self._doubts else slowest

@@ -7,10 +7,10 @@ from pathlib import Path
 from msgspec import UNSET, Raw, Struct, UnsetType, field
 
 from ringdeck.base.decode import decode
+from ringdeck.base.git import checkout_of
 from ringdeck.gauge.evidence import WindowChoice, WindowSettings
 from ringdeck.gauge.limits import SMALLEST_AUTO_WINDOW
 from ringdeck.sources.claude import folders
-from ringdeck.sources.claude.git import checkout_of
 
 VARIABLES = (
     "CLAUDE_CONTEXT_WINDOW",

@@ -35,7 +35,7 @@ class ApiError(Struct, frozen=True):
     kind: ErrorKind
 
 
-class Loan(Struct, frozen=True):
+class TemporaryModel(Struct, frozen=True):
     """The rest of the turn goes to a fallback model, or to that of a command."""
 
     model: str | None
@@ -84,7 +84,7 @@ Fact = (
     | Reply
     | Compaction
     | ApiError
-    | Loan
+    | TemporaryModel
     | ModelSet
     | ModelAnnounced
     | WindowSet

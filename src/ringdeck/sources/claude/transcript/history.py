@@ -34,24 +34,24 @@ def _advance(history: History, fact: Fact, at: float | None) -> History:
             return _typed_after(history, fact.parent)
         case facts.Prompt():
             abandoned_at = history.unanswered_at or history.abandoned_at
-            return replace(history, lent_to=None, unanswered_at=at, abandoned_at=abandoned_at)
+            return replace(history, temporary_model=None, unanswered_at=at, abandoned_at=abandoned_at)
         case facts.Reply():
             return _after_reply(history, fact, at)
         case facts.ApiError():
             if history.model and history.next_model:
                 history = _running(history, history.next_model)
-            return _asked(history, history.lent_to or history.model, at)
+            return _asked(history, history.temporary_model or history.model, at)
         case facts.Compaction():
             return replace(history, tokens=None, least_tokens=MAX_TOKENS, compacted_at=at or 0)
-        case facts.Loan():
-            if fact.fell_back_from and history.lent_to is None:
+        case facts.TemporaryModel():
+            if fact.fell_back_from and history.temporary_model is None:
                 history = replace(history, next_model=_with_marker(fact.fell_back_from, history))
             if fact.fell_back_from:
                 history = _asked(history, fact.fell_back_from, at)
-            return replace(history, lent_to=fact.model or "")
+            return replace(history, temporary_model=fact.model or "")
         case facts.ModelSet():
             return replace(history, model_set_at=at or 0, announced_model=None, next_model=None)
-        case facts.ModelAnnounced() if history.lent_to is None:
+        case facts.ModelAnnounced() if history.temporary_model is None:
             return replace(history, announced_model=fact.model, next_model=fact.model)
         case facts.WindowSet():
             return replace(history, window_command=fact.command)
@@ -69,7 +69,7 @@ def _after_reply(history: History, reply: facts.Reply, at: float | None) -> Hist
     model, marker_recorded = _replying_model(reply, history.announced_model)
     if reply.in_place_of:
         history = _running(history, reply.in_place_of)
-    elif history.lent_to is None:
+    elif history.temporary_model is None:
         history = _running(history, model, marker_recorded)
         history = replace(
             history, least_tokens=history.least_tokens and min(history.least_tokens, reply.tokens)

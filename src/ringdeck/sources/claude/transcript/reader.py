@@ -20,7 +20,7 @@ from ringdeck.sources.claude.transcript.backwards import (
     read_between,
     records_before,
 )
-from ringdeck.sources.claude.transcript.facts import Compaction, Loan, Prompt, Record, Reply
+from ringdeck.sources.claude.transcript.facts import Compaction, Prompt, Record, Reply, TemporaryModel
 from ringdeck.sources.claude.transcript.history import advance_history
 from ringdeck.sources.claude.transcript.opening import first_records
 from ringdeck.sources.claude.transcript.records import record_of
@@ -135,7 +135,7 @@ def _where_to_start(file: BufferedReader, size: int) -> int | None:
     start = None
     unlent_reply = None  # the newest in the turn at hand, as far as that has been walked
     for offset, record in records_before(file, size):
-        if record.tells(Loan):
+        if record.tells(TemporaryModel):
             unlent_reply = None
             start = start and offset
         elif unlent_reply is None and record.tells(Reply, Compaction):

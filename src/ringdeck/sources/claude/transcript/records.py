@@ -129,14 +129,14 @@ def _facts(line: _Line, at: float | None) -> Iterator[Fact]:
         case "system", "turn_duration":
             yield facts.TurnEnded(agents_run=bool(line.pending_background_agent_count))
         case "system", "model_fallback":
-            yield facts.Loan(line.fallback_model, line.original_model)
+            yield facts.TemporaryModel(line.fallback_model, line.original_model)
         case "system", _:
             if line.subtype == "local_command" and line.parent_uuid:
                 yield facts.TypedAfter(line.parent_uuid)
             for block in _blocks(line.content):
                 yield from _command_facts(block.text, at)
         case "attachment", "command_permissions" if line.attachment.model:
-            yield facts.Loan(line.attachment.model)
+            yield facts.TemporaryModel(line.attachment.model)
         case "attachment", "model" if line.attachment.identity and line.attachment.identity.model_id:
             yield facts.ModelAnnounced(line.attachment.identity.model_id)
         case "ai-title", _ if line.ai_title:

@@ -1,0 +1,33 @@
+"""Where the hook and the listener meet. Only the user can open it, and only one process can listen."""
+
+import sys
+from typing import Protocol
+
+# Seconds after which a peer that does not answer is given up.
+TIMEOUT = 5.0
+
+
+class Connection(Protocol):
+    """The part of a socket that a Windows pipe has too."""
+
+    def settimeout(self, seconds: float, /) -> None: ...
+    def recv(self, most_bytes: int, /) -> bytes: ...
+    def sendall(self, content: bytes, /) -> None: ...
+    def close(self) -> None: ...
+
+
+# Each system's module imports the two names above.
+if sys.platform == "win32":
+    from ringdeck.base.channel.named_pipe import Server, address, connect
+else:
+    from ringdeck.base.channel.unix_socket import Server, address, connect
+
+__all__ = ["TIMEOUT", "Connection", "Server", "address", "connect", "is_anyone_listening"]
+
+
+def is_anyone_listening() -> bool:
+    try:
+        connect().close()
+    except OSError:
+        return False
+    return True

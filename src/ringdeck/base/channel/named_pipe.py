@@ -1,0 +1,193 @@
+"""The channel on Windows: a named pipe that the user owns, and that nobody else can open."""
+
+# ruff: noqa: E402 (mypy reads no further than the assert on other systems)
+import sys
+
+assert sys.platform == "win32"
+
+import _winapi
+import ctypes
+import errno
+import os
+import time
+import zlib
+from contextlib import suppress
+from ctypes import byref, wintypes
+from functools import cache
+
+from ringdeck.base.channel import TIMEOUT, Connection
+
+_BUFFER_BYTES = 65536
+_REJECT_REMOTE_CLIENTS = 0x8
+# Whoever made the pipe may learn who connects, but not act as them.
+_IDENTIFICATION_ONLY = 0x0011_0000
+_TOKEN_QUERY = 0x8
+_TOKEN_USER = 1
+_KERNEL_OBJECT = 6
+_OWNER_INFORMATION = 1
+_SDDL_REVISION = 1
+
+_security = ctypes.WinDLL("advapi32", use_last_error=True)
+_kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+_kernel.CreateEventW.restype = wintypes.HANDLE
+
+
+def address() -> str:
+    """All users' pipes share one folder. As elsewhere, another home folder gets another channel."""
+    home = os.path.normcase(os.path.expanduser("~"))
+    return rf"\\.\pipe\ringdeck-answers-{_user()}-{zlib.crc32(os.fsencode(home)):08x}"
+
+
+def connect() -> Connection:
+    """Raises OSError if nobody listens, or if it is another user who does."""
+    pipe = _Pipe(_open_when_free())
+    try:
+        if _owner_of(pipe.handle) != _user():
+            raise PermissionError(errno.EACCES, "The pipe is another user's")
+    except OSError:
+        pipe.close()
+        raise
+    return pipe
+
+
+def _open_when_free() -> int:
+    deadline = time.monotonic() + TIMEOUT
+    access = _winapi.GENERIC_READ | _winapi.GENERIC_WRITE
+    flags = _winapi.FILE_FLAG_OVERLAPPED | _IDENTIFICATION_ONLY
+    while True:
+        try:
+            return _winapi.CreateFile(address(), access, 0, 0, _winapi.OPEN_EXISTING, flags, 0)
+        except OSError as error:
+            if error.winerror != _winapi.ERROR_PIPE_BUSY or time.monotonic() > deadline:
+                raise
+        _winapi.WaitNamedPipe(address(), round(TIMEOUT * 1000))
+
+
+class Server:
+    """Raises BlockingIOError while another process listens. Only `interrupt` is for other threads."""
+
+    def __init__(self) -> None:
+        self._name = address()
+        try:
+            self._next = _new_instance(self._name, _winapi.FILE_FLAG_FIRST_PIPE_INSTANCE)
+        except PermissionError:
+            raise BlockingIOError from None
+        self._interrupted: int = _kernel.CreateEventW(None, True, False, None)
+
+    def accept(self) -> Connection | None:
+        """Sleeps until a hook connects. None means that this server is of no more use."""
+        # A client that has come and gone already is an error here, and again at the first read.
+        with suppress(BrokenPipeError):
+            connecting = _winapi.ConnectNamedPipe(self._next, overlapped=True)
+            events = [self._interrupted, connecting.event]
+            first = _winapi.WaitForMultipleObjects(events, False, _winapi.INFINITE)
+            connecting.cancel()
+            connecting.GetOverlappedResult(True)
+            if first == _winapi.WAIT_OBJECT_0:
+                return None
+        connected = self._next
+        self._next = _new_instance(self._name)
+        return _Pipe(connected)
+
+    def interrupt(self) -> None:
+        _kernel.SetEvent(wintypes.HANDLE(self._interrupted))
+
+    def close(self) -> None:
+        _winapi.CloseHandle(self._next)
+        _winapi.CloseHandle(self._interrupted)
+
+
+class _Pipe:
+    def __init__(self, handle: int) -> None:
+        self.handle = handle
+        self._seconds = TIMEOUT
+
+    def settimeout(self, seconds: float) -> None:
+        self._seconds = seconds
+
+    def recv(self, most_bytes: int) -> bytes:
+        reading, _ = _winapi.ReadFile(self.handle, most_bytes, overlapped=True)
+        self._finish(reading)
+        return reading.getbuffer() or b""
+
+    def sendall(self, content: bytes) -> None:
+        writing, _ = _winapi.WriteFile(self.handle, content, overlapped=True)
+        self._finish(writing)
+
+    def close(self) -> None:
+        _winapi.CloseHandle(self.handle)
+
+    def _finish(self, transfer: "_winapi.Overlapped") -> None:
+        waited = _winapi.WaitForSingleObject(transfer.event, round(self._seconds * 1000))
+        if waited != _winapi.WAIT_OBJECT_0:
+            transfer.cancel()
+        _, error = transfer.GetOverlappedResult(True)
+        if error:
+            raise TimeoutError
+
+
+class _SecurityAttributes(ctypes.Structure):
+    _fields_ = (("size", wintypes.DWORD), ("descriptor", wintypes.LPVOID), ("inherit", wintypes.BOOL))
+
+
+def _new_instance(name: str, flags: int = 0) -> int:
+    """By default everyone may read a pipe, and one made by an elevated process is the administrators'."""
+    descriptor = wintypes.LPVOID()
+    mine_alone = f"O:{_user()}D:P(A;;GA;;;{_user()})"
+    convert = _security.ConvertStringSecurityDescriptorToSecurityDescriptorW
+    _require(convert(mine_alone, _SDDL_REVISION, byref(descriptor), None))
+    attributes = _SecurityAttributes(ctypes.sizeof(_SecurityAttributes), descriptor, False)
+    try:
+        return _winapi.CreateNamedPipe(
+            name,
+            _winapi.PIPE_ACCESS_DUPLEX | _winapi.FILE_FLAG_OVERLAPPED | flags,
+            _REJECT_REMOTE_CLIENTS,
+            _winapi.PIPE_UNLIMITED_INSTANCES,
+            _BUFFER_BYTES,
+            _BUFFER_BYTES,
+            0,
+            ctypes.addressof(attributes),
+        )
+    finally:
+        _kernel.LocalFree(descriptor)
+
+
+@cache
+def _user() -> str:
+    token = wintypes.HANDLE()
+    this_process = wintypes.HANDLE(_winapi.GetCurrentProcess())
+    _require(_security.OpenProcessToken(this_process, _TOKEN_QUERY, byref(token)))
+    try:
+        record = ctypes.create_string_buffer(256)
+        used = wintypes.DWORD()
+        _require(_security.GetTokenInformation(token, _TOKEN_USER, record, len(record), byref(used)))
+        return _sid_text(wintypes.LPVOID.from_buffer(record))
+    finally:
+        _kernel.CloseHandle(token)
+
+
+def _owner_of(handle: int) -> str:
+    owner = wintypes.LPVOID()
+    descriptor = wintypes.LPVOID()
+    parts = (byref(owner), None, None, None, byref(descriptor))
+    error = _security.GetSecurityInfo(wintypes.HANDLE(handle), _KERNEL_OBJECT, _OWNER_INFORMATION, *parts)
+    if error:
+        raise ctypes.WinError(error)
+    try:
+        return _sid_text(owner)
+    finally:
+        _kernel.LocalFree(descriptor)
+
+
+def _sid_text(sid: wintypes.LPVOID) -> str:
+    text = wintypes.LPWSTR()
+    _require(_security.ConvertSidToStringSidW(sid, byref(text)))
+    try:
+        return str(text.value)
+    finally:
+        _kernel.LocalFree(text)
+
+
+def _require(succeeded: int) -> None:
+    if not succeeded:
+        raise ctypes.WinError(ctypes.get_last_error())

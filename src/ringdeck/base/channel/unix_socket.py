@@ -1,0 +1,103 @@
+"""The channel on Linux and macOS: a socket in a folder that only the user can enter."""
+
+# ruff: noqa: E402 (mypy reads no further than the assert on other systems)
+import sys
+
+assert sys.platform != "win32"
+
+import errno
+import fcntl
+import os
+import selectors
+import socket
+import stat
+from contextlib import ExitStack, suppress
+
+from ringdeck.base.channel import TIMEOUT, Connection
+
+# How often an idle server makes sure that nobody has deleted its socket.
+_CHECK_EVERY = 10.0
+
+
+def address() -> str:
+    """No XDG variable counts: a login service, a plugin and a hook each inherit different ones.
+
+    It is the same on macOS, where the usual folder would use up more of a socket path's 104 bytes.
+    """
+    return os.path.expanduser("~/.local/state/ringdeck/answers/socket")
+
+
+def connect() -> Connection:
+    """Raises OSError if nobody listens, or if it could be another user who does."""
+    _require_private(os.path.dirname(address()))
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.settimeout(TIMEOUT)
+        connection.connect(address())
+    except OSError:
+        connection.close()
+        raise
+    return connection
+
+
+def _require_private(folder: str) -> None:
+    status = os.lstat(folder)
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
+        raise PermissionError(errno.EACCES, "Its folder must be your own, with mode 700")
+
+
+class Server:
+    """Raises BlockingIOError while another process listens. Only `interrupt` is for other threads."""
+
+    def __init__(self) -> None:
+        self._path = address()
+        folder = os.path.dirname(self._path)
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        _require_private(folder)
+        with ExitStack() as stack:
+            # The lock ends with its process, however that dies. A socket's file does not.
+            lock = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, lock)
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            with suppress(FileNotFoundError):
+                os.unlink(self._path)
+            self._socket = stack.enter_context(socket.socket(socket.AF_UNIX))
+            self._socket.bind(self._path)
+            os.chmod(self._path, 0o600)
+            self._file = os.stat(self._path)
+            stack.callback(self._remove_file)
+            self._socket.listen()
+            self._socket.setblocking(False)
+            self._interrupted, self._interrupter = socket.socketpair()
+            stack.enter_context(self._interrupted)
+            stack.enter_context(self._interrupter)
+            self._selector = stack.enter_context(selectors.DefaultSelector())
+            self._selector.register(self._socket, selectors.EVENT_READ)
+            self._selector.register(self._interrupted, selectors.EVENT_READ)
+            self._resources = stack.pop_all()
+
+    def accept(self) -> Connection | None:
+        """Sleeps until a hook connects. None means that this server is of no more use."""
+        while self._is_reachable():
+            if any(key.fileobj is self._interrupted for key, _ in self._selector.select(_CHECK_EVERY)):
+                break
+            with suppress(BlockingIOError, ConnectionAbortedError):
+                return self._socket.accept()[0]
+        return None
+
+    def interrupt(self) -> None:
+        self._interrupter.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _is_reachable(self) -> bool:
+        try:
+            return os.path.samestat(os.stat(self._path), self._file)
+        except OSError:
+            return False
+
+    def _remove_file(self) -> None:
+        if self._is_reachable():
+            with suppress(OSError):
+                os.unlink(self._path)

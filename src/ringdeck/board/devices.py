@@ -1,0 +1,104 @@
+"""A surface offers the board devices with slots, and tells it what happens on them.
+
+`at` is when it happened there, in monotonic seconds.
+"""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from ringdeck.model.decks import DeckModel
+
+
+class Shape(Enum):
+    KEY = auto()
+    PANEL = auto()  # a dial's part of a strip, or a Neo's bar
+
+
+class Role(Enum):
+    SEAT = auto()  # for a session, the pager, or what a rule puts there
+    NEXT = auto()
+    USAGE = auto()
+    RANKED = auto()  # a device's panels show who most needs you, in order
+
+
+class SlotId(Struct, frozen=True):
+    """A physical place, which stays the same whatever comes and goes around it."""
+
+    device: str
+    shape: Shape
+    row: int
+    column: int
+
+
+class Slot(Struct, frozen=True):
+    id: SlotId
+    size: tuple[int, int]  # in pixels
+    role: Role
+    # The number that a rule pins it by, from 1. Every seat has one, which no other of the surface has.
+    position: int | None = None
+
+
+class Device(Struct, frozen=True):
+    id: str
+    slots: tuple[Slot, ...]  # keys in reading order, then panels
+    # Whether a press here proves a finger, and what is drawn here reaches no disk.
+    may_answer: bool = False
+    # Changes whenever a slot comes or goes, however briefly, or the pictures may have been lost.
+    generation: int = 0
+
+
+def slots_of(model: DeckModel, device: str, first_position: int = 1) -> tuple[Slot, ...]:
+    """Those of a whole deck."""
+    keys = (
+        Slot(SlotId(device, Shape.KEY, *divmod(key, model.columns)), model.key_size, Role.SEAT, position)
+        for key, position in enumerate(range(first_position, first_position + model.key_count))
+    )
+    panels = (
+        Slot(SlotId(device, Shape.PANEL, 0, column), model.panel_size, Role.RANKED)
+        for column in range(model.panels)
+    )
+    return (*keys, *panels)
+
+
+class Pressed(Struct, frozen=True):
+    """A key or a dial goes down."""
+
+    slot: SlotId
+    at: float
+
+
+class Released(Struct, frozen=True):
+    slot: SlotId
+    at: float
+
+
+class Tapped(Struct, frozen=True):
+    """A touch on a panel, which the device reports only when it is over."""
+
+    slot: SlotId
+    at: float
+    held: bool = False
+
+
+class PageTurned(Struct, frozen=True):
+    device: str
+    step: int  # 1 or -1
+    at: float
+
+
+class BrightnessTurned(Struct, frozen=True):
+    device: str
+    ticks: int
+    at: float
+
+
+class ViewSent(Struct, frozen=True):
+    """The last picture of a frame with this `view` has gone out to the device."""
+
+    device: str
+    view: int
+    at: float
+
+
+Control = Pressed | Released | Tapped | PageTurned | BrightnessTurned | ViewSent

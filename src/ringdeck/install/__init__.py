@@ -1,0 +1,1 @@
+"""Everything that ringdeck writes outside its own folders is installed and removed here."""

@@ -1,0 +1,1 @@
+"""The plugin for Elgato's app and OpenDeck is a folder, which ringdeck writes itself."""

@@ -1,0 +1,1 @@
+"""Permission requests reach ringdeck here, from the hooks that hold them open."""

@@ -1,1 +1,0 @@
-"""Windows measured by asking Claude Code."""

@@ -1,0 +1,101 @@
+"""This reads the few fields that ringdeck needs from a status line payload.
+
+It runs after every reply of every session, so it imports little: `json` rather than msgspec.
+"""
+
+import json
+import os
+import re
+import stat
+import time
+from pathlib import Path
+from typing import Any
+
+from ringdeck.base.files import MB
+from ringdeck.sources.claude.folders import SAFE_ID, claude_dir_of, claude_dirs
+from ringdeck.state import snapshots
+from ringdeck.state.usage import UsageSample
+
+LARGEST_PAYLOAD = MB
+_COUNTED = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_PLAN_WINDOWS = ("five_hour", "seven_day")
+
+VARIABLE = "RINGDECK_PAYLOAD_AT"
+
+
+def calling_pid(session_id: str) -> int | None:
+    """The Claude Code process that runs this one as its hook or status line, if it has that session."""
+    return _claude_pid() if os.environ.get("CLAUDE_CODE_SESSION_ID") == session_id else None
+
+
+class Payload:
+    """Raises ValueError for anything but a status line payload. `arrived_at` defaults to now."""
+
+    def __init__(self, content: bytes, arrived_at: float | None = None) -> None:
+        if len(content) > LARGEST_PAYLOAD:
+            raise ValueError(f"the status line payload is larger than {LARGEST_PAYLOAD // MB} MB")
+        self._arrived_at = arrived_at or time.time()
+        try:
+            fields = json.loads(content)
+            self.session_id: str = fields["session_id"]
+            if not re.match(SAFE_ID, self.session_id):
+                raise ValueError
+            self.transcript = Path(fields["transcript_path"]) if fields.get("transcript_path") else None
+            self._claude_dir = claude_dir_of(self.transcript) if self.transcript else None
+            self._snapshot = _snapshot_in(fields, self._claude_dir)
+        except snapshots.MALFORMED:
+            raise ValueError("the input is not a status line payload from Claude Code") from None
+        self._samples = _samples_in(fields.get("rate_limits"), self._arrived_at)
+
+    def save(self) -> None:
+        if self._snapshot:
+            path = snapshots.snapshot_path(self.session_id, calling_pid(self.session_id))
+            snapshots.save_snapshot(path, self._snapshot, self._arrived_at)
+        if self._samples:
+            # A process keeps its values through `/clear`, which changes the session id.
+            reporter = str(_claude_pid() or self.session_id)
+            snapshots.save_usage(self._claude_dir or claude_dirs()[0], reporter, self._samples)
+
+
+def _claude_pid() -> int | None:
+    pid = os.environ.get("CLAUDE_PID", "")
+    return int(pid) if pid.isdecimal() else None
+
+
+def _snapshot_in(fields: dict[str, Any], claude_dir: Path | None) -> dict[str, object] | None:
+    """With no tokens, or more than fit, it tells nothing, and the last snapshot's window still holds."""
+    window = fields.get("context_window") or {}
+    tokens = sum((window.get("current_usage") or {}).get(name) or 0 for name in _COUNTED)
+    if not 0 < tokens <= (window.get("context_window_size") or 0):
+        return None
+    return {
+        "model": str(fields["model"]["id"])[:200],
+        "tokens": int(tokens),
+        "pct": int(window["used_percentage"] + 0.5),
+        "model_window": int(window["context_window_size"]),
+        "claude_dir": claude_dir and str(claude_dir),
+    }
+
+
+def _samples_in(rate_limits: object, arrived_at: float) -> dict[str, UsageSample]:
+    """A window in a shape that is not known costs only itself."""
+    windows = rate_limits if isinstance(rate_limits, dict) else {}
+    samples = {}
+    for name in _PLAN_WINDOWS:
+        match windows.get(name):
+            case {"used_percentage": int() | float() as pct, "resets_at": int() | float() as resets_at}:
+                if pct >= 0 and 1 <= resets_at < snapshots.LATEST_TIME:
+                    samples[name] = UsageSample(min(pct, 100), int(resets_at), arrived_at)
+    return samples
+
+
+def told_by_shell() -> float | None:
+    """What the installed line noted. Bash writes the locale's decimal mark, and macOS's `date` an N."""
+    seconds, _, fraction = os.environ.get(VARIABLE, "").replace(",", ".").partition(".")
+    return float(f"{seconds}.{fraction}") if seconds.isdecimal() and fraction.isdecimal() else None
+
+
+def told_by_pipe(descriptor: int) -> float | None:
+    """When the pipe was made or last written to. Windows does not say."""
+    status = os.fstat(descriptor)
+    return status.st_mtime if stat.S_ISFIFO(status.st_mode) and 0 < status.st_mtime <= time.time() else None

@@ -1,1 +1,0 @@
-"""What the status line and the answer hook both need in order to install themselves."""

@@ -1,1 +1,0 @@
-"""What Claude Code hands to its status line."""

@@ -1,0 +1,27 @@
+"""The state file of measured rows, in the built-in table's own format."""
+
+from functools import partial
+
+import msgspec
+
+from ringdeck.base.decode import decode
+from ringdeck.base.errors import UserError, reason
+from ringdeck.base.files import state_folder, write_atomically
+from ringdeck.base.watched import Watched
+from ringdeck.gauge.table import Row, Table
+
+
+def calibrated_table() -> Watched[Table]:
+    return Watched(state_folder() / "calibrated.json", partial(decode, shape=Table))
+
+
+def store(row: Row) -> None:
+    file = calibrated_table()
+    if file.error:
+        raise UserError(f"cannot read {file.path}: {file.error}. Move it away and calibrate again.")
+    others = [other for other in file.value.models if other.id != row.id] if file.value else []
+    table = Table(format=1, verified_on=row.verified_on or "", models=(*others, row))
+    try:
+        write_atomically(file.path, msgspec.json.format(msgspec.json.encode(table)) + b"\n")
+    except OSError as error:
+        raise UserError(f"cannot write {file.path}: {reason(error)}.") from None

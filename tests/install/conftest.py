@@ -1,0 +1,1 @@
+from tests.sources.answers.conftest import listener, session  # noqa: F401

@@ -1,0 +1,199 @@
+"""All three services are tried on every system, against stand-ins for their managers."""
+
+import os
+import plistlib
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from ringdeck.base.errors import UserError
+from ringdeck.install.service import install, launchd, uninstall
+from ringdeck.install.service.launchd import agent
+from ringdeck.install.service.systemd import user_unit
+from ringdeck.install.service.task_scheduler import logon_task
+from tests.harness.system import BASE_PYTHON, WINDOWS
+from tests.harness.world import RINGDECK, until
+
+AWKWARD = "/opt/my tools/100% R&D/$HOME/ringdeck"
+RELEASED = Path(__file__).with_name("released")
+# As reported of the real one: a job that was booted out lingers, and until it has gone `bootstrap` fails.
+LAUNCHCTL = """cd "$HOME"
+case $1 in
+  bootout) [ -s loaded ] || exit 3; echo {lingers} > ending ;;
+  print) [ -s loaded ] || exit 113
+    if [ -s ending ]; then read left < ending; echo $((left - 1)) > ending; fi
+    if [ "$left" = 0 ]; then : > loaded; : > ending; exit 113; fi ;;
+  bootstrap) if [ -s loaded ] || [ -s hiccup ]; then : > hiccup; echo "Bootstrap failed: 5"; exit 5; fi
+    cat "$3" > loaded ;;
+esac"""
+
+
+def launchctl(world, lingers=3):
+    return world.recorder("launchctl", then=LAUNCHCTL.format(lingers=lingers))
+
+
+def field(task, name):
+    return ElementTree.fromstring(task.content).find(f".//{{*}}{name}").text
+
+
+def start_task(world, task):
+    """As Task Scheduler would. Elsewhere, the same script in the same base interpreter."""
+    if WINDOWS:
+        return world.spawn(
+            field(task, "Command"), args=f'"{field(task, "Command")}" {field(task, "Arguments")}'
+        )
+    *flags, script = field(task, "Arguments").split(" ", 3)
+    return world.spawn(BASE_PYTHON, *flags, script.strip('"'))
+
+
+def test_the_command_installs_and_uninstalls(world):
+    manager, path = {
+        "darwin": ("launchctl", world.home / "Library/LaunchAgents/io.github.ringdeck.plist"),
+        "win32": ("schtasks", world.state / "logon-task.xml"),
+    }.get(sys.platform, ("systemctl", world.home / "config/systemd/user/ringdeck.service"))
+    calls = world.recorder(manager, then='[ "$1" != print ]')
+    printed = world.ringdeck("service", "install", "--print").stdout
+    assert world.home.name in printed, "the shell's PATH is kept"
+    assert (calls(), path.exists()) == ([], False)
+    assert f"Installed and started {path}" in world.ringdeck("service", "install").stdout
+    assert path.read_text("utf-16" if WINDOWS else "utf-8") == printed
+    assert f"Removed {path}" in world.ringdeck("service", "uninstall").stdout
+    assert not path.exists()
+    assert "not installed" in world.ringdeck("service", "uninstall").stdout
+
+
+def test_without_a_service_manager_it_says_so(world):
+    assert "could not start it" in world.ringdeck("service", "install", code=1).stderr
+
+
+def test_install_and_uninstall_with_systemd(world):
+    calls = world.recorder("systemctl")
+    unit = user_unit(["ringdeck", "run"], {})
+    install(unit)
+    uninstall(unit)
+    assert [" ".join(call) for call in calls()] == [
+        "--user disable --now ringdeck.service",
+        "--user daemon-reload",
+        "--user enable --now ringdeck.service",
+        "--user disable --now ringdeck.service",
+    ]
+
+
+def test_install_and_uninstall_with_launchd(world):
+    calls = launchctl(world, lingers=0)
+    service = agent(["ringdeck", "run"], {})
+    install(service)
+    uninstall(service)
+    domain = f"gui/{world.home.stat().st_uid}"
+    stop = [["bootout", f"{domain}/io.github.ringdeck"], ["print", f"{domain}/io.github.ringdeck"]]
+    assert calls() == [*stop, ["bootstrap", domain, str(service.path)], *stop]
+
+
+def test_install_and_uninstall_with_task_scheduler(world):
+    calls = world.recorder("schtasks")
+    task = logon_task(["ringdeck", "run"], {})
+    install(task)
+    uninstall(task)
+    stop = [["/End", "/TN", "ringdeck"], ["/Delete", "/F", "/TN", "ringdeck"]]
+    assert calls() == [*stop, ["/Create", "/F", "/TN", "ringdeck", "/XML", str(task.path)], *stop]
+
+
+@pytest.mark.parametrize(
+    ("make", "manager", "place"),
+    [
+        (user_unit, "systemctl", "config/systemd/user/ringdeck.service"),
+        (agent, "launchctl", "Library/LaunchAgents/io.github.ringdeck.plist"),
+        (logon_task, "schtasks", "state/ringdeck/logon-task.xml"),
+    ],
+)
+def test_what_release_0_1_installed_is_replaced_or_removed(world, make, manager, place):
+    if WINDOWS and make is user_unit:
+        place = place.replace("config", "state")  # one folder holds both there
+    world.recorder(manager, then='[ "$1" != print ]')
+    service = make(["ringdeck", "run"], {})
+    released = (RELEASED / Path(place).name).read_bytes()
+    path = world.write(world.home / place, released)
+    install(service)
+    assert path.read_bytes() == service.content != released
+    world.write(path, released)
+    assert uninstall(service) == []
+    assert not path.exists()
+
+
+def test_the_logon_task_of_release_0_1_still_starts_ringdeck(world):
+    arguments = ElementTree.parse(RELEASED / "logon-task.xml").find(".//{*}Arguments").text
+    script = arguments.removeprefix("-c ").strip('"')
+    script = script.replace("/opt/bin", world.bin.as_posix()).replace("/home/dev", world.home.as_posix())
+    (world.home / ".local/state/ringdeck").mkdir(parents=True)
+    world.add("api", 138_000)
+    deck = world.plug()
+    world.spawn(sys.executable, "-c", script)
+    until(lambda: deck.keys)
+
+
+def test_a_variable_cannot_add_a_line_to_the_unit():
+    unit = user_unit([AWKWARD, "run"], {"PATH": 'a"\nUser=root'}).content.decode()
+    assert 'ExecStart=:"/opt/my tools/100%% R&D/$HOME/ringdeck" "run"\n' in unit
+    assert 'Environment="PATH=a\\"\\x0aUser=root"\n' in unit
+
+
+def test_plistlib_reads_the_agent():
+    keys = plistlib.loads(agent([AWKWARD, "run"], {"PATH": AWKWARD}).content)
+    assert (keys["ProgramArguments"], keys["EnvironmentVariables"]) == ([AWKWARD, "run"], {"PATH": AWKWARD})
+    assert keys["KeepAlive"] == {"SuccessfulExit": False}
+
+
+def test_a_reinstall_waits_for_launchd_to_let_go_and_tries_again(world):
+    launchctl(world)
+    world.write(world.home / "loaded", "the old agent")
+    world.write(world.home / "hiccup", "once")
+    service = agent(["ringdeck", "run"], {})
+    install(service)
+    assert (world.home / "loaded").read_bytes() == service.content
+
+
+def test_a_job_that_launchd_never_lets_go_is_reported(world, monkeypatch):
+    monkeypatch.setattr(launchd, "_LONGEST_STOP", 0)
+    monkeypatch.setattr(launchd, "_BOOTSTRAP_PAUSES", [0])
+    launchctl(world, lingers=1000)
+    world.write(world.home / "loaded", "the old agent")
+    service = agent(["ringdeck", "run"], {})
+    with pytest.raises(UserError, match=r"could not start it.*Bootstrap failed: 5"):
+        install(service)
+    assert "still running" in str(*uninstall(service))
+
+
+def test_the_logon_task_has_no_window_and_a_normal_priority():
+    task = logon_task([AWKWARD, "run"], {})
+    assert Path(field(task, "Command")) == Path(BASE_PYTHON).with_name("pythonw.exe")
+    assert field(task, "Priority") == "5"
+
+
+def test_the_logon_task_runs_ringdeck_with_the_shells_variables_and_keeps_the_end_of_its_log(world):
+    config = world.write(world.home / "100% R&D é.toml", "")
+    task = logon_task(["ringdeck", "config", "check"], {"RINGDECK_CONFIG": str(config)})
+    assert "%" not in field(task, "Arguments")
+    log = world.write(Path(task.log), "x" * 1_000_000 + "why it crashed\n")
+    assert start_task(world, task).wait(120) == 0
+    assert f"why it crashed\n{config} is valid" in log.read_text("utf-8")
+    assert log.stat().st_size < 200_000
+
+
+@pytest.mark.skipif(not WINDOWS, reason="the request to stop is a Windows event")
+def test_the_logon_task_clears_the_keys_before_it_is_ended(world):
+    world.recorder("schtasks")
+    world.add("api", 138_000)
+    deck = world.plug()
+    task = logon_task([str(RINGDECK), "run"], {"PATH": os.environ["PATH"]})
+    install(task)
+    process = start_task(world, task)
+
+    def is_lit():
+        return any(key.convert("L").getextrema()[1] > 40 for key in list(deck.keys.values()))
+
+    until(is_lit)
+    uninstall(task)
+    assert process.wait(30) == 0
+    until(lambda: not is_lit())

@@ -1,0 +1,127 @@
+import json
+import subprocess
+import time
+
+import pytest
+
+from ringdeck.base.decode import decode
+from ringdeck.gauge.evidence import Snapshot
+from ringdeck.model.report import Allowance, Usage
+from ringdeck.sources.claude.followers import UsageReader
+from ringdeck.sources.claude.payload import Payload
+from ringdeck.state import snapshots
+from tests.harness.world import RINGDECK
+
+SOON = int(time.time()) + 3_600
+LATER = SOON + 86_400
+# As release 0.1 wrote it.
+RELEASED_SNAPSHOT = (
+    '{"format": 1, "saved_at": 1798270151.433711, "model": "claude-haiku-4-5", "tokens": 68000, "pct": 34, '
+    '"model_window": 200000, "claude_dir": "/home/dev/.claude"}'
+)
+
+
+def payload(claude_dir, session_id="s", tokens=None, **limits):
+    window = {
+        "context_window_size": 200_000,
+        "used_percentage": tokens and tokens / 2_000,
+        "current_usage": tokens and {"input_tokens": tokens},
+    }
+    fields = {
+        "session_id": session_id,
+        "transcript_path": str(claude_dir / "projects/shop" / f"{session_id}.jsonl"),
+        "model": {"id": "claude-haiku-4-5"},
+        "context_window": window,
+    }
+    return json.dumps(fields | ({"rate_limits": limits} if limits else {})).encode()
+
+
+def used(pct, resets_at=SOON):
+    return {"used_percentage": pct, "resets_at": resets_at}
+
+
+def usage_of(claude_dir, now=None):
+    return UsageReader(claude_dir).read(now or time.time())
+
+
+def saved_tokens():
+    return decode(snapshots.snapshot_path("s", None).read_bytes(), Snapshot).tokens
+
+
+def test_a_snapshot_is_written_as_release_0_1_wrote_it(world):
+    Payload(payload(world.claude_dir, tokens=68_000, five_hour=used(5)), 1798270151.433711).save()
+    released = RELEASED_SNAPSHOT.replace('"/home/dev/.claude"', json.dumps(str(world.claude_dir)))
+    assert snapshots.snapshot_path("s", None).read_text() == released
+
+
+@pytest.mark.parametrize(("first_dated", "kept"), [(-1, 2_000), (-3, 4_000), (600, 4_000)])
+def test_a_slow_save_yields_to_a_later_payload_but_not_to_a_clock_set_back(world, first_dated, kept):
+    Payload(payload(world.claude_dir, tokens=2_000), time.time() + first_dated).save()
+    Payload(payload(world.claude_dir, tokens=4_000), time.time() - 2).save()
+    assert saved_tokens() == kept
+
+
+def test_usage_is_saved_without_tokens_and_is_null_after_its_reset(world):
+    Payload(payload(world.claude_dir, five_hour=used(23.5), seven_day=used(41, LATER)), 1_000).save()
+    week = Allowance(41, LATER)
+    assert usage_of(world.claude_dir) == Usage(str(world.claude_dir), 1_000, Allowance(24, SOON), week)
+    assert usage_of(world.claude_dir, SOON) == Usage(str(world.claude_dir), 1_000, None, week)
+    assert usage_of(world.claude_dir, LATER) == Usage(str(world.claude_dir), 1_000, None, None)
+
+
+def test_an_api_key_has_no_usage_and_each_folder_has_its_own(world):
+    Payload(payload(world.claude_dir, tokens=2_000)).save()
+    Payload(payload(world.home / "work", five_hour=used(5))).save()
+    assert usage_of(world.claude_dir) is None
+    assert usage_of(world.home / "other/../work").five_hour.pct_used == 5
+
+
+def test_a_payload_without_a_window_leaves_its_value(world):
+    Payload(payload(world.claude_dir, five_hour=used(5))).save()
+    Payload(payload(world.claude_dir, seven_day=used(7))).save()
+    Payload(payload(world.claude_dir, tokens=2_000)).save()
+    assert usage_of(world.claude_dir).five_hour.pct_used == 5
+
+
+def test_a_repeat_after_clear_is_no_news_and_touches_no_file(world, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PID", "77")
+    Payload(payload(world.claude_dir, "before", five_hour=used(5)), 1_000).save()
+    (path,) = UsageReader(world.claude_dir).paths
+    written = path.stat()
+    Payload(payload(world.claude_dir, "after", five_hour=used(5)), 2_000).save()
+    assert (path.stat().st_ino, path.stat().st_mtime_ns) == (written.st_ino, written.st_mtime_ns)
+    assert usage_of(world.claude_dir).seen_at == 1_000
+
+
+@pytest.mark.parametrize(
+    "odd", [None, [], used("5"), used(-1), used(float("nan")), used(5, SOON * 1000), used(5, float("inf"))]
+)
+def test_an_odd_window_costs_only_itself(world, odd):
+    Payload(payload(world.claude_dir, tokens=2_000, five_hour=odd, seven_day=used(7))).save()
+    usage = usage_of(world.claude_dir)
+    assert (usage.five_hour, usage.seven_day.pct_used, saved_tokens()) == (None, 7, 2_000)
+
+
+@pytest.mark.parametrize("damage", ["[NaN, ", '["23", ', "[", "[["])
+def test_a_damaged_usage_file_is_replaced(world, damage):
+    Payload(payload(world.claude_dir, five_hour=used(23))).save()
+    snapshots.usage_path().write_text(snapshots.usage_path().read_text().replace("[23, ", damage))
+    assert usage_of(world.claude_dir) is None
+    Payload(payload(world.claude_dir, five_hour=used(24))).save()
+    assert usage_of(world.claude_dir).five_hour.pct_used == 24
+
+
+def test_only_the_most_recent_folders_are_kept(world):
+    for number in range(40):
+        Payload(payload(world.home / str(number), five_hour=used(5))).save()
+    assert [number for number in range(40) if usage_of(world.home / str(number))] == list(range(8, 40))
+
+
+def test_savers_at_the_same_moment_lose_nothing(world):
+    savers = [world.spawn(RINGDECK, "statusline", "save", stdin=subprocess.PIPE) for _ in range(8)]
+    for number, saver in enumerate(savers):
+        saver.stdin.write(payload(world.claude_dir, f"s{number}", five_hour=used(number)))
+    for saver in savers:
+        saver.stdin.close()
+    assert [saver.wait(60) for saver in savers] == [0] * 8
+    assert len(snapshots.load_usage()[snapshots.usage_key(world.claude_dir)]["five_hour"].by_reporter) == 8

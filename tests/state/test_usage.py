@@ -1,0 +1,68 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ringdeck.state.usage import MOST_REPORTERS, Ledger, UsageSample, record
+
+RESET, NEXT_RESET = 5_000, 9_000
+
+
+def after(*saves, now=4_000):
+    """Each save is a reporter, a percentage, a reset and when its payload came."""
+    ledger = Ledger({})
+    for reporter, *values in saves:
+        ledger = record(ledger, reporter, UsageSample(*values), now)
+    return ledger
+
+
+STORIES = {
+    "the highest wins, not the newest": ([("a", 57, RESET, 1), ("b", 23.5, RESET, 2)], (57, RESET, 1)),
+    "the latest reset wins": ([("a", 3, NEXT_RESET, 1), ("b", 90, RESET, 2)], (3, NEXT_RESET, 1)),
+    "a repeat is no news": ([("a", 57, RESET, 1), ("a", 57, RESET, 2)], (57, RESET, 1)),
+    "another's word is news": ([("a", 57, RESET, 1), ("b", 57, RESET, 2)], (57, RESET, 2)),
+    "a fall wins": ([("a", 70, RESET, 1), ("b", 80, RESET, 2), ("a", 9, RESET, 3)], (9, RESET, 3)),
+    "an earlier reset wins": (
+        [("a", 5, NEXT_RESET, 1), ("b", 80, NEXT_RESET, 2), ("a", 9, RESET, 3)],
+        (9, RESET, 3),
+    ),
+    "a repeat does not undo a fall": (
+        [("a", 70, RESET, 1), ("b", 80, RESET, 2), ("a", 9, RESET, 3), ("b", 80, RESET, 4)],
+        (9, RESET, 3),
+    ),
+    "a slow save is no fall": ([("a", 50, RESET, 2), ("a", 40, RESET, 1)], (50, RESET, 2)),
+    "a slow save does not undo a fall": (
+        [("a", 70, RESET, 1), ("a", 9, RESET, 3), ("b", 80, RESET, 2)],
+        (9, RESET, 3),
+    ),
+    "a slow fall keeps what came after it": (
+        [("a", 70, RESET, 1), ("b", 12, RESET, 3), ("a", 9, RESET, 2)],
+        (12, RESET, 3),
+    ),
+    "a clock that was set back blocks nothing": (
+        [("a", 70, RESET, 4_500), ("a", 9, RESET, 1)],
+        (9, RESET, 1),
+    ),
+}
+
+
+@pytest.mark.parametrize(("saves", "best"), STORIES.values(), ids=STORIES)
+def test_which_value_is_true(saves, best):
+    assert after(*saves).best == UsageSample(*best)
+
+
+def test_a_fall_into_the_next_window_is_no_change_of_plan():
+    ledger = Ledger({"a": UsageSample(90, RESET, 1), "b": UsageSample(30, NEXT_RESET, RESET + 1)})
+    assert record(ledger, "a", UsageSample(28, NEXT_RESET, RESET + 2), now=RESET + 3).best.pct == 30
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 100)), min_size=1), st.randoms())
+def test_growing_use_gives_the_highest_value_in_whatever_order_it_is_saved(reports, random):
+    reports.sort(key=lambda report: report[1])
+    saves = [(reporter, pct, RESET, moment) for moment, (reporter, pct) in enumerate(reports, 1)]
+    random.shuffle(saves)
+    assert after(*saves).best.pct == reports[-1][1]
+
+
+def test_a_crowd_is_trimmed_and_the_best_stays():
+    ledger = after(("first", 99, RESET, 1), *((str(n), 5, RESET, n) for n in range(2, 500)))
+    assert (len(ledger.by_reporter), ledger.best.pct) == (MOST_REPORTERS, 99)
