@@ -105,7 +105,7 @@ class Loop:
 
     def _route(self, action: Action) -> None:
         if isinstance(action, Focus | Run):
-            actions.start(action, self._loaded.config, self._inbox.post)
+            actions.start_press(action, self._loaded.config, self._inbox.post)
         else:
             log.debug("%s", action)
             self._listener.answer(action)

@@ -7,8 +7,8 @@ from ringdeck.base.errors import UserError
 from ringdeck.board.actions import Focus
 from ringdeck.config.values import Config
 from ringdeck.desktop import local
-from ringdeck.desktop.actions import perform
-from ringdeck.desktop.terminals import windows
+from ringdeck.desktop.actions import perform_press
+from ringdeck.desktop.terminals import desktops
 from ringdeck.model.session import Job, Kind
 from tests.harness.terminals import can_pose, pose_as, posix_only
 from tests.harness.values import session
@@ -22,7 +22,7 @@ def _as_on_linux(monkeypatch):
 
 def focus_job(world, env=None, job_id="99cdba27", folder="other;"):
     pid = world.add("api", env=env).pid
-    perform(Focus(session(pid, kind=Kind.BACKGROUND, job=Job(job_id, world.home / folder))), Config())
+    perform_press(Focus(session(pid, kind=Kind.BACKGROUND, job=Job(job_id, world.home / folder))), Config())
 
 
 def attach(world):
@@ -92,10 +92,10 @@ def test_macos_opens_terminal_app_with_each_word_quoted(world, monkeypatch):
 
 def test_windows_opens_a_new_console(world, monkeypatch):
     pid = world.add("api").pid
-    monkeypatch.setattr(windows, "ON_WINDOWS", True)
+    monkeypatch.setattr(desktops, "ON_WINDOWS", True)
     monkeypatch.setattr("subprocess.CREATE_NEW_CONSOLE", 16, raising=False)
     with mock.patch("subprocess.Popen", **{"return_value.wait.return_value": 0}) as popen:
-        perform(
+        perform_press(
             Focus(session(pid, kind=Kind.BACKGROUND, job=Job("99cdba27", world.home / "other"))), Config()
         )
     [(program, *arguments)], options = popen.call_args

@@ -29,12 +29,12 @@ def python(code):
 def test_a_command_that_fails_says_why(monkeypatch, command, words):
     monkeypatch.setattr(actions, "PRESS_TIMEOUT", 0.2 if words == "stopped after" else 60)
     with pytest.raises(UserError, match=words):
-        actions.perform(Run(command), Config())
+        actions.perform_press(Run(command), Config())
 
 
 def test_a_tilde_is_expanded_in_the_program_alone(world):
     calls = world.recorder("raise")
-    actions.perform(Run(("~/bin/raise", "~/kept", "{cwd}"), session(1, cwd="~/folder")), Config())
+    actions.perform_press(Run(("~/bin/raise", "~/kept", "{cwd}"), session(1, cwd="~/folder")), Config())
     assert calls() == [["~/kept", "~/folder"]]
 
 
@@ -43,7 +43,7 @@ def test_a_program_in_the_current_folder_is_not_run(world, monkeypatch):
     monkeypatch.chdir(world.bin)
     monkeypatch.setenv("PATH", ".")
     with pytest.raises(UserError, match="not on PATH"):
-        actions.perform(Run(("editor",)), Config())
+        actions.perform_press(Run(("editor",)), Config())
     assert calls() == []
 
 
@@ -51,8 +51,8 @@ def test_a_value_never_becomes_an_option(world):
     calls = world.recorder("editor")
     odd = session(1, cwd="--install-extension", host="devbox")
     with pytest.raises(UserError, match="dash"):
-        actions.perform(Run(("editor", "{cwd}"), odd), Config())
-    actions.perform(Run(("editor", "--in:{cwd}"), odd), Config())
+        actions.perform_press(Run(("editor", "{cwd}"), odd), Config())
+    actions.perform_press(Run(("editor", "--in:{cwd}"), odd), Config())
     assert calls() == [["--in:--install-extension"]]
 
 
@@ -60,7 +60,7 @@ def test_a_remote_pid_is_never_looked_up_here(world):
     calls = world.recorder("xdotool")
     twin = world.add("api", env={"WINDOWID": "9"})
     with pytest.raises(UserError, match=r"no longer has a \[\[remote\]\] for devbox"):
-        actions.perform(Focus(session(twin.pid, host="devbox")), Config())
+        actions.perform_press(Focus(session(twin.pid, host="devbox")), Config())
     assert calls() == []
 
 
@@ -68,11 +68,11 @@ def test_a_crash_is_logged_and_reported_without_its_message(monkeypatch, caplog)
     def crash(action, config):
         raise KeyError(action.session.title)
 
-    monkeypatch.setattr(actions, "perform", crash)
+    monkeypatch.setattr(actions, "perform_press", crash)
     failures = queue.SimpleQueue()
     action = Focus(session(1, title="a private topic"))
     with caplog.at_level(logging.ERROR):
-        actions.start(action, Config(), failures.put)
+        actions.start_press(action, Config(), failures.put)
         assert failures.get(timeout=30) == ActionFailed(action, "the press crashed with KeyError")
     assert "The press thread failed with KeyError" in caplog.text
     assert "private" not in caplog.text
@@ -89,11 +89,11 @@ def test_presses_in_flight_are_capped_and_their_room_comes_back(monkeypatch):
         raise UserError("thawed")
 
     def press():
-        actions.start(
+        actions.start_press(
             Run(("x",)), Config(), lambda failed: failures.put((failed.cause, threading.current_thread()))
         )
 
-    monkeypatch.setattr(actions, "perform", hang)
+    monkeypatch.setattr(actions, "perform_press", hang)
     for _ in range(actions.MOST_IN_FLIGHT):
         press()
     until(lambda: len(begun) == actions.MOST_IN_FLIGHT)

@@ -13,9 +13,9 @@ import pytest
 from ringdeck.base.errors import UserError
 from ringdeck.board.actions import Focus
 from ringdeck.config.values import Config
-from ringdeck.desktop.actions import perform
-from ringdeck.desktop.terminals import editors, place, windows, windows_console
-from ringdeck.desktop.terminals.route import route_from
+from ringdeck.desktop.actions import perform_press
+from ringdeck.desktop.terminals import context, desktops, editors, windows_console
+from ringdeck.desktop.terminals.route import route_to_process
 from tests.harness.terminals import can_pose, pose_as, posix_only
 from tests.harness.values import session
 
@@ -26,7 +26,7 @@ VS_CODE = {"TERM_PROGRAM": "vscode", "VSCODE_GIT_ASKPASS_NODE": "/usr/share/code
 
 def focus(world, env, folder="api", **fields):
     added = world.add(folder, env=env)
-    perform(Focus(session(added.pid, cwd=str(added.cwd), **fields)), Config())
+    perform_press(Focus(session(added.pid, cwd=str(added.cwd), **fields)), Config())
     return added
 
 
@@ -109,10 +109,7 @@ def test_applescript_gets_its_values_as_arguments(world, program, app):
     added = focus(world, {"TERM_PROGRAM": program}, folder='a" & quit & "')
     [[flag, script, *values]] = calls()
     assert asked() == [["-o", "tty=", "-p", str(added.pid)]]
-    assert (flag, values) == (
-        "-e",
-        ["/dev/ttys004", str(added.cwd)] if app == "Ghostty" else ["/dev/ttys004"],
-    )
+    assert (flag, values) == ("-e", ["/dev/ttys004", str(added.cwd)])
     assert f'tell application "{app}"' in script
 
 
@@ -219,7 +216,7 @@ def test_the_extension_tells_its_editor_by_where_its_claude_is(world, monkeypatc
     monkeypatch.setattr(editors, "WINDOW_DELAY", 0)
     calls = world.recorder("cursor")
     claude = pose_as(world, f"{world.home}/.cursor/extensions/anthropic.claude-code/claude", "--verbose")
-    perform(Focus(session(claude.pid, "shop", entrypoint="claude-vscode")), Config())
+    perform_press(Focus(session(claude.pid, "shop", entrypoint="claude-vscode")), Config())
     assert calls() == [["/work/shop"], ["--open-url", "cursor://anthropic.claude-code/open?session=id"]]
 
 
@@ -241,14 +238,14 @@ def test_an_editor_that_is_not_on_path_is_found_in_its_app(world, monkeypatch):
 def test_an_editors_exe_is_started_in_place_of_its_cmd(world, monkeypatch, path, launcher, program):
     exe = world.write(world.home / "editor" / program, "")
     monkeypatch.setattr(editors, "find_program", lambda name: str(world.home / "editor" / launcher))
-    monkeypatch.setattr(place, "output_of", started := mock.Mock())
+    monkeypatch.setattr(context, "output_of", started := mock.Mock())
     added = focus(world, VS_CODE | {"VSCODE_GIT_ASKPASS_NODE": path}, folder="R&D")
     assert started.call_args.args[0] == (str(exe), str(added.cwd))
 
 
 def test_windows_attaches_to_the_console_from_a_child(world, monkeypatch):
-    monkeypatch.setattr(windows, "ON_WINDOWS", True)
-    monkeypatch.setattr(place, "output_of", started := mock.Mock())
+    monkeypatch.setattr(desktops, "ON_WINDOWS", True)
+    monkeypatch.setattr(context, "output_of", started := mock.Mock())
     added = focus(world, {})
     assert started.call_args.args[0] == (sys.executable, "-I", windows_console.__file__, str(added.pid))
 
@@ -309,13 +306,14 @@ def test_on_macos_a_process_that_hides_its_environment_is_placed_by_its_app(
     world, monkeypatch, refusal, app, ways
 ):
     pid = world.add("ssh").pid
-    monkeypatch.setattr(place, "_HIDES_ENVIRONMENTS", True)
-    monkeypatch.setattr(windows, "ON_WINDOWS", False)
+    world.program("osascript", "")
+    monkeypatch.setattr(context, "_HIDES_ENVIRONMENTS", True)
+    monkeypatch.setattr(desktops, "ON_WINDOWS", False)
     monkeypatch.setattr(psutil.Process, "environ", mock.Mock(**refusal))
-    monkeypatch.setattr(place, "arguments_of", lambda _: [f"{app}/Contents/MacOS/main"])
-    monkeypatch.setattr(place, "output_of", started := mock.Mock())
-    assert [found.pid for found in place.users_processes(lambda process: process.pid == pid)] == [pid]
-    methods = route_from(place.place_of(pid)).windows
+    monkeypatch.setattr(context, "arguments_of", lambda _: [f"{app}/Contents/MacOS/main"])
+    monkeypatch.setattr(context, "output_of", started := mock.Mock())
+    assert [found.pid for found in context.find_users_processes(lambda process: process.pid == pid)] == [pid]
+    methods = route_to_process(context.context_of(pid)).windows
     assert [method.name for method in methods] == ways
     methods[-1].call()
     assert started.call_args.args[0] == ("open", "-a", app)

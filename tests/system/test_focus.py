@@ -11,10 +11,10 @@ import pytest
 
 from ringdeck.board.actions import Focus
 from ringdeck.config.values import Config
-from ringdeck.desktop.actions import perform
-from ringdeck.desktop.terminals import tabs
-from ringdeck.desktop.terminals.method import Blocked
-from ringdeck.desktop.terminals.place import Place
+from ringdeck.desktop.actions import perform_press
+from ringdeck.desktop.terminals import panes
+from ringdeck.desktop.terminals.context import ProcessContext
+from ringdeck.desktop.terminals.steps import FocusBlocked
 from ringdeck.model.session import Job, Kind
 from tests.harness.pixels import has_arc
 from tests.harness.values import session
@@ -81,21 +81,21 @@ class Sway:
         # sway does not run as root. In a user namespace it is an ordinary user, who owns the same files.
         as_user = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
         world.spawn(*as_user, "sway", "-c", config, env=self.env | headless)
-        until(lambda: self._ask("-t", "get_version").returncode == 0, 60)
+        until(lambda: self._run_remote_focus("-t", "get_version").returncode == 0, 60)
         self.env["WAYLAND_DISPLAY"] = until(lambda: list(runtime.glob("wayland-?")))[0].name
 
-    def _ask(self, *arguments):
+    def _run_remote_focus(self, *arguments):
         return self._world.call("swaymsg", *arguments, env=self.env)
 
     def open(self, *command):
         """Returns the terminal's pid, once its window is in front on a workspace of its own."""
-        self._ask("workspace", str(uuid.uuid4()))
+        self._run_remote_focus("workspace", str(uuid.uuid4()))
         terminal = self._world.spawn("foot", "--term=xterm", *command, env=self.env)
         until(lambda: self.focused() == terminal.pid, 60)
         return terminal.pid
 
     def focused(self):
-        nodes = [json.loads(self._ask("-t", "get_tree").stdout)]
+        nodes = [json.loads(self._run_remote_focus("-t", "get_tree").stdout)]
         while not (node := nodes.pop())["focused"]:
             nodes += node["nodes"]
         return node.get("pid")
@@ -120,8 +120,8 @@ def on_a_terminal(world, *command):
 def kitty(world, needs):
     """Set up with the two lines that `doctor` asks for."""
     needs("kitty", "Xvfb")
-    with pytest.raises(Blocked) as blocked:
-        tabs.kitty(Place(1, {"KITTY_WINDOW_ID": "1"}))
+    with pytest.raises(FocusBlocked) as blocked:
+        panes.kitty_focus_step(ProcessContext(1, {"KITTY_WINDOW_ID": "1"}))
     settings = "\n".join(re.findall("`(.*?)`", blocked.value.obstacle.fix))
     world.write(world.home / "config/kitty/kitty.conf", settings.replace("/tmp", str(world.home)))
     xvfb = world.spawn("Xvfb", "-displayfd", "1", "-nolisten", "tcp", stdout=subprocess.PIPE, text=True)
@@ -173,11 +173,11 @@ def test_a_background_job_opens_in_a_new_window_and_the_next_press_returns_to_it
     calls = world.recorder("claude", then="read line")
     daemons_child = world.add("api", env=sway.env)
     job = session(daemons_child.pid, kind=Kind.BACKGROUND, job=Job("99cdba27", world.claude_dir))
-    perform(Focus(job), Config())
+    perform_press(Focus(job), Config())
     window = until(sway.focused, 60)
     until(calls)
     sway.open("sleep", "600")
-    perform(Focus(job), Config())
+    perform_press(Focus(job), Config())
     assert (sway.focused(), calls()) == (window, [["attach", "99cdba27"]])
 
 

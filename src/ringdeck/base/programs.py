@@ -168,7 +168,20 @@ def output_of(
     command: Sequence[str], timeout: float, env: Mapping[str, str] | None = None, cwd: str | None = None
 ) -> str:
     """What a program prints. Raises UserError unless it succeeds in time."""
-    name = " ".join([Path(command[0]).stem, *command[1:3]])
+    code, text = exit_code_and_output_of(command, timeout, env, cwd)
+    if code:
+        last_words = text.strip().rpartition("\n")[2][:200]
+        raise UserError(
+            f"`{_short_name(command)}` exited with {code}" + (f" ({last_words})" if last_words else "")
+        )
+    return text
+
+
+def exit_code_and_output_of(
+    command: Sequence[str], timeout: float, env: Mapping[str, str] | None = None, cwd: str | None = None
+) -> tuple[int, str]:
+    """Run a program to its end, and raise UserError if it cannot start, takes too long or prints too much."""
+    name = _short_name(command)
     deadline = time.monotonic() + timeout
     try:
         # A file, since a child that the program leaves behind could hold a pipe open for ever.
@@ -183,10 +196,10 @@ def output_of(
                     raise UserError(f"`{name}` did not answer within {timeout:g} s")
                 time.sleep(0.01)
             output.seek(0)
-            text = output.read(_OUTPUT_LIMIT).decode(errors="replace")
+            return code, output.read(_OUTPUT_LIMIT).decode(errors="replace")
     except OSError as error:
         raise UserError(f"cannot run `{name}`: {reason(error)}") from None
-    if code:
-        last_words = text.strip().rpartition("\n")[2][:200]
-        raise UserError(f"`{name}` exited with {code}" + (f" ({last_words})" if last_words else ""))
-    return text
+
+
+def _short_name(command: Sequence[str]) -> str:
+    return " ".join([Path(command[0]).stem, *command[1:3]])

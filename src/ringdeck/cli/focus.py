@@ -13,9 +13,9 @@ from ringdeck.cli.process import run_in_child
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.ssh import IS_FAR_SIDE, RemoteMode
 from ringdeck.config.values import Config
-from ringdeck.desktop.actions import perform
-from ringdeck.desktop.remote import Handover, do_far_part
-from ringdeck.desktop.terminals.method import Blocked, Obstacle
+from ringdeck.desktop.actions import perform_press
+from ringdeck.desktop.remote import RemoteFocusReply, focus_for_another_machine
+from ringdeck.desktop.terminals.steps import FocusBlocked, FocusObstacle
 from ringdeck.model.report import Report
 from ringdeck.model.session import Session, SessionKey
 from ringdeck.sources.monitor import Monitor
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 @run_in_child
 def main(options: Namespace) -> None:
     if (mode := os.environ.get(IS_FAR_SIDE)) in (RemoteMode.FOCUS, RemoteMode.LOOK):
-        print(_for_another_machine(options, RemoteMode(mode)).line())
+        print(_for_another_machine(options, RemoteMode(mode)).json_line())
         return
     config = ConfigFile(options.config).load()
     report = _look(config)
@@ -34,9 +34,9 @@ def main(options: Namespace) -> None:
     session = _chosen(options.session, report, names, config)
     press = config.settings_for(session).press
     try:
-        perform(Run(press, session) if press else Focus(session), config)
+        perform_press(Run(press, session) if press else Focus(session), config)
     except UserError as failure:
-        fix = f" {failure.obstacle.fix}" if isinstance(failure, Blocked) else ""
+        fix = f" {failure.obstacle.fix}" if isinstance(failure, FocusBlocked) else ""
         raise UserError(f"Cannot focus {session.name}: {failure}.{fix}") from None
 
 
@@ -87,12 +87,14 @@ def _fitting(
     return next((tier for tier in tiers if tier), [])
 
 
-def _for_another_machine(options: Namespace, mode: RemoteMode) -> Handover:
+def _for_another_machine(options: Namespace, mode: RemoteMode) -> RemoteFocusReply:
     """Every failure is an answer too. The rules that count are the other machine's, so no `press` runs."""
     try:
         for session in _look(ConfigFile(options.config).load()).sessions:
             if str(session.key.process) == options.session:
-                return do_far_part(session, mode)
+                return focus_for_another_machine(session, mode)
+    except FocusBlocked as blocked:
+        return RemoteFocusReply(obstacle=blocked.obstacle)
     except UserError as failure:
-        return Handover(obstacle=Obstacle(str(failure), "Run `ringdeck doctor`."))
-    return Handover(obstacle=Obstacle("the session has ended", "Start it again."))
+        return RemoteFocusReply(obstacle=FocusObstacle(str(failure), "Run `ringdeck doctor`."))
+    return RemoteFocusReply(obstacle=FocusObstacle("the session has ended", "Start it again."))

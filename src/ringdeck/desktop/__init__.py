@@ -1,1 +1,1 @@
-"""The desktop around the deck: terminals to focus, and the login service."""
+"""This carries out presses: it focuses a session's terminal, or runs a rule's command."""

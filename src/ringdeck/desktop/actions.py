@@ -1,4 +1,4 @@
-"""Carries out presses, off the loop."""
+"""This carries out each press on a thread of its own, so that the loop never waits for one."""
 
 import os
 import re
@@ -12,72 +12,69 @@ from ringdeck.base.workers import log_crash
 from ringdeck.board.actions import ActionFailed, Focus, Run
 from ringdeck.config.ssh import RemoteMode
 from ringdeck.config.values import PLACEHOLDERS, Config
-from ringdeck.desktop.local import local_route
-from ringdeck.desktop.remote import remote_route
-from ringdeck.desktop.terminals.method import Obstacle
-from ringdeck.desktop.terminals.route import Route
+from ringdeck.desktop.local import route_to_local_session
+from ringdeck.desktop.remote import route_to_remote_session
+from ringdeck.desktop.terminals.route import FocusRoute
+from ringdeck.desktop.terminals.steps import FocusBlocked, FocusObstacle
 from ringdeck.model.session import Session
 
 PRESS_TIMEOUT = 10.0
 MOST_IN_FLIGHT = 8
 _PLACEHOLDER = re.compile(rf"\{{({'|'.join(PLACEHOLDERS)})\}}")
-_room = threading.BoundedSemaphore(MOST_IN_FLIGHT)
+_free_press_slots = threading.BoundedSemaphore(MOST_IN_FLIGHT)
 
 
-def start(action: Focus | Run, config: Config, on_failure: Callable[[ActionFailed], None]) -> None:
-    """Never waits. `on_failure` is called from any thread, with a cause that is fit for the log."""
+def start_press(action: Focus | Run, config: Config, on_failure: Callable[[ActionFailed], None]) -> None:
+    """Start a press on a new thread, and call `on_failure`, from any thread, with a cause fit for the log."""
 
-    def work() -> None:
-        if cause := _attempt(action, config):
-            on_failure(ActionFailed(action, cause))
+    def press_and_report() -> None:
+        if not _free_press_slots.acquire(blocking=False):
+            on_failure(ActionFailed(action, f"{MOST_IN_FLIGHT} earlier presses are still running"))
+            return
+        try:
+            perform_press(action, config)
+        except UserError as failure:
+            on_failure(ActionFailed(action, str(failure)))
+        except Exception as error:  # noqa: BLE001 (the key must not pretend that it worked)
+            log_crash("press", error)
+            on_failure(ActionFailed(action, f"the press crashed with {type(error).__name__}"))
+        finally:
+            _free_press_slots.release()
 
     try:
-        threading.Thread(target=work, name="press", daemon=True).start()
+        threading.Thread(target=press_and_report, name="press", daemon=True).start()
     except RuntimeError:
         on_failure(ActionFailed(action, "the system has no thread to spare"))
 
 
-def _attempt(action: Focus | Run, config: Config) -> str | None:
-    """Returns the cause, if it fails."""
-    if not _room.acquire(blocking=False):
-        return f"{MOST_IN_FLIGHT} earlier presses are still running"
-    try:
-        perform(action, config)
-    except UserError as failure:
-        return str(failure)
-    except Exception as error:  # noqa: BLE001 (the key must not pretend that it worked)
-        log_crash("press", error)
-        return f"the press crashed with {type(error).__name__}"
-    finally:
-        _room.release()
-    return None
-
-
-def perform(action: Focus | Run, config: Config) -> None:
+def perform_press(action: Focus | Run, config: Config) -> None:
     if isinstance(action, Run):
-        _run(command_line(action))
+        _run_press_command(press_command_line(action))
     else:
-        route_to(action.session, config, RemoteMode.FOCUS).follow()
+        focus_route_to(action.session, config, RemoteMode.FOCUS).follow()
 
 
-def route_to(session: Session, config: Config, mode: RemoteMode) -> Route:
-    """With RemoteMode.FOCUS, another machine has done its part by the time that this returns."""
-    if not session.host:
-        return local_route(session)
-    for remote in config.remotes:
-        if remote.host == session.host:
-            return remote_route(session, remote, mode)
-    return Route(obstacle=Obstacle(f"the config no longer has a [[remote]] for {session.host}"))
+def focus_route_to(session: Session, config: Config, mode: RemoteMode) -> FocusRoute:
+    """Return the steps that focus a session. With RemoteMode.FOCUS, a remote has already taken its own."""
+    try:
+        if not session.host:
+            return route_to_local_session(session)
+        for remote in config.remotes:
+            if remote.host == session.host:
+                return route_to_remote_session(session, remote, mode)
+    except FocusBlocked as blocked:
+        return FocusRoute(obstacle=blocked.obstacle)
+    return FocusRoute(obstacle=FocusObstacle(f"the config no longer has a [[remote]] for {session.host}"))
 
 
-def command_line(action: Run) -> list[str]:
+def press_command_line(action: Run) -> list[str]:
     program, *arguments = action.command
     words = [os.path.expanduser(program), *arguments]
-    return [_filled_in(word, action.session) for word in words] if action.session else words
+    return [_fill_placeholders(word, action.session) for word in words] if action.session else words
 
 
-def _filled_in(word: str, session: Session) -> str:
-    """In one pass, so that a folder named `{pid}` stays that."""
+def _fill_placeholders(word: str, session: Session) -> str:
+    """Replace the placeholders in a word in one pass, so that a folder named `{pid}` stays that."""
     values = {
         "cwd": session.cwd,
         "pid": session.pid,
@@ -90,7 +87,7 @@ def _filled_in(word: str, session: Session) -> str:
     return filled
 
 
-def _run(command: list[str]) -> None:
+def _run_press_command(command: list[str]) -> None:
     # No pipes: the command may leave a window open that would hold them.
     quiet = subprocess.DEVNULL
     try:
@@ -103,9 +100,9 @@ def _run(command: list[str]) -> None:
             start_new_session=True,
             creationflags=NO_WINDOW,
         )
-    except subprocess.TimeoutExpired:
-        raise UserError(f"{command[0]} was stopped after {PRESS_TIMEOUT:g} s") from None
+    except subprocess.TimeoutExpired as error:
+        raise UserError(f"{command[0]} was stopped after {PRESS_TIMEOUT:g} s") from error
     except (OSError, ValueError) as error:
-        raise UserError(f"cannot start {command[0]}: {reason(error)}") from None
+        raise UserError(f"cannot start {command[0]}: {reason(error)}") from error
     if code:
         raise UserError(f"{command[0]} exited with {code}")

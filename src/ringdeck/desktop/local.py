@@ -10,15 +10,15 @@ from pathlib import Path
 
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.programs import find_program, resolved
-from ringdeck.desktop.terminals import macos, windows
-from ringdeck.desktop.terminals.method import Blocked, Method, Obstacle, require
-from ringdeck.desktop.terminals.multiplexers import tmux_clients
-from ringdeck.desktop.terminals.place import Place, Process, place_of, users_processes
-from ringdeck.desktop.terminals.route import Route, route_from
+from ringdeck.desktop.terminals import desktops
+from ringdeck.desktop.terminals.context import ProcessContext, ProcessInfo, context_of, find_users_processes
+from ringdeck.desktop.terminals.macos import run_applescript
+from ringdeck.desktop.terminals.panes import list_tmux_clients
+from ringdeck.desktop.terminals.route import FocusRoute, route_to_process
+from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, require_program
 from ringdeck.model.session import Job, Kind, Session
 
 _EDITOR_PANEL = "claude-vscode"
-
 ON_MACOS = sys.platform == "darwin"
 # A terminal that cannot open ends within this time. One that can may run for days.
 _START_TIME = 1.0
@@ -48,108 +48,105 @@ _TERMINAL_APP = """on run argv
 end run"""
 
 
-def local_route(session: Session) -> Route:
-    """Only looks: nothing moves until the route is followed."""
+def route_to_local_session(session: Session) -> FocusRoute:
+    """Return the steps that focus a session on this machine, without taking any, or raise FocusBlocked."""
     if session.kind is Kind.BACKGROUND:
-        try:
-            return route_to_job(session.job, session.pid)
-        except Blocked as blocked:
-            return Route(obstacle=blocked.obstacle)
+        return route_to_job(session.job, session.pid)
     if not session.pid:
-        return Route(obstacle=Obstacle("it has no process"))
+        raise FocusBlocked("it has no process")
     conversation = session.reading.session_id if session.entrypoint == _EDITOR_PANEL else None
-    return route_from(place_of(session.pid, session.cwd, conversation))
+    return route_to_process(context_of(session.pid, session.cwd, conversation))
 
 
-def route_to_job(job: Job | None, pid: int | None) -> Route:
+def route_to_job(job: Job | None, pid: int | None) -> FocusRoute:
     if job is None or not _JOB_ID.fullmatch(job.id):
-        raise Blocked("it is a background job with no id to attach to", "Open it from `claude agents`.")
-    if clients := users_processes(lambda process: _attaches(process, job)):
-        return route_from(place_of(clients[0].pid))
-    require("claude")
+        raise FocusBlocked("it is a background job with no id to attach to", "Open it from `claude agents`.")
+    # A terminal that was started to run `claude attach` has the same words, but is older.
+    if clients := find_users_processes(lambda process: _is_attached_to_job(process, job)):
+        return route_to_process(context_of(clients[0].pid))
+    require_program("claude")
     # The job's variables are those of whoever started the daemon: no terminal's, but likely this desktop's.
-    daemons_desktop = place_of(pid).desktop if pid else {}
-    here = Place(os.getpid(), {**daemons_desktop, **os.environ})
-    if window := _console(job) or _terminal_app(job, here) or _linux_terminal(job, here):
-        return Route(windows=(window,))
-    if (pane := _tmux_window(job, here)) and pane.client:
-        return route_from(place_of(pane.client)).after(pane)
-    raise Blocked(
-        "it is a background job, and there is no terminal to open it in",
-        f"Run `claude attach {job.id}` in a terminal{_folder_hint(job)}.",
-    )
+    daemons_desktop = context_of(pid).desktop_variables if pid else {}
+    here = ProcessContext(os.getpid(), {**daemons_desktop, **os.environ})
+    window = _attach_in_console(job) or _attach_in_terminal_app(job, here) or _attach_on_linux(job, here)
+    if window:
+        return FocusRoute(windows=(window,))
+    if (pane := _attach_in_tmux_window(job, here)) and pane.client:
+        return route_to_process(context_of(pane.client)).preceded_by(pane)
+    fix = f"Run `claude attach {job.id}` in a terminal"
+    if _needs_config_variable(job.claude_dir):
+        fix += f", with CLAUDE_CONFIG_DIR set to {job.claude_dir}"
+    raise FocusBlocked("it is a background job, and there is no terminal to open it in", f"{fix}.")
 
 
-def _attaches(process: Process, job: Job) -> bool:
-    """It has no registry file. A terminal that was started to run it has the same words, but is older."""
+def _is_attached_to_job(process: ProcessInfo, job: Job) -> bool:
+    """Say whether a process's command line ends in `claude attach` and this job's id."""
     match process.arguments:
         case [*_, program, "attach", job.id]:
             return "claude" in program
     return False
 
 
-def _console(job: Job) -> Method | None:
-    if not windows.ON_WINDOWS:
+def _attach_in_console(job: Job) -> FocusStep | None:
+    if not desktops.ON_WINDOWS:
         return None
     environment = {name: value for name, value in os.environ.items() if name != "CLAUDE_CONFIG_DIR"}
-    if _must_name(job.claude_dir):
+    if _needs_config_variable(job.claude_dir):
         environment["CLAUDE_CONFIG_DIR"] = str(job.claude_dir)
-    return Method("a new console", lambda: _launch(["claude", "attach", job.id], environment))
+    return FocusStep("a new console", lambda: _launch_terminal(["claude", "attach", job.id], environment))
 
 
-def _terminal_app(job: Job, here: Place) -> Method | None:
+def _attach_in_terminal_app(job: Job, here: ProcessContext) -> FocusStep | None:
     if not ON_MACOS or "SSH_CONNECTION" in here.variables:
         return None
-    return Method("a new Terminal.app window", lambda: macos.run_script(here, _TERMINAL_APP, *_attach(job)))
+    command = _attach_command(job)
+    return FocusStep("a new Terminal.app window", lambda: run_applescript(here, _TERMINAL_APP, *command))
 
 
-def _linux_terminal(job: Job, here: Place) -> Method | None:
+def _attach_on_linux(job: Job, here: ProcessContext) -> FocusStep | None:
     if not {"DISPLAY", "WAYLAND_DISPLAY"} & {*here.variables} or "SSH_CONNECTION" in here.variables:
         return None
     candidates = (os.environ.get("TERMINAL", ""), *_LINUX_TERMINALS)
-    if not (terminal := next((name for name in candidates if name and find_program(name)), None)):
+    terminal = next((name for name in candidates if name and find_program(name)), None)
+    if terminal is None:
         return None
     name = os.path.basename(terminal)
-    command = [terminal, *_LINUX_TERMINALS.get(name, ("-e",)), *_attach(job)]
-    return Method(f"a new {name} window", lambda: _launch(command, here.variables))
+    command = [terminal, *_LINUX_TERMINALS.get(name, ("-e",)), *_attach_command(job)]
+    return FocusStep(f"a new {name} window", lambda: _launch_terminal(command, here.variables))
 
 
-def _tmux_window(job: Job, here: Place) -> Method | None:
+def _attach_in_tmux_window(job: Job, here: ProcessContext) -> FocusStep | None:
     try:
-        clients = tmux_clients(here, ("tmux",))
+        clients = list_tmux_clients(here, ("tmux",))
     except UserError:
         return None
     if not clients:
         return None
     client = max(clients, key=lambda client: client.last_used)
     # To tmux, a word's last semicolon starts another command.
-    words = [re.sub(r";\Z", r"\\;", word) for word in _attach(job)]
+    words = [re.sub(r";\Z", r"\\;", word) for word in _attach_command(job)]
     command = ("tmux", "new-window", "-t", f"{client.session}:", *words)
-    return Method("a new tmux window", lambda: here.run(*command), client.pid)
+    return FocusStep("a new tmux window", lambda: here.run(*command), client.pid)
 
 
-def _attach(job: Job) -> list[str]:
-    """Whole in itself, since a terminal's server has an environment of its own."""
-    folder = (
-        [f"CLAUDE_CONFIG_DIR={job.claude_dir}"] if _must_name(job.claude_dir) else ["-u", "CLAUDE_CONFIG_DIR"]
-    )
-    return ["env", *folder, *resolved(["claude", "attach", job.id])]
+def _attach_command(job: Job) -> list[str]:
+    """Return a `claude attach` command that works in any environment, such as a terminal server's."""
+    attach = resolved(["claude", "attach", job.id])
+    if _needs_config_variable(job.claude_dir):
+        return ["env", f"CLAUDE_CONFIG_DIR={job.claude_dir}", *attach]
+    return ["env", "-u", "CLAUDE_CONFIG_DIR", *attach]
 
 
-def _must_name(claude_dir: Path) -> bool:
-    """Naming even the default folder would move its .claude.json, so that is done only if the user does."""
+def _needs_config_variable(claude_dir: Path) -> bool:
+    """Say whether to set CLAUDE_CONFIG_DIR. Setting it to the default folder would move .claude.json."""
     named = os.environ.get("CLAUDE_CONFIG_DIR", "")
     return claude_dir != Path.home() / ".claude" or Path(os.path.expanduser(named)) == claude_dir
 
 
-def _folder_hint(job: Job) -> str:
-    return f", with CLAUDE_CONFIG_DIR set to {job.claude_dir}" if _must_name(job.claude_dir) else ""
-
-
-def _launch(command: list[str], environment: dict[str, str]) -> None:
-    """Starts a program that opens a window, and outlives the press."""
+def _launch_terminal(command: list[str], environment: dict[str, str]) -> None:
+    """Start a program that opens a window, and leave it running after the press."""
     # A new console brings its own three streams.
-    streams = None if windows.ON_WINDOWS else subprocess.DEVNULL
+    streams = None if desktops.ON_WINDOWS else subprocess.DEVNULL
     try:
         process = subprocess.Popen(
             resolved(command),
@@ -162,7 +159,7 @@ def _launch(command: list[str], environment: dict[str, str]) -> None:
             creationflags=getattr(subprocess, "CREATE_NEW_CONSOLE", 0),
         )
     except (OSError, ValueError) as error:
-        raise UserError(f"cannot start {command[0]}: {reason(error)}") from None
+        raise UserError(f"cannot start {command[0]}: {reason(error)}") from error
     with contextlib.suppress(subprocess.TimeoutExpired):
         if code := process.wait(_START_TIME):
             raise UserError(f"{command[0]} exited with {code}")

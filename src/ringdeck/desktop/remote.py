@@ -1,122 +1,154 @@
-"""The way to a session on another machine, which takes two ringdecks.
+"""This focuses a session on another machine, which takes a ringdeck at each end.
 
-The one here runs `ringdeck focus` there. That one switches the panes, and answers with a Handover: what
-only this side can do, which is to raise the editor or the terminal that the user is connected from.
+The one here runs `ringdeck focus` there. That one switches the panes, and answers with what only this side
+can do, which is to raise the editor or the terminal that the user is connected from.
 """
 
 import contextlib
+import getopt
 import os
-import subprocess
-import tempfile
 
 import msgspec
+import psutil
 from msgspec import Struct
 
 from ringdeck.base.decode import decode
 from ringdeck.base.errors import UserError
-from ringdeck.base.files import MB
-from ringdeck.base.programs import started
-from ringdeck.config.ssh import NO_DIALOGS, RemoteMode, focus_command_for
+from ringdeck.base.programs import exit_code_and_output_of
+from ringdeck.config.ssh import IS_FAR_SIDE, NO_DIALOGS, RemoteMode, focus_command_for
 from ringdeck.config.values import Remote
-from ringdeck.desktop.local import local_route
-from ringdeck.desktop.logins import login_to
-from ringdeck.desktop.terminals.editors import Workspace, remote_editor, workspace_of
-from ringdeck.desktop.terminals.method import Blocked, Method, Obstacle
-from ringdeck.desktop.terminals.place import Place, place_of
-from ringdeck.desktop.terminals.route import Route, route_from
+from ringdeck.desktop.local import route_to_local_session
+from ringdeck.desktop.terminals.context import ProcessContext, ProcessInfo, context_of, find_users_processes
+from ringdeck.desktop.terminals.editors import EditorWorkspace, editor_workspace_of, remote_editor_focus_step
+from ringdeck.desktop.terminals.route import FocusRoute, route_to_process
+from ringdeck.desktop.terminals.steps import FocusBlocked, FocusObstacle, FocusStep
 from ringdeck.model.session import Session
 
 FAR_TIMEOUT = 30.0
 _USAGE_ERROR = 2
-_HANDOVER_START = b'{"ringdeck":"focus"'
+_REPLY_START = '{"ringdeck":"focus"'
+_SSH_FLAGS = "46AaCfGgKkMNnqsTtVvXxYyB:b:c:D:E:e:F:I:i:J:L:l:m:O:o:P:p:Q:R:S:W:w:"
+# Tunnels, jump hosts and editors' own connections, none of which a user types into.
+_SSH_WITHOUT_TERMINAL = {"-N", "-T", "-W", "-f", "-s"}
 
 
-class Handover(Struct, frozen=True, tag_field="ringdeck", tag="focus"):
-    done: tuple[str, ...] = ()  # the methods that the far side has used
-    obstacle: Obstacle | None = None
-    workspace: Workspace | None = None
+class RemoteFocusReply(Struct, frozen=True, tag_field="ringdeck", tag="focus"):
+    done: tuple[str, ...] = ()  # the steps that the far side has used
+    obstacle: FocusObstacle | None = None
+    workspace: EditorWorkspace | None = None
     ssh_port: int | None = None  # this side's end of the connection that shows the session
 
-    def line(self) -> str:
+    def json_line(self) -> str:
         return msgspec.json.encode(self).decode()
 
 
-def do_far_part(session: Session, mode: RemoteMode) -> Handover:
-    """On the machine that has the session."""
-    route = local_route(session)
+def focus_for_another_machine(session: Session, mode: RemoteMode) -> RemoteFocusReply:
+    """Switch the panes on the machine that has the session, and tell the one that asked what is left."""
+    route = route_to_local_session(session)
     if mode is RemoteMode.FOCUS and route.stages:
         route.follow()
-    workspace = workspace_of(route.outermost) if route.outermost else None
-    return Handover(
-        done=tuple(stage[0].name for stage in route.stages),
-        # Without a process in a terminal, a pane could not be reached. Other obstacles are that desktop's.
-        obstacle=None if route.outermost else route.obstacle,
-        workspace=workspace if workspace and workspace.is_served else None,
-        ssh_port=_client_port(route.outermost) if route.outermost else None,
-    )
+    done = tuple(stage[0].name for stage in route.stages)
+    # Without a process in a terminal, a pane could not be reached. Other obstacles are that desktop's.
+    if route.outermost is None:
+        return RemoteFocusReply(done, route.obstacle)
+    workspace = editor_workspace_of(route.outermost)
+    if workspace and not workspace.is_served:
+        workspace = None
+    return RemoteFocusReply(done, workspace=workspace, ssh_port=_ssh_client_port(route.outermost))
 
 
-def remote_route(session: Session, remote: Remote, mode: RemoteMode) -> Route:
-    """What is left to do here, once the far side has run its mode."""
-    try:
-        handover = _ask(remote, str(session.pid or session.reading.session_id), mode)
-    except Blocked as blocked:
-        return Route(obstacle=blocked.obstacle)
-    done = (Method(f"{name} on {remote.host}", lambda: None) for name in handover.done)
-    return _rest_of(handover, remote).after(*done)
+def route_to_remote_session(session: Session, remote: Remote, mode: RemoteMode) -> FocusRoute:
+    """Have the other machine switch its panes (or only look), and return the steps that are left here."""
+    reply = _run_remote_focus(remote, str(session.pid or session.reading.session_id), mode)
+    done = (FocusStep(f"{name} on {remote.host}", lambda: None) for name in reply.done)
+    return _local_route_after_reply(reply, remote).preceded_by(*done)
 
 
-def _rest_of(handover: Handover, remote: Remote) -> Route:
-    if obstacle := handover.obstacle:
-        return Route(obstacle=Obstacle(f"on {remote.host}, {obstacle.cause}", obstacle.fix))
-    if handover.workspace:
-        try:
-            return Route(windows=(remote_editor(handover.workspace, remote.host),))
-        except Blocked as blocked:
-            return Route(obstacle=blocked.obstacle)
-    if login := login_to(remote, handover.ssh_port):
-        return route_from(place_of(login.pid))
-    if handover.done:
-        return Route()
-    cause = f"no terminal here is connected to {remote.host}"
-    return Route(obstacle=Obstacle(cause, "Run the session in tmux there, and attach to it from here."))
+def _local_route_after_reply(reply: RemoteFocusReply, remote: Remote) -> FocusRoute:
+    if obstacle := reply.obstacle:
+        return FocusRoute(obstacle=FocusObstacle(f"on {remote.host}, {obstacle.cause}", obstacle.fix))
+    if reply.workspace:
+        return FocusRoute(windows=(remote_editor_focus_step(reply.workspace, remote.host),))
+    if login := _find_login_to(remote, reply.ssh_port):
+        return route_to_process(context_of(login.pid))
+    if reply.done:
+        return FocusRoute()
+    fix = "Run the session in tmux there, and attach to it from here."
+    raise FocusBlocked(f"no terminal here is connected to {remote.host}", fix)
 
 
-def _ask(remote: Remote, word: str, mode: RemoteMode) -> Handover:
+def _run_remote_focus(remote: Remote, word: str, mode: RemoteMode) -> RemoteFocusReply:
     command = focus_command_for(remote, word, mode)
     if command is None:
-        raise Blocked(
+        raise FocusBlocked(
             f"the `command` for {remote.host} does not tell how to run `ringdeck focus` there",
             "Make it the path of ringdeck there, or end it with `status --json --watch`.",
         )
-    code, lines = _run(command, remote.host)
+    try:
+        code, output = exit_code_and_output_of(command, FAR_TIMEOUT, os.environ | NO_DIALOGS)
+    except UserError as error:
+        raise FocusBlocked(f"cannot ask {remote.host}: {error}") from error
+    lines = output.strip().split("\n")
     for line in lines:
         # A login script's output may lack its line end.
-        if (start := line.find(_HANDOVER_START)) >= 0:
+        if (start := line.find(_REPLY_START)) >= 0:
             with contextlib.suppress(ValueError):
-                return decode(line[start:], Handover)
+                return decode(line[start:].encode(), RemoteFocusReply)
     if code == _USAGE_ERROR:
-        raise Blocked(f"the ringdeck on {remote.host} is too old to have `focus`", "Upgrade ringdeck there.")
-    last_words = lines[-1][:200].decode(errors="replace") if lines else f"exit code {code}"
-    raise Blocked(f"`ringdeck focus` gave no answer on {remote.host} ({last_words})")
+        cause = f"the ringdeck on {remote.host} is too old to have `focus`"
+        raise FocusBlocked(cause, "Upgrade ringdeck there.")
+    last_words = lines[-1].strip()[:200] or f"exit code {code}"
+    raise FocusBlocked(f"`ringdeck focus` gave no answer on {remote.host} ({last_words})")
 
 
-def _run(command: list[str], host: str) -> tuple[int, list[bytes]]:
-    try:
-        # A file, since an ssh ControlMaster could hold a pipe open.
-        with tempfile.TemporaryFile() as output:
-            with started(command, os.environ | NO_DIALOGS, output=output.fileno()) as process:
-                code = process.wait(FAR_TIMEOUT)
-            output.seek(0)
-            return code, output.read(MB).strip().splitlines()
-    except subprocess.TimeoutExpired:
-        raise Blocked(f"{host} did not answer within {FAR_TIMEOUT:g} s") from None
-    except (UserError, OSError) as error:
-        raise Blocked(str(error)) from None
-
-
-def _client_port(place: Place) -> int | None:
-    match place.variables.get("SSH_CONNECTION", "").split():
+def _ssh_client_port(context: ProcessContext) -> int | None:
+    match context.variables.get("SSH_CONNECTION", "").split():
         case [_, port, _, _] if port.isdecimal():
             return int(port)
     return None
+
+
+def _find_login_to(remote: Remote, port: int | None) -> ProcessInfo | None:
+    """Return the user's own connection to a host: the very one if its port tells, else the newest."""
+    if via := remote.via:
+        return next(iter(find_users_processes(lambda process: _is_login_via(process, via))), None)
+    logins = find_users_processes(lambda process: _ssh_destination_of(process) is not None)
+    to_host = [login for login in logins if _ssh_destination_of(login) == _host_without_user(remote.host)]
+    # The port says nothing behind a jump host, a master or NAT, where it may even be another's.
+    exact = [login for login in to_host or logins if port in _local_tcp_ports(login)]
+    return next(iter(exact or to_host), None)
+
+
+def _is_login_via(process: ProcessInfo, via: tuple[str, ...]) -> bool:
+    """Say whether a process logs in through `via`, as `docker exec -it dev sh` does for `docker exec dev`."""
+    same_program = process.program == ProcessInfo(0, list(via)).program
+    named = {word for word in via[1:] if not word.startswith("-")}
+    return same_program and named <= {*process.arguments} and not _is_ringdecks_own_connection(process)
+
+
+def _ssh_destination_of(process: ProcessInfo) -> str | None:
+    """Return the host of an ssh that a user types into, or None for any other process."""
+    if process.program != "ssh" or _is_ringdecks_own_connection(process):
+        return None
+    try:
+        options, words = getopt.getopt(process.arguments[1:], _SSH_FLAGS)
+    except getopt.GetoptError:
+        return None
+    if not words or _SSH_WITHOUT_TERMINAL & {flag for flag, _ in options}:
+        return None
+    return _host_without_user(words[0])
+
+
+def _is_ringdecks_own_connection(process: ProcessInfo) -> bool:
+    return any(IS_FAR_SIDE in word for word in process.arguments)
+
+
+def _host_without_user(destination: str) -> str:
+    return destination.rpartition("@")[2].casefold()
+
+
+def _local_tcp_ports(process: ProcessInfo) -> list[int]:
+    try:
+        return [link.laddr.port for link in psutil.Process(process.pid).net_connections("tcp")]
+    except (psutil.Error, OSError):
+        return []

@@ -9,8 +9,8 @@ from ringdeck.board.actions import Run
 from ringdeck.cli.checks import Finding, who_is
 from ringdeck.config.ssh import RemoteMode
 from ringdeck.config.values import Config
-from ringdeck.desktop.actions import command_line, route_to
-from ringdeck.desktop.terminals.route import NO_WAY, Route
+from ringdeck.desktop.actions import focus_route_to, press_command_line
+from ringdeck.desktop.terminals.route import NO_WAY, FocusRoute
 from ringdeck.model.report import Report
 from ringdeck.model.session import Session
 
@@ -27,13 +27,13 @@ def check_presses(report: Report, config: Config) -> Iterator[Finding]:
 def _check_press(session: Session, config: Config) -> Finding:
     if command := config.settings_for(session).press:
         return _check_command(who_is(session), Run(command, session))
-    return _check_route(who_is(session), route_to(session, config, RemoteMode.LOOK))
+    return _check_route(who_is(session), focus_route_to(session, config, RemoteMode.LOOK))
 
 
 def _check_command(who: str, action: Run) -> Finding:
     program = action.command[0]
     try:
-        command = command_line(action)
+        command = press_command_line(action)
         if not find_program(command[0]):
             fix = "Correct the rule's `press`, or give the program's full path there."
             return Finding("warn", f'{who}: a press cannot run "{program}", which is not found', fix)
@@ -43,7 +43,7 @@ def _check_command(who: str, action: Run) -> Finding:
     return Finding("ok", f"{who}: a press runs {program}")
 
 
-def _check_route(who: str, route: Route) -> Finding:
+def _check_route(who: str, route: FocusRoute) -> Finding:
     if not route.stages:
         why = route.obstacle or NO_WAY
         return Finding("warn", f"{who}: a press cannot focus it: {why.cause}", why.fix)

@@ -1,5 +1,5 @@
-"""One small function for each terminal, by family. `route` puts them in order.
+"""Each terminal is one small function, in the file of its family. `route` puts them in order.
 
-Each takes the Place of a process and returns the Method that gets there, or None if the process is not in
-that terminal. It raises Blocked if it is, but the call could not work. Only a Method's call changes anything.
+It takes a process's context, and returns the step that focuses it, or None if it is not in that terminal.
+It raises FocusBlocked if it is, but the step could not work. Only a step's `call` changes anything.
 """

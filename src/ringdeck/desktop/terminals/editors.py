@@ -1,4 +1,4 @@
-"""VS Code and its forks, which raise the window that has a folder open when asked to open it again."""
+"""VS Code and its forks raise the window that has a folder open when asked to open it again."""
 
 import os
 import re
@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from ringdeck.base.processes import arguments_of
 from ringdeck.base.programs import find_program
-from ringdeck.desktop.terminals.method import Blocked, Method
-from ringdeck.desktop.terminals.place import Place
+from ringdeck.desktop.terminals.context import ProcessContext
+from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep
 
 # The launcher returns before the window is in front, and a link goes to whichever window is.
 WINDOW_DELAY = 1.0
@@ -44,8 +44,8 @@ _FORKS = {
 }
 
 
-class Workspace(Struct, frozen=True):
-    """An editor's window. It also crosses ssh, so it names no program to run."""
+class EditorWorkspace(Struct, frozen=True):
+    """This identifies the editor window that shows a session. It crosses ssh, so it names no program."""
 
     fork: str | None
     folder: str
@@ -54,63 +54,64 @@ class Workspace(Struct, frozen=True):
     wsl_distro: str | None = None
 
 
-def editor(place: Place) -> Method | None:
-    workspace = workspace_of(place)
+def editor_focus_step(context: ProcessContext) -> FocusStep | None:
+    workspace = editor_workspace_of(context)
     if workspace is None or workspace.is_served:
         return None
-    return _opening(workspace, place, workspace.folder)
+    return _open_workspace_step(workspace, context, workspace.folder)
 
 
-def remote_editor(workspace: Workspace, host: str) -> Method:
+def remote_editor_focus_step(workspace: EditorWorkspace, host: str) -> FocusStep:
     authority = f"wsl+{workspace.wsl_distro}" if workspace.wsl_distro else f"ssh-remote+{host}"
     address = f"vscode-remote://{quote(authority, safe='+@')}/{quote(workspace.folder.lstrip('/'))}"
-    return _opening(workspace, Place(os.getpid(), {}), "--folder-uri", address)
+    return _open_workspace_step(workspace, ProcessContext(os.getpid(), {}), "--folder-uri", address)
 
 
-def workspace_of(place: Place) -> Workspace | None:
-    if not (place.is_in_editor and place.folder and os.path.isabs(place.folder)):
+def editor_workspace_of(context: ProcessContext) -> EditorWorkspace | None:
+    if not (context.is_in_editor and context.folder and os.path.isabs(context.folder)):
         return None
     # The extension has no such variable, but runs a `claude` from among the editor's files.
-    path = place.variables.get("VSCODE_GIT_ASKPASS_NODE") or "".join(arguments_of(place.pid)[:1])
+    path = context.variables.get("VSCODE_GIT_ASKPASS_NODE") or "".join(arguments_of(context.pid)[:1])
     path = path.removeprefix(str(Path.home())).casefold()
-    return Workspace(
+    return EditorWorkspace(
         fork=next((word for word in _FORKS if word in path), None),
         # The extension starts a session in the window's own folder; a terminal may have gone below it.
-        folder=place.folder if place.conversation else _project_of(place.folder),
-        conversation=place.conversation,
+        folder=context.folder if context.conversation else _guess_project_folder(context.folder),
+        conversation=context.conversation,
         is_served=bool(_SERVER_FOLDER.search(path)),
-        wsl_distro=place.variables.get("WSL_DISTRO_NAME"),
+        wsl_distro=context.variables.get("WSL_DISTRO_NAME"),
     )
 
 
-def _project_of(folder: str) -> str:
-    """A guess at the window's folder. Claude Code's `ide/*.lock` would tell, but it holds a secret."""
+def _guess_project_folder(folder: str) -> str:
+    """Guess the folder that the editor has open, without Claude Code's `ide/*.lock`, which holds a secret."""
     start = Path(_WORKTREES.split(folder)[0])
     # A home folder under git is somebody's dotfiles.
     roots = (root for root in (start, *start.parents) if root != Path.home())
     return str(next((root for root in roots if os.path.exists(root / ".git")), start))
 
 
-def _opening(workspace: Workspace, place: Place, *arguments: str) -> Method:
+def _open_workspace_step(workspace: EditorWorkspace, context: ProcessContext, *arguments: str) -> FocusStep:
     app = _FORKS.get(workspace.fork or "", VS_CODE)
-    launcher = _launcher_of(app)
+    launcher = _find_editor_launcher(app)
 
-    def call() -> None:
-        place.run(launcher, *arguments)
+    def open_workspace() -> None:
+        context.run(launcher, *arguments)
         if workspace.conversation:
             time.sleep(WINDOW_DELAY)
             session = quote(workspace.conversation, safe="")
-            place.run(launcher, "--open-url", f"{app.scheme}://anthropic.claude-code/open?session={session}")
+            link = f"{app.scheme}://anthropic.claude-code/open?session={session}"
+            context.run(launcher, "--open-url", link)
 
-    return Method(app.name, call)
+    return FocusStep(app.name, open_workspace)
 
 
-def _launcher_of(app: Editor) -> str:
+def _find_editor_launcher(app: Editor) -> str:
     in_bundle = APPLICATIONS / app.macos_app / "Contents/Resources/app/bin"
     launcher = find_program(app.program) or find_program(app.program, str(in_bundle))
     if launcher is None:
         fix = f"Add the folder that holds {app.name}'s `{app.program}` to PATH."
-        raise Blocked(f"`{app.program}` is not on PATH", fix)
+        raise FocusBlocked(f"`{app.program}` is not on PATH", fix)
     if not launcher.lower().endswith(".cmd"):
         return launcher
     # A .cmd would hand the folder's name to cmd as code. The program that it starts is in a folder above.

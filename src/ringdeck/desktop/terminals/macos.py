@@ -1,9 +1,9 @@
-"""macOS apps. A script gets its values as arguments, so that they stay text."""
+"""macOS apps are focused by AppleScript, which gets its values as arguments so that they stay text."""
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program
-from ringdeck.desktop.terminals.method import Method
-from ringdeck.desktop.terminals.place import Place
+from ringdeck.desktop.terminals.context import ProcessContext
+from ringdeck.desktop.terminals.steps import FocusStep
 
 _ITERM = """on run argv
   tell application "iTerm2"
@@ -53,42 +53,41 @@ _GHOSTTY = """on run argv
   end tell
 end run"""
 
+# Each app's name and script, by its TERM_PROGRAM.
+_SCRIPTS = {
+    "iTerm.app": ("iTerm2", _ITERM),
+    "Apple_Terminal": ("Terminal.app", _TERMINAL_APP),
+    "ghostty": ("Ghostty", _GHOSTTY),
+}
 
-def iterm(place: Place) -> Method | None:
-    if place.variables.get("TERM_PROGRAM") != "iTerm.app":
+
+def macos_terminal_focus_step(context: ProcessContext) -> FocusStep | None:
+    """Return the step that picks a process's tab, by its tty, in iTerm2, Terminal.app or Ghostty."""
+    program = context.variables.get("TERM_PROGRAM", "")
+    # Ghostty also runs on Linux, with the same variable and nothing to call.
+    if program not in _SCRIPTS or not find_program("osascript"):
         return None
-    return Method("iTerm2", lambda: run_script(place, _ITERM, _tty_of(place)))
+    name, script = _SCRIPTS[program]
+
+    def pick_tab() -> None:
+        # psutil lists the ttys only once, and would miss every tab opened since.
+        tty = context.run("ps", "-o", "tty=", "-p", str(context.pid)).strip()
+        run_applescript(context, script, f"/dev/{tty}", context.folder or "")
+
+    return FocusStep(name, pick_tab)
 
 
-def terminal_app(place: Place) -> Method | None:
-    if place.variables.get("TERM_PROGRAM") != "Apple_Terminal":
-        return None
-    return Method("Terminal.app", lambda: run_script(place, _TERMINAL_APP, _tty_of(place)))
-
-
-def ghostty(place: Place) -> Method | None:
-    # It also runs on Linux, with the same variable and nothing to call.
-    if place.variables.get("TERM_PROGRAM") != "ghostty" or not find_program("osascript"):
-        return None
-    return Method("Ghostty", lambda: run_script(place, _GHOSTTY, _tty_of(place), place.folder or ""))
-
-
-def any_app(place: Place) -> Method | None:
-    if bundle := place.variables.get("__CFBundleIdentifier"):
-        return Method("its app", lambda: place.run("open", "-b", bundle))
-    if app := place.app:
-        return Method("its app", lambda: place.run("open", "-a", app))
+def raise_app_step(context: ProcessContext) -> FocusStep | None:
+    if bundle := context.variables.get("__CFBundleIdentifier"):
+        return FocusStep("its app", lambda: context.run("open", "-b", bundle))
+    if app := context.macos_app:
+        return FocusStep("its app", lambda: context.run("open", "-a", app))
     return None
 
 
-def run_script(place: Place, script: str, *values: str) -> None:
-    """The first value must not start with a dash. It ends osascript's options, so the others may."""
+def run_applescript(context: ProcessContext, script: str, *values: str) -> None:
+    """Run an AppleScript on these values. The first ends osascript's options, so it may have no dash."""
     try:
-        place.run("osascript", "-e", script, *values)
+        context.run("osascript", "-e", script, *values)
     except UserError as failure:
-        raise UserError(str(failure).replace(f" -e {script}", "")) from None
-
-
-def _tty_of(place: Place) -> str:
-    # psutil lists the ttys only once, and would miss every tab opened since.
-    return "/dev/" + place.run("ps", "-o", "tty=", "-p", str(place.pid)).strip()
+        raise UserError(str(failure).replace(f" -e {script}", "")) from failure

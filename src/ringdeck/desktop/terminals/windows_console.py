@@ -1,4 +1,4 @@
-"""A script that raises the window which shows a process's console: `python windows_console.py PID`.
+"""This script raises the window which shows a process's console: `python windows_console.py PID`.
 
 A process has only one console, so ringdeck cannot attach to another's itself. This file imports nothing of
 ringdeck's, since the login service's bare interpreter could not find it.
@@ -13,7 +13,7 @@ _SW_RESTORE = 9
 
 
 def raise_console(pid: int, kernel32: Any, user32: Any) -> str | None:
-    """Returns the cause, if it cannot."""
+    """Raise the window that shows a process's console, and return the cause if that fails."""
     kernel32.FreeConsole()
     if not kernel32.AttachConsole(pid):
         return "the session has no console"
@@ -30,7 +30,7 @@ def raise_console(pid: int, kernel32: Any, user32: Any) -> str | None:
 
 
 def _raise_as_the_foreground(window: int, kernel32: Any, user32: Any) -> bool:
-    """Only the thread that has the user's input may raise a window, and a deck's press is not that."""
+    """Raise a window while attached to the thread that has the user's input, which alone may do so."""
     theirs = user32.GetWindowThreadProcessId(user32.GetForegroundWindow(), None)
     ours = kernel32.GetCurrentThreadId()
     user32.AttachThreadInput(ours, theirs, True)

@@ -1,5 +1,6 @@
-"""Where a process runs, as far as its environment and its ancestors tell."""
+"""This finds out where a process runs, as far as its environment and its ancestors tell."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable
@@ -18,7 +19,7 @@ _HIDES_ENVIRONMENTS = psutil.MACOS
 _TERM_PROGRAMS = {"iTerm": "iTerm.app", "Terminal": "Apple_Terminal", "Ghostty": "ghostty"}
 
 # What a helper program needs to reach the session's desktop, and a login service may lack.
-_PASSED_ON = (
+_DESKTOP_VARIABLES = (
     "DBUS_SESSION_BUS_ADDRESS",
     "DISPLAY",
     "HYPRLAND_INSTANCE_SIGNATURE",
@@ -29,7 +30,7 @@ _PASSED_ON = (
     "XDG_RUNTIME_DIR",
     "ZELLIJ_SOCKET_DIR",
 )
-_TELLING = (
+_TERMINAL_VARIABLES = (
     "HERDR_PANE_ID",
     "HERDR_SOCKET_PATH",
     "KITTY_LISTEN_ON",
@@ -48,7 +49,7 @@ _TELLING = (
 )
 
 
-class Process(Struct, frozen=True):
+class ProcessInfo(Struct, frozen=True):
     pid: int
     arguments: list[str]
 
@@ -57,57 +58,60 @@ class Process(Struct, frozen=True):
         return os.path.basename(self.arguments[0]).removesuffix(".exe") if self.arguments else ""
 
 
-class Place(Struct, frozen=True):
+class ProcessContext(Struct, frozen=True):
+    """This holds what tells which terminal a process is in: its variables, ancestors and folder."""
+
     pid: int
     variables: dict[str, str]
-    ancestors: tuple[Process, ...] = ()  # the nearest first
+    ancestors: tuple[ProcessInfo, ...] = ()  # the nearest first
     folder: str | None = None
     conversation: str | None = None  # the session's id, if it runs in an editor's Claude Code panel
 
     @property
-    def desktop(self) -> dict[str, str]:
-        return {name: self.variables[name] for name in _PASSED_ON if name in self.variables}
+    def desktop_variables(self) -> dict[str, str]:
+        return {name: self.variables[name] for name in _DESKTOP_VARIABLES if name in self.variables}
 
     @property
     def is_in_editor(self) -> bool:
         return bool(self.conversation) or self.variables.get("TERM_PROGRAM") == "vscode"
 
     @property
-    def app(self) -> str | None:
-        """The path of the nearest macOS app among its ancestors."""
+    def macos_app(self) -> str | None:
+        """Return the path of the nearest macOS app among the process's ancestors."""
         paths = (ancestor.arguments[0] for ancestor in self.ancestors if ancestor.arguments)
-        return next(
-            (found[0] for path in paths if (found := re.match(r"/.*?\.app(?=/Contents/)", path))), None
-        )
+        for path in paths:
+            if found := re.match(r"/.*?\.app(?=/Contents/)", path):
+                return found[0]
+        return None
 
     def run(self, *command: str) -> str:
-        return output_of(command, TIMEOUT, {**os.environ, **self.desktop})
+        return output_of(command, TIMEOUT, {**os.environ, **self.desktop_variables})
 
 
-def place_of(pid: int, folder: str | None = None, conversation: str | None = None) -> Place:
+def context_of(pid: int, folder: str | None = None, conversation: str | None = None) -> ProcessContext:
     try:
         process = psutil.Process(pid)
         parents = [parent for parent in process.parents() if parent.pid > 1]
-        ancestors = tuple(Process(parent.pid, arguments_of(parent.pid)) for parent in parents)
+        ancestors = tuple(ProcessInfo(parent.pid, arguments_of(parent.pid)) for parent in parents)
         folder = folder or process.cwd()
     except (psutil.Error, OSError):
         ancestors = ()
-    place = Place(pid, variables_of(pid, _TELLING + _PASSED_ON), ancestors, folder, conversation)
-    if not place.variables and place.app and (program := _TERM_PROGRAMS.get(PurePosixPath(place.app).stem)):
-        return replace(place, variables={"TERM_PROGRAM": program})
-    return place
+    variables = variables_of(pid, _TERMINAL_VARIABLES + _DESKTOP_VARIABLES)
+    context = ProcessContext(pid, variables, ancestors, folder, conversation)
+    app_name = PurePosixPath(context.macos_app or "").stem
+    if not variables and app_name in _TERM_PROGRAMS:
+        return replace(context, variables={"TERM_PROGRAM": _TERM_PROGRAMS[app_name]})
+    return context
 
 
-def users_processes(is_wanted: Callable[[Process], bool]) -> list[Process]:
-    """The newest first. Those with another home folder are somebody else's."""
+def find_users_processes(is_wanted: Callable[[ProcessInfo], bool]) -> list[ProcessInfo]:
+    """Return the wanted processes that share our home folder, the newest first."""
     found = []
     for candidate in psutil.process_iter():
-        process = Process(candidate.pid, arguments_of(candidate.pid))
+        process = ProcessInfo(candidate.pid, arguments_of(candidate.pid))
         if is_wanted(process) and _shares_our_home(process.pid):
-            try:
+            with contextlib.suppress(psutil.Error, OSError):
                 found.append((candidate.create_time(), process))
-            except (psutil.Error, OSError):
-                continue
     return [process for _, process in sorted(found, key=lambda pair: (pair[0], pair[1].pid), reverse=True)]
 
 
