@@ -8,7 +8,7 @@ from ringdeck.board.faces import Blank
 from ringdeck.draw.canvas import Canvas
 from ringdeck.draw.demo_sheet import demo_sheet
 from ringdeck.draw.painter import Painter, Painters
-from ringdeck.draw.sheet import sheet
+from ringdeck.draw.sheet import draw_sheet
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
 from tests.harness.world import REPOSITORY
@@ -33,7 +33,7 @@ def other_key(label):
         ImageDraw.Draw(large).polygon([(12 * x, 12 * y) for x, y in polygon], "white")
     canvas = Canvas((72, 72), 1, bundled())
     canvas.image = large.reduce(4)
-    canvas.line(label, 65, [12], (255, 255, 255))
+    canvas.write_fitted(label, 65, [12], (255, 255, 255))
     return canvas.image
 
 
@@ -44,7 +44,7 @@ def deck_of(model, shown):
         slot.id: other_key(each) if each in OTHERS else Painters(bundled())(slot).paint(faces.get(each, each))
         for slot, each in zip(slots_of(model, ""), shown, strict=False)
     }
-    return sheet(model, images)
+    return draw_sheet(model, images)
 
 
 def pictures():

@@ -1,4 +1,4 @@
-"""The loop: gather what the sources know, let the board decide, paint, and hand the pictures over.
+"""The loop gathers what the sources know, lets the board decide, paints, and hands the pictures over.
 
 Its thread waits only on its inbox. Every file, process, device and log has a thread of its own.
 """
@@ -33,6 +33,8 @@ Event = Control | ActionFailed
 
 
 class Loop:
+    """The main loop joins the sources, the board and one surface."""
+
     def __init__(self, configs: ConfigSource, surface: Surface, inbox: Inbox[Event]) -> None:
         self._configs = configs
         self._surface = surface
@@ -41,19 +43,19 @@ class Loop:
         self._monitor = Monitor(self._loaded.config, inbox.wake)
         self._listener = RequestListener(inbox.wake)
         self._render_cache = RenderCache()
-        self._news = ProblemLogger()
+        self._problem_logger = ProblemLogger()
         self._stopping = False
         bundled()  # read before the loop starts
         surface.configure(self._loaded.config)
 
     def stop(self) -> None:
-        """A signal handler may call it."""
+        """Ask the loop to end. A signal handler may call this."""
         self._stopping = True
         self._inbox.wake()
 
     def run(self, on_report: Callable[[Report, Config], None] = lambda *_: None) -> None:
-        """Until it is stopped or the surface ends. However it ends, the keys are cleared."""
-        board = Board(self._gather(time.monotonic()), time.monotonic(), time.time())
+        """Turn until stopped, or until the surface ends. However that comes about, clear the keys."""
+        board = Board(self._gather_inputs(time.monotonic()), time.monotonic(), time.time())
         with contextlib.ExitStack() as ending:
             ending.enter_context(self._monitor)
             ending.callback(self._configs.close)
@@ -63,14 +65,14 @@ class Loop:
                 # Events first: whatever happened before a press is then known when the press is judged.
                 events = self._inbox.take()
                 now = time.monotonic()
-                inputs = self._gather(now)
+                inputs = self._gather_inputs(now)
                 board.update(inputs, now, time.time())
                 for event in events:
-                    self._handle(event, board)
+                    self._handle_event(event, board)
                 if now >= board.redraw_at:
-                    self._show(board, inputs)
+                    self._paint_and_show(board, inputs)
                 self._listener.listen(board.can_answer)
-                self._tell(board, inputs.report)
+                self._log_problems(board, inputs.report)
                 on_report(inputs.report, inputs.config)
                 self._inbox.wait(min(_LONGEST_WAIT, board.redraw_at - time.monotonic()))
 
@@ -78,7 +80,7 @@ class Loop:
     def _painters(self) -> Painters:
         return Painters(self._loaded.typeface or bundled())
 
-    def _gather(self, now: float) -> Inputs:
+    def _gather_inputs(self, now: float) -> Inputs:
         loaded = self._configs.loaded
         if loaded is not self._loaded:
             self._loaded = loaded
@@ -93,24 +95,24 @@ class Loop:
             devices=self._surface.devices,
         )
 
-    def _handle(self, event: Event, board: Board) -> None:
+    def _handle_event(self, event: Event, board: Board) -> None:
         if isinstance(event, ActionFailed):
             session = event.action.session
             log.warning("%s: %s.", session.name if session else "A button", event.cause)
-            board.failed(event)
+            board.show_failure(event)
             return
         log.debug("%s", event)
         if action := board.handle(event):
-            self._route(action)
+            self._start_action(action)
 
-    def _route(self, action: Action) -> None:
+    def _start_action(self, action: Action) -> None:
         if isinstance(action, Focus | Run):
             actions.start_press(action, self._loaded.config, self._inbox.post)
         else:
             log.debug("%s", action)
             self._listener.answer(action)
 
-    def _show(self, board: Board, inputs: Inputs) -> None:
+    def _paint_and_show(self, board: Board, inputs: Inputs) -> None:
         pictures = board.pictures()
         images = self._render_cache.paint(inputs.devices, pictures, self._painters)
         self._surface.show(
@@ -120,6 +122,6 @@ class Loop:
             }
         )
 
-    def _tell(self, board: Board, report: Report) -> None:
+    def _log_problems(self, board: Board, report: Report) -> None:
         ours = *self._configs.problems, *self._surface.problems, *self._listener.problems, *board.problems
-        self._news.tell((*ours, *report.problems, *report.why_empty))
+        self._problem_logger.tell((*ours, *report.problems, *report.why_empty))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ringdeck.board.actions import Focus
 from ringdeck.board.devices import Device, Pressed, Tapped, ViewSent
-from ringdeck.board.faces import Choice, Detail, Mark, Option, Part, RequestPage
+from ringdeck.board.faces import Choice, Detail, GlyphKind, LineKind, Option, RequestPage
 from ringdeck.model.requests import Allow, Choose, Deny, Json, Question, Request
 from ringdeck.model.session import State
 from tests.harness.desk import PAINTERS, Desk, deck
@@ -36,19 +36,19 @@ def opened(*requests, model="mk2"):
 
 
 def letter_of(glyph):
-    if glyph.mark is not Mark.ESCAPE:
-        return {Mark.SPACE: " ", Mark.JOIN: ""}.get(glyph.mark, glyph.text)
+    if glyph.kind is not GlyphKind.ESCAPE:
+        return {GlyphKind.SPACE: " ", GlyphKind.JOIN: ""}.get(glyph.kind, glyph.text)
     named = {"empty": "", r"\n": "\n", r"\r": "\r", r"\t": "\t"}
     return named[glyph.text] if glyph.text in named else chr(int(glyph.text[2:], 16))
 
 
 def read(faces):
     """The tool, then each field's name and value."""
-    texts, part = [], None
+    texts, kind = [], None
     for line in (line for face in faces if isinstance(face, RequestPage) for line in face.lines):
-        if line.part is not part:
+        if line.kind is not kind:
             texts.append("")
-            part = line.part
+            kind = line.kind
         texts[-1] += "".join(map(letter_of, line.glyphs))
     return texts
 
@@ -153,7 +153,7 @@ def test_the_view_is_on_the_held_device_alone():
 )
 def test_what_cannot_be_seen_as_it_is_is_escaped(letter, escape):
     glyphs = [glyph for line in opened(bash(f"a{letter}b")).faces[1].lines for glyph in line.glyphs]
-    assert [glyph.text for glyph in glyphs if glyph.mark is Mark.ESCAPE] == [escape]
+    assert [glyph.text for glyph in glyphs if glyph.kind is GlyphKind.ESCAPE] == [escape]
 
 
 @pytest.mark.parametrize(
@@ -176,10 +176,10 @@ def test_what_does_not_fit_cannot_be_allowed(request_, model):
 
 def test_a_lookalike_letter_and_a_value_that_is_no_string_are_marked():
     [_, command, _, timeout] = opened(bash("g\u0456t", timeout=Json("5"))).faces[1].lines
-    assert [glyph.mark for glyph in command.glyphs] == [Mark.LETTER, Mark.FOREIGN, Mark.LETTER]
-    assert [(glyph.mark, glyph.text) for glyph in timeout.glyphs] == [
-        (Mark.ESCAPE, "json"),
-        (Mark.LETTER, "5"),
+    assert [glyph.kind for glyph in command.glyphs] == [GlyphKind.LETTER, GlyphKind.FOREIGN, GlyphKind.LETTER]
+    assert [(glyph.kind, glyph.text) for glyph in timeout.glyphs] == [
+        (GlyphKind.ESCAPE, "json"),
+        (GlyphKind.LETTER, "5"),
     ]
 
 
@@ -241,11 +241,11 @@ def test_with_allow_the_keys_say_all_and_no_break_hides_or_suggests_a_space(tool
     metrics = PAINTERS(desk.inputs.devices[0].slots[0])
     for line, following in zip(lines, [*lines[1:], None], strict=True):
         assert sum(map(metrics.share_of_line, line.glyphs)) <= 1
-        shape = "".join(glyph.text if glyph.text == " " else glyph.mark.name[0] for glyph in line.glyphs)
+        shape = "".join(glyph.text if glyph.text == " " else glyph.kind.name[0] for glyph in line.glyphs)
         assert not re.search("(?<![LF]) | (?![LF])", shape), "a bare gap lies between two letters"
-        if following and following.part is line.part:
+        if following and following.kind is line.kind:
             assert shape[-1] in "SJ" or line.glyphs[-1].text == r"\n"
-    assert lines[0].part is Part.HEADING
+    assert lines[0].kind is LineKind.HEADING
 
 
 COMMANDS = ["ls", "git push", "rm -rf ~", "x" * 150, "x" * 5000]

@@ -7,7 +7,7 @@ import pytest
 from ringdeck.board import describe
 from ringdeck.board.actions import ActionFailed
 from ringdeck.board.devices import Tapped
-from ringdeck.board.faces import Bar, Detail, DisplayState, Tone, UsageFace
+from ringdeck.board.faces import Detail, DisplayState, Tone, UsageBar, UsageFace
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Allowance, Report, Usage
 from ringdeck.model.session import ErrorKind, State, WaitingFor
@@ -116,7 +116,7 @@ def test_a_press_on_next_focuses_and_moves_on_and_a_failure_shows_there():
     desk.show(idle(1, WALL + 1), idle(2, WALL + 2))
     action = desk.press(5)
     assert (action.session.pid, desk.names[5]) == (2, "s1")
-    desk.board.failed(ActionFailed(action, "no terminal"))
+    desk.board.show_failure(ActionFailed(action, "no terminal"))
     assert desk.after(0)[5] == describe.CANNOT_FOCUS
 
 
@@ -136,12 +136,12 @@ def usage(five_hour=82, seven_day=31, folder="/home/dev/.claude"):
 def test_usage_shows_both_windows_the_nearer_limits_reset_and_in_time_its_age():
     desk = Desk(report=Report(usage=(usage(),)), toml=USAGE)
     assert desk.faces[0] == UsageFace(
-        (Bar("5 h", 82, Tone.AMBER), Bar("7 d", 31, Tone.CALM)), ("resets 1h20",)
+        (UsageBar("5 h", 82, Tone.AMBER), UsageBar("7 d", 31, Tone.CALM)), ("resets 1h20",)
     )
     assert desk.after(14 * 60)[0].footer == ("resets 1h06",)
     assert desk.after(6 * 60)[0].footer == ("resets 1h00", "seen 20m ago")
     assert desk.after(3600)[0] == UsageFace(
-        (Bar("5 h"), Bar("7 d", 31, Tone.CALM)), ("resets 2d 22h", "seen 1h ago")
+        (UsageBar("5 h"), UsageBar("7 d", 31, Tone.CALM)), ("resets 2d 22h", "seen 1h ago")
     )
     assert Desk(report=Report(usage=(usage(10, 95),)), toml=USAGE).faces[0].footer == ("resets 3d 0h",)
 

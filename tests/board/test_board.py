@@ -104,7 +104,7 @@ def test_a_release_that_never_comes_does_not_hide_the_ring_for_good():
 def test_a_failed_press_says_so_for_a_moment():
     desk = Desk(session(1), toml='key = [{position = 2, press = ["mute"]}]')
     for key in (0, 1):
-        desk.board.failed(ActionFailed(desk.press(key), "no"))
+        desk.board.show_failure(ActionFailed(desk.press(key), "no"))
     assert desk.after(0)[:2] == [describe.CANNOT_FOCUS, describe.PRESS_FAILED]
     desk.after(2)
     assert desk.names[0] == "s1"
@@ -118,7 +118,7 @@ def test_a_late_failure_never_covers_another_session(meanwhile):
         desk.show(*crowd(8)[1:])
     else:
         desk.press(5)
-    desk.board.failed(ActionFailed(action, "no terminal"))
+    desk.board.show_failure(ActionFailed(action, "no terminal"))
     assert desk.after(0)[0].name == ("s6",)
 
 

@@ -3,7 +3,7 @@
 import psutil
 
 from ringdeck.cli.checks.decks import check_decks
-from ringdeck.surfaces.hid.access import claim
+from ringdeck.surfaces.hid.access import lock_deck
 from ringdeck.surfaces.hid.transport import plugged_decks
 from tests.harness.values import config
 
@@ -18,7 +18,7 @@ def test_each_deck_gets_a_line(world):
     world.plug("mk2", "HELD")
     world.plug("xl", "OTHER")
     world.write(world.usb / "009a-LOCKED.sock", "")
-    with claim(next(deck for deck in plugged_decks() if deck.serial == "HELD")):
+    with lock_deck(next(deck for deck in plugged_decks() if deck.serial == "HELD")):
         assert lines('deck = ["held", "FREE", "ABSENT", "LOCKED"]') == [
             "warn no Stream Deck with the serial ABSENT is plugged in",
             "ok Stream Deck XL OTHER is plugged in, and left alone",

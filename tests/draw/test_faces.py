@@ -8,7 +8,7 @@ from PIL import Image, ImageChops, ImageStat
 
 from ringdeck.board.devices import Shape
 from ringdeck.board.faces import Button, Detail, DisplayState, Ring, SessionFace, Tone, Vacant
-from ringdeck.board.request_keys import lay_out
+from ringdeck.board.request_keys import lay_out_request
 from ringdeck.draw.canvas import Canvas
 from ringdeck.draw.demo_sheet import demo_sheet
 from ringdeck.draw.painter import Painter
@@ -28,7 +28,7 @@ LAYOUTS = list(itertools.product([("gjpqy_",), ("Åg", "gjpqy_")], ["", "allow? 
 
 def request_faces(command, painter=SMALLEST):
     request = Request(id=1, pid=1, tool="Bash", fields=(("command", command),))
-    return [key.face for key in lay_out(request, session(1), ("api",), 15, painter)]
+    return [key.face for key in lay_out_request(request, session(1), ("api",), 15, painter)]
 
 
 def test_the_demo_matches_the_manuals_picture():

@@ -25,7 +25,7 @@ from ringdeck.model.problems import ProblemKind
 from ringdeck.surfaces.hid import deck as deck_module
 from ringdeck.surfaces.hid import decks as decks_module
 from ringdeck.surfaces.hid import finder, transport
-from ringdeck.surfaces.hid.decks import Decks
+from ringdeck.surfaces.hid.decks import UsbSurface
 from ringdeck.surfaces.surface import Frame
 from tests.harness.system import patiently
 from tests.harness.virtual_deck import MODELS
@@ -47,7 +47,7 @@ class Rig:
 
     def __init__(self, preview, serials, forced):
         self.inbox = Inbox()
-        self.surface = Decks(self.inbox, forced, preview)
+        self.surface = UsbSurface(self.inbox, forced, preview)
         self._controls = []
         self.want(*serials)
         until(lambda: self.surface.devices or self.surface.has_ended)
@@ -325,8 +325,8 @@ def test_nothing_is_enumerated_while_every_wanted_deck_is_open(world, start, mon
     start("A")
     looks = []
     searches = []
-    loss = deck_module.Deck.loss
-    monkeypatch.setattr(deck_module.Deck, "loss", lambda deck: looks.append(deck) or loss(deck))
+    loss = deck_module.Deck.why_lost
+    monkeypatch.setattr(deck_module.Deck, "why_lost", lambda deck: looks.append(deck) or loss(deck))
     monkeypatch.setattr(transport._hidapi(), "enumerate", lambda *ids: searches.append(ids) or [])
     until(lambda: len(looks) > 10)
     assert searches == []
@@ -424,7 +424,7 @@ def test_a_search_that_outlasts_the_close_starts_no_new_preview(start, caplog, m
         closed.wait()
         return []
 
-    monkeypatch.setattr(decks_module, "_CLOSE_WITHIN", 0.05)
+    monkeypatch.setattr(decks_module, "_CLOSE_TIMEOUT", 0.05)
     monkeypatch.setattr(finder, "plugged_decks", slow_search)
     until(searching.is_set)
     caplog.set_level(logging.INFO, "ringdeck")

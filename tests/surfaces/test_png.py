@@ -44,7 +44,7 @@ def test_quick_changes_share_a_write_and_the_last_picture_stays(surface, monkeyp
 def test_a_file_that_cannot_be_written_is_a_problem_until_it_can(world, surface):
     obstacle = world.write(surface.path.parent, "a file where the folder should be")
     with pytest.raises(UserError, match="cannot write"):
-        png.save(Image.new("RGB", (1, 1)), surface.path)
+        png.save_png(Image.new("RGB", (1, 1)), surface.path)
     show_red(surface, 9)
     assert until(lambda: surface.problems)[0].kind is ProblemKind.UNWRITABLE
     obstacle.unlink()

@@ -1,1 +1,1 @@
-"""Pure: which session has which key, what its face says, and what a press means."""
+"""The board decides, with no I/O, which session has which key, what it says, and what a press means."""

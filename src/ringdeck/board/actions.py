@@ -1,4 +1,4 @@
-"""What the board asks for. The loop hands each to whoever carries it out."""
+"""An action is what the board asks for. The loop hands each to whoever carries it out."""
 
 from msgspec import Struct
 
@@ -7,7 +7,7 @@ from ringdeck.model.session import Session, SessionKey
 
 
 class ButtonKey(Struct, frozen=True):
-    """Names a rule that matches no session, by its position."""
+    """This identifies a button, which is a rule that matches no session, by its position."""
 
     position: int
 
@@ -17,11 +17,13 @@ Owner = SessionKey | ButtonKey
 
 
 class Focus(Struct, frozen=True):
+    """This action brings a session's terminal to the front."""
+
     session: Session
 
 
 class Run(Struct, frozen=True):
-    """A rule's `press`. A button has no session."""
+    """This action runs a rule's `press` command, for a session or for a button."""
 
     command: tuple[str, ...]
     session: Session | None = None

@@ -1,4 +1,4 @@
-"""The answer view: when it is open, and which presses on it count. Times are monotonic seconds."""
+"""This decides when the answer view is open, and which presses count. Times are monotonic seconds."""
 
 import itertools
 import math
@@ -14,12 +14,12 @@ from ringdeck.model.requests import Request
 from ringdeck.model.session import SessionKey
 
 # A finger that comes down sooner after the keys have changed was meant for what they showed before.
-SETTLE = 0.4
-OPEN_FOR = 30.0
+PRESS_DELAY = 0.4
+VIEW_TIMEOUT = 30.0
 
 
-class View(Struct, frozen=True):
-    """It never changes, so an answer can only be for the request that is on the keys."""
+class AnswerView(Struct, frozen=True):
+    """An answer view shows one request. It never changes, so an answer is for what the keys show."""
 
     id: int
     device: Device
@@ -38,8 +38,10 @@ def can_answer(device: Device) -> bool:
 
 
 class Answering:
+    """This opens and closes the answer view, and turns presses on it into actions."""
+
     def __init__(self) -> None:
-        self.view: View | None = None
+        self.view: AnswerView | None = None
         self._ids = itertools.count(1)
         self._counts_from = math.inf
         self._ignored_until: dict[SlotId, float] = {}
@@ -49,38 +51,40 @@ class Answering:
     ) -> None:
         self._close(now)
         by_slot = {slot.id: key for slot, key in zip(keys_of(device), keys, strict=True)}
-        self.view = View(next(self._ids), device, session, request.id, by_slot, now + OPEN_FOR)
+        self.view = AnswerView(next(self._ids), device, session, request.id, by_slot, now + VIEW_TIMEOUT)
 
-    def follow(
+    def close_if_outdated(
         self,
         devices: Sequence[Device],
         sessions: Collection[SessionKey],
         requests: Sequence[Request],
         now: float,
     ) -> None:
-        """Closes the view if anything that it rests on has changed."""
+        """Close the view if its request or session has gone, or its device has changed."""
         if (view := self.view) is None:
             return
         is_asked = any(request.id == view.request_id for request in requests)
         if not (is_asked and view.device in devices and view.session in sessions):
             self._close(now)
 
-    def expire(self, now: float) -> None:
+    def close_if_timed_out(self, now: float) -> None:
         if self.view and now >= self.view.closes_at:
             self._close(now)
 
-    def confirm(self, sent: ViewSent) -> None:
+    def note_sent(self, sent: ViewSent) -> None:
+        """Note that the view has reached its device, so that presses soon count."""
         if self.view and (sent.device, sent.view) == (self.view.device.id, self.view.id):
-            self._counts_from = sent.at + SETTLE
+            self._counts_from = sent.at + PRESS_DELAY
 
     def is_open_on(self, device: str) -> bool:
         return self.view is not None and self.view.device.id == device
 
-    def takes(self, slot: SlotId, at: float) -> bool:
-        """Whether a press there is the view's, which it is for a moment after it has closed too."""
+    def takes_press(self, slot: SlotId, at: float) -> bool:
+        """Tell whether a press belongs to the view, as it also does just after the view has closed."""
         return bool(self.view and slot in self.view.keys) or at < self._ignored_until.get(slot, -math.inf)
 
     def press(self, press: Pressed, now: float) -> Action | None:
+        """Return the action of the pressed key, unless the press came too soon to count."""
         key = self.view.keys.get(press.slot) if self.view else None
         if key is None or press.at < self._counts_from:
             return None
@@ -88,12 +92,12 @@ class Answering:
             self._close(now)
         return key.action
 
-    def timers(self) -> Iterator[float]:
+    def deadlines(self) -> Iterator[float]:
         if self.view:
             yield self.view.closes_at
 
     def _close(self, now: float) -> None:
         if self.view:
-            self._ignored_until |= dict.fromkeys(self.view.keys, now + SETTLE)
+            self._ignored_until |= dict.fromkeys(self.view.keys, now + PRESS_DELAY)
         self.view = None
         self._counts_from = math.inf

@@ -1,4 +1,4 @@
-"""Who most needs you. The next key, the strip, the pager and `ringdeck focus` all go by this order."""
+"""This ranks who most needs you, for the Next key, the strip, the pager and `ringdeck focus`."""
 
 import math
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from ringdeck.model.session import Session, State
 
 
 class Alert(IntEnum):
-    """Most urgent first."""
+    """An alert is a reason why a session needs you. The most urgent comes first."""
 
     WAITING = 0
     FAILED = 1
@@ -18,8 +18,8 @@ class Alert(IntEnum):
     NEAR_FULL = 3
 
 
-def pressure(reading: Reading) -> float:
-    """In percent of the way to the compaction point, or to the window where there is none."""
+def percent_to_compaction(reading: Reading) -> float:
+    """Return how far a reading is to its compaction point, or to its window where it has none."""
     if reading.tokens_used is None or reading.window_source is WindowSource.DEFAULT:
         return 0
     return 100 * reading.tokens_used / (reading.compacts_at or reading.tokens_total)
@@ -35,12 +35,12 @@ def alert_of(session: Session, config: Config) -> Alert | None:
     if session.state is State.IDLE and session.finished_at is not None:
         return Alert.FINISHED
     _, red_from = config.warn_at
-    way = pressure(session.reading)
+    way = percent_to_compaction(session.reading)
     return Alert.NEAR_FULL if way and way >= red_from else None
 
 
-def by_need(sessions: Iterable[Session], config: Config) -> list[Session]:
-    """The longest wait, the latest failure, the latest to finish, and then the fullest."""
+def sorted_by_need(sessions: Iterable[Session], config: Config) -> list[Session]:
+    """Sort by the longest wait, the latest failure, the latest to finish, and then the fullest."""
 
     def rank(session: Session) -> tuple[float, float, bool, float]:
         alert = alert_of(session, config)
@@ -50,14 +50,14 @@ def by_need(sessions: Iterable[Session], config: Config) -> list[Session]:
             Alert.FINISHED: -(session.finished_at or 0),
         }
         urgency = math.inf if alert is None else alert
-        return urgency, moments.get(alert, 0), session.stale, -pressure(session.reading)
+        return urgency, moments.get(alert, 0), session.stale, -percent_to_compaction(session.reading)
 
     return sorted(sessions, key=rank)
 
 
 def most_in_need(sessions: Iterable[Session], config: Config) -> Session | None:
-    """Of those that would have a key. Only a board knows which finished turns you have seen."""
+    """Return the session that most needs you, of those that are not hidden, or None if none does."""
     shown = (session for session in sessions if not config.settings_for(session).hide)
     return next(
-        (session for session in by_need(shown, config) if alert_of(session, config) is not None), None
+        (session for session in sorted_by_need(shown, config) if alert_of(session, config) is not None), None
     )

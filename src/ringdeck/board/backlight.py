@@ -1,4 +1,4 @@
-"""A surface's brightness: the config's, the dial's, and dimmed when nothing happens."""
+"""The backlight starts at the config's brightness, follows a dial, and dims when nothing happens."""
 
 import math
 
@@ -16,7 +16,7 @@ class Backlight:
         self._active_at = now
 
     def configure(self, config: Config, now: float) -> None:
-        """What the dial has set stays, unless the config's own brightness changes."""
+        """Apply a new config. What the dial has set stays, unless the config's brightness changes."""
         if config.brightness != self._config.brightness:
             self._level = config.brightness
         self._config = config
@@ -29,16 +29,17 @@ class Backlight:
     def is_dimmed(self, now: float) -> bool:
         return now >= self.dims_at
 
-    def level(self, now: float, for_reading: bool) -> int:
+    def brightness(self, now: float, for_reading: bool) -> int:
         if for_reading:
             return max(_READABLE, self._level)
         return min(DIMMED, self._level // 2) if self.is_dimmed(now) else self._level
 
     def wake(self, now: float) -> None:
+        """Undo any dimming, and start the wait for it afresh."""
         self._active_at = now
 
     def keep_awake(self, now: float) -> None:
-        """A change puts off the dimming, but is not worth lighting a dark room for."""
+        """Put off the dimming, but do not light a deck that is already dim."""
         if not self.is_dimmed(now):
             self.wake(now)
 

@@ -1,4 +1,4 @@
-"""The behaviour of all of a process's slots. `now` is monotonic seconds, and `wall` is Unix seconds."""
+"""The board joins the parts of this package. `now` is monotonic seconds, and `wall` is Unix seconds."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -22,9 +22,9 @@ from ringdeck.board.devices import (
 )
 from ringdeck.board.faces import Blank, Pager, Picture, TextMetricsFor
 from ringdeck.board.lineup import Lineup, needs_attention, successions
-from ringdeck.board.placement import OfButton, OfSession, OfUsage, Placement
-from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, Gestures, HeldKey, Overlays
-from ringdeck.board.request_keys import lay_out
+from ringdeck.board.placement import ButtonContent, Placement, SessionContent, UsageContent
+from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, HeldKey, HeldKeys, Overlays
+from ringdeck.board.request_keys import lay_out_request
 from ringdeck.board.scene import Scene
 from ringdeck.config.values import Config
 from ringdeck.model.problems import Problem
@@ -36,7 +36,7 @@ ALARM_COVERS_FOR = 10.0
 
 
 class Inputs(Struct, frozen=True, kw_only=True):
-    """The newest value of every source, and the surface's devices."""
+    """The board's inputs are the newest value of every source, and the surface's devices."""
 
     config: Config
     metrics_for: TextMetricsFor
@@ -47,7 +47,10 @@ class Inputs(Struct, frozen=True, kw_only=True):
 
 
 class Board:
-    """At each turn of the loop: `update`, then `handle` each control, then `pictures`."""
+    """The board decides what every slot shows, and what each control means.
+
+    At each turn, the loop calls `update`, then `handle` for each control, then `pictures`.
+    """
 
     def __init__(self, inputs: Inputs, now: float, wall: float) -> None:
         self.redraw_at = now
@@ -57,11 +60,11 @@ class Board:
         self._configured_at = now
         self._lineup = Lineup(wall)
         self._placement = Placement()
-        self._gestures = Gestures()
+        self._held_keys = HeldKeys()
         self._overlays = Overlays()
         self._answering = Answering()
         self._backlight = Backlight(inputs.config, now)
-        self._arrange()
+        self._arrange_sessions()
 
     @property
     def problems(self) -> tuple[Problem, ...]:
@@ -83,16 +86,16 @@ class Board:
             self._backlight.configure(inputs.config, now)
         if inputs.metrics_for != before.metrics_for:
             self._lineup.names.forget_cuts()
-        self._arrange()
+        self._arrange_sessions()
 
-    def _arrange(self) -> None:
+    def _arrange_sessions(self) -> None:
         inputs = self._inputs
-        before = self._lineup.occupants
+        before = self._lineup.shown
         self._lineup.update(inputs.report.sessions, inputs.config, self._wall)
-        after = self._lineup.occupants
+        after = self._lineup.shown
         self._placement.seats.hand_over(successions(before, after).items())
         self._placement.arrange(inputs.devices, self._lineup, inputs.config)
-        self._answering.follow(inputs.devices, after, inputs.requests, self._now)
+        self._answering.close_if_outdated(inputs.devices, after, inputs.requests, self._now)
         if needs_attention(before, after):
             self._backlight.wake(self._now)
         elif before != after:
@@ -103,130 +106,130 @@ class Board:
         self._advance_to(control.at)
         self.redraw_at = self._now
         if isinstance(control, ViewSent):
-            self._answering.confirm(control)
+            self._answering.note_sent(control)
             return None
-        action = self._act_on(control)
+        action = self._apply_control(control)
         self._backlight.wake(self._now)
-        self._placement.paging.touch(self._now)
+        self._placement.paging.postpone_return(self._now)
         return action
 
-    def failed(self, failure: ActionFailed) -> None:
+    def show_failure(self, failure: ActionFailed) -> None:
         self._overlays.show_failure(failure, self._now)
         self.redraw_at = self._now
 
-    def _act_on(self, control: Control) -> Action | None:
+    def _apply_control(self, control: Control) -> Action | None:
         match control:
-            case Pressed() if self._answering.takes(control.slot, control.at):
+            case Pressed() if self._answering.takes_press(control.slot, control.at):
                 return self._answering.press(control, self._now)
             case Pressed():
-                return self._press(control.slot, control.at)
+                return self._handle_press(control.slot, control.at)
             case Released():
-                return self._release(control.slot, control.at)
+                return self._handle_release(control.slot, control.at)
             case Tapped():
-                action = self._press(control.slot, control.at - (HOLD if control.held else 0))
+                action = self._handle_press(control.slot, control.at - (HOLD if control.held else 0))
                 self._advance_to(control.at)
-                return self._release(control.slot, control.at) or action
+                return self._handle_release(control.slot, control.at) or action
             case PageTurned():
                 self._placement.paging.turn(control.step)
             case BrightnessTurned():
                 self._backlight.turn(control.ticks)
         return None
 
-    def _press(self, slot: SlotId, at: float) -> Run | None:
-        subject = self._placement.subjects(self._inputs.devices, self._lineup).get(slot, Blank())
-        if overlay := self._overlays.on(slot, subject):
-            subject = overlay.subject
-        match subject:
-            case OfSession() | OfUsage():
+    def _handle_press(self, slot: SlotId, at: float) -> Run | None:
+        content = self._placement.contents(self._inputs.devices, self._lineup).get(slot, Blank())
+        if overlay := self._overlays.covering(slot, content):
+            content = overlay.content
+        match content:
+            case SessionContent() | UsageContent():
                 # These act on release, since only then is it known to be no hold.
-                self._gestures.press(HeldKey(slot, subject, at))
+                self._held_keys.press(HeldKey(slot, content, at))
             case Pager():
-                self._placement.paging.follow_pager()
-            case OfButton(action=Run() as action):
-                self._overlays.note_press(action, slot, subject)
+                self._placement.paging.press_pager()
+            case ButtonContent(action=Run() as action):
+                self._overlays.note_press(action, slot, content)
                 return action
         return None
 
-    def _release(self, slot: SlotId, at: float) -> Focus | Run | None:
-        if (held := self._gestures.release(slot)) is None:
+    def _handle_release(self, slot: SlotId, at: float) -> Focus | Run | None:
+        if (held := self._held_keys.release(slot)) is None:
             return None
-        if held.is_hold or isinstance(held.subject, OfUsage):
-            self._overlays.show_details(slot, held.subject, at + DETAIL_FOR)
-        if isinstance(held.subject, OfUsage) or held.subject.key not in self._lineup.occupants:
+        if held.is_hold or isinstance(held.content, UsageContent):
+            self._overlays.show_details(slot, held.content, at + DETAIL_FOR)
+        if isinstance(held.content, UsageContent) or held.content.key not in self._lineup.shown:
             return None
-        occupant = self._lineup.occupants[held.subject.key]
-        self._lineup.turns.acknowledge(held.subject.key)
-        self._arrange()
+        entry = self._lineup.shown[held.content.key]
+        self._lineup.turns.acknowledge(held.content.key)
+        self._arrange_sessions()
         if held.is_hold:
             return None
-        command = occupant.settings.press
-        action = Run(command, occupant.session) if command else Focus(occupant.session)
-        self._overlays.note_press(action, slot, held.subject)
+        command = entry.settings.press
+        action = Run(command, entry.session) if command else Focus(entry.session)
+        self._overlays.note_press(action, slot, held.content)
         return action
 
     def _advance_to(self, moment: float) -> None:
-        """Whatever time alone brings about."""
-        self._answering.expire(moment)
-        while held := self._gestures.next_hold(moment):
-            if not self._open_view(held):
-                self._overlays.show_details(held.slot, held.subject, held.since + LONGEST_HOLD)
-        self._overlays.expire(moment, self._lineup.occupants)
+        """Apply all that time alone brings about by this moment: holds and timeouts."""
+        self._answering.close_if_timed_out(moment)
+        while held := self._held_keys.next_hold(moment):
+            if not self._open_answer_view(held):
+                self._overlays.show_details(held.slot, held.content, held.since + LONGEST_HOLD)
+        self._overlays.expire(moment, self._lineup.shown)
         self._placement.paging.expire(moment)
 
-    def _open_view(self, held: HeldKey) -> bool:
-        """For the oldest request of the held session, if it has one and the device can show it."""
+    def _open_answer_view(self, held: HeldKey) -> bool:
+        """Open the held session's oldest request, and tell whether there was one that can be shown."""
         device = next((device for device in self._inputs.devices if device.id == held.slot.device), None)
-        occupant = (
-            self._lineup.occupants.get(held.subject.key) if isinstance(held.subject, OfSession) else None
-        )
-        if not (device and can_answer(device) and occupant and occupant.session.host is None):
+        entry = self._lineup.shown.get(held.content.key) if isinstance(held.content, SessionContent) else None
+        if not (device and can_answer(device) and entry and entry.session.host is None):
             return False
         if self._answering.is_open_on(device.id):
             return False  # one view must not turn into another under a finger that rests on the strip
-        session = occupant.session
+        session = entry.session
         request = next((request for request in self._inputs.requests if request.pid == session.pid), None)
         if request is None:
             return False
         keys = keys_of(device)
         metrics = self._inputs.metrics_for(keys[0])
         name = self._lineup.names.of(session.key, metrics)
-        laid_out = lay_out(request, session, name, len(keys), metrics)
+        laid_out = lay_out_request(request, session, name, len(keys), metrics)
         self._answering.open(device, session.key, request, laid_out, self._now)
-        self._gestures.forget([slot.id for slot in device.slots])
+        self._held_keys.forget([slot.id for slot in device.slots])
         return True
 
     def pictures(self) -> Mapping[str, Picture]:
-        """By device. They hold until `redraw_at`, which any news brings forward."""
+        """Return each device's picture. They hold until `redraw_at`, which any change brings forward."""
         self._advance_to(self._now)
         inputs = self._inputs
         spans = SpanFormatter(self._wall)
         scene = Scene(inputs.config, inputs.metrics_for, inputs.report, self._lineup, spans)
         slots = [slot for device in inputs.devices for slot in device.slots]
-        subjects = self._placement.subjects(inputs.devices, self._lineup)
+        contents = self._placement.contents(inputs.devices, self._lineup)
         faces = {
-            slot.id: scene.face(slot, subjects[slot.id], self._overlays.on(slot.id, subjects[slot.id]))
+            slot.id: scene.face(slot, contents[slot.id], self._overlays.covering(slot.id, contents[slot.id]))
             for slot in slots
         }
         may_cover = self._now < self._configured_at + ALARM_COVERS_FOR
-        faces |= scene.notices(slots, faces, inputs.config_error is not None, may_cover)
+        faces |= scene.place_notices(slots, faces, inputs.config_error is not None, may_cover)
         if view := self._answering.view:
             faces |= {slot: key.face for slot, key in view.keys.items()}
-        timers = (moment for moment in (*self._timers(), self._now + spans.changes_in) if moment > self._now)
+        timers = (
+            moment for moment in (*self._deadlines(), self._now + spans.changes_in) if moment > self._now
+        )
         self.redraw_at = min(timers, default=math.inf)
         return {
             device.id: Picture(
                 {slot.id: faces[slot.id] for slot in device.slots},
-                self._backlight.level(self._now, for_reading=self._answering.is_open_on(device.id)),
+                self._backlight.brightness(self._now, for_reading=self._answering.is_open_on(device.id)),
                 self._placement.has_pages,
                 view.id if view and self._answering.is_open_on(device.id) else None,
             )
             for device in inputs.devices
         }
 
-    def _timers(self) -> Iterator[float]:
+    def _deadlines(self) -> Iterator[float]:
         yield self._backlight.dims_at
         yield self._placement.paging.goes_back_at
         yield self._configured_at + ALARM_COVERS_FOR
-        yield from self._gestures.timers()
-        yield from self._overlays.timers()
-        yield from self._answering.timers()
+        yield from self._held_keys.deadlines()
+        yield from self._overlays.deadlines()
+        yield from self._answering.deadlines()

@@ -2,8 +2,8 @@
 
 import math
 
-from ringdeck.board.attention import Alert, alert_of, pressure
-from ringdeck.board.faces import Bar, Detail, DisplayState, Notice, Ring, SessionFace, Tone, UsageFace
+from ringdeck.board.attention import Alert, alert_of, percent_to_compaction
+from ringdeck.board.faces import Detail, DisplayState, Notice, Ring, SessionFace, Tone, UsageBar, UsageFace
 from ringdeck.config.values import Config
 from ringdeck.gauge.ids import display_name, is_marked
 from ringdeck.gauge.sizes import short_size, tokens_of_window
@@ -14,6 +14,7 @@ from ringdeck.model.session import ErrorKind, Session, State, WaitingFor
 MINUTE = 60
 _HOUR = 60 * MINUTE
 _DAY = 24 * _HOUR
+_UNIT_SIGNS = {MINUTE: "m", _HOUR: "h", _DAY: "d"}
 
 NO_SESSIONS = Notice("no Claude sessions")
 NO_CLAUDE = Notice("claude not found")
@@ -50,40 +51,41 @@ _USAGE_FRESH_FOR = 15 * MINUTE
 
 
 class SpanFormatter:
-    """Words spans from one moment of the wall clock, and notes when the first of them will read otherwise."""
+    """This words spans of time, such as `4m`, and notes when the first will read otherwise."""
 
     def __init__(self, wall: float) -> None:
         self.wall = wall
         self.changes_in = math.inf
 
     def since(self, moment: float) -> str:
-        """Never below zero, since a remote's clock may be ahead."""
+        """Word the time since a moment. It is never below zero, though a remote's clock may be ahead."""
         seconds = max(0, self.wall - moment)
-        unit, sign = next((pair for pair in ((_DAY, "d"), (_HOUR, "h")) if seconds >= pair[0]), (MINUTE, "m"))
-        self.expires_in(unit - seconds % unit)
-        return f"{min(seconds // unit, 999):.0f}{sign}" if seconds >= MINUTE else "<1m"
+        unit = next((unit for unit in (_DAY, _HOUR) if seconds >= unit), MINUTE)
+        self.note_change_in(unit - seconds % unit)
+        return f"{min(seconds // unit, 999):.0f}{_UNIT_SIGNS[unit]}" if seconds >= MINUTE else "<1m"
 
     def until(self, moment: float) -> str:
+        """Word the time that is left until a moment."""
         seconds = max(0, moment - self.wall)
-        self.expires_in(seconds % MINUTE or MINUTE)
+        self.note_change_in(seconds % MINUTE or MINUTE)
         hours, minutes = divmod(math.ceil(seconds / MINUTE), 60)
         if hours >= 24:
             return f"{min(hours // 24, 999)}d {hours % 24}h"
         return f"{hours}h{minutes:02}" if hours else f"{minutes}m"
 
-    def expires_in(self, seconds: float) -> None:
+    def note_change_in(self, seconds: float) -> None:
         self.changes_in = min(self.changes_in, seconds)
 
 
-def face_of(
+def session_face(
     session: Session, name: tuple[str, ...], config: Config, spans: SpanFormatter, is_next: bool = False
 ) -> SessionFace:
-    state = state_of(session, config)
+    state = display_state_of(session, config)
     caption = caption_of(session, state, spans)
     return SessionFace(name, ring_of(session, config), state, caption, session.host, is_next)
 
 
-def state_of(session: Session, config: Config) -> DisplayState:
+def display_state_of(session: Session, config: Config) -> DisplayState:
     if session.stale:
         return DisplayState.STALE
     calm = DisplayState.WORKING if session.state is State.WORKING else DisplayState.IDLE
@@ -91,7 +93,7 @@ def state_of(session: Session, config: Config) -> DisplayState:
 
 
 def caption_of(session: Session, state: DisplayState, spans: SpanFormatter) -> str:
-    """Why a session needs you, and for how long. An older remote tells neither."""
+    """Say why a session needs you, and for how long. An older remote tells neither."""
     words = {
         DisplayState.WAITING: _WAIT_WORDS.get(session.waiting_for, "waiting"),
         DisplayState.ERROR: _ERROR_WORDS.get(session.error, "error"),
@@ -112,10 +114,15 @@ def ring_of(session: Session, config: Config) -> Ring:
     if reading.window_source is WindowSource.DEFAULT:
         return Ring(short_size(reading.tokens_used), reading.pct_used, Tone.GUESS)
     tick = min(100, 100 * reading.compacts_at / reading.tokens_total) if reading.compacts_at else None
-    return Ring(str(reading.pct_used), reading.pct_used, _tone(pressure(reading), config), tick)
+    return Ring(
+        str(reading.pct_used),
+        reading.pct_used,
+        _tone_for_percent(percent_to_compaction(reading), config),
+        tick,
+    )
 
 
-def _tone(percent: float, config: Config) -> Tone:
+def _tone_for_percent(percent: float, config: Config) -> Tone:
     amber_from, red_from = config.warn_at
     if percent >= red_from:
         return Tone.RED
@@ -123,8 +130,11 @@ def _tone(percent: float, config: Config) -> Tone:
 
 
 def detail_of(session: Session) -> Detail:
+    """Return the details that a hold on a session's key shows."""
     reading = session.reading
-    return Detail(_model_name(reading.model), tokens_of_window(reading), _outlook(reading), session.branch)
+    return Detail(
+        _model_name(reading.model), tokens_of_window(reading), _tokens_left_text(reading), session.branch
+    )
 
 
 def _model_name(model: str | None) -> str:
@@ -133,8 +143,8 @@ def _model_name(model: str | None) -> str:
     return display_name(model) + (" 1M" if is_marked(model) else "")
 
 
-def _outlook(reading: Reading) -> str:
-    """What is left before compaction, or why that is not known."""
+def _tokens_left_text(reading: Reading) -> str:
+    """Say what is left before compaction, or why that is not known."""
     if reading.tokens_used is None or reading.window_source is WindowSource.DEFAULT:
         return reading.note.cause if isinstance(reading.note, Note) else "See status"
     left = (reading.compacts_at or reading.tokens_total) - reading.tokens_used
@@ -143,47 +153,49 @@ def _outlook(reading: Reading) -> str:
     return "compacts next" if reading.compacts_at else "full"
 
 
-def windows_of(usage: Usage | None, spans: SpanFormatter) -> dict[str, Allowance | None]:
-    """By label. One whose reset has passed has no value."""
-    windows = {"5 h": usage.five_hour if usage else None, "7 d": usage.seven_day if usage else None}
+def periods_of(usage: Usage | None, spans: SpanFormatter) -> dict[str, Allowance | None]:
+    """Return the use of each of the plan's periods, by label. One whose reset has passed has None."""
+    periods = {"5 h": usage.five_hour if usage else None, "7 d": usage.seven_day if usage else None}
     return {
-        label: window if window and window.resets_at > spans.wall else None
-        for label, window in windows.items()
+        label: period if period and period.resets_at > spans.wall else None
+        for label, period in periods.items()
     }
 
 
 def usage_face(usage: Usage | None, config: Config, spans: SpanFormatter) -> UsageFace:
-    windows = windows_of(usage, spans)
+    periods = periods_of(usage, spans)
     five_hour, seven_day = (
-        Bar(label, window.pct_used, _tone(window.pct_used, config)) if window else Bar(label)
-        for label, window in windows.items()
+        UsageBar(label, period.pct_used, _tone_for_percent(period.pct_used, config))
+        if period
+        else UsageBar(label)
+        for label, period in periods.items()
     )
-    known = [window for window in windows.values() if window]
+    known = [period for period in periods.values() if period]
     if usage is None or not known:
         return UsageFace((five_hour, seven_day), ("no usage",))
     # With both used up, only the later reset lets work go on.
-    nearer = max(known, key=lambda window: (window.pct_used, window.resets_at))
+    nearer = max(known, key=lambda period: (period.pct_used, period.resets_at))
     footer = filter(None, [f"resets {spans.until(nearer.resets_at)}", age_of(usage, spans)])
     return UsageFace((five_hour, seven_day), tuple(footer))
 
 
 def age_of(usage: Usage, spans: SpanFormatter) -> str | None:
-    """None while it is fresh."""
+    """Say how old the plan's usage is, or return None while it is fresh."""
     fresh_for = usage.seen_at + _USAGE_FRESH_FOR - spans.wall
     if fresh_for > 0:
-        spans.expires_in(fresh_for)
+        spans.note_change_in(fresh_for)
         return None
     return f"seen {spans.since(usage.seen_at)} ago"
 
 
 def usage_detail(usage: Usage | None, spans: SpanFormatter) -> Detail | Notice:
-    """For a hold: both resets, or why there is nothing to show."""
+    """Return what a hold on the usage key shows: both resets, or why there are none."""
     if usage is None:
         return USAGE_NEVER_SEEN
-    windows = windows_of(usage, spans)
-    if not any(windows.values()):
+    periods = periods_of(usage, spans)
+    if not any(periods.values()):
         return USAGE_WAS_RESET
     five_hour, seven_day = (
-        f"{label}: {spans.until(window.resets_at) if window else '–'}" for label, window in windows.items()
+        f"{label}: {spans.until(period.resets_at) if period else '–'}" for label, period in periods.items()
     )
     return Detail("resets in", five_hour, seven_day, f"seen {spans.since(usage.seen_at)} ago")

@@ -11,11 +11,15 @@ from ringdeck.model.decks import DeckModel
 
 
 class Shape(Enum):
+    """A slot is either a key or a panel."""
+
     KEY = auto()
     PANEL = auto()  # a dial's part of a strip, or a Neo's bar
 
 
 class Role(Enum):
+    """A slot's role says what kind of thing it shows."""
+
     SEAT = auto()  # for a session, the pager, or what a rule puts there
     NEXT = auto()
     USAGE = auto()
@@ -23,7 +27,7 @@ class Role(Enum):
 
 
 class SlotId(Struct, frozen=True):
-    """A physical place, which stays the same whatever comes and goes around it."""
+    """This names a key or panel by its place, which stays the same whatever comes and goes around it."""
 
     device: str
     shape: Shape
@@ -32,6 +36,8 @@ class SlotId(Struct, frozen=True):
 
 
 class Slot(Struct, frozen=True):
+    """A slot is one key or panel that can show a picture."""
+
     id: SlotId
     size: tuple[int, int]  # in pixels
     role: Role
@@ -40,6 +46,8 @@ class Slot(Struct, frozen=True):
 
 
 class Device(Struct, frozen=True):
+    """A device is one deck, or a PNG of one, as the board sees it."""
+
     id: str
     slots: tuple[Slot, ...]  # keys in reading order, then panels
     # Whether a press here proves a finger, and what is drawn here reaches no disk.
@@ -49,7 +57,7 @@ class Device(Struct, frozen=True):
 
 
 def slots_of(model: DeckModel, device: str, first_position: int = 1) -> tuple[Slot, ...]:
-    """Those of a whole deck."""
+    """Return all the slots of a whole deck."""
     keys = (
         Slot(SlotId(device, Shape.KEY, *divmod(key, model.columns)), model.key_size, Role.SEAT, position)
         for key, position in enumerate(range(first_position, first_position + model.key_count))
@@ -69,12 +77,14 @@ class Pressed(Struct, frozen=True):
 
 
 class Released(Struct, frozen=True):
+    """A key or a dial comes up."""
+
     slot: SlotId
     at: float
 
 
 class Tapped(Struct, frozen=True):
-    """A touch on a panel, which the device reports only when it is over."""
+    """A panel was touched, which the device reports only when it is over."""
 
     slot: SlotId
     at: float
@@ -82,6 +92,8 @@ class Tapped(Struct, frozen=True):
 
 
 class PageTurned(Struct, frozen=True):
+    """The user asks for the next or the previous page of sessions."""
+
     device: str
     step: int  # 1 or -1
     at: float

@@ -10,6 +10,8 @@ from ringdeck.board.devices import Slot, SlotId
 
 
 class Tone(Enum):
+    """A tone is the colour of a ring or a bar."""
+
     CALM = auto()
     AMBER = auto()
     RED = auto()
@@ -26,16 +28,16 @@ class DisplayState(Enum):
 
 
 class Ring(Struct, frozen=True):
-    """`fill` and `tick` are percentages of the way round. With no reading there is no tone."""
+    """A ring shows how full a context window is. With no reading it has no tone."""
 
     text: str
-    fill: int = 0
+    fill: int = 0  # in percent of the way round, as is the tick
     tone: Tone | None = None
     tick: float | None = None
 
     @property
     def is_measured(self) -> bool:
-        """Whether `text` is a percentage."""
+        """Tell whether `text` is a percentage, and no guess."""
         return self.tone not in (None, Tone.GUESS)
 
 
@@ -49,6 +51,8 @@ class SessionFace(Struct, frozen=True):
 
 
 class Detail(Struct, frozen=True):
+    """These four lines of details cover a key after a hold."""
+
     model: str
     tokens: str
     outlook: str
@@ -56,14 +60,14 @@ class Detail(Struct, frozen=True):
 
 
 class SessionPanel(Struct, frozen=True):
-    """A panel is wide enough for the details too."""
+    """This face shows a session on a panel, which is wide enough for the details too."""
 
     face: SessionFace
     detail: Detail
 
 
-class Bar(Struct, frozen=True):
-    """One of the plan's windows. With no value there is no tone."""
+class UsageBar(Struct, frozen=True):
+    """This shows the use of one of the plan's periods. With no value it has no tone."""
 
     label: str
     fill: int = 0
@@ -71,35 +75,41 @@ class Bar(Struct, frozen=True):
 
 
 class UsageFace(Struct, frozen=True):
-    bars: tuple[Bar, Bar]
+    bars: tuple[UsageBar, UsageBar]
     footer: tuple[str, ...]
 
 
 class Vacant(Struct, frozen=True):
-    """A pinned key with no session."""
+    """This face marks a pinned key that has no session."""
 
     label: str
 
 
 class Button(Struct, frozen=True):
+    """This face is the label of a key that the config defines."""
+
     label: str
 
 
 class Pager(Struct, frozen=True):
+    """This face counts the sessions on other pages, on the key that turns the page."""
+
     out_of_sight: int
     alert: str | None = None
 
 
 class Notice(Struct, frozen=True):
+    """This face is a short message."""
+
     text: str
     alarm: bool = False
 
 
 class Blank(Struct, frozen=True):
-    pass
+    """This face is an empty, black slot."""
 
 
-class Mark(Enum):
+class GlyphKind(Enum):
     LETTER = auto()
     FOREIGN = auto()  # a letter beyond ASCII, which could pass for one in it
     ESCAPE = auto()  # spells out what cannot be shown as it is
@@ -108,37 +118,41 @@ class Mark(Enum):
 
 
 class Glyph(Struct, frozen=True):
-    mark: Mark
+    """A glyph is one letter or sign of a request, as it is drawn."""
+
+    kind: GlyphKind
     text: str = ""
 
 
-class Part(Enum):
+class LineKind(Enum):
     HEADING = auto()
     FIELD = auto()
     VALUE = auto()
     PROSE = auto()  # of a question, which runs nothing
 
 
-class Line(Struct, frozen=True):
-    part: Part
+class RequestLine(Struct, frozen=True):
+    kind: LineKind
     glyphs: tuple[Glyph, ...]
 
 
 class RequestPage(Struct, frozen=True):
-    """One key's share of a request. The first has the session's `name`."""
+    """This face is one key's share of a request. The first has the session's `name`."""
 
-    lines: tuple[Line, ...]
+    lines: tuple[RequestLine, ...]
     name: tuple[str, ...] = ()
     number: str = ""
 
 
 class Option(Struct, frozen=True):
-    """One answer to a question."""
+    """This face offers one answer to a question."""
 
-    lines: tuple[Line, ...]
+    lines: tuple[RequestLine, ...]
 
 
 class Choice(Enum):
+    """These faces are the controls of the answer view."""
+
     BACK = "Back"
     DENY = "Deny"
     ALLOW = "Allow"
@@ -154,7 +168,7 @@ Face = (
 
 
 class Picture(Struct, frozen=True):
-    """All that one device shows."""
+    """A picture is all that one device shows."""
 
     faces: Mapping[SlotId, Face]
     brightness: int = 100
@@ -163,23 +177,23 @@ class Picture(Struct, frozen=True):
 
 
 class TextMetrics(Protocol):
-    """Of one shape and size of slot. Equal ones measure alike."""
+    """This measures text for one shape and size of slot. Equal ones measure alike."""
 
     @property
     def name_lines(self) -> int:
-        """How many lines a name may take."""
+        """Return how many lines a name may take."""
 
     def spell(self, text: str) -> str:
-        """The text in glyphs that the font has."""
+        """Return the text in letters that the font has."""
 
     def fits(self, line: str, of_lines: int = 1) -> bool:
-        """Whether a spelled line fits, in a name of that many lines."""
+        """Tell whether a spelled line fits, in a name of that many lines."""
 
     def can_show(self, letter: str) -> bool:
-        """Whether a request can have this letter as it is."""
+        """Tell whether a request can have this letter as it is."""
 
     def share_of_line(self, glyph: Glyph) -> float:
-        """How much of a request's line it takes, from 0 to 1."""
+        """Return how much of a request's line a glyph takes, from 0 to 1."""
 
 
 TextMetricsFor = Callable[[Slot], TextMetrics]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.board.attention import Alert, alert_of, by_need
+from ringdeck.board.attention import Alert, alert_of, sorted_by_need
 from ringdeck.board.faces import TextMetrics
 from ringdeck.board.fitting import Lines, fit_names
 from ringdeck.board.names import Name, Namer
@@ -16,18 +16,22 @@ from ringdeck.model.session import Kind, Session, SessionKey, State
 _JUST_NOW = 15.0
 
 
-class Occupant(Struct, frozen=True):
+class ShownSession(Struct, frozen=True):
+    """This is a session that wants a slot, with its settings and its alert."""
+
     session: Session  # with a `finished_at` only until you have seen it
     settings: KeySettings
     alert: Alert | None
 
 
 class Lineup:
+    """The lineup holds the sessions that are not hidden, with their names and their order of need."""
+
     def __init__(self, wall: float) -> None:
-        self.occupants: dict[SessionKey, Occupant] = {}  # oldest first
+        self.shown: dict[SessionKey, ShownSession] = {}  # oldest first
         self.by_need: list[SessionKey] = []
-        self.turns = Turns(wall)
-        self.names = Names()
+        self.turns = FinishedTurns(wall)
+        self.names = FittedNames()
         self._models: dict[SessionKey, str | None] = {}
 
     def update(self, sessions: Iterable[Session], config: Config, wall: float) -> None:
@@ -36,26 +40,26 @@ class Lineup:
         self._models = {
             session.key: session.reading.model or self._models.get(session.key) for session in followed
         }
-        self.occupants = {}
+        self.shown = {}
         for session in followed:
             settings = config.settings_for(session, self._models[session.key])
             if not settings.hide:
-                self.occupants[session.key] = Occupant(session, settings, alert_of(session, config))
-        shown = self.occupants.values()
-        self.by_need = [session.key for session in by_need((each.session for each in shown), config)]
+                self.shown[session.key] = ShownSession(session, settings, alert_of(session, config))
+        shown = self.shown.values()
+        self.by_need = [session.key for session in sorted_by_need((each.session for each in shown), config)]
         self.names.update(shown)
 
 
-class Names:
-    """Cut for each size of slot when it first asks, and again only when a name changes."""
+class FittedNames:
+    """This keeps the sessions' names, cut for each size of slot when it first asks."""
 
     def __init__(self) -> None:
         self._namer = Namer()
         self._names: dict[SessionKey, Name] = {}
         self._fitted: dict[TextMetrics, dict[SessionKey, Lines]] = {}
 
-    def update(self, occupants: Iterable[Occupant]) -> None:
-        names = self._namer.name((occupant.session, occupant.settings.label) for occupant in occupants)
+    def update(self, shown: Iterable[ShownSession]) -> None:
+        names = self._namer.name((entry.session, entry.settings.label) for entry in shown)
         if names != self._names:
             self._names = names
             self.forget_cuts()
@@ -69,20 +73,20 @@ class Names:
         return self._fitted[metrics][key]
 
 
-Occupants = Mapping[SessionKey, Occupant]
+ShownSessions = Mapping[SessionKey, ShownSession]
 
 
-def needs_attention(before: Occupants, after: Occupants) -> bool:
-    """Whether a session has begun to wait, has failed or has finished."""
+def needs_attention(before: ShownSessions, after: ShownSessions) -> bool:
+    """Tell whether a session has begun to wait, has failed or has finished."""
 
-    def calls(occupants: Occupants) -> set[object]:
-        calling = (item for item in occupants.items() if item[1].alert not in (None, Alert.NEAR_FULL))
-        return {(key, occupant.alert, occupant.session.finished_at) for key, occupant in calling}
+    def calls(shown: ShownSessions) -> set[object]:
+        calling = (item for item in shown.items() if item[1].alert not in (None, Alert.NEAR_FULL))
+        return {(key, entry.alert, entry.session.finished_at) for key, entry in calling}
 
     return bool(calls(after) - calls(before))
 
 
-def successions(before: Occupants, after: Occupants) -> dict[SessionKey, SessionKey]:
+def successions(before: ShownSessions, after: ShownSessions) -> dict[SessionKey, SessionKey]:
     """From each session that has moved to the background to its job, which is another process."""
     ended = {(key.host, gone.session.cwd): key for key, gone in before.items() if key not in after}
     jobs = (new.session for key, new in after.items() if key not in before)
@@ -93,19 +97,19 @@ def successions(before: Occupants, after: Occupants) -> dict[SessionKey, Session
     }
 
 
-class _Memory(Struct, frozen=True):
+class _TurnState(Struct, frozen=True):
     session_id: str
     state: State
     finished_at: float | None
     seen: float | None  # the `finished_at` that is no news
 
 
-class Turns:
-    """Times are the wall clock's, as the sessions' are."""
+class FinishedTurns:
+    """This remembers which finished turns you have seen. Times are Unix seconds."""
 
     def __init__(self, started_at: float) -> None:
         self._started_at = started_at
-        self._memories: dict[SessionKey, _Memory] = {}
+        self._memories: dict[SessionKey, _TurnState] = {}
 
     def follow(self, sessions: Iterable[Session], wall: float) -> list[Session]:
         """The same sessions, with a `finished_at` only where it is news."""
@@ -127,13 +131,13 @@ class Turns:
         if memory := self._memories.get(key):
             self._memories[key] = replace(memory, seen=memory.finished_at or memory.seen)
 
-    def _remember(self, session: Session, before: _Memory | None, wall: float) -> _Memory:
+    def _remember(self, session: Session, before: _TurnState | None, wall: float) -> _TurnState:
         session_id = session.reading.session_id
         finished_at = session.finished_at
         if before is None or before.session_id != session_id:
             is_news = finished_at and finished_at > self._started_at and abs(wall - finished_at) < _JUST_NOW
-            return _Memory(session_id, session.state, finished_at, None if is_news else finished_at)
+            return _TurnState(session_id, session.state, finished_at, None if is_news else finished_at)
         if session.since is None and finished_at is None and session.state is State.IDLE:
             # An older remote tells no times, which leaves only its change of state to go by.
             finished_at = wall if before.state is State.WORKING else before.finished_at
-        return _Memory(session_id, session.state, finished_at, before.seen)
+        return _TurnState(session_id, session.state, finished_at, before.seen)

@@ -1,4 +1,4 @@
-"""What each session is called, so that no two read the same. The keys and the table share these."""
+"""This gives each session a name that no other has. The keys and the table share these names."""
 
 import itertools
 import re
@@ -17,7 +17,7 @@ _PLACEHOLDER = re.compile(r"\{(folder|branch|name|title)\}")
 
 
 class Name(Struct, frozen=True):
-    """Sessions on different hosts may share one, since each shows its host."""
+    """This is what a session is called. Sessions on different hosts may share one."""
 
     base: str
     qualifier: str = ""  # a twin's branch or title
@@ -30,7 +30,7 @@ class Name(Struct, frozen=True):
 
 
 def labelled(session: Session, label: str | None) -> str:
-    """In one pass, so that a branch named `{title}` stays that."""
+    """Return a session's name under a rule's label, with the label's placeholders filled in."""
     if not label:
         return session.name
     folder = re.split(r"[/\\]", (session.cwd or "").rstrip("/\\"))[-1]
@@ -43,28 +43,30 @@ def without_placeholders(label: str | None) -> str:
 
 
 class Namer:
-    """Remembers the twins' numbers, so that none changes when another twin ends."""
+    """This gives sessions distinct names, and keeps each twin's number when another twin ends."""
 
     def __init__(self) -> None:
         self._names: dict[SessionKey, Name] = {}
 
     def name(self, labels: Iterable[tuple[Session, str | None]]) -> dict[SessionKey, Name]:
-        """Each session with its rule's label, oldest first."""
+        """Name the sessions, which come oldest first, each with its rule's label."""
         sessions = {}
         names = {}
         for session, label in labels:
             sessions[session.key] = session
             names[session.key] = Name(labelled(session, label))
         for twins in twins_among(names):
-            names |= _told_apart({key: sessions[key].branch for key in twins}, names)
+            names |= _qualify_twins({key: sessions[key].branch for key in twins}, names)
         for twins in twins_among(names):
-            names |= _told_apart({key: sessions[key].title for key in twins}, names)
+            names |= _qualify_twins({key: sessions[key].title for key in twins}, names)
         for twins in twins_among(names):
-            names |= self._numbered(twins, names)
+            names |= self._number_twins(twins, names)
         self._names = names
         return names
 
-    def _numbered(self, twins: list[SessionKey], names: Mapping[SessionKey, Name]) -> dict[SessionKey, Name]:
+    def _number_twins(
+        self, twins: list[SessionKey], names: Mapping[SessionKey, Name]
+    ) -> dict[SessionKey, Name]:
         base = names[twins[0]].base
         before = {key: self._names[key] for key in twins if key in self._names}
         kept = {key: name for key, name in before.items() if name.base == base and name.number}
@@ -75,14 +77,15 @@ class Namer:
 
 
 def names_in_status(sessions: Iterable[Session], config: Config, namer: Namer) -> dict[SessionKey, str]:
+    """Return each session's name as the table shows it, with its host."""
     names = namer.name((session, config.settings_for(session).label) for session in sessions)
     return {key: f"{name} @{key.host}" if key.host else str(name) for key, name in names.items()}
 
 
-def _told_apart(
+def _qualify_twins(
     qualifiers: Mapping[SessionKey, str | None], names: Mapping[SessionKey, Name]
 ) -> dict[SessionKey, Name]:
-    """Only those that no other twin shares."""
+    """Add its branch or title to the name of each twin that shares it with no other."""
     counts = Counter(qualifiers.values())
     return {
         key: Name(names[key].base, text) for key, text in qualifiers.items() if text and counts[text] == 1
@@ -92,6 +95,7 @@ def _told_apart(
 def twins_among(
     names: Mapping[SessionKey, T], reads_as: Callable[[T], Hashable] = str
 ) -> list[list[SessionKey]]:
+    """Return the groups of sessions on one host whose names would read the same."""
     groups: defaultdict[Hashable, list[SessionKey]] = defaultdict(list)
     for key, name in names.items():
         groups[key.host, reads_as(name)].append(key)

@@ -22,27 +22,35 @@ from ringdeck.model.session import SessionKey
 BACK_TO_FIRST_PAGE = 15.0
 
 
-class OfSession(Struct, frozen=True):
+class SessionContent(Struct, frozen=True):
+    """This says that a slot shows a session."""
+
     key: SessionKey
     is_next: bool = False
     # The slot is not the session's own, but shows whoever is in most need.
-    is_passing: bool = False
+    is_ranked: bool = False
 
 
-class OfUsage(Struct, frozen=True):
+class UsageContent(Struct, frozen=True):
+    """This says that a slot shows the plan's usage."""
+
     claude_dir: Path | None = None
 
 
-class OfButton(Struct, frozen=True):
+class ButtonContent(Struct, frozen=True):
+    """This says that a slot is a button from the config."""
+
     face: Button
     action: Run | None
 
 
 # The last four are their own faces.
-Subject = OfSession | OfUsage | OfButton | Pager | Vacant | Notice | Blank
+SlotContent = SessionContent | UsageContent | ButtonContent | Pager | Vacant | Notice | Blank
 
 
 class Placement:
+    """This decides which session, button or pager is on each slot."""
+
     def __init__(self) -> None:
         self.seats: Seats[SlotId, Owner] = Seats()
         self.paging = Paging()
@@ -60,7 +68,7 @@ class Placement:
         assert len(by_position) == len(seats), "each seat needs a position of its own"
         rules = [rule for rule in config.rules if rule.settings.position and not rule.settings.hide]
         self._vacancies = {
-            by_position[rule.settings.position]: Vacant(_label(rule))
+            by_position[rule.settings.position]: Vacant(_vacant_label(rule))
             for rule in reversed(rules)
             if rule.settings.position in by_position
         }
@@ -68,74 +76,75 @@ class Placement:
         # A button has its own key or none, so it never displaces a session.
         self._buttons = {key: settings for key, settings in buttons.items() if key.position in by_position}
         wanted: dict[Owner, SlotId | None] = {key: by_position[key.position] for key in self._buttons}
-        for key, occupant in lineup.occupants.items():
-            wanted[key] = by_position.get(occupant.settings.position or 0)
+        for key, entry in lineup.shown.items():
+            wanted[key] = by_position.get(entry.settings.position or 0)
         self.seats.assign(wanted, list(by_position.values()), self._vacancies)
 
-        alerts = {key: occupant.alert for key, occupant in lineup.occupants.items()}
+        alerts = {key: entry.alert for key, entry in lineup.shown.items()}
         pages = [page.values() for page in self.seats.pages]
         self.paging.update(pages, {key: alert for key, alert in alerts.items() if alert is not None})
         homeless = [key for key in buttons if by_position and key not in self._buttons]
-        self.problems = tuple(self._problems(homeless, len(by_position)))
+        self.problems = tuple(self._find_problems(homeless, len(by_position)))
 
-    def _problems(self, homeless: list[ButtonKey], seat_count: int) -> Iterator[Problem]:
+    def _find_problems(self, homeless: list[ButtonKey], seat_count: int) -> Iterator[Problem]:
         for button in homeless:
             yield Problem(ProblemKind.BEYOND_THE_KEYS, str(button.position), str(seat_count))
         if self.has_pages and self.seats.pager is None:
             yield Problem(ProblemKind.NO_PAGER)
 
-    def subjects(self, devices: Sequence[Device], lineup: Lineup) -> dict[SlotId, Subject]:
+    def contents(self, devices: Sequence[Device], lineup: Lineup) -> dict[SlotId, SlotContent]:
+        """Return what each slot stands for on the page in sight."""
         has_one_seat = len(_seats_of(devices)) == 1
-        subjects: dict[SlotId, Subject] = {}
+        contents: dict[SlotId, SlotContent] = {}
         for device in devices:
-            ranked = (OfSession(key, is_passing=True) for key in lineup.by_need)
+            ranked = (SessionContent(key, is_ranked=True) for key in lineup.by_need)
             for slot in device.slots:
                 if slot.role is Role.NEXT:
-                    subjects[slot.id] = _next(lineup)
+                    contents[slot.id] = _next_key_content(lineup)
                 elif slot.role is Role.USAGE:
-                    subjects[slot.id] = OfUsage()
+                    contents[slot.id] = UsageContent()
                 elif slot.role is Role.RANKED or (has_one_seat and not self._buttons):
-                    subjects[slot.id] = next(ranked, Blank())
+                    contents[slot.id] = next(ranked, Blank())
                 elif has_one_seat:
-                    subjects[slot.id] = self._button(ButtonKey(slot.position or 0), lineup)
+                    contents[slot.id] = self._button_content(ButtonKey(slot.position or 0), lineup)
                 else:
-                    subjects[slot.id] = self._seated_on(slot.id, lineup)
-        return subjects
+                    contents[slot.id] = self._seat_content(slot.id, lineup)
+        return contents
 
-    def _seated_on(self, slot: SlotId, lineup: Lineup) -> Subject:
+    def _seat_content(self, slot: SlotId, lineup: Lineup) -> SlotContent:
         if slot == self.seats.pager:
             return self.paging.face
         owner = self.seats.pages[self.paging.page].get(slot)
         if isinstance(owner, SessionKey):
-            return OfSession(owner)
+            return SessionContent(owner)
         if isinstance(owner, ButtonKey):
-            return self._button(owner, lineup)
+            return self._button_content(owner, lineup)
         # A later page may have borrowed a pinned key that is not vacant at all.
         return Blank() if slot in self.seats.pages[0] else self._vacancies.get(slot, Blank())
 
-    def _button(self, key: ButtonKey, lineup: Lineup) -> Subject:
+    def _button_content(self, key: ButtonKey, lineup: Lineup) -> SlotContent:
         settings = self._buttons[key]
         if settings.show == "next":
-            return _next(lineup)
+            return _next_key_content(lineup)
         if settings.show == "usage":
-            return OfUsage(settings.claude_dir)
+            return UsageContent(settings.claude_dir)
         command = settings.press
         label = settings.label or (command[0] if command else "")
-        return OfButton(Button(label), Run(command, button=key) if command else None)
+        return ButtonContent(Button(label), Run(command, button=key) if command else None)
 
 
 def _seats_of(devices: Sequence[Device]) -> list[Slot]:
     return [slot for device in devices for slot in device.slots if slot.role is Role.SEAT]
 
 
-def _next(lineup: Lineup) -> Subject:
-    if lineup.by_need and lineup.occupants[lineup.by_need[0]].alert is not None:
-        return OfSession(lineup.by_need[0], is_next=True, is_passing=True)
+def _next_key_content(lineup: Lineup) -> SlotContent:
+    if lineup.by_need and lineup.shown[lineup.by_need[0]].alert is not None:
+        return SessionContent(lineup.by_need[0], is_next=True, is_ranked=True)
     return describe.NOBODY_WAITS
 
 
-def _label(rule: Rule) -> str:
-    """What a pinned key says while it has no session."""
+def _vacant_label(rule: Rule) -> str:
+    """Return what a pinned key says while it has no session."""
     match = rule.match
     folder = match.folders[0].rstrip("/").rpartition("/")[2] if match.folders else None
     names = match.name, folder, match.branch, match.host, match.model, match.entrypoint, match.kind
@@ -143,6 +152,8 @@ def _label(rule: Rule) -> str:
 
 
 class Paging:
+    """This keeps track of which page of sessions is in sight."""
+
     def __init__(self) -> None:
         self.page = 0
         self.goes_back_at = math.inf
@@ -159,12 +170,13 @@ class Paging:
     def turn(self, step: int) -> None:
         self._turn_to(self.page + step)
 
-    def follow_pager(self) -> None:
-        """To the page that calls loudest, else to the next one not seen in this round."""
-        calls = self._calls()
-        self._turn_to(min(calls)[1] if calls else next(iter(self._unseen()), 0))
+    def press_pager(self) -> None:
+        """Turn to the page with the most urgent alert, else to the next one not seen in this round."""
+        calls = self._alerts_out_of_sight()
+        self._turn_to(min(calls)[1] if calls else next(iter(self._unseen_pages()), 0))
 
-    def touch(self, now: float) -> None:
+    def postpone_return(self, now: float) -> None:
+        """Restart the wait after which the first page comes back."""
         self.goes_back_at = now + BACK_TO_FIRST_PAGE
 
     def expire(self, now: float) -> None:
@@ -174,18 +186,18 @@ class Paging:
 
     @property
     def face(self) -> Pager:
-        alerts = [alert for alert, _ in self._calls()]
+        alerts = [alert for alert, _ in self._alerts_out_of_sight()]
         calling = f"{alerts.count(min(alerts))} {ALERT_WORDS[min(alerts)]}" if alerts else None
-        return Pager(len(self._out_of_sight()), calling)
+        return Pager(len(self._pages_of_those_out_of_sight()), calling)
 
     def _turn_to(self, page: int) -> None:
         self.page = page % len(self._pages)
         self._seen = self._seen | {self.page} if self.page else set()
 
-    def _unseen(self) -> list[int]:
+    def _unseen_pages(self) -> list[int]:
         return [page for page in range(1, len(self._pages)) if page not in self._seen]
 
-    def _out_of_sight(self) -> dict[Owner, int]:
+    def _pages_of_those_out_of_sight(self) -> dict[Owner, int]:
         in_sight = set(self._pages[self.page])
         return {
             owner: page
@@ -194,13 +206,16 @@ class Paging:
             if owner not in in_sight
         }
 
-    def _calls(self) -> list[tuple[Alert, int]]:
-        """In one round no page calls twice, so a red one cannot hide the others.
+    def _alerts_out_of_sight(self) -> list[tuple[Alert, int]]:
+        """Return the alerts on other pages, each with its page.
 
-        Only a session that waits on the first page is worth starting the round again.
+        A page counts once in a round, so that a red one cannot hide the others. Only a session that waits
+        on the first page is worth starting the round again.
         """
-        unseen = self._unseen()
-        hidden = ((self._alerts.get(owner), page) for owner, page in self._out_of_sight().items())
+        unseen = self._unseen_pages()
+        hidden = (
+            (self._alerts.get(owner), page) for owner, page in self._pages_of_those_out_of_sight().items()
+        )
         return [
             (alert, page)
             for alert, page in hidden

@@ -9,7 +9,7 @@ from ringdeck.board import describe
 from ringdeck.board.actions import ActionFailed, Focus, Run
 from ringdeck.board.devices import SlotId
 from ringdeck.board.faces import Notice
-from ringdeck.board.placement import OfButton, OfSession, OfUsage, Subject
+from ringdeck.board.placement import ButtonContent, SessionContent, SlotContent, UsageContent
 from ringdeck.model.session import SessionKey
 
 HOLD = 0.5
@@ -20,19 +20,21 @@ FAILURE_FOR = 2.0
 LONGEST_HOLD = 10.0
 _PRESSES_REMEMBERED = 16
 
-Pressable = OfSession | OfUsage | OfButton
+Pressable = SessionContent | UsageContent | ButtonContent
 
 
 class HeldKey(Struct, frozen=True):
-    """A finger on a slot, and what the slot showed when it came down."""
+    """This records a finger on a slot, and what the slot showed when it came down."""
 
     slot: SlotId
-    subject: OfSession | OfUsage
+    content: SessionContent | UsageContent
     since: float
     is_hold: bool = False
 
 
-class Gestures:
+class HeldKeys:
+    """This tracks the keys that are down, to tell a tap from a hold."""
+
     def __init__(self) -> None:
         self._held_keys: dict[SlotId, HeldKey] = {}
 
@@ -46,57 +48,61 @@ class Gestures:
         self._held_keys = {slot: held for slot, held in self._held_keys.items() if slot not in slots}
 
     def next_hold(self, now: float) -> HeldKey | None:
-        """A held that has become a hold by now. Each is given once."""
+        """Return a key that has been down long enough to be a hold. Each is returned once."""
         for slot, held in self._held_keys.items():
             if not held.is_hold and now >= held.since + HOLD:
                 self._held_keys[slot] = replace(held, is_hold=True)
                 return held
         return None
 
-    def timers(self) -> Iterator[float]:
+    def deadlines(self) -> Iterator[float]:
         return (held.since + HOLD for held in self._held_keys.values() if not held.is_hold)
 
 
 class Overlay(Struct, frozen=True):
-    subject: Pressable
+    """An overlay covers a slot for a moment, with details or with a failure."""
+
+    content: Pressable
     until: float
-    notice: Notice | None = None  # None: the subject's details, which stay live
+    notice: Notice | None = None  # None: the content's details, which stay live
 
 
 class Overlays:
+    """This keeps the overlay of each slot until it runs out."""
+
     def __init__(self) -> None:
         self._overlays: dict[SlotId, Overlay] = {}
         self._presses: list[tuple[Focus | Run, SlotId, Pressable]] = []
 
-    def show_details(self, slot: SlotId, subject: Pressable, until: float) -> None:
-        self._overlays[slot] = Overlay(subject, until)
+    def show_details(self, slot: SlotId, content: Pressable, until: float) -> None:
+        self._overlays[slot] = Overlay(content, until)
 
-    def note_press(self, action: Focus | Run, slot: SlotId, subject: Pressable) -> None:
-        """So that its failure, which can take seconds, finds the slot."""
+    def note_press(self, action: Focus | Run, slot: SlotId, content: Pressable) -> None:
+        """Remember where an action was asked for, so that its failure can show there later."""
         self._overlays.pop(slot, None)
-        self._presses = [(action, slot, subject), *self._presses][:_PRESSES_REMEMBERED]
+        self._presses = [(action, slot, content), *self._presses][:_PRESSES_REMEMBERED]
 
     def show_failure(self, failure: ActionFailed, now: float) -> None:
         notice = describe.CANNOT_FOCUS if isinstance(failure.action, Focus) else describe.PRESS_FAILED
-        for action, slot, subject in self._presses:
+        for action, slot, content in self._presses:
             if action is failure.action:
-                self._overlays[slot] = Overlay(subject, now + FAILURE_FOR, notice)
+                self._overlays[slot] = Overlay(content, now + FAILURE_FOR, notice)
 
     def expire(self, now: float, sessions: Collection[SessionKey]) -> None:
         self._overlays = {
             slot: overlay
             for slot, overlay in self._overlays.items()
             if now < overlay.until
-            and (not isinstance(overlay.subject, OfSession) or overlay.subject.key in sessions)
+            and (not isinstance(overlay.content, SessionContent) or overlay.content.key in sessions)
         }
 
-    def on(self, slot: SlotId, beneath: Subject) -> Overlay | None:
-        """None once the slot is another's. One that only points at a session moves on with the press."""
+    def covering(self, slot: SlotId, beneath: SlotContent) -> Overlay | None:
+        """Return a slot's overlay, unless the slot has since gone to someone else."""
         overlay = self._overlays.get(slot)
         if overlay is None:
             return None
-        is_passing = isinstance(overlay.subject, OfSession) and overlay.subject.is_passing
-        return overlay if is_passing or overlay.subject == beneath else None
+        is_ranked = isinstance(overlay.content, SessionContent) and overlay.content.is_ranked
+        return overlay if is_ranked or overlay.content == beneath else None
 
-    def timers(self) -> Iterator[float]:
+    def deadlines(self) -> Iterator[float]:
         return (overlay.until for overlay in self._overlays.values())

@@ -1,4 +1,4 @@
-"""Who has which slot. Nobody moves unless they must, and whoever had to goes back when they can."""
+"""This decides who has which slot. Nobody moves unless they must, and then goes back when they can."""
 
 import itertools
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -9,7 +9,7 @@ Who = TypeVar("Who")
 
 
 class Seats(Generic[Where, Who]):
-    """`pages[0]` is the first page; pinned slots are the same on every page.
+    """This gives everyone a slot on some page. Pinned slots are the same on every page.
 
     Each slot remembers who claimed it, also while it is absent: that is how sessions find their keys again
     when a deck is plugged back in, or the user pages back in Elgato's app.
@@ -31,7 +31,7 @@ class Seats(Generic[Where, Who]):
     def assign(
         self, wanted_slots: Mapping[Who, Where | None], slots: Sequence[Where], pinned: Collection[Where]
     ) -> None:
-        """`wanted_slots` holds everyone, oldest first, with the pinned slot that each asks for."""
+        """Seat everyone in `wanted_slots`, which has them oldest first, with the pin that each asks for."""
         # While slots come and go, every move is only a loan.
         for_good = slots == self._slots
         self._slots = slots
@@ -43,21 +43,21 @@ class Seats(Generic[Where, Who]):
         seated = self._pinned_seats(wanted_slots)
         self._wanted_slots = wanted_slots
         seated |= self._claimed_seats(wanted_slots.keys() - seated.values(), free)
-        unseated = self._in_turn(wanted_slots, seated)
+        unseated = self._unseated_in_order(wanted_slots, seated)
         empty = [slot for slot in free if slot not in seated]
-        self.pager = self._pager_among(free, empty, for_good) if len(unseated) > len(empty) else None
+        self.pager = self._choose_pager_slot(free, empty, for_good) if len(unseated) > len(empty) else None
         if self.pager is not None and self.pager in seated:
             unseated.insert(0, seated.pop(self.pager))
         empty = [slot for slot in empty if slot != self.pager]
         seated.update(zip(empty, unseated, strict=False))
-        self._claim(seated, free, for_good)
-        self._place(unseated[len(empty) :])
+        self._update_claims(seated, free, for_good)
+        self._place_on_later_pages(unseated[len(empty) :])
         # With no free slot but the pager, the later pages have to borrow the pinned ones.
         room = [slot for slot in free if slot != self.pager] or [slot for slot in slots if slot != self.pager]
-        self._paginate(seated, room)
+        self._build_pages(seated, room)
 
     def _pinned_seats(self, wanted_slots: Mapping[Who, Where | None]) -> dict[Where, Who]:
-        """A second match that has made do with a free slot stays there."""
+        """Give each pinned slot to one who asks for it. One who has made do with a free slot stays there."""
         first_page = self.pages[0]
         seated = {slot: who for slot, who in first_page.items() if wanted_slots.get(who) == slot}
         in_sight = set(first_page.values())
@@ -67,27 +67,28 @@ class Seats(Generic[Where, Who]):
         return seated
 
     def _claimed_seats(self, claimants: Collection[Who], free: Collection[Where]) -> dict[Where, Who]:
+        """Give each claimant the free slot that it claimed first."""
         oldest: dict[Who, Where] = {}
         for slot, who in self._claims.items():
             if who in claimants and slot in free:
                 oldest.setdefault(who, slot)
         return {slot: who for who, slot in oldest.items()}
 
-    def _in_turn(self, everyone: Collection[Who], seated: Mapping[Where, Who]) -> list[Who]:
+    def _unseated_in_order(self, everyone: Collection[Who], seated: Mapping[Where, Who]) -> list[Who]:
         has_seat = set(seated.values())
         unseated = (who for who in everyone if who not in has_seat)
         return sorted(unseated, key=lambda who: (who not in self._overflow, self._overflow.get(who, 0)))
 
-    def _pager_among(self, free: list[Where], empty: list[Where], for_good: bool) -> Where | None:
+    def _choose_pager_slot(self, free: list[Where], empty: list[Where], for_good: bool) -> Where | None:
         if for_good and self.pager in free:
             return self.pager
         return next(reversed(empty or free), None)
 
-    def _claim(self, seated: Mapping[Where, Who], free: Collection[Where], for_good: bool) -> None:
+    def _update_claims(self, seated: Mapping[Where, Who], free: Collection[Where], for_good: bool) -> None:
         seats = {who: slot for slot, who in seated.items()}
         moved = {who for slot, who in seated.items() if for_good and self.pages[0].get(slot) != who}
 
-        def holds(slot: Where, who: Who) -> bool:
+        def keeps_claim(slot: Where, who: Who) -> bool:
             if who not in self._wanted_slots:
                 return False
             if who not in seats or seats[who] == slot or slot not in self._slots:
@@ -95,18 +96,18 @@ class Seats(Generic[Where, Who]):
             # It sits elsewhere. Only a slot that a pin or the pager has taken for now stays its own.
             return who not in moved and (slot == self.pager or slot not in free)
 
-        self._claims = {slot: who for slot, who in self._claims.items() if holds(slot, who)}
+        self._claims = {slot: who for slot, who in self._claims.items() if keeps_claim(slot, who)}
         for slot, who in seated.items():
             if who in moved or slot not in self._claims:
                 self._claims[slot] = who
 
-    def _place(self, out_of_sight: list[Who]) -> None:
+    def _place_on_later_pages(self, out_of_sight: list[Who]) -> None:
         self._overflow = {who: self._overflow[who] for who in out_of_sight if who in self._overflow}
         taken = set(self._overflow.values())
         unused = (place for place in itertools.count() if place not in taken)
         self._overflow |= {who: next(unused) for who in out_of_sight if who not in self._overflow}
 
-    def _paginate(self, first: dict[Where, Who], room: list[Where]) -> None:
+    def _build_pages(self, first: dict[Where, Who], room: list[Where]) -> None:
         fixed = {slot: who for slot, who in first.items() if slot not in room}
         later: dict[int, dict[Where, Who]] = {}
         for who, place in self._overflow.items():

@@ -19,14 +19,14 @@ from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.draw.demo_sheet import demo_sheet
 from ringdeck.draw.painter import Painters, RenderCache
-from ringdeck.draw.sheet import sheet
+from ringdeck.draw.sheet import draw_sheet
 from ringdeck.draw.typeface import Typeface, typeface_for
 from ringdeck.loop import Event, Loop
 from ringdeck.model.decks import MODELS, DeckModel
 from ringdeck.model.report import Report
 from ringdeck.sources.config import ConfigSource
 from ringdeck.sources.monitor import Monitor
-from ringdeck.surfaces.png import PngSurface, save
+from ringdeck.surfaces.png import PngSurface, save_png
 
 
 def main(options: Namespace) -> None:
@@ -38,12 +38,12 @@ def main(options: Namespace) -> None:
     model = MODELS[options.model]
     path = Path(options.output).absolute()
     if options.demo:
-        save(demo_sheet(model, typeface), path)
+        save_png(demo_sheet(model, typeface), path)
     else:
         mention_ignored_override()
         with Monitor(config) as monitor:
             report = monitor.settled(remotes=not options.watch)
-        save(_still(report, config, typeface, model), path)
+        save_png(_still(report, config, typeface, model), path)
         if not options.watch:
             ProblemLogger().tell([*report.problems, *report.why_empty])
     print(plain(str(path)), flush=True)
@@ -56,7 +56,7 @@ def _still(report: Report, config: Config, typeface: Typeface, model: DeckModel)
     painters = Painters(typeface)
     inputs = Inputs(config=config, metrics_for=painters, report=report, devices=(device,))
     pictures = Board(inputs, now=0, wall=time.time()).pictures()
-    return sheet(model, RenderCache().paint([device], pictures, painters)[device.id])
+    return draw_sheet(model, RenderCache().paint([device], pictures, painters)[device.id])
 
 
 def _keep_current(file: ConfigFile, path: Path, model: DeckModel) -> None:

@@ -14,7 +14,7 @@ from ringdeck.config.file import ConfigFile
 from ringdeck.draw.typeface import typeface_for
 from ringdeck.loop import Event, Loop
 from ringdeck.sources.config import ConfigSource
-from ringdeck.surfaces.hid.decks import Decks
+from ringdeck.surfaces.hid.decks import UsbSurface
 
 
 def main(options: Namespace) -> None:
@@ -23,7 +23,7 @@ def main(options: Namespace) -> None:
     with long_running(log_path("run")), contextlib.ExitStack() as terminal:
         mention_ignored_override()
         inbox: Inbox[Event] = Inbox()
-        decks = Decks(inbox, options.deck, state_folder() / "preview.png")
+        decks = UsbSurface(inbox, options.deck, state_folder() / "preview.png")
         loop = Loop(ConfigSource(file, inbox.wake), decks, inbox)
         on_stop_request(loop.stop)
         if sys.stdout and sys.stdout.isatty():

@@ -107,7 +107,7 @@ def _cells(session: Session, name: str, config: Config, spans: SpanFormatter) ->
     return {
         "session": Text(plain(name), "bold", overflow="fold"),
         "state": Text("stale" if session.stale else session.state, style),
-        "why": Text(describe.caption_of(session, describe.state_of(session, config), spans), style),
+        "why": Text(describe.caption_of(session, describe.display_state_of(session, config), spans), style),
         "bar": Text(bar, _TONES[ring.tone]),
         "used": Text(f"{ring.text}%" if ring.is_measured else unmeasured, _TONES[ring.tone]),
         "tokens": Text(detail.tokens),
@@ -120,7 +120,7 @@ def _usage_lines(usages: Sequence[Usage], spans: SpanFormatter) -> Iterator[str]
     for usage in usages:
         parts = [
             f"{label} {window.pct_used}%, resets in {spans.until(window.resets_at)}"
-            for label, window in describe.windows_of(usage, spans).items()
+            for label, window in describe.periods_of(usage, spans).items()
             if window
         ]
         if parts:

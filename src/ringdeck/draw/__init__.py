@@ -1,1 +1,1 @@
-"""Faces to pixels."""
+"""This package turns faces into pixels."""

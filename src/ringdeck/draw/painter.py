@@ -16,7 +16,7 @@ from ringdeck.draw.typeface import BOLD, REGULAR, Typeface, bundled
 
 
 class Painter(Struct, frozen=True):
-    """It is also the board's TextMetrics, so what the board has fitted is what gets drawn."""
+    """A painter draws faces for one size of slot, and measures text for the board in the same way."""
 
     shape: Shape
     size: tuple[int, int]
@@ -45,14 +45,17 @@ class Painter(Struct, frozen=True):
 
     def share_of_line(self, glyph: Glyph) -> float:
         unit = self.size[1] / KEY_UNITS
-        return request.width_of(glyph, unit) / (self.size[0] / unit - 2 * MARGIN)
+        return request.glyph_width(glyph, unit) / (self.size[0] / unit - 2 * MARGIN)
 
     def paint(self, face: Face) -> Image.Image:
         units = panel.UNITS if isinstance(face, faces.SessionPanel) else KEY_UNITS
         # A user's font could be anything, and a request must be legible.
         is_of_request = isinstance(face, faces.RequestPage | faces.Option | Choice)
         canvas = Canvas(
-            self.size, self.size[1] / units, bundled() if is_of_request else self.typeface, _ground(face)
+            self.size,
+            self.size[1] / units,
+            bundled() if is_of_request else self.typeface,
+            _background_colour(face),
         )
         match face:
             case faces.SessionFace():
@@ -64,20 +67,22 @@ class Painter(Struct, frozen=True):
             case faces.UsageFace():
                 usage.draw_usage(canvas, face)
             case faces.RequestPage():
-                request.draw_page(canvas, face)
+                request.draw_request_page(canvas, face)
             case faces.Option():
                 request.draw_option(canvas, face)
             case Choice():
-                canvas.paragraph(face.value, (20, 16, 14), WHITE)
+                canvas.write_paragraph(face.value, (20, 16, 14), WHITE)
             case faces.Pager():
-                canvas.line(f"+{face.out_of_sight}", 39, (32, 28), WHITE)
-                canvas.line(face.alert or "more", 59, (14, 12), WHITE if face.alert else SOFT, weight=REGULAR)
+                canvas.write_fitted(f"+{face.out_of_sight}", 39, (32, 28), WHITE)
+                canvas.write_fitted(
+                    face.alert or "more", 59, (14, 12), WHITE if face.alert else SOFT, weight=REGULAR
+                )
             case faces.Vacant():
-                canvas.line(face.label, 13, session.NAME_SIZES[1], DIM)
+                canvas.write_fitted(face.label, 13, session.NAME_SIZES[1], DIM)
             case faces.Button():
-                canvas.paragraph(face.label, (20, 18, 15, 12), WHITE)
+                canvas.write_paragraph(face.label, (20, 18, 15, 12), WHITE)
             case faces.Notice():
-                canvas.paragraph(face.text, (16, 15, 14, 12), WHITE if face.alarm else SOFT)
+                canvas.write_paragraph(face.text, (16, 15, 14, 12), WHITE if face.alarm else SOFT)
             case faces.Blank():
                 pass
             case _:
@@ -86,7 +91,7 @@ class Painter(Struct, frozen=True):
 
 
 class Painters(Struct, frozen=True):
-    """The painter of each slot, in one font."""
+    """Called with a slot, this returns the slot's painter, in one font."""
 
     typeface: Typeface
 
@@ -94,10 +99,10 @@ class Painters(Struct, frozen=True):
         return Painter(slot.id.shape, slot.size, self.typeface)
 
 
-def _ground(face: Face) -> Colour:
+def _background_colour(face: Face) -> Colour:
     match face:
         case faces.SessionPanel():
-            return _ground(face.face)
+            return _background_colour(face.face)
         case faces.SessionFace(state=DisplayState.WAITING) | faces.Pager(alert=str()):
             return CALLING
         case faces.Notice(alarm=True):
@@ -111,20 +116,22 @@ def _ground(face: Face) -> Colour:
     return BLACK
 
 
-class _Painted(Struct, frozen=True):
+class _PaintedFace(Struct, frozen=True):
     painter: Painter
     face: Face
     image: Image.Image
 
 
 class RenderCache:
+    """This keeps each slot's last image, so that only a face that has changed is painted."""
+
     def __init__(self) -> None:
-        self._painted: dict[SlotId, _Painted] = {}
+        self._painted: dict[SlotId, _PaintedFace] = {}
 
     def paint(
         self, devices: Sequence[Device], pictures: Mapping[str, Picture], painters: Painters
     ) -> dict[str, dict[SlotId, Image.Image]]:
-        """By device. The image of a face that has not changed is the same object as last time."""
+        """Return each device's images. That of an unchanged face is the same object as last time."""
         before = self._painted
         self._painted = {}
         for device in devices:
@@ -133,7 +140,7 @@ class RenderCache:
                 face = pictures[device.id].faces[slot.id]
                 painted = before.get(slot.id)
                 if painted is None or (painted.painter, painted.face) != (painter, face):
-                    painted = _Painted(painter, face, painter.paint(face))
+                    painted = _PaintedFace(painter, face, painter.paint(face))
                 self._painted[slot.id] = painted
         return {
             device.id: {slot.id: self._painted[slot.id].image for slot in device.slots} for device in devices

@@ -1,4 +1,4 @@
-"""The colours. Text needs 4.5:1 against its ground, which a test checks on every face."""
+"""These are the colours. Text needs 4.5:1 against its ground, which a test checks on every face."""
 
 from ringdeck.board.faces import Choice, DisplayState, Tone
 

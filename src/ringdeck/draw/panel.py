@@ -1,4 +1,4 @@
-"""A session on a dial's part of a strip, or on the bar of a Neo."""
+"""This draws a session on a dial's part of a strip, or on the bar of a Neo."""
 
 from ringdeck.board.faces import DisplayState, SessionPanel, Tone
 from ringdeck.draw.canvas import Canvas
@@ -21,7 +21,7 @@ def draw_panel(canvas: Canvas, panel: SessionPanel) -> None:
 
     ground, ink = BANNERS[face.state]
     canvas.fill(0, 0, canvas.width, _BANNER_HEIGHT, ground)
-    canvas.line(" ".join(face.name), 12, NAME_SIZES, ink, between=(left, right), align="l")
+    canvas.write_fitted(" ".join(face.name), 12, NAME_SIZES, ink, between=(left, right), align="l")
 
     number = f"{face.ring.text}%" if face.ring.is_measured else face.ring.text
     canvas.write(left, 34, number, 18, WHITE if face.ring.is_measured else soft, "l")
@@ -30,7 +30,7 @@ def draw_panel(canvas: Canvas, panel: SessionPanel) -> None:
     canvas.write(after_number, 34, warning, 13, warning_ink, "l")
     after_warning = after_number + canvas.measure(warning, 13) + 2
     words = face.caption or _CALM_WORDS.get(face.state, "")
-    canvas.line(
+    canvas.write_fitted(
         words, 33, (13, 12, 10), WHITE if face.caption else soft, between=(after_warning, right), align="r"
     )
 
@@ -43,7 +43,7 @@ def draw_panel(canvas: Canvas, panel: SessionPanel) -> None:
     if face.is_next:
         right -= 10
         draw_next_sign(canvas, right + 6, 51, 3.5, WHITE)
-    canvas.line(facts, 54.5, (11, 10, 9), soft, weight=REGULAR, between=(left, right), align="l")
+    canvas.write_fitted(facts, 54.5, (11, 10, 9), soft, weight=REGULAR, between=(left, right), align="l")
     # Neighbours share one strip of glass.
     canvas.fill(0, 0, 1, canvas.height, BLACK)
     canvas.fill(canvas.width - 1, 0, canvas.width, canvas.height, BLACK)

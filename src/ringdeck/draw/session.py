@@ -1,4 +1,4 @@
-"""A session's key: its name on top, its caption and host below, and the ring in what is left."""
+"""A session's key has its name on top, its caption and host below, and the ring in what is left."""
 
 from ringdeck.board.faces import Detail, DisplayState, SessionFace
 from ringdeck.draw.canvas import MARGIN, Canvas
@@ -25,23 +25,23 @@ def draw_session(canvas: Canvas, face: SessionFace) -> None:
     draw_ring(canvas, face.ring, canvas.width / 2, middle, radius)
     _draw_signs(canvas, face, top, bottom)
     _draw_name(canvas, face)
-    canvas.line(face.caption, _LAST_BASELINE - host_height, (12, 11), WHITE)
+    canvas.write_fitted(face.caption, _LAST_BASELINE - host_height, (12, 11), WHITE)
     if face.host:
         ink = WHITE if face.state is DisplayState.WAITING else SOFT
-        canvas.line(f"@{face.host}", _LAST_BASELINE + 0.5, (10,), ink, weight=REGULAR)
+        canvas.write_fitted(f"@{face.host}", _LAST_BASELINE + 0.5, (10,), ink, weight=REGULAR)
 
 
 def _draw_name(canvas: Canvas, face: SessionFace) -> None:
     lines = len(face.name)
     ground, ink = BANNERS[face.state]
     canvas.fill(0, 0, canvas.width, _BANNER_HEIGHTS[lines], ground)
-    size = canvas.size_for(face.name, NAME_SIZES[lines])
+    size = canvas.largest_fitting_size(face.name, NAME_SIZES[lines])
     for line, baseline in zip(face.name, _NAME_BASELINES[lines], strict=True):
-        canvas.line(line, baseline, [size], ink)
+        canvas.write_fitted(line, baseline, [size], ink)
 
 
 def _draw_signs(canvas: Canvas, face: SessionFace, top: float, bottom: float) -> None:
-    """In the corners that the ring leaves."""
+    """Draw the state, warning and Next signs in the corners that the ring leaves."""
     draw_state_sign(canvas, face, canvas.width - 7.5, bottom - 7.5, 3.8)
     warning, ink = warning_of(face)
     canvas.write(MARGIN + 0.5, bottom - 3, warning, 13, ink, "l")
@@ -50,12 +50,12 @@ def _draw_signs(canvas: Canvas, face: SessionFace, top: float, bottom: float) ->
 
 
 def draw_detail(canvas: Canvas, detail: Detail) -> None:
-    canvas.line(detail.model, 15, (14, 12, 10), WHITE)
-    canvas.line(detail.tokens, 32, (14, 13, 12, 10), WHITE)
+    canvas.write_fitted(detail.model, 15, (14, 12, 10), WHITE)
+    canvas.write_fitted(detail.tokens, 32, (14, 13, 12, 10), WHITE)
     outlook = detail.outlook
     last = detail.branch or ""
     # Why a ring is grey matters more than the branch, and may need its line.
     if canvas.measure(outlook, 12, REGULAR) > canvas.width - 2 * MARGIN and " " in outlook:
         outlook, _, last = outlook.rpartition(" ")
-    canvas.line(outlook, 49, (13, 12, 10), SOFT, weight=REGULAR)
-    canvas.line(last, 65, (13, 12, 10), SOFT, weight=REGULAR)
+    canvas.write_fitted(outlook, 49, (13, 12, 10), SOFT, weight=REGULAR)
+    canvas.write_fitted(last, 65, (13, 12, 10), SOFT, weight=REGULAR)

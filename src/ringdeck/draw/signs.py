@@ -1,4 +1,4 @@
-"""A small sign for each state, so that none rests on hue alone."""
+"""Each state has a small sign, so that none rests on hue alone."""
 
 from ringdeck.board.faces import DisplayState, SessionFace, Tone
 from ringdeck.draw.canvas import Canvas
@@ -32,7 +32,7 @@ def draw_state_sign(canvas: Canvas, face: SessionFace, x: float, y: float, half:
 
 
 def draw_next_sign(canvas: Canvas, x: float, y: float, half: float, ink: Colour) -> None:
-    """Two chevrons: this key only points at the session."""
+    """Draw the two chevrons that mark the Next key."""
     with canvas.shapes(x, y, _REACH * half) as (pen, scale, (cx, cy)):
         for tip in (cx, cx + half):
             corners = (tip - 0.8 * half, cy - half), (tip, cy), (tip - 0.8 * half, cy + half)
@@ -42,7 +42,7 @@ def draw_next_sign(canvas: Canvas, x: float, y: float, half: float, ink: Colour)
 
 
 def warning_of(face: SessionFace) -> tuple[str, Colour]:
-    """Amber and red, for eyes that cannot tell them from green."""
+    """Return `!` for amber or `!!` for red, and its colour, for eyes that cannot tell those from green."""
     tone = face.ring.tone
     if tone is None or tone not in WARNINGS:
         return "", WHITE

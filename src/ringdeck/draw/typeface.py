@@ -1,4 +1,4 @@
-"""The font: which letters it has, and how large they come out."""
+"""This loads the font, and tells which letters it has and how large they come out."""
 
 import io
 import unicodedata
@@ -27,35 +27,35 @@ Font = ImageFont.FreeTypeFont
 
 
 class Typeface:
-    """Held in memory: FreeType maps a file, and dies of SIGBUS if that is then overwritten."""
+    """This holds a font in memory, since FreeType dies of SIGBUS if a mapped file is overwritten."""
 
     def __init__(self, content: bytes, *, has_weights: bool = False) -> None:
-        """Raises OSError for anything but a font."""
+        """Load a font from its bytes, and raise OSError if they are anything else."""
         self._content = content
         self._has_weights = has_weights
-        self.font = lru_cache(maxsize=max(3, _ROOM_FOR_SIZES // (len(content) + 1)))(self._font)
-        self.length = lru_cache(maxsize=4096)(self._length)
+        self.font = lru_cache(maxsize=max(3, _ROOM_FOR_SIZES // (len(content) + 1)))(self._load_font)
+        self.length = lru_cache(maxsize=4096)(self._measure_length)
         self.has = lru_cache(maxsize=4096)(self._has_glyph)
-        self._empty_box = self._shape(_NO_SUCH_LETTER)
+        self._empty_box = self._pixels_of_letter(_NO_SUCH_LETTER)
 
-    def _font(self, size: int, weight: int, /) -> Font:
+    def _load_font(self, size: int, weight: int, /) -> Font:
         font = Font(io.BytesIO(self._content), size, layout_engine=ImageFont.Layout.BASIC)
         if self._has_weights:
             font.set_variation_by_axes([weight])
         return font
 
-    def _length(self, text: str, size: int, weight: int, /) -> float:
+    def _measure_length(self, text: str, size: int, weight: int, /) -> float:
         return self.font(size, weight).getlength(text)
 
-    def _shape(self, letter: str) -> bytes:
+    def _pixels_of_letter(self, letter: str) -> bytes:
         return bytes(self.font(15, BOLD).getmask(letter))
 
     def _has_glyph(self, letter: str) -> bool:
-        shape = self._shape(letter)
+        shape = self._pixels_of_letter(letter)
         return letter == " " or (any(shape) and shape != self._empty_box)
 
     def spell(self, text: str) -> str:
-        """One inert line, with the letters that the font lacks transliterated."""
+        """Return the text as one inert line, with the letters that the font lacks transliterated."""
         text = unicodedata.normalize("NFC", plain(text[:_LONGEST_TEXT]))
         # Marks that compose with nothing would pile up beyond the line.
         letters = (letter for letter in text if not unicodedata.category(letter).startswith("M"))
@@ -70,6 +70,7 @@ def _transliterated(letter: str) -> str:
 
 @cache
 def bundled() -> Typeface:
+    """Return the typeface that comes with ringdeck."""
     return Typeface(_BUNDLED.read_bytes(), has_weights=True)
 
 
@@ -79,7 +80,7 @@ def typeface_for(config: Config) -> Typeface:
     try:
         return _users_typeface(read_small(config.font, _LARGEST_FONT))
     except OSError as error:
-        raise ConfigError(config.path, f"font: {config.font} is not a font ({reason(error)})") from None
+        raise ConfigError(config.path, f"font: {config.font} is not a font ({reason(error)})") from error
 
 
 _users_typeface = lru_cache(maxsize=1)(Typeface)

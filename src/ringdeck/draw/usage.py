@@ -1,4 +1,4 @@
-"""The plan's limits: two bars, which cannot be taken for a session's ring."""
+"""The plan's usage is drawn as two bars, which cannot be taken for a session's ring."""
 
 from ringdeck.board.faces import UsageFace
 from ringdeck.draw.canvas import Canvas
@@ -25,4 +25,4 @@ def draw_usage(canvas: Canvas, face: UsageFace) -> None:
             )
         draw_bar(canvas, (left, baseline + 3, right, baseline + 8), bar.fill, bar.tone)
     for line, baseline in zip(face.footer, _FOOTER_BASELINES[len(face.footer)], strict=True):
-        canvas.line(line, baseline, (12, 11, 10), SOFT, weight=REGULAR)
+        canvas.write_fitted(line, baseline, (12, 11, 10), SOFT, weight=REGULAR)

@@ -1,1 +1,1 @@
-"""Where pictures go, and presses come from."""
+"""A surface is where pictures go, and presses come from."""

@@ -1,4 +1,4 @@
-"""A deck's picture in a PNG file."""
+"""This keeps a deck's picture in a PNG file."""
 
 import io
 import itertools
@@ -14,7 +14,7 @@ from ringdeck.base.files import write_atomically
 from ringdeck.base.workers import Wakeup, Worker
 from ringdeck.board.devices import Device, SlotId, slots_of
 from ringdeck.config.values import Config
-from ringdeck.draw.sheet import sheet
+from ringdeck.draw.sheet import draw_sheet
 from ringdeck.model.decks import DeckModel
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.surfaces.surface import Frame
@@ -23,14 +23,17 @@ _DEVICE_ID = "png"
 # Encoding a sheet costs as much as drawing a dozen keys, so busy sessions share a write.
 _WRITE_EVERY = 0.5
 _RETRY_AFTER = 1.0
-_CLOSE_WITHIN = 1.5
+_CLOSE_TIMEOUT = 1.5
 
 Images = Mapping[SlotId, Image.Image]
 _generations = itertools.count()
 
 
 class PngSurface:
-    """A Surface with one device, which looks like `model` and has no controls."""
+    """This surface writes a PNG that looks like `model`, and has no controls.
+
+    The writer's thread owns `_written`, `_write_at` and `problems`. Other threads replace the rest.
+    """
 
     has_ended = False
 
@@ -45,67 +48,67 @@ class PngSurface:
         self._write_at = -math.inf
         self._writer = Worker("PNG", self._write_when_due, last_step=self._write_last)
         self._writer.start()
-        self.offer(model)
+        self.offer_device(model)
 
-    def offer(self, model: DeckModel) -> None:
+    def offer_device(self, model: DeckModel) -> None:
         self._model = model
         self._wanted = {}
         self.devices = (Device(_DEVICE_ID, slots_of(model, _DEVICE_ID), generation=next(_generations)),)
 
-    def blank(self) -> None:
+    def clear(self) -> None:
         self._wanted = {}
         self._writer.wake()
 
-    def withdraw(self) -> None:
-        """Takes the device away, and blanks the file if anything was drawn there."""
+    def withdraw_device(self) -> None:
+        """Take the device away, and blank the file if anything was drawn there."""
         self.devices = ()
         self._writer.wake()
 
     def configure(self, config: Config) -> None:
-        """No setting is about the file."""
+        """Do nothing, since no setting is about the file."""
 
     def show(self, frames: Mapping[str, Frame]) -> None:
         frame = frames.get(_DEVICE_ID)
-        if frame and not _are_same(frame.images, self._wanted):
+        if frame and not _are_same_images(frame.images, self._wanted):
             self._wanted = frame.images
             self._writer.wake()
 
     def close(self) -> None:
-        """The user asked for this file, so its last picture stays."""
+        """Stop writing. The user asked for this file, so its last picture stays."""
         self._writer.stop()
-        self._writer.join(_CLOSE_WITHIN)
+        self._writer.join(_CLOSE_TIMEOUT)
 
     def _write_when_due(self) -> float:
         wait = self._write_at - time.monotonic()
         if wait > 0:
             return wait
-        problems = self._write()
+        problems = self._write_if_changed()
         if problems != self.problems:
             self.problems = problems
             self._inbox.wake()
         return _RETRY_AFTER if problems else math.inf
 
     def _write_last(self) -> None:
-        self._write()
+        self._write_if_changed()
 
-    def _write(self) -> tuple[Problem, ...]:
+    def _write_if_changed(self) -> tuple[Problem, ...]:
         images = self._wanted if self.devices else {}
-        if _are_same(images, self._written):
+        if _are_same_images(images, self._written):
             return ()
         self._write_at = time.monotonic() + _WRITE_EVERY
         try:
-            _write_png(sheet(self._model, images or _blank_images(self._model)), self.path)
+            _write_png(draw_sheet(self._model, images or _blank_images(self._model)), self.path)
         except OSError as error:
             return (Problem(ProblemKind.UNWRITABLE, str(self.path), reason(error)),)
         self._written = images
         return ()
 
 
-def save(image: Image.Image, path: Path) -> None:
+def save_png(image: Image.Image, path: Path) -> None:
     try:
         _write_png(image, path)
     except OSError as error:
-        raise UserError(f"cannot write {path}: {reason(error)}.") from None
+        raise UserError(f"cannot write {path}: {reason(error)}.") from error
 
 
 def _write_png(image: Image.Image, path: Path) -> None:
@@ -121,5 +124,5 @@ def _blank_images(model: DeckModel) -> Images:
     return {slot.id: Image.new("RGB", slot.size) for slot in slots_of(model, _DEVICE_ID)}
 
 
-def _are_same(images: Images, others: Images) -> bool:
+def _are_same_images(images: Images, others: Images) -> bool:
     return len(images) == len(others) and all(image is others.get(slot) for slot, image in images.items())

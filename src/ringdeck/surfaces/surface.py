@@ -1,4 +1,4 @@
-"""What the loop needs of a place that shows pictures."""
+"""This is what the loop needs of a place that shows pictures."""
 
 from collections.abc import Mapping
 from typing import Protocol
@@ -12,7 +12,7 @@ from ringdeck.model.problems import Problem
 
 
 class Frame(Struct, frozen=True):
-    """All that one device shows. An image that has not changed is the same object as in the last frame."""
+    """A frame has all the images of one device. An unchanged one is the same object as in the last frame."""
 
     images: Mapping[SlotId, Image.Image]
     brightness: int = 100
@@ -22,29 +22,29 @@ class Frame(Struct, frozen=True):
 
 
 class Surface(Protocol):
-    """It is made with the loop's inbox. It posts controls there, and rings when an attribute changes.
+    """A surface shows frames, posts controls to the loop's inbox, and wakes it when an attribute changes.
 
     Only `close` may wait: the writing is done by threads of the surface's own.
     """
 
     @property
     def devices(self) -> tuple[Device, ...]:
-        """Those that are there now, in the order in which their slots are counted."""
+        """Return the devices that are there now, in the order in which their slots are counted."""
 
     @property
     def problems(self) -> tuple[Problem, ...]: ...
 
     @property
     def has_ended(self) -> bool:
-        """Whether the loop should end too, as when the plugin's app has gone."""
+        """Tell whether the loop should end too, as when the plugin's app has gone."""
 
     def configure(self, config: Config) -> None: ...
 
     def show(self, frames: Mapping[str, Frame]) -> None:
-        """By device id. Only the newest counts, and a device or slot that has gone since is skipped."""
+        """Show a frame on each device, by its id. Only the newest counts, and what has gone is skipped."""
 
     def close(self) -> None:
-        """Clears what could pass for live, which a file that the user asked for does not.
+        """Clear what could pass for live, and give up on a stuck device within 2 s.
 
         It gives up on a stuck device within 2 s.
         """

@@ -7,9 +7,9 @@ from StreamDeck.Transport.Transport import TransportError
 from ringdeck.cli.checks import Finding
 from ringdeck.config.values import Config
 from ringdeck.install.plugin.folder import is_installed as plugin_is_installed
-from ringdeck.surfaces.hid.access import DeckTaken, claim, elgato_app_runs, fix_for_refusal
+from ringdeck.surfaces.hid.access import DeckTaken, elgato_app_runs, fix_for_refusal, lock_deck
 from ringdeck.surfaces.hid.finder import DeckSelection
-from ringdeck.surfaces.hid.transport import HidDevice, Plugged, plugged_decks
+from ringdeck.surfaces.hid.transport import HidDevice, PluggedDeck, plugged_decks
 
 
 def check_decks(config: Config) -> Iterator[Finding]:
@@ -28,7 +28,7 @@ def check_decks(config: Config) -> Iterator[Finding]:
             yield from _check_buttons(config, wanted[:1] if selection.is_for_any_one else wanted)
 
 
-def _check_presence(selection: DeckSelection, plugged: Sequence[Plugged]) -> Iterator[Finding]:
+def _check_presence(selection: DeckSelection, plugged: Sequence[PluggedDeck]) -> Iterator[Finding]:
     meanwhile = "`ringdeck run` keeps a PNG until one is."
     if selection.in_order(plugged):
         meanwhile = "`ringdeck run` uses the others until it is."
@@ -39,7 +39,7 @@ def _check_presence(selection: DeckSelection, plugged: Sequence[Plugged]) -> Ite
         yield Finding("warn", "no Stream Deck is plugged in", meanwhile)
 
 
-def _check_beside_elgato(deck: Plugged) -> Finding:
+def _check_beside_elgato(deck: PluggedDeck) -> Finding:
     if plugin_is_installed():
         return Finding("ok", f"{deck} is Elgato's, and ringdeck's keys come through the plugin")
     return Finding(
@@ -50,9 +50,9 @@ def _check_beside_elgato(deck: Plugged) -> Finding:
     )
 
 
-def _check_opening(deck: Plugged) -> Finding:
+def _check_opening(deck: PluggedDeck) -> Finding:
     try:
-        with claim(deck):
+        with lock_deck(deck):
             transport = HidDevice(deck)
             transport.open()
             transport.close()
@@ -63,7 +63,7 @@ def _check_opening(deck: Plugged) -> Finding:
     return Finding("ok", f"{deck} can be opened")
 
 
-def _check_buttons(config: Config, decks: Sequence[Plugged]) -> Iterator[Finding]:
+def _check_buttons(config: Config, decks: Sequence[PluggedDeck]) -> Iterator[Finding]:
     key_count = sum(deck.model.key_count for deck in decks)
     for rule in config.rules:
         position = rule.settings.position

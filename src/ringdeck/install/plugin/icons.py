@@ -58,7 +58,7 @@ def _bars(sketch: _Sketch, ink: Ink, track: Ink) -> None:
 
 
 _Glyph = Callable[[_Sketch, Ink, Ink], None]
-_GLYPHS: dict[manifest.Action, _Glyph] = {
+_GLYPHS: dict[manifest.PluginAction, _Glyph] = {
     manifest.SESSION: _ring,
     manifest.NEXT: _arrow,
     manifest.USAGE: _bars,
@@ -89,7 +89,7 @@ def _white(glyph: _Glyph) -> _Sketch:
     return sketch
 
 
-def _resting(action: manifest.Action) -> _Sketch:
+def _resting(action: manifest.PluginAction) -> _Sketch:
     """It shows when ringdeck does not run, so a gauge is drawn with nothing in it."""
     sketch = _Sketch(BLACK, zoom=0.7)
     _GLYPHS[action](sketch, DIM if action is manifest.NEXT else TRACK, TRACK)

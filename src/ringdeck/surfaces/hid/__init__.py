@@ -1,1 +1,1 @@
-"""Stream Decks that ringdeck opens itself, over USB."""
+"""This package drives the Stream Decks that ringdeck opens itself, over USB."""

@@ -1,4 +1,4 @@
-"""Who may have a deck: not two ringdecks, and not ringdeck and Elgato's app."""
+"""This decides who may have a deck: not two ringdecks, and not ringdeck and Elgato's app."""
 
 import contextlib
 import os
@@ -11,13 +11,15 @@ from filelock import FileLock, Timeout
 from ringdeck.base.errors import UserError
 from ringdeck.base.files import state_folder
 from ringdeck.model.problems import Problem, ProblemKind
-from ringdeck.surfaces.hid.transport import Plugged
+from ringdeck.surfaces.hid.transport import PluggedDeck
 
 UDEV_RULE = 'KERNEL=="hidraw*", ATTRS{idVendor}=="0fd9", TAG+="uaccess"'
 
 
 class DeckTaken(UserError):
-    def __init__(self, deck: Plugged, pid: str) -> None:
+    """Another ringdeck has locked the deck."""
+
+    def __init__(self, deck: PluggedDeck, pid: str) -> None:
         holder = f"another `ringdeck run` (pid {pid})" if pid else "another `ringdeck run`"
         fix = "Stop that one first; if it is the login service, with `ringdeck service uninstall`."
         self.problem = Problem(ProblemKind.DECK_TAKEN, str(deck), holder, fix)
@@ -33,7 +35,8 @@ def elgato_app_runs() -> bool:
     return False
 
 
-def held_by_elgato(deck: Plugged) -> Problem:
+def elgato_problem(deck: PluggedDeck) -> Problem:
+    """Return the problem that says that Elgato's app has this deck."""
     fix = (
         "To keep the app, use `ringdeck plugin install` instead. "
         f"Otherwise quit the app, or pass --deck {deck.serial} to `ringdeck run`."
@@ -41,11 +44,13 @@ def held_by_elgato(deck: Plugged) -> Problem:
     return Problem(ProblemKind.ELGATO_RUNS, str(deck), fix=fix)
 
 
-def refused(deck: Plugged, error: Exception) -> Problem:
+def refusal_problem(deck: PluggedDeck, error: Exception) -> Problem:
+    """Return the problem that says that the system would not open this deck."""
     return Problem(ProblemKind.DECK_REFUSED, str(deck), str(error), fix_for_refusal())
 
 
 def fix_for_refusal() -> str:
+    """Say what to do about a deck that cannot be opened."""
     if sys.platform == "linux":
         return (
             "Install the udev rule (config/70-ringdeck.rules), then plug the deck in again: "
@@ -56,8 +61,8 @@ def fix_for_refusal() -> str:
         return "Quit Elgato's Stream Deck app, and any other program that uses the deck."
 
 
-def claim(deck: Plugged) -> contextlib.ExitStack:
-    """A lock that lasts until it is closed or this process ends. A full state folder is no obstacle."""
+def lock_deck(deck: PluggedDeck) -> contextlib.ExitStack:
+    """Lock a deck against other ringdecks, until the result is closed or this process ends."""
     path = state_folder() / f"deck-{re.sub(r'[^A-Za-z0-9]', '', deck.serial)}.lock"
     holder = path.with_suffix(".pid")
     lock = contextlib.ExitStack()
@@ -65,11 +70,11 @@ def claim(deck: Plugged) -> contextlib.ExitStack:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock.enter_context(FileLock(path, blocking=False, thread_local=False))
         holder.write_text(str(os.getpid()))
-    except Timeout:
+    except Timeout as error:
         pid = ""
         with contextlib.suppress(OSError):
             pid = holder.read_text(errors="replace")[:10]
-        raise DeckTaken(deck, pid) from None
+        raise DeckTaken(deck, pid) from error
     except OSError:
         pass
     return lock

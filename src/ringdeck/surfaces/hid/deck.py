@@ -26,7 +26,7 @@ from ringdeck.board.devices import (
 )
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.surfaces.hid.display import Display
-from ringdeck.surfaces.hid.transport import HidDevice, Plugged
+from ringdeck.surfaces.hid.transport import HidDevice, PluggedDeck
 from ringdeck.surfaces.surface import Frame
 
 # A deck that has been suspended shows its logo, and may give no error.
@@ -40,15 +40,19 @@ _PAGE_DIAL = 0
 _BRIGHTNESS_DIAL = 1
 
 
-class Controls:
-    def __init__(self, plugged: Plugged, post: Callable[[Control], None]) -> None:
+class ControlPoster:
+    """This turns the driver's key, dial and touch events into controls, on the driver's reader thread."""
+
+    def __init__(self, plugged: PluggedDeck, post: Callable[[Control], None]) -> None:
         self._device = plugged.device_id
         self._model = plugged.model
         self._post = post
 
     def on_key(self, _driver: object, key: int, is_down: bool) -> None:
         if key < self._model.key_count:
-            self._move(SlotId(self._device, Shape.KEY, *divmod(key, self._model.columns)), is_down)
+            self._post_press_or_release(
+                SlotId(self._device, Shape.KEY, *divmod(key, self._model.columns)), is_down
+            )
         elif is_down:
             # A Neo's two touch keys are numbered after its keys, left then right.
             self._turn_page(forwards=key > self._model.key_count)
@@ -56,7 +60,7 @@ class Controls:
     def on_dial(self, _driver: object, dial: int, kind: DialEventType, amount: int) -> None:
         if kind is DialEventType.PUSH:
             if dial < self._model.panels:
-                self._move(self._panel(dial), is_down=bool(amount))
+                self._post_press_or_release(self._panel_slot(dial), is_down=bool(amount))
         elif dial == _PAGE_DIAL:
             self._turn_page(forwards=amount > 0)
         elif dial == _BRIGHTNESS_DIAL:
@@ -66,12 +70,14 @@ class Controls:
         if kind is not TouchscreenEventType.DRAG:
             panel_width, _ = self._model.panel_size
             column = min(place["x"] // panel_width, self._model.panels - 1)
-            self._post(Tapped(self._panel(column), time.monotonic(), held=kind is TouchscreenEventType.LONG))
+            self._post(
+                Tapped(self._panel_slot(column), time.monotonic(), held=kind is TouchscreenEventType.LONG)
+            )
 
-    def _panel(self, column: int) -> SlotId:
+    def _panel_slot(self, column: int) -> SlotId:
         return SlotId(self._device, Shape.PANEL, 0, column)
 
-    def _move(self, slot: SlotId, is_down: bool) -> None:
+    def _post_press_or_release(self, slot: SlotId, is_down: bool) -> None:
         control = Pressed if is_down else Released
         self._post(control(slot, time.monotonic()))
 
@@ -80,9 +86,13 @@ class Controls:
 
 
 class Deck:
-    """Raises TransportError if it cannot be opened. It calls `on_change` when lost, and once closed."""
+    """This is one open deck on USB. It calls `on_change` when it is lost, and once it is closed.
 
-    def __init__(self, plugged: Plugged, post: Callable[[Control], None], on_change: Callable[[], None]):
+    The loop replaces `_frame`, and the manager's thread `generation` and `_repaint_at`. Any thread may set
+    `_loss`, once. The writer's thread owns the rest.
+    """
+
+    def __init__(self, plugged: PluggedDeck, post: Callable[[Control], None], on_change: Callable[[], None]):
         self.plugged = plugged
         self.generation = next(_generations)
         self.is_closed = False
@@ -94,10 +104,10 @@ class Deck:
         self._loss: str | None = None
         self._reader: threading.Thread | None = None  # only once it runs: till then it is not alive either
 
-        transport = HidDevice(plugged, on_close=lambda: self._lose(_SILENT))
-        self._driver = _driver_for(plugged, transport, Controls(plugged, post))
+        transport = HidDevice(plugged, on_close=lambda: self._mark_lost(_SILENT))
+        self._driver = _driver_for(plugged, transport, ControlPoster(plugged, post))
         self._display = Display(self._driver, plugged)
-        self._writer = Worker(str(plugged), self._write, last_step=self._clear_and_close)
+        self._writer = Worker(str(plugged), self._write_pending, last_step=self._clear_and_close)
         transport.open()
         self._writer.start()
 
@@ -105,21 +115,21 @@ class Deck:
         self._frame = frame
         self._writer.wake()
 
-    def invalidate(self) -> None:
-        """For when the deck may have lost its pictures."""
+    def repaint(self) -> None:
+        """Send every picture again, since the deck may have lost them."""
         self.generation = next(_generations)
         self._repaint_at = -math.inf
         self._writer.wake()
 
-    def loss(self) -> Problem | None:
-        """Why it is of no more use, if so."""
+    def why_lost(self) -> Problem | None:
+        """Return why the deck is of no more use, or None."""
         # The driver's reader dies of whatever it does not expect, and tells nobody.
         if self._reader and not self._reader.is_alive():
-            self._lose(_SILENT)
+            self._mark_lost(_SILENT)
         return Problem(ProblemKind.DECK_LOST, str(self.plugged), self._loss) if self._loss else None
 
-    def trouble(self, now: float) -> Problem | None:
-        """What keeps its pictures from it for now."""
+    def why_stuck(self, now: float) -> Problem | None:
+        """Return what keeps the deck from getting its pictures for now, or None."""
         if self._writer.busy_for(now) > _STALLED_AFTER:
             return Problem(
                 ProblemKind.DECK_STALLED, str(self.plugged), fix="If that lasts, plug it in again."
@@ -129,18 +139,18 @@ class Deck:
         return None
 
     def stop(self) -> None:
-        """Has it cleared and closed, without waiting for that."""
+        """Have the deck cleared and closed, without waiting for that."""
         self._writer.stop()
 
     def join(self, seconds: float) -> None:
         self._writer.join(seconds)
 
-    def _lose(self, cause: str) -> None:
+    def _mark_lost(self, cause: str) -> None:
         if self._loss is None:
             self._loss = cause
             self._on_change()
 
-    def _write(self) -> float:
+    def _write_pending(self) -> float:
         if self._loss:
             return math.inf
         try:
@@ -148,22 +158,22 @@ class Deck:
                 self._driver.open()  # it writes, and so can stall
                 self._reader = self._driver.read_thread
             if frame := self._frame:
-                self._send(frame)
+                self._send_frame(frame)
             if time.monotonic() >= self._repaint_at:
                 self._repaint_at = time.monotonic() + REPAINT_EVERY
                 self._display.repaint()
         except TransportError as error:
-            self._lose(str(error))
+            self._mark_lost(str(error))
         return self._repaint_at - time.monotonic()
 
-    def _send(self, frame: Frame) -> None:
+    def _send_frame(self, frame: Frame) -> None:
         has_changed = self._display.show(frame)
         if frame.view is not None and (has_changed or frame.view != self._sent_view):
             self._post(ViewSent(self.plugged.device_id, frame.view, time.monotonic()))
         self._sent_view = frame.view
 
     def _clear_and_close(self) -> None:
-        """A frozen ring is a lie."""
+        """Blank the keys, since a frozen ring would pass for live, and close the deck."""
         try:
             if self._frame:
                 with contextlib.suppress(TransportError):
@@ -174,7 +184,7 @@ class Deck:
             self._on_change()
 
 
-def _driver_for(plugged: Plugged, transport: HidDevice, controls: Controls) -> Any:
+def _driver_for(plugged: PluggedDeck, transport: HidDevice, controls: ControlPoster) -> Any:
     name = plugged.model.driver
     driver = getattr(importlib.import_module(f"StreamDeck.Devices.{name}"), name)(transport)
     driver.set_key_callback(controls.on_key)

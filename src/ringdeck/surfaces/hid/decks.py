@@ -1,4 +1,4 @@
-"""The Surface of `ringdeck run`: the decks on USB, or a PNG while there is none."""
+"""The surface of `ringdeck run` is the decks on USB, or a PNG while there is none."""
 
 import logging
 import math
@@ -15,7 +15,7 @@ from ringdeck.config.values import Config
 from ringdeck.model.decks import DEFAULT_MODEL
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.surfaces.hid.deck import Deck
-from ringdeck.surfaces.hid.finder import DeckSelection, Finder
+from ringdeck.surfaces.hid.finder import DeckManager, DeckSelection
 from ringdeck.surfaces.png import PngSurface
 from ringdeck.surfaces.surface import Frame
 
@@ -24,11 +24,14 @@ log = logging.getLogger(__name__)
 # Nothing announces a new deck, a stalled one or the end of a suspend.
 _LOOK_EVERY = 1.0
 _CLOCK_JUMP = 4.0
-_CLOSE_WITHIN = 1.5
+_CLOSE_TIMEOUT = 1.5
 
 
-class Decks:
-    """It starts to look at the first `configure`, and offers no device until it has looked once."""
+class UsbSurface:
+    """This surface draws on the USB decks. It offers no device until it has been configured, and has looked.
+
+    The loop replaces `_selection`. The worker's thread owns the rest, and the loop reads what it publishes.
+    """
 
     def __init__(self, inbox: Inbox[Any], forced_serials: Sequence[str], preview: Path) -> None:
         self.devices: tuple[Device, ...] = ()
@@ -41,9 +44,9 @@ class Decks:
         self._looked_at: float | None = None  # by the wall clock
         self._last_model = DEFAULT_MODEL
         self._preview = PngSurface(inbox, preview, DEFAULT_MODEL)
-        self._preview.withdraw()
-        self._worker = Worker("deck finder", self._look, last_step=self._let_go)
-        self._finder = Finder(lambda plugged: Deck(plugged, inbox.post, on_change=self._worker.wake))
+        self._preview.withdraw_device()
+        self._worker = Worker("deck manager", self._check_decks, last_step=self._close_all_decks)
+        self._manager = DeckManager(lambda plugged: Deck(plugged, inbox.post, on_change=self._worker.wake))
         self._post = Post(self._worker.wake)
         self._worker.start()
 
@@ -70,30 +73,30 @@ class Decks:
                 deck.show(frame)
 
     def close(self) -> None:
-        deadline = time.monotonic() + _CLOSE_WITHIN
+        deadline = time.monotonic() + _CLOSE_TIMEOUT
         self._worker.stop()
         self._post.take_back()
-        # Not left to the finder's thread, which may be the one that is stuck.
+        # Not left to the manager's thread, which may be the one that is stuck.
         for deck in self._open:
             deck.stop()
-        self._preview.blank()  # a look that is under way would offer a withdrawn one again
+        self._preview.clear()  # a look that is under way would offer a withdrawn one again
         self._preview.close()
         self._worker.join(deadline - time.monotonic())
 
-    def _look(self) -> float:
+    def _check_decks(self) -> float:
         if self._selection is None or self.failure:
             return math.inf
         self._post.take_back()
         is_first_look = self._looked_at is None
         self._repaint_after_clock_jump()
-        self._finder.refresh(self._selection, time.monotonic())
-        problems = tuple(self._finder.problems(time.monotonic()))
-        if is_first_look and self._finder.are_all_taken:
+        self._manager.refresh(self._selection, time.monotonic())
+        problems = tuple(self._manager.problems(time.monotonic()))
+        if is_first_look and self._manager.are_all_taken:
             self.failure = UserError(str(problems[0]))
             self._inbox.wake()
         else:
-            self._publish(problems)
-        is_calm = not problems and self._finder.has_all_it_wants
+            self._publish_devices(problems)
+        is_calm = not problems and self._manager.has_all_it_wants
         return math.inf if is_calm and self._post.hand_over(self._has_news) else _LOOK_EVERY
 
     def _has_news(self, now: float) -> bool:
@@ -101,7 +104,7 @@ class Decks:
         if self._has_clock_jumped(wall):
             return True
         self._looked_at = wall
-        return any(deck.loss() or deck.trouble(now) for deck in self._open)
+        return any(deck.why_lost() or deck.why_stuck(now) for deck in self._open)
 
     def _has_clock_jumped(self, wall: float) -> bool:
         """The monotonic clock may stand still during a suspend, but the wall clock does not."""
@@ -112,13 +115,13 @@ class Decks:
         if self._has_clock_jumped(now):
             log.debug("The clock has jumped, so the decks are painted again.")
             for deck in self._open:
-                deck.invalidate()
+                deck.repaint()
         self._looked_at = now
 
-    def _publish(self, problems: tuple[Problem, ...]) -> None:
-        self._open = tuple(self._finder.open.values())
+    def _publish_devices(self, problems: tuple[Problem, ...]) -> None:
+        self._open = tuple(self._manager.open.values())
         self._keep_preview_without_decks()
-        devices = (*self._finder.devices(), *self._preview.devices)
+        devices = (*self._manager.devices(), *self._preview.devices)
         if devices != self.devices or problems != self._problems:
             self._problems = problems
             self.devices = devices
@@ -128,15 +131,15 @@ class Decks:
         if self._open:
             self._last_model = self._open[0].plugged.model
             if self._preview.devices:
-                self._preview.withdraw()
+                self._preview.withdraw_device()
         elif not self._preview.devices:
-            self._preview.offer(self._last_model)
+            self._preview.offer_device(self._last_model)
             log.info("Keeping a preview current at %s", self._preview.path)
 
-    def _let_go(self) -> None:
-        decks = [*self._finder.open.values(), *self._finder.closing.values()]
+    def _close_all_decks(self) -> None:
+        decks = [*self._manager.open.values(), *self._manager.closing.values()]
         for deck in decks:
             deck.stop()
         for deck in decks:
-            deck.join(_CLOSE_WITHIN)
-        self._finder.release_all()
+            deck.join(_CLOSE_TIMEOUT)
+        self._manager.unlock_all()

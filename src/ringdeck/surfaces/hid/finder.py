@@ -11,9 +11,15 @@ from StreamDeck.Transport.Transport import TransportError
 from ringdeck.board.devices import Device, slots_of
 from ringdeck.config.values import ALL_DECKS
 from ringdeck.model.problems import Problem, ProblemKind
-from ringdeck.surfaces.hid.access import DeckTaken, claim, elgato_app_runs, held_by_elgato, refused
+from ringdeck.surfaces.hid.access import (
+    DeckTaken,
+    elgato_app_runs,
+    elgato_problem,
+    lock_deck,
+    refusal_problem,
+)
 from ringdeck.surfaces.hid.deck import Deck
-from ringdeck.surfaces.hid.transport import Plugged, plugged_decks
+from ringdeck.surfaces.hid.transport import PluggedDeck, plugged_decks
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +29,7 @@ _SEARCH_SLOWLY_EVERY = 2.0
 
 
 class DeckSelection(Struct, frozen=True):
-    """Serials in any letter case, or ALL_DECKS. With none, any one deck will do."""
+    """This says which decks are wanted: serials in any letter case, ALL_DECKS, or with none any one."""
 
     names: tuple[str, ...] = ()
     is_forced: bool = False  # by --deck, which alone opens a deck while Elgato's app runs
@@ -34,48 +40,48 @@ class DeckSelection(Struct, frozen=True):
 
     @property
     def is_for_all(self) -> bool:
-        return ALL_DECKS in self._folded
+        return ALL_DECKS in self._casefolded_names
 
     @property
-    def _folded(self) -> list[str]:
+    def _casefolded_names(self) -> list[str]:
         return [name.casefold() for name in self.names]
 
-    def includes(self, deck: Plugged) -> bool:
-        return self.is_for_any_one or self.is_for_all or deck.serial.casefold() in self._folded
+    def includes(self, deck: PluggedDeck) -> bool:
+        return self.is_for_any_one or self.is_for_all or deck.serial.casefold() in self._casefolded_names
 
-    def in_order(self, decks: Iterable[Plugged]) -> list[Plugged]:
-        """The wanted ones among `decks`."""
+    def in_order(self, decks: Iterable[PluggedDeck]) -> list[PluggedDeck]:
+        """Return the wanted ones among `decks`, in the order in which their keys are counted."""
         wanted = filter(self.includes, decks)
         if self.is_for_any_one or self.is_for_all:
             return sorted(wanted, key=lambda deck: deck.serial.casefold())
-        return sorted(wanted, key=lambda deck: self._folded.index(deck.serial.casefold()))
+        return sorted(wanted, key=lambda deck: self._casefolded_names.index(deck.serial.casefold()))
 
-    def missing_from(self, decks: Iterable[Plugged]) -> list[str]:
+    def missing_from(self, decks: Iterable[PluggedDeck]) -> list[str]:
         serials = {ALL_DECKS, *(deck.serial.casefold() for deck in decks)}
         return [name for name in self.names if name.casefold() not in serials]
 
-    def is_met_by(self, decks: Sequence[Plugged]) -> bool:
-        """Whether no further deck could be wanted."""
+    def is_met_by(self, decks: Sequence[PluggedDeck]) -> bool:
+        """Tell whether these decks leave no further one to be wanted."""
         return bool(decks) and not self.is_for_all and not self.missing_from(decks)
 
-    def absences(self, plugged: Sequence[Plugged]) -> list[Problem]:
+    def missing_deck_problems(self, plugged: Sequence[PluggedDeck]) -> list[Problem]:
         others = " ".join(f"There is a {deck}." for deck in plugged if not self.includes(deck))
         if missing := self.missing_from(plugged):
             return [Problem(ProblemKind.DECK_ABSENT, serial, fix=others or None) for serial in missing]
         return [] if plugged else [Problem(ProblemKind.NO_DECK)]
 
 
-class Finder:
-    """For one thread. Its dicts are by serial."""
+class DeckManager:
+    """This opens the wanted decks, and closes the others. One thread owns it, and its dicts are by serial."""
 
-    def __init__(self, open_deck: Callable[[Plugged], Deck]) -> None:
+    def __init__(self, open_deck: Callable[[PluggedDeck], Deck]) -> None:
         self.open: dict[str, Deck] = {}
         self.closing: dict[str, Deck] = {}
         self._open_deck = open_deck
         self._selection = DeckSelection()
-        self._seen: dict[str, Plugged] = {}
+        self._seen: dict[str, PluggedDeck] = {}
         # Kept while a deck is unplugged, so that it comes back to the same ringdeck.
-        self._claims: dict[str, contextlib.ExitStack] = {}
+        self._locks: dict[str, contextlib.ExitStack] = {}
         self._obstacles: list[Problem] = []
         self._search_at = -math.inf
 
@@ -83,19 +89,19 @@ class Finder:
         if selection != self._selection:
             self._selection = selection
             self._search_at = now
-        self._drop_lost(now)
-        self._drop_unwanted()
+        self._close_lost_decks(now)
+        self._close_unwanted_decks()
         self.closing = {serial: deck for serial, deck in self.closing.items() if not deck.is_closed}
-        if selection.is_met_by(self._open_in_order()):
+        if selection.is_met_by(self._open_decks_in_order()):
             self._obstacles = []
         elif now >= self._search_at:
             self._search_at = now + self._search()
-        self._release_unwanted()
+        self._unlock_unwanted_decks()
 
     def devices(self) -> Iterator[Device]:
-        """A deck that has been seen keeps its positions while it is away."""
+        """Yield the open decks as devices. One that has been seen keeps its positions while it is away."""
         row = (
-            self._open_in_order()
+            self._open_decks_in_order()
             if self._selection.is_for_any_one
             else self._selection.in_order(self._seen.values())
         )
@@ -108,70 +114,72 @@ class Finder:
 
     def problems(self, now: float) -> Iterator[Problem]:
         yield from self._obstacles
-        yield from filter(None, (deck.trouble(now) for deck in (self.open | self.closing).values()))
+        yield from filter(None, (deck.why_stuck(now) for deck in (self.open | self.closing).values()))
 
     @property
     def has_all_it_wants(self) -> bool:
-        return not self.closing and self._selection.is_met_by(self._open_in_order())
+        return not self.closing and self._selection.is_met_by(self._open_decks_in_order())
 
     @property
     def are_all_taken(self) -> bool:
-        """By other ringdecks."""
+        """Tell whether other ringdecks have every wanted deck."""
         return not self.open and {problem.kind for problem in self._obstacles} == {ProblemKind.DECK_TAKEN}
 
-    def release_all(self) -> None:
-        while self._claims:
-            self._claims.popitem()[1].close()
+    def unlock_all(self) -> None:
+        while self._locks:
+            self._locks.popitem()[1].close()
 
-    def _open_in_order(self) -> list[Plugged]:
+    def _open_decks_in_order(self) -> list[PluggedDeck]:
         return self._selection.in_order(deck.plugged for deck in self.open.values())
 
-    def _drop_lost(self, now: float) -> None:
+    def _close_lost_decks(self, now: float) -> None:
         for serial, deck in list(self.open.items()):
-            if loss := deck.loss():
-                self._drop(serial)
+            if loss := deck.why_lost():
+                self._start_closing(serial)
                 self._obstacles.append(loss)
                 self._search_at = now + _SEARCH_EVERY
 
-    def _drop_unwanted(self) -> None:
-        wanted = self._open_in_order()[: 1 if self._selection.is_for_any_one else None]
+    def _close_unwanted_decks(self) -> None:
+        wanted = self._open_decks_in_order()
+        if self._selection.is_for_any_one:
+            wanted = wanted[:1]
         for serial, deck in list(self.open.items()):
             if deck.plugged not in wanted:
                 log.info("Letting go of %s, as the config says.", deck.plugged)
-                self._drop(serial)
+                self._start_closing(serial)
 
-    def _drop(self, serial: str) -> None:
+    def _start_closing(self, serial: str) -> None:
         self.closing[serial] = self.open.pop(serial)
         self.closing[serial].stop()
 
-    def _release_unwanted(self) -> None:
+    def _unlock_unwanted_decks(self) -> None:
         has_its_one = self._selection.is_for_any_one and bool(self.open)
-        for serial in self._claims.keys() - self.open.keys() - self.closing.keys():
+        for serial in self._locks.keys() - self.open.keys() - self.closing.keys():
             if has_its_one or not self._selection.includes(self._seen[serial]):
-                self._claims.pop(serial).close()
+                self._locks.pop(serial).close()
 
     def _search(self) -> float:
-        """Returns the seconds until the next search."""
+        """Open the wanted decks that are plugged in, and return the seconds until the next search."""
         plugged = plugged_decks()
         self._seen |= {deck.serial: deck for deck in plugged}
         busy = self.open | self.closing
         candidates = [deck for deck in self._selection.in_order(plugged) if deck.serial not in busy]
         if candidates and not self._selection.is_forced and elgato_app_runs():
-            refusals = [held_by_elgato(deck) for deck in candidates]
+            refusals = [elgato_problem(deck) for deck in candidates]
         else:
-            refusals = self._open_some(candidates)
-        self._obstacles = [*self._selection.absences(plugged), *refusals]
+            refusals = self._open_candidates(candidates)
+        self._obstacles = [*self._selection.missing_deck_problems(plugged), *refusals]
         is_waiting = (
-            not self.open or self._selection.missing_from(plugged) or self._claims.keys() - self.open.keys()
+            not self.open or self._selection.missing_from(plugged) or self._locks.keys() - self.open.keys()
         )
         return _SEARCH_EVERY if is_waiting and not refusals else _SEARCH_SLOWLY_EVERY
 
-    def _open_some(self, candidates: list[Plugged]) -> list[Problem]:
+    def _open_candidates(self, candidates: list[PluggedDeck]) -> list[Problem]:
         refusals = []
-        for plugged in sorted(candidates, key=lambda deck: deck.serial not in self._claims):
+        for plugged in sorted(candidates, key=lambda deck: deck.serial not in self._locks):
             if plugged.serial in self.open:
                 continue  # a deck is listed once for each of its interfaces
-            if refusal := self._open_one(plugged):
+            if refusal := self._lock_and_open(plugged):
                 refusals.append(refusal)
             elif self._selection.is_for_any_one:
                 if len({deck.serial for deck in candidates}) > 1:
@@ -179,15 +187,15 @@ class Finder:
                 return []
         return refusals
 
-    def _open_one(self, plugged: Plugged) -> Problem | None:
+    def _lock_and_open(self, plugged: PluggedDeck) -> Problem | None:
         try:
-            if plugged.serial not in self._claims:
-                self._claims[plugged.serial] = claim(plugged)
+            if plugged.serial not in self._locks:
+                self._locks[plugged.serial] = lock_deck(plugged)
             self.open[plugged.serial] = self._open_deck(plugged)
         except DeckTaken as taken:
             return taken.problem
         except TransportError as error:
-            self._claims.pop(plugged.serial).close()
-            return refused(plugged, error)
+            self._locks.pop(plugged.serial).close()
+            return refusal_problem(plugged, error)
         log.info("Drawing on %s.", plugged)
         return None

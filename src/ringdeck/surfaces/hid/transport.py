@@ -1,4 +1,4 @@
-"""The `streamdeck` driver's transport, on the `hidapi` wheel, which needs no system library."""
+"""This is the `streamdeck` driver's transport, on the `hidapi` wheel, which needs no system library."""
 
 import contextlib
 import importlib
@@ -17,7 +17,7 @@ _READ_TIMEOUT_MS = 4000
 _BY_PRODUCT = {product: model for model in MODELS.values() for product in model.product_ids}
 
 
-class Plugged(Struct, frozen=True):
+class PluggedDeck(Struct, frozen=True):
     model: DeckModel
     serial: str
     path: bytes
@@ -32,15 +32,15 @@ class Plugged(Struct, frozen=True):
 
 
 def _hidapi() -> Any:
-    """Imported by the thread that enumerates: on macOS the import binds it to that thread's run loop."""
+    """Import hidapi, in the thread that enumerates: on macOS that binds it to the thread's run loop."""
     return importlib.import_module("hidraw" if sys.platform == "linux" else "hid")
 
 
-def plugged_decks() -> list[Plugged]:
-    """Call it from one long-lived thread: short-lived ones are reported to crash here on macOS."""
+def plugged_decks() -> list[PluggedDeck]:
+    """List the decks on USB. Call it from one long-lived thread, or macOS is reported to crash."""
     return [
         # The driver's own reading of the serial loses three characters on some models.
-        Plugged(
+        PluggedDeck(
             _BY_PRODUCT[found["product_id"]], found["serial_number"] or "", found["path"], found["product_id"]
         )
         for found in _hidapi().enumerate(ELGATO, 0)
@@ -49,7 +49,7 @@ def plugged_decks() -> list[Plugged]:
 
 
 class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untyped
-    def __init__(self, plugged: Plugged, on_close: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, plugged: PluggedDeck, on_close: Callable[[], None] = lambda: None) -> None:
         self._plugged = plugged
         self._on_close = on_close
         self._handle: Any = None
@@ -64,7 +64,7 @@ class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untype
         try:
             handle.open_path(self._plugged.path)
         except OSError as error:
-            raise TransportError(handle.error() or str(error)) from None
+            raise TransportError(handle.error() or str(error)) from error
         self._handle = handle
 
     def close(self) -> None:
@@ -79,7 +79,7 @@ class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untype
                 self._close_after_read(handle)
 
     def _close_after_read(self, handle: Any) -> None:
-        """hidapi must not be closed during a read, and nothing can end one early."""
+        """Close the handle once no read is under way, since hidapi can end none early."""
         with self._reading:
             handle.close()
 
@@ -88,7 +88,7 @@ class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untype
             # A signal fails a read just as unplugging does, but only once.
             for _ in range(2):
                 with contextlib.suppress(OSError):
-                    report = bytes(self._open_handle().read(length, _READ_TIMEOUT_MS))
+                    report = bytes(self._handle_or_raise().read(length, _READ_TIMEOUT_MS))
                     return report if report and self.is_open() else None
         raise TransportError("the deck stopped answering")
 
@@ -100,17 +100,17 @@ class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untype
 
     def read_feature(self, report_id: int, length: int) -> bytes:
         with self._writing:
-            return bytes(self._open_handle().get_feature_report(report_id, length))
+            return bytes(self._handle_or_raise().get_feature_report(report_id, length))
 
     def _send(self, call: str, payload: bytes) -> int:
         with self._writing:
-            handle = self._open_handle()
+            handle = self._handle_or_raise()
             written: int = getattr(handle, call)(bytes(payload))
             if written < 0:
                 raise TransportError(handle.error() or "a write failed")
             return written
 
-    def _open_handle(self) -> Any:
+    def _handle_or_raise(self) -> Any:
         if (handle := self._handle) is None:
             raise TransportError("the deck stopped answering")
         return handle

@@ -1,1 +1,1 @@
-"""Keys inside Elgato's Stream Deck app, or OpenDeck."""
+"""This package shows ringdeck's keys inside Elgato's Stream Deck app, or OpenDeck."""

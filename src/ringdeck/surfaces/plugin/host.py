@@ -14,55 +14,58 @@ from websockets.sync.client import ClientConnection, connect
 from ringdeck.base.decode import decode
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import read_small, state_folder, write_atomically
-from ringdeck.surfaces.plugin.messages import registration
+from ringdeck.surfaces.plugin.messages import registration_message
 
 _LOOPBACK = "127.0.0.1"
-_OPEN_WITHIN = 10.0
+_OPEN_TIMEOUT = 10.0
 
 log = logging.getLogger(__name__)
 
 
 def open_link(port: int, register_event: str, plugin_id: str) -> ClientConnection:
-    """Connects and registers. The surface closes it, from a thread that may wait on a stalled app."""
+    """Connect to the app, and register the plugin with it. The surface closes the connection."""
     try:
         # With a socket of our own, neither a proxy variable nor a redirect can lead anywhere else.
-        loopback = socket.create_connection((_LOOPBACK, port), _OPEN_WITHIN)
+        loopback = socket.create_connection((_LOOPBACK, port), _OPEN_TIMEOUT)
         loopback.settimeout(None)
         opening = connect(
             f"ws://{_LOOPBACK}:{port}",
             sock=loopback,
             proxy=None,
             compression=None,
-            open_timeout=_OPEN_WITHIN,
+            open_timeout=_OPEN_TIMEOUT,
             close_timeout=1,
             ping_interval=None,  # Elgato's own SDK never pings, so the app may never answer
             max_size=None,  # a limit here would close the link; the surface drops what is too large
         )
         link = contextlib.ExitStack().enter_context(opening)
-        link.send(registration(register_event, plugin_id))
+        link.send(registration_message(register_event, plugin_id))
     except (OSError, ValueError, WebSocketException) as error:
-        raise UserError(f"cannot connect to the app on port {port}: {reason(error)}.") from None
+        raise UserError(f"cannot connect to the app on port {port}: {reason(error)}.") from error
     return link
 
 
-class _Application(Struct, frozen=True):
+class _AppDescription(Struct, frozen=True):
     platform: str
 
 
-class _Info(Struct, frozen=True, rename="camel"):
-    application: _Application
+class _AppInfo(Struct, frozen=True, rename="camel"):
+    application: _AppDescription
     device_pixel_ratio: float
 
 
-class Connection(Struct, frozen=True):
+class ConnectionRecord(Struct, frozen=True):
+    """This records when the plugin last connected, and to which app."""
+
     at: float  # in Unix seconds
     to_elgato: bool
 
 
 def is_plainly_elgato(plugin_id: str, info_json: str) -> bool:
-    """OpenDeck claims one of Elgato's versions, but gives a ratio of 0, and the folder's name as the id."""
+    """Tell whether the plugin's host is surely Elgato's app, and not OpenDeck."""
+    # OpenDeck claims one of Elgato's versions, but gives a ratio of 0, and the folder's name as the id.
     try:
-        info = decode(info_json.encode(errors="replace"), _Info)
+        info = decode(info_json.encode(errors="replace"), _AppInfo)
     except ValueError:
         return False
     return (
@@ -74,17 +77,19 @@ def is_plainly_elgato(plugin_id: str, info_json: str) -> bool:
 
 def note_connection(to_elgato: bool) -> None:
     try:
-        write_atomically(_note_path(), msgspec.json.encode(Connection(time.time(), to_elgato)))
+        write_atomically(
+            _connection_record_path(), msgspec.json.encode(ConnectionRecord(time.time(), to_elgato))
+        )
     except OSError as error:
-        log.warning("Cannot write %s: %s.", _note_path(), reason(error))
+        log.warning("Cannot write %s: %s.", _connection_record_path(), reason(error))
 
 
-def last_connection() -> Connection | None:
+def last_connection() -> ConnectionRecord | None:
     try:
-        return decode(read_small(_note_path()), Connection)
+        return decode(read_small(_connection_record_path()), ConnectionRecord)
     except (OSError, ValueError):
         return None
 
 
-def _note_path() -> Path:
+def _connection_record_path() -> Path:
     return state_folder() / "plugin-connection.json"

@@ -1,4 +1,4 @@
-"""What the plugin tells the app about itself."""
+"""The manifest is what the plugin tells the app about itself."""
 
 import re
 
@@ -15,7 +15,9 @@ PANEL_ITEM = "face"  # the one item of a dial's layout
 _LAYOUT_FILE = "panel.json"
 
 
-class Action(Struct, frozen=True):
+class PluginAction(Struct, frozen=True):
+    """This is one kind of key that the plugin offers in the app's list."""
+
     name: str
     role: Role
     tooltip: str
@@ -31,26 +33,28 @@ class Action(Struct, frozen=True):
 
     @property
     def resting_image(self) -> str:
-        """What the key shows until ringdeck has drawn on it."""
+        """Return the path of what the key shows until ringdeck has drawn on it."""
         return f"icons/{self.name}-key"
 
 
-SESSION = Action("session", Role.SEAT, "One Claude Code session, and how full its context is", "Go to it")
-NEXT = Action("next", Role.NEXT, "The session that most needs you", "Go to it")
-USAGE = Action("usage", Role.USAGE, "How much of your plan's limits is used", "Details")
+SESSION = PluginAction(
+    "session", Role.SEAT, "One Claude Code session, and how full its context is", "Go to it"
+)
+NEXT = PluginAction("next", Role.NEXT, "The session that most needs you", "Go to it")
+USAGE = PluginAction("usage", Role.USAGE, "How much of your plan's limits is used", "Details")
 ACTIONS = (SESSION, NEXT, USAGE)
 PLUGIN_ICON = "icons/plugin"
 CATEGORY_ICON = "icons/category"
 
 
 def documents(launcher_name: str, version: str) -> dict[str, object]:
-    """The folder's JSON files, by name."""
+    """Return the JSON files of the plugin's folder, by name."""
     manifest = {
         "UUID": UUID,
         "Name": "ringdeck",
         "Author": "ringdeck",
         "Description": "A key for each Claude Code session, with a ring that shows how full its context is.",
-        "Version": _in_four_parts(version),
+        "Version": _four_part_version(version),
         "SDKVersion": 2,
         "Software": {"MinimumVersion": "6.5"},
         "OS": [{"Platform": "mac", "MinimumVersion": "12"}, {"Platform": "windows", "MinimumVersion": "10"}],
@@ -58,7 +62,7 @@ def documents(launcher_name: str, version: str) -> dict[str, object]:
         "Category": "ringdeck",
         "CategoryIcon": CATEGORY_ICON,
         "CodePath": launcher_name,
-        "Actions": [_entry_for(action) for action in ACTIONS],
+        "Actions": [_manifest_entry_for(action) for action in ACTIONS],
     }
     pixmap = {"key": PANEL_ITEM, "type": "pixmap", "rect": [0, 0, *PANEL_SIZE]}
     return {
@@ -69,7 +73,7 @@ def documents(launcher_name: str, version: str) -> dict[str, object]:
     }
 
 
-def _entry_for(action: Action) -> dict[str, object]:
+def _manifest_entry_for(action: PluginAction) -> dict[str, object]:
     return {
         "UUID": action.uuid,
         "Name": action.name.title(),
@@ -92,6 +96,6 @@ def _entry_for(action: Action) -> dict[str, object]:
     }
 
 
-def _in_four_parts(version: str) -> str:
+def _four_part_version(version: str) -> str:
     numbers = re.findall(r"\d+", version)[:3]
     return ".".join([*numbers, "0", "0", "0", "0"][:4])

@@ -1,4 +1,4 @@
-"""The app's JSON to typed values, and pictures to its JSON."""
+"""This turns the app's JSON into typed values, and pictures into its JSON."""
 
 import base64
 import io
@@ -21,29 +21,29 @@ class _Coordinates(Struct, frozen=True):
     column: _Index
 
 
-class _Place(Struct, frozen=True, rename="camel"):
+class _AppearPayload(Struct, frozen=True, rename="camel"):
     controller: str = "Keypad"
     coordinates: _Coordinates | None = None
     is_in_multi_action: bool = False
 
 
-class _Turn(Struct, frozen=True):
+class _RotatePayload(Struct, frozen=True):
     ticks: int
 
 
-class _Touch(Struct, frozen=True):
+class _TouchPayload(Struct, frozen=True):
     hold: bool = False
 
 
-class Appeared(Struct, frozen=True):
+class ActionAppeared(Struct, frozen=True):
     action: str
     context: str  # the app's name for this one use of the action
     device: str
-    payload: _Place
+    payload: _AppearPayload
 
     @property
     def slot(self) -> SlotId | None:
-        """None where nothing can be drawn. OpenDeck gives coordinates even to a multi-action's step."""
+        """Return the action's slot, or None where nothing can be drawn, as in a multi-action."""
         shape = _SHAPES.get(self.payload.controller)
         at = self.payload.coordinates
         if shape is None or at is None or self.payload.is_in_multi_action:
@@ -51,7 +51,7 @@ class Appeared(Struct, frozen=True):
         return SlotId(self.device, shape, at.row, at.column)
 
 
-class Disappeared(Struct, frozen=True):
+class ActionDisappeared(Struct, frozen=True):
     context: str
 
 
@@ -63,79 +63,81 @@ class DeviceDisconnected(Struct, frozen=True):
     device: str
 
 
-class WokeUp(Struct, frozen=True):
+class SystemWokeUp(Struct, frozen=True):
     pass
 
 
-class WentDown(Struct, frozen=True):
+class KeyDown(Struct, frozen=True):
     context: str
 
 
-class WentUp(Struct, frozen=True):
+class KeyUp(Struct, frozen=True):
     context: str
 
 
-class Rotated(Struct, frozen=True):
+class DialRotated(Struct, frozen=True):
     context: str
-    payload: _Turn
+    payload: _RotatePayload
 
 
-class Touched(Struct, frozen=True):
+class StripTouched(Struct, frozen=True):
     context: str
-    payload: _Touch
+    payload: _TouchPayload
 
 
 class Receipt(Struct, frozen=True):
+    """The app has answered a request, which proves that it has read all that was sent before."""
+
     context: str
 
 
-Change = Appeared | Disappeared | DeviceConnected | DeviceDisconnected | WokeUp
-Gesture = WentDown | WentUp | Rotated | Touched
+Change = ActionAppeared | ActionDisappeared | DeviceConnected | DeviceDisconnected | SystemWokeUp
+Gesture = KeyDown | KeyUp | DialRotated | StripTouched
 
 _EVENTS: dict[str, type[Change | Gesture | Receipt]] = {
-    "willAppear": Appeared,
-    "willDisappear": Disappeared,
+    "willAppear": ActionAppeared,
+    "willDisappear": ActionDisappeared,
     "deviceDidConnect": DeviceConnected,
     "deviceDidDisconnect": DeviceDisconnected,
-    "systemDidWakeUp": WokeUp,
-    "keyDown": WentDown,
-    "dialDown": WentDown,
-    "keyUp": WentUp,
-    "dialUp": WentUp,
-    "dialRotate": Rotated,
-    "touchTap": Touched,
+    "systemDidWakeUp": SystemWokeUp,
+    "keyDown": KeyDown,
+    "dialDown": KeyDown,
+    "keyUp": KeyUp,
+    "dialUp": KeyUp,
+    "dialRotate": DialRotated,
+    "touchTap": StripTouched,
     "didReceiveSettings": Receipt,
 }
 
 
-class _Envelope(Struct, frozen=True):
+class _EventName(Struct, frozen=True):
     event: str
 
 
 def parse_event(message: bytes) -> Change | Gesture | Receipt | None:
-    """None for an event that ringdeck has no use for. Raises ValueError for a malformed one."""
-    shape = _EVENTS.get(decode(message, _Envelope).event)
+    """Decode an event, or return None if ringdeck has no use for it. A malformed one raises ValueError."""
+    shape = _EVENTS.get(decode(message, _EventName).event)
     return decode(message, shape) if shape else None
 
 
-def registration(event: str, plugin_id: str) -> str:
-    return _text({"event": event, "uuid": plugin_id})
+def registration_message(event: str, plugin_id: str) -> str:
+    return _as_json_text({"event": event, "uuid": plugin_id})
 
 
 def request_for_receipt(context: str) -> str:
-    """No picture is acknowledged. But the app reads in order, so its answer to this proves all before it."""
-    return _text({"event": "getSettings", "context": context})
+    """Return a message that the app answers. It reads in order, so the answer proves all before it."""
+    return _as_json_text({"event": "getSettings", "context": context})
 
 
-def picture(context: str, shape: Shape, image: Image.Image) -> str:
+def picture_message(context: str, shape: Shape, image: Image.Image) -> str:
     png = io.BytesIO()
     image.save(png, "PNG", compress_level=1)  # it only crosses loopback, so time counts for more than size
     uri = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
     if shape is Shape.KEY:
-        return _text({"event": "setImage", "context": context, "payload": {"image": uri}})
-    return _text({"event": "setFeedback", "context": context, "payload": {PANEL_ITEM: uri}})
+        return _as_json_text({"event": "setImage", "context": context, "payload": {"image": uri}})
+    return _as_json_text({"event": "setFeedback", "context": context, "payload": {PANEL_ITEM: uri}})
 
 
-def _text(message: dict[str, object]) -> str:
-    """OpenDeck drops binary frames."""
+def _as_json_text(message: dict[str, object]) -> str:
+    """Encode a message as text, since OpenDeck drops binary frames."""
     return msgspec.json.encode(message).decode()

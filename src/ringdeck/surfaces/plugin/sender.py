@@ -1,4 +1,4 @@
-"""Sends the newest pictures to the app, from a thread that may get stuck."""
+"""This sends the newest pictures to the app, from a thread that may get stuck."""
 
 import contextlib
 import math
@@ -14,7 +14,7 @@ from websockets.sync.client import ClientConnection
 from ringdeck.base.workers import Worker
 from ringdeck.board.devices import SlotId, ViewSent
 from ringdeck.surfaces.plugin import messages
-from ringdeck.surfaces.plugin.placements import Placement
+from ringdeck.surfaces.plugin.placements import PlacedAction
 from ringdeck.surfaces.surface import Frame
 
 # Elgato asks for at most ten updates a second. A key that has rested this long is sent at once.
@@ -22,28 +22,33 @@ _GAP = 0.1
 _MOST_RECEIPTS = 16
 
 
-class _Sent(Struct, frozen=True):
+class _SentImage(Struct, frozen=True):
     image: Image.Image
     at: float
 
 
-class Sender:
+class PictureSender:
+    """This sends changed pictures to the app, and reports when an answer view has arrived there.
+
+    The loop sets `_frames`, and the receiver `_targets` and `_receipts`. The worker's thread owns the rest.
+    """
+
     def __init__(self, link: ClientConnection, post: Callable[[ViewSent], None]) -> None:
-        self.worker = Worker("plugin sender", self._step, last_step=self._blank_and_hang_up)
+        self.worker = Worker("plugin sender", self._send_pending, last_step=self._blank_and_hang_up)
         self._link = link
         self._post = post
         self._frames: Mapping[str, Frame] = {}
-        self._targets: Mapping[SlotId, Placement] = {}
-        self._sent: dict[Placement, _Sent] = {}
+        self._targets: Mapping[SlotId, PlacedAction] = {}
+        self._sent: dict[PlacedAction, _SentImage] = {}
         self._asked_about: dict[str, int] = {}  # each device's last view
-        self._awaited: list[tuple[Placement, int]] = []
+        self._awaited: list[tuple[PlacedAction, int]] = []
         self._receipts: deque[str] = deque(maxlen=_MOST_RECEIPTS)
 
     def show(self, frames: Mapping[str, Frame]) -> None:
         self._frames = frames
         self.worker.wake()
 
-    def draw_on(self, targets: Mapping[SlotId, Placement]) -> None:
+    def draw_on(self, targets: Mapping[SlotId, PlacedAction]) -> None:
         self._targets = targets
         self.worker.wake()
 
@@ -51,19 +56,20 @@ class Sender:
         self._receipts.append(context)
         self.worker.wake()
 
-    def _step(self) -> float:
+    def _send_pending(self) -> float:
         targets = self._targets
         self._sent = {target: self._sent[target] for target in targets.values() if target in self._sent}
-        self._report_views()
+        self._post_confirmed_views()
         try:
-            pause = min(map(self._update, targets), default=math.inf)
+            pause = min(map(self._send_slot_if_due, targets), default=math.inf)
             self._ask_for_receipts()
         except ConnectionClosed:
             return math.inf  # the receiver sees it too, and ends the plugin
         return pause
 
-    def _update(self, slot: SlotId) -> float:
-        """The seconds until this slot needs another look. A send can be slow, so each reads afresh."""
+    def _send_slot_if_due(self, slot: SlotId) -> float:
+        """Send a slot's new image, or return the seconds that it must wait."""
+        # The last send may have been slow, so both are read afresh.
         target = self._targets.get(slot)
         frame = self._frames.get(slot.device)
         image = frame.images.get(slot) if frame else None
@@ -80,12 +86,12 @@ class Sender:
         last = self._sent.get(target) if target else None
         return last is not None and (last.image is image or last.image == image)
 
-    def _send(self, target: Placement, image: Image.Image) -> None:
-        self._link.send(messages.picture(target.context, target.slot.shape, image))
-        self._sent[target] = _Sent(image, time.monotonic())
+    def _send(self, target: PlacedAction, image: Image.Image) -> None:
+        self._link.send(messages.picture_message(target.context, target.slot.shape, image))
+        self._sent[target] = _SentImage(image, time.monotonic())
 
     def _ask_for_receipts(self) -> None:
-        """A socket's buffer takes a whole view, even if the app has stopped reading."""
+        """Ask the app to confirm a new view, since a socket's buffer takes it even if nobody reads."""
         for device, frame in self._frames.items():
             if frame.view is None or frame.view == self._asked_about.get(device):
                 continue
@@ -95,7 +101,7 @@ class Sender:
                 self._awaited.append((target, frame.view))
                 self._link.send(messages.request_for_receipt(target.context))
 
-    def _report_views(self) -> None:
+    def _post_confirmed_views(self) -> None:
         # The app may never answer for an action that has gone.
         self._awaited = [(target, view) for target, view in self._awaited if target in self._sent]
         while self._receipts:

@@ -1,4 +1,4 @@
-"""The app's keys and dials, as a surface."""
+"""This makes the app's keys and dials a surface."""
 
 import logging
 import math
@@ -17,16 +17,16 @@ from ringdeck.config.values import Config
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.surfaces.plugin.messages import (
     Change,
+    DialRotated,
     Gesture,
+    KeyDown,
+    KeyUp,
     Receipt,
-    Rotated,
-    Touched,
-    WentDown,
-    WentUp,
+    StripTouched,
     parse_event,
 )
-from ringdeck.surfaces.plugin.placements import Placements, slots_by_device
-from ringdeck.surfaces.plugin.sender import Sender
+from ringdeck.surfaces.plugin.placements import PlacedActions, slots_by_device
+from ringdeck.surfaces.plugin.sender import PictureSender
 from ringdeck.surfaces.surface import Frame
 
 log = logging.getLogger(__name__)
@@ -35,11 +35,11 @@ log = logging.getLogger(__name__)
 _QUIET = 0.05
 _LONGEST_BURST = 0.5
 _STALLED_AFTER = 5.0
-_CLOSE_WITHIN = 1.5
+_CLOSE_TIMEOUT = 1.5
 
 
 class _Burst:
-    """When the present run of changes counts as over."""
+    """This times a run of changes from the app, to tell when it counts as over."""
 
     def __init__(self) -> None:
         self._ends_at = math.inf
@@ -54,7 +54,7 @@ class _Burst:
 
 
 class PluginSurface:
-    """One thread receives and another sends. The loop only reads what the first has published."""
+    """This surface draws in the app. The receiver's thread owns its attributes, and the loop reads them."""
 
     def __init__(self, inbox: Inbox[Any], link: ClientConnection, may_answer: bool) -> None:
         self.devices: tuple[Device, ...] = ()
@@ -62,9 +62,9 @@ class PluginSurface:
         self._inbox = inbox
         self._link = link
         self._may_answer = may_answer
-        self._placements = Placements()
+        self._actions = PlacedActions()
         self._burst = _Burst()
-        self._sender = Sender(link, inbox.post)
+        self._sender = PictureSender(link, inbox.post)
         self._sender.worker.start()
         threading.Thread(target=self._receive_until_closed, name="plugin receiver", daemon=True).start()
 
@@ -78,14 +78,14 @@ class PluginSurface:
         return ()
 
     def configure(self, config: Config) -> None:
-        """The app owns the decks and their brightness, so no setting applies here."""
+        """Do nothing, since the app owns the decks and their brightness."""
 
     def show(self, frames: Mapping[str, Frame]) -> None:
         self._sender.show(frames)
 
     def close(self) -> None:
         self._sender.worker.stop()
-        self._sender.worker.join(_CLOSE_WITHIN)
+        self._sender.worker.join(_CLOSE_TIMEOUT)
 
     def _receive_until_closed(self) -> None:
         try:
@@ -101,38 +101,38 @@ class PluginSurface:
         try:
             message = self._link.recv(self._burst.seconds_left(time.monotonic()), decode=False)
         except TimeoutError:
-            self._settle()
+            self._end_burst()
             return
         now = time.monotonic()
-        event = _event_in(message)
+        event = _parse_or_log(message)
         if isinstance(event, Change):
-            self._placements.apply(event)
+            self._actions.apply(event)
             self._burst.extend(now)
-            self._publish()
+            self._publish_devices()
         elif isinstance(event, Receipt):
             self._sender.take_receipt(event.context)
         elif event:
-            slot = self._placements.slot_of(event.context)
+            slot = self._actions.slot_of(event.context)
             if slot and (control := _control_for(event, slot, now)):
                 self._inbox.post(control)
 
-    def _settle(self) -> None:
+    def _end_burst(self) -> None:
         self._burst = _Burst()
-        self._placements.settle()
-        log.debug("%d of ringdeck's actions are in sight.", len(self._placements.settled))
-        self._publish()
+        self._actions.commit()
+        log.debug("%d of ringdeck's actions are in sight.", len(self._actions.committed))
+        self._publish_devices()
 
-    def _publish(self) -> None:
-        """During a burst the slots stay as they were, but a generation moves at once."""
-        self._sender.draw_on({placement.slot: placement for placement in self._placements.drawable()})
+    def _publish_devices(self) -> None:
+        """Tell the loop of the devices. During a burst the slots stay, but a generation moves at once."""
+        self._sender.draw_on({placed.slot: placed for placed in self._actions.drawable()})
         self.devices = tuple(
-            Device(device, slots, self._may_answer, self._placements.generations[device])
-            for device, slots in slots_by_device(self._placements.settled).items()
+            Device(device, slots, self._may_answer, self._actions.generations[device])
+            for device, slots in slots_by_device(self._actions.committed).items()
         )
         self._inbox.wake()
 
 
-def _event_in(message: bytes) -> Change | Gesture | Receipt | None:
+def _parse_or_log(message: bytes) -> Change | Gesture | Receipt | None:
     if len(message) > MB:
         log.warning("Ignoring a message of %d bytes from the app: the limit is 1 MB.", len(message))
         return None
@@ -145,13 +145,13 @@ def _event_in(message: bytes) -> Change | Gesture | Receipt | None:
 
 def _control_for(gesture: Gesture, slot: SlotId, at: float) -> Control | None:
     match gesture:
-        case WentDown():
+        case KeyDown():
             return Pressed(slot, at)
-        case WentUp():
+        case KeyUp():
             return Released(slot, at)
-        case Touched():
+        case StripTouched():
             return Tapped(slot, at, gesture.payload.hold)
-        case Rotated():
+        case DialRotated():
             ticks = gesture.payload.ticks
             return PageTurned(slot.device, 1 if ticks > 0 else -1, at) if ticks else None
         case _:
