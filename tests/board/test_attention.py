@@ -130,7 +130,9 @@ def test_the_strip_has_a_panel_for_each_dial_and_a_tap_focuses():
 
 
 def usage(five_hour=82, seven_day=31, folder="/home/dev/.claude"):
-    return Usage(folder, WALL, Allowance(five_hour, WALL + 4800), Allowance(seven_day, WALL + 3 * 86_400))
+    return Usage(
+        folder, WALL, Allowance(five_hour, WALL + 4800, WALL), Allowance(seven_day, WALL + 3 * 86_400, WALL)
+    )
 
 
 def test_usage_shows_both_windows_the_nearer_limits_reset_and_in_time_its_age():

@@ -31,12 +31,10 @@ def test_it_says_why_and_for_how_long():
 
 
 def test_plan_usage_is_under_it_even_with_no_session():
-    fresh = Usage("/a", NOW, Allowance(42, NOW + 4800), None)
-    older = Usage("/b", NOW - 1800, Allowance(99, NOW - 1), Allowance(31, NOW + 90_000))
+    fresh = Usage("/a", NOW, Allowance(42, NOW + 4800, NOW), None)
+    older = Usage("/b", NOW - 1800, Allowance(99, NOW - 1, NOW), Allowance(31, NOW + 90_000, NOW - 1800))
     assert rows(Report(usage=(fresh,))) == ["Plan usage: 5 h 42%, resets in 1h20"]
-    assert (
-        rows(Report(usage=(fresh, older)))[1] == "Plan usage of /b: 7 d 31%, resets in 1d 1h · seen 30m ago"
-    )
+    assert rows(Report(usage=(fresh, older)))[1] == "Plan usage of /b: 7 d 31%, resets in 1d 1h, seen 30m ago"
 
 
 def test_a_narrow_terminal_keeps_the_name_the_cause_and_the_percentage():

@@ -40,8 +40,8 @@ def test_sessions_cross_whole_and_usage_does_not():
         session(1, state=State.WAITING, waiting_for=WaitingFor.PLAN, since=17.5, title="Fix the login"),
         session(2, state=State.ERROR, error=ErrorKind.AUTH, finished_at=16.0, kind=Kind.BACKGROUND),
     )
-    line = wire.encode(Report(sessions, usage=(Usage("/home/dev/.claude", 5, Allowance(42, 9)),)))
-    five_hour = {"pct_used": 42, "resets_at": 9}
+    line = wire.encode(Report(sessions, usage=(Usage("/home/dev/.claude", 5, Allowance(42, 9, 5)),)))
+    five_hour = {"pct_used": 42, "resets_at": 9, "seen_at": 5}
     usage = {"claude_dir": "/home/dev/.claude", "seen_at": 5, "five_hour": five_hour, "seven_day": None}
     assert json.loads(line)["usage"] == [usage]
     assert wire.decode_from("devbox", line) == Report(

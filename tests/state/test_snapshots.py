@@ -10,6 +10,7 @@ from ringdeck.model.report import Allowance, Usage
 from ringdeck.sources.claude.followers import UsageReader
 from ringdeck.sources.claude.payload import Payload
 from ringdeck.state import snapshots
+from ringdeck.state.usage import load_usage, usage_key, usage_path
 from tests.harness.world import RINGDECK
 
 SOON = int(time.time()) + 3_600
@@ -63,8 +64,8 @@ def test_a_slow_save_yields_to_a_later_payload_but_not_to_a_clock_set_back(world
 
 def test_usage_is_saved_without_tokens_and_is_null_after_its_reset(world):
     Payload(payload(world.claude_dir, five_hour=used(23.5), seven_day=used(41, LATER)), 1_000).save()
-    week = Allowance(41, LATER)
-    assert usage_of(world.claude_dir) == Usage(str(world.claude_dir), 1_000, Allowance(24, SOON), week)
+    week = Allowance(41, LATER, 1_000)
+    assert usage_of(world.claude_dir) == Usage(str(world.claude_dir), 1_000, Allowance(24, SOON, 1_000), week)
     assert usage_of(world.claude_dir, SOON) == Usage(str(world.claude_dir), 1_000, None, week)
     assert usage_of(world.claude_dir, LATER) == Usage(str(world.claude_dir), 1_000, None, None)
 
@@ -76,7 +77,7 @@ def test_an_api_key_has_no_usage_and_each_folder_has_its_own(world):
     assert usage_of(world.home / "other/../work").five_hour.pct_used == 5
 
 
-def test_a_payload_without_a_window_leaves_its_value(world):
+def test_a_payload_without_a_period_leaves_its_value(world):
     Payload(payload(world.claude_dir, five_hour=used(5))).save()
     Payload(payload(world.claude_dir, seven_day=used(7))).save()
     Payload(payload(world.claude_dir, tokens=2_000)).save()
@@ -86,7 +87,7 @@ def test_a_payload_without_a_window_leaves_its_value(world):
 def test_a_repeat_after_clear_is_no_news_and_touches_no_file(world, monkeypatch):
     monkeypatch.setenv("CLAUDE_PID", "77")
     Payload(payload(world.claude_dir, "before", five_hour=used(5)), 1_000).save()
-    (path,) = UsageReader(world.claude_dir).paths
+    path = usage_path()
     written = path.stat()
     Payload(payload(world.claude_dir, "after", five_hour=used(5)), 2_000).save()
     assert (path.stat().st_ino, path.stat().st_mtime_ns) == (written.st_ino, written.st_mtime_ns)
@@ -96,7 +97,7 @@ def test_a_repeat_after_clear_is_no_news_and_touches_no_file(world, monkeypatch)
 @pytest.mark.parametrize(
     "odd", [None, [], used("5"), used(-1), used(float("nan")), used(5, SOON * 1000), used(5, float("inf"))]
 )
-def test_an_odd_window_costs_only_itself(world, odd):
+def test_an_odd_period_costs_only_itself(world, odd):
     Payload(payload(world.claude_dir, tokens=2_000, five_hour=odd, seven_day=used(7))).save()
     usage = usage_of(world.claude_dir)
     assert (usage.five_hour, usage.seven_day.pct_used, saved_tokens()) == (None, 7, 2_000)
@@ -105,7 +106,7 @@ def test_an_odd_window_costs_only_itself(world, odd):
 @pytest.mark.parametrize("damage", ["[NaN, ", '["23", ', "[", "[["])
 def test_a_damaged_usage_file_is_replaced(world, damage):
     Payload(payload(world.claude_dir, five_hour=used(23))).save()
-    snapshots.usage_path().write_text(snapshots.usage_path().read_text().replace("[23, ", damage))
+    usage_path().write_text(usage_path().read_text().replace("[23, ", damage))
     assert usage_of(world.claude_dir) is None
     Payload(payload(world.claude_dir, five_hour=used(24))).save()
     assert usage_of(world.claude_dir).five_hour.pct_used == 24
@@ -124,4 +125,34 @@ def test_savers_at_the_same_moment_lose_nothing(world):
     for saver in savers:
         saver.stdin.close()
     assert [saver.wait(60) for saver in savers] == [0] * 8
-    assert len(snapshots.load_usage()[snapshots.usage_key(world.claude_dir)]["five_hour"].by_reporter) == 8
+    assert len(load_usage()[usage_key(world.claude_dir)]["five_hour"].by_reporter) == 8
+
+
+@pytest.mark.parametrize(
+    ("reports", "resets_earlier_by", "shown"),
+    [
+        ([(1, 1), (2, 2)], 0, (2, 2)),
+        ([(5, 10), (6, 11)], 600, (6, 11)),
+        ([(5, 10), (6, 10)], 600, (6, 10)),
+        ([(5, 10), (5, 10)], 600, (95, 70)),
+    ],
+    ids=["same resets", "another account", "one period has changed", "a repeat proves nothing"],
+)
+def test_a_report_that_has_changed_is_newer_than_all_before_it(world, reports, resets_earlier_by, shown):
+    Payload(payload(world.claude_dir, "a", five_hour=used(95), seven_day=used(70, LATER)), 1_000).save()
+    for moment, (hours, week) in enumerate(reports, 2_000):
+        five_hour = used(hours, SOON - resets_earlier_by)
+        seven_day = used(week, LATER - resets_earlier_by)
+        Payload(payload(world.claude_dir, "b", five_hour=five_hour, seven_day=seven_day), moment).save()
+    usage = usage_of(world.claude_dir)
+    assert (usage.five_hour.pct_used, usage.seven_day.pct_used) == shown
+
+
+def test_a_fresh_period_does_not_hide_the_age_of_the_other(world):
+    long_ago = int(time.time()) - 7_300
+    Payload(payload(world.claude_dir, "a", seven_day=used(60, LATER)), long_ago).save()
+    Payload(payload(world.claude_dir, "b", five_hour=used(5))).save()
+    [usage] = world.status()["usage"]
+    assert usage["seen_at"] == usage["seven_day"]["seen_at"] == long_ago < usage["five_hour"]["seen_at"]
+    five_hour, seven_day = world.ringdeck("status").stdout.split(" · ")
+    assert ("seen" in five_hour, "seen 2h" in seven_day) == (False, True)

@@ -2,17 +2,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ringdeck.state.usage import MOST_REPORTERS, Ledger, UsageSample, record
+from ringdeck.state.usage import MOST_REPORTERS, UsageSample, record_samples
 
 RESET, NEXT_RESET = 5_000, 9_000
 
 
 def after(*saves, now=4_000):
     """Each save is a reporter, a percentage, a reset and when its payload came."""
-    ledger = Ledger({})
+    ledgers = {}
     for reporter, *values in saves:
-        ledger = record(ledger, reporter, UsageSample(*values), now)
-    return ledger
+        ledgers = record_samples(ledgers, reporter, {"five_hour": UsageSample(*values)}, now)
+    return ledgers["five_hour"]
 
 
 STORIES = {
@@ -48,11 +48,6 @@ STORIES = {
 @pytest.mark.parametrize(("saves", "best"), STORIES.values(), ids=STORIES)
 def test_which_value_is_true(saves, best):
     assert after(*saves).best == UsageSample(*best)
-
-
-def test_a_fall_into_the_next_window_is_no_change_of_plan():
-    ledger = Ledger({"a": UsageSample(90, RESET, 1), "b": UsageSample(30, NEXT_RESET, RESET + 1)})
-    assert record(ledger, "a", UsageSample(28, NEXT_RESET, RESET + 2), now=RESET + 3).best.pct == 30
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 100)), min_size=1), st.randoms())

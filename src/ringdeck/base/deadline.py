@@ -1,4 +1,4 @@
-"""For a command that runs once: a file on a dead mount never answers, and no call can be told to give up."""
+"""A file on a dead mount never answers, and no call can be told to give up. So it is left behind."""
 
 import threading
 from collections.abc import Callable
@@ -8,11 +8,15 @@ from ringdeck.base.errors import UserError
 
 T = TypeVar("T")
 
-_PATIENCE = 4.0
+_DEFAULT_TIMEOUT = 4.0
 
 
-def call_with_timeout(subject: str, read: Callable[[], T], seconds: float = _PATIENCE) -> T:
-    """What `read` returns or raises. If it takes too long, it is left behind and UserError is raised."""
+class CallTimeout(UserError):
+    """A call did not return in time."""
+
+
+def call_with_timeout(subject: str, read: Callable[[], T], seconds: float = _DEFAULT_TIMEOUT) -> T:
+    """Run `read` on a thread, and return its result. If that takes too long, raise CallTimeout."""
     results: list[T] = []
     errors: list[Exception] = []
 
@@ -28,5 +32,5 @@ def call_with_timeout(subject: str, read: Callable[[], T], seconds: float = _PAT
     if errors:
         raise errors[0]
     if not results:
-        raise UserError(f"the files of {subject} did not answer within {seconds:g} s")
+        raise CallTimeout(f"the files of {subject} did not answer within {seconds:g} s")
     return results[0]

@@ -179,7 +179,7 @@ def usage_face(usage: Usage | None, config: Config, spans: SpanFormatter) -> Usa
     return UsageFace((five_hour, seven_day), tuple(footer))
 
 
-def age_of(usage: Usage, spans: SpanFormatter) -> str | None:
+def age_of(usage: Usage | Allowance, spans: SpanFormatter) -> str | None:
     """Say how old the plan's usage is, or return None while it is fresh."""
     fresh_for = usage.seen_at + _USAGE_FRESH_FOR - spans.wall
     if fresh_for > 0:

@@ -35,7 +35,7 @@ def _print_gauge(config: Config) -> int:
         raise UserError(str(error)) from None
     try:
         payload.save()
-    except OSError as error:
+    except (OSError, UserError) as error:
         log.warning("no snapshot was saved: %s", reason(error))
     print(one_line(read_session(config, payload.transcript, payload.session_id)))
     return 0

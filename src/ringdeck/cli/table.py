@@ -118,14 +118,15 @@ def _cells(session: Session, name: str, config: Config, spans: SpanFormatter) ->
 
 def _usage_lines(usages: Sequence[Usage], spans: SpanFormatter) -> Iterator[str]:
     for usage in usages:
-        parts = [
-            f"{label} {window.pct_used}%, resets in {spans.until(window.resets_at)}"
-            for label, window in describe.periods_of(usage, spans).items()
-            if window
-        ]
+        parts = []
+        for label, period in describe.periods_of(usage, spans).items():
+            if period:
+                share = f"{label} {period.pct_used}%, resets in {spans.until(period.resets_at)}"
+                age = describe.age_of(period, spans)
+                parts.append(f"{share}, {age}" if age else share)
         if parts:
             whose = f" of {usage.claude_dir}" if len(usages) > 1 else ""
-            yield f"Plan usage{whose}: {' · '.join(filter(None, [*parts, describe.age_of(usage, spans)]))}"
+            yield f"Plan usage{whose}: {' · '.join(parts)}"
 
 
 class _LiveTable:

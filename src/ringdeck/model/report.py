@@ -13,13 +13,14 @@ class Allowance(Struct, frozen=True):
 
     pct_used: int
     resets_at: int
+    seen_at: int
 
 
 class Usage(Struct, frozen=True):
     """Of one config folder. A window is None if it was never reported, or its reset has passed."""
 
     claude_dir: str
-    seen_at: int
+    seen_at: int  # of the older period, so that a fresh one never hides the other's age
     five_hour: Allowance | None = None
     seven_day: Allowance | None = None
 

@@ -103,6 +103,6 @@ def test_a_project_that_hangs_does_not_hang_doctor(world, monkeypatch):
 def test_plan_usage_is_told_or_its_absence_explained(world):
     wrapper.install(world.claude_dir, RINGDECK)
     assert "only with a subscription" in list(checks.check_statusline(Report(), Config()))[-1].text
-    usage = Usage("/c", int(time.time()) - 600, Allowance(42, 1), None)
+    usage = Usage("/c", int(time.time()) - 600, Allowance(42, 1, 0), None)
     *_, finding = checks.check_statusline(Report(usage=(usage,)), Config())
     assert re.fullmatch(r"plan usage of /c: 5 hours 42%, 7 days unknown, reported 1\d min ago", finding.text)

@@ -23,8 +23,7 @@ from ringdeck.sources.claude.transcript.activity import Activity
 from ringdeck.sources.claude.transcript.projects import Projects
 from ringdeck.sources.polling.follower import Follower
 from ringdeck.state.calibrated import calibrated_table
-from ringdeck.state.snapshots import load_usage, usage_key, usage_path
-from ringdeck.state.usage import UsageSample
+from ringdeck.state.usage import UsageSample, load_usage, usage_key, usage_path
 
 _STATE_FOLDER = "ringdeck's state folder"
 
@@ -189,9 +188,10 @@ class UsageReader:
         best = {window: sample for window, ledger in ledgers.items() if (sample := ledger.best)}
         if not best:
             return None
+        shown = [sample for sample in best.values() if sample.resets_at > now]
         return Usage(
             claude_dir=str(self._claude_dir),
-            seen_at=int(max(sample.seen_at for sample in best.values())),
+            seen_at=int(min(sample.seen_at for sample in shown or best.values())),
             five_hour=_allowance(best.get("five_hour"), now),
             seven_day=_allowance(best.get("seven_day"), now),
         )
@@ -200,4 +200,4 @@ class UsageReader:
 def _allowance(sample: UsageSample | None, now: float) -> Allowance | None:
     if sample is None or sample.resets_at <= now:
         return None
-    return Allowance(pct_used=int(sample.pct + 0.5), resets_at=sample.resets_at)
+    return Allowance(pct_used=int(sample.pct + 0.5), resets_at=sample.resets_at, seen_at=int(sample.seen_at))

@@ -11,10 +11,11 @@ import time
 from pathlib import Path
 from typing import Any
 
+from ringdeck.base.deadline import call_with_timeout
 from ringdeck.base.files import MB
 from ringdeck.sources.claude.folders import SAFE_ID, claude_dir_of, claude_dirs
 from ringdeck.state import snapshots
-from ringdeck.state.usage import UsageSample
+from ringdeck.state.usage import LATEST_TIME, UsageSample, save_usage
 
 LARGEST_PAYLOAD = MB
 _COUNTED = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
@@ -48,13 +49,19 @@ class Payload:
         self._samples = _samples_in(fields.get("rate_limits"), self._arrived_at)
 
     def save(self) -> None:
-        if self._snapshot:
-            path = snapshots.snapshot_path(self.session_id, calling_pid(self.session_id))
-            snapshots.save_snapshot(path, self._snapshot, self._arrived_at)
-        if self._samples:
-            # A process keeps its values through `/clear`, which changes the session id.
-            reporter = str(_claude_pid() or self.session_id)
-            snapshots.save_usage(self._claude_dir or claude_dirs()[0], reporter, self._samples)
+        """Store the snapshot and the plan usage. A lock or a disk that hangs raises CallTimeout."""
+        if self._snapshot or self._samples:
+            call_with_timeout("ringdeck's state folder", self._save_under_lock)
+
+    def _save_under_lock(self) -> None:
+        with snapshots.save_lock():
+            if self._snapshot:
+                path = snapshots.snapshot_path(self.session_id, calling_pid(self.session_id))
+                snapshots.save_snapshot(path, self._snapshot, self._arrived_at)
+            if self._samples:
+                # A process keeps its values through `/clear`, which changes the session id.
+                reporter = str(_claude_pid() or self.session_id)
+                save_usage(self._claude_dir or claude_dirs()[0], reporter, self._samples)
 
 
 def _claude_pid() -> int | None:
@@ -84,7 +91,7 @@ def _samples_in(rate_limits: object, arrived_at: float) -> dict[str, UsageSample
     for name in _PLAN_WINDOWS:
         match windows.get(name):
             case {"used_percentage": int() | float() as pct, "resets_at": int() | float() as resets_at}:
-                if pct >= 0 and 1 <= resets_at < snapshots.LATEST_TIME:
+                if pct >= 0 and 1 <= resets_at < LATEST_TIME:
                     samples[name] = UsageSample(min(pct, 100), int(resets_at), arrived_at)
     return samples
 
