@@ -80,8 +80,8 @@ def _demo_usage_face(five_hour: int, seen_minutes_ago: int) -> Face:
     usage = Usage(
         "",
         _minutes_ago(seen_minutes_ago),
-        Allowance(five_hour, _minutes_ago(-80)),
-        Allowance(31, _minutes_ago(-4000)),
+        Allowance(five_hour, _minutes_ago(-80), _minutes_ago(seen_minutes_ago)),
+        Allowance(31, _minutes_ago(-4000), _minutes_ago(seen_minutes_ago)),
     )
     return describe.usage_face(usage, Config(), SpanFormatter(_NOW))
 
