@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from ringdeck.cli.checks.plugin import check_plugin
-from ringdeck.install.plugin.folder import is_installed, known_apps
-from ringdeck.install.plugin.launcher import LAUNCHER_NAME, LaunchSettings, read_settings, shell_script
+from ringdeck.install.plugin import installed_plugin_folders, known_apps
+from ringdeck.install.plugin.launcher import LAUNCHER_NAME, LaunchSettings, read_launch_settings, shell_script
 from tests.harness.plugin_app import FOLDER_NAME, PluginApp, install_plugin
 from tests.harness.world import until
 
@@ -23,7 +23,7 @@ def files_under(folder):
 
 
 def findings():
-    return list(check_plugin(None, None))
+    return list(check_plugin())
 
 
 @pytest.mark.parametrize(
@@ -42,40 +42,40 @@ def findings():
 )
 def test_where_each_system_keeps_plugins(world, platform, folders):
     os.environ["APPDATA"] = str(world.home / "roaming")
-    assert [app.plugins for app in known_apps(platform)] == [world.home / folder for folder in folders]
+    assert list(known_apps(platform)) == [world.home / folder for folder in folders]
 
 
 def test_with_no_app_it_names_the_places_and_the_ways_on(world):
     said = world.ringdeck("plugin", "install", code=1).stderr
-    assert all(str(app.plugins.parent) in said for app in known_apps())
+    assert all(str(plugins.parent) in said for plugins in known_apps())
     assert "--into" in said
     assert "ringdeck run" in said
-    assert not is_installed()
+    assert not installed_plugin_folders()
 
 
 def test_it_goes_into_each_app_that_is_here_and_comes_out_alone(world):
     first, second = known_apps()
-    first.plugins.parent.mkdir(parents=True)
+    first.parent.mkdir(parents=True)
     assert "drag Session" in world.ringdeck("plugin", "install").stdout
-    assert (first.plugins / FOLDER_NAME / "manifest.json").exists()
-    assert not second.plugins.parent.exists()
+    assert (first / FOLDER_NAME / "manifest.json").exists()
+    assert not second.parent.exists()
 
-    world.write(second.plugins / "other.sdPlugin/manifest.json", "{}")
+    world.write(second / "other.sdPlugin/manifest.json", "{}")
     world.ringdeck("plugin", "install")
-    assert files_under(second.plugins / FOLDER_NAME) == files_under(first.plugins / FOLDER_NAME)
+    assert files_under(second / FOLDER_NAME) == files_under(first / FOLDER_NAME)
 
     assert world.ringdeck("plugin", "uninstall").stdout.count("Removed") == 2
-    assert list(first.plugins.iterdir()) == []
-    assert list(files_under(second.plugins)) == [Path("other.sdPlugin/manifest.json")]
+    assert list(first.iterdir()) == []
+    assert list(files_under(second)) == [Path("other.sdPlugin/manifest.json")]
     assert "not installed" in world.ringdeck("plugin", "uninstall").stdout
 
 
 def test_a_folder_of_the_users_choice_is_remembered_and_removed_only_by_name(world):
     folder = install_plugin(world)
-    assert is_installed()
+    assert installed_plugin_folders()
     assert f"still in {folder.parent}" in world.ringdeck("plugin", "uninstall").stdout
     world.ringdeck("plugin", "uninstall", "--into", folder)
-    assert (folder.exists(), folder.parent.exists(), is_installed()) == (False, True, False)
+    assert (folder.exists(), folder.parent.exists(), installed_plugin_folders()) == (False, True, [])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a symlink needs a privilege there")
@@ -105,7 +105,7 @@ def test_it_warns_of_a_broken_config_and_of_no_claude(world):
 def test_only_what_the_plugin_needs_of_the_shell_is_kept(world):
     env = {"ANTHROPIC_API_KEY": "secret", "CLAUDE_CONFIG_DIR": AWKWARD, "RINGDECK_CONFIG": "mine.toml"}
     folder = install_plugin(world, "--debug", env=env)
-    settings = read_settings(folder / "launch.json")
+    settings = read_launch_settings(folder / "launch.json")
     assert settings.variables["CLAUDE_CONFIG_DIR"] == str(world.home / AWKWARD)
     assert (settings.config, settings.debug) == (str(world.home / "mine.toml"), True)
     assert not any(b"secret" in content for content in files_under(folder).values())
@@ -209,6 +209,6 @@ def test_installing_again_needs_no_into_and_doctor_misses_no_deck(world):
 
 @pytest.mark.parametrize("command", [["plugin", "install", "--into", "."], ["service", "install"]])
 def test_the_microsoft_stores_python_is_refused_with_a_way_out(world, command):
-    script = "import sys; from ringdeck.cli import main, plugin, service; sys.base_prefix = '/WindowsApps'"
+    script = "import sys; from ringdeck.cli import install, main; sys.base_prefix = '/WindowsApps'"
     done = world.call(sys.executable, "-c", f"{script}; sys.exit(main.dispatch({command}))")
     assert (done.returncode, "--managed-python" in done.stderr) == (1, True)

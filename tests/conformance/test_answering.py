@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from ringdeck.install.hook import install
+from ringdeck.install.hook import HookPart
 from tests.harness.answer_view import ALLOW, BACK, DENY, AnswerView
 from tests.harness.world import until
 
@@ -192,7 +192,7 @@ def test_subagents_and_print_mode_behave_as_without_the_hook(lab, view):
 
 
 def test_once_ringdeck_is_deleted_its_hook_shows_nothing(lab):
-    install(lab.world.claude_dir, lab.world.home / "gone/ringdeck")
+    HookPart(lab.world.claude_dir, lab.world.home / "gone/ringdeck").install()
     # More than a pipe holds, and nobody reads it.
     lab.api.calls["large"] = (
         "Write",

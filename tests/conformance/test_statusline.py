@@ -5,7 +5,7 @@ import time
 import psutil
 import pytest
 
-from ringdeck.install.statusline import wrapped
+from ringdeck.install.statusline import wrap_status_line
 from tests.conformance.model_api import plan_usage
 from tests.harness.world import until
 
@@ -73,7 +73,7 @@ def savers():
 def test_the_users_line_shows_while_ringdeck_hangs(lab):
     lab.world.program("ringdeck", "exec sleep 600")
     command = 'printf "%s\\n" "$(cat)" >> "$HOME/oracle-$CLAUDE_PID"; echo "mine under $PPID"'
-    line = {"type": "command", "command": wrapped(lab.world.bin / "ringdeck", command)}
+    line = {"type": "command", "command": wrap_status_line(lab.world.bin / "ringdeck", command)}
     lab.prepare(lab.world.claude_dir, statusLine=line)
     claude = lab.start()
     claude.sees(f"mine under {claude.pid}")
@@ -85,7 +85,7 @@ def test_claude_code_ends_a_hung_gauge_when_the_next_payload_comes(lab):
         "ringdeck",
         'echo $$ >> "$HOME/gauges"; printf "%s\\n" "$(cat)" >> "$HOME/oracle-$CLAUDE_PID"; exec sleep 600',
     )
-    line = {"type": "command", "command": wrapped(lab.world.bin / "ringdeck", None)}
+    line = {"type": "command", "command": wrap_status_line(lab.world.bin / "ringdeck", None)}
     lab.prepare(lab.world.claude_dir, statusLine=line)
     claude = lab.start()
     first = int((lab.world.home / "gauges").read_text().split()[0])

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ringdeck.install.hook import command_for, install, installed_hook, uninstall
+from ringdeck.install import InstallState
+from ringdeck.install.hook import HookPart, hook_command
 from ringdeck.install.shells import Shell
 from ringdeck.model.requests import Allow
 from tests.harness.hooks import ask
@@ -26,6 +27,10 @@ WITH_HOOKS = {
 @pytest.fixture
 def settings(world):
     return world.claude_dir / "settings.json"
+
+
+def state_in(claude_dir):
+    return HookPart(claude_dir).status().state
 
 
 def groups_in(settings):
@@ -53,29 +58,31 @@ def test_install_adds_one_hook_for_every_tool_and_keeps_the_others(world, settin
 def test_uninstall_puts_back_the_same_bytes(world, settings, before):
     if before:
         world.write(settings, before)
-    assert install(world.claude_dir, RINGDECK) == settings
-    assert uninstall(world.claude_dir) == settings
+    assert HookPart(world.claude_dir).install()
+    assert HookPart(world.claude_dir).uninstall()
     assert (settings.read_bytes() if settings.exists() else None) == before
-    assert uninstall(world.claude_dir) is None
+    assert not HookPart(world.claude_dir).uninstall()
 
 
 def test_uninstall_keeps_a_hook_that_was_added_beside_ours(world, settings):
-    install(world.claude_dir, RINGDECK)
+    HookPart(world.claude_dir).install()
     [group] = groups_in(settings)
     world.write(settings, {"hooks": {"PermissionRequest": [{"hooks": [*group["hooks"], THEIRS]}]}})
-    uninstall(world.claude_dir)
+    HookPart(world.claude_dir).uninstall()
     assert groups_in(settings) == [{"hooks": [THEIRS]}]
 
 
 @pytest.mark.parametrize("shell", Shell)
-def test_install_follows_a_move_and_keeps_the_users_changes(world, settings, shell):
-    install(world.claude_dir, Path("/old", AWKWARD, "ringdeck"), shell)
-    assert installed_hook(world.claude_dir).program == Path("/old", AWKWARD, "ringdeck")
+def test_install_follows_a_move_and_keeps_the_users_changes(world, settings, shell, monkeypatch):
+    monkeypatch.setattr("ringdeck.install.hook.shell_for", lambda _: shell)
+    HookPart(world.claude_dir, Path("/old", AWKWARD, "ringdeck")).install()
+    assert str(Path("/old", AWKWARD, "ringdeck")) in HookPart(world.claude_dir).status().faults[0]
     [group] = groups_in(settings)
     assert group["hooks"][0].get("shell") == ("powershell" if shell is Shell.POWERSHELL else None)
     group["hooks"][0]["timeout"] = 60
     world.write(settings, {"hooks": {"PermissionRequest": [group | {"matcher": "Read"}]}})
-    install(world.claude_dir, Path("/new/ringdeck"), Shell.SH)
+    shell = Shell.SH
+    HookPart(world.claude_dir, Path("/new/ringdeck")).install()
     line = "exec 2>/dev/null; /new/ringdeck answer hook; exit 0"
     handler = {"type": "command", "command": line, "timeout": 60}
     assert groups_in(settings) == [{"matcher": "Read", "hooks": [handler]}]
@@ -114,9 +121,9 @@ def test_every_config_folder_is_served_though_one_fails(world):
     second.mkdir()
     world.write(world.config, f"claude_dirs = {json.dumps([str(missing), str(second)])}")
     assert "is not a folder" in world.ringdeck("answer", "install", code=1).stderr
-    assert installed_hook(world.claude_dir) == installed_hook(second) is not None
+    assert state_in(world.claude_dir) is state_in(second) is InstallState.CURRENT
     world.ringdeck("answer", "uninstall")
-    assert installed_hook(world.claude_dir) is installed_hook(second) is None
+    assert state_in(world.claude_dir) is state_in(second) is InstallState.ABSENT
     assert not missing.exists()
 
 
@@ -125,12 +132,12 @@ def test_a_broken_config_stops_install_but_not_uninstall(world):
     world.write(world.config, "claude_dirs = [")
     world.ringdeck("answer", "uninstall")
     assert "config.toml" in world.call(RINGDECK, "answer", "install").stderr
-    assert installed_hook(world.claude_dir) is None
+    assert state_in(world.claude_dir) is InstallState.ABSENT
 
 
 def shell_command(program, shell):
     runner = ("/bin/sh", "-c") if shell is Shell.SH else (POWERSHELL, "-NoProfile", "-Command")
-    return (*runner, command_for(program, shell))
+    return (*runner, hook_command(program, shell))
 
 
 SHELLS = [

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 import pytest
 
 from ringdeck.base.errors import UserError
-from ringdeck.install.service import install, launchd, uninstall
-from ringdeck.install.service.launchd import agent
-from ringdeck.install.service.systemd import user_unit
+from ringdeck.install.service import launchd
+from ringdeck.install.service.launchd import launchd_agent
+from ringdeck.install.service.systemd import systemd_unit
 from ringdeck.install.service.task_scheduler import logon_task
 from tests.harness.system import BASE_PYTHON, WINDOWS
 from tests.harness.world import RINGDECK, until
@@ -59,6 +59,11 @@ def test_the_command_installs_and_uninstalls(world):
     assert (calls(), path.exists()) == ([], False)
     assert f"Installed and started {path}" in world.ringdeck("service", "install").stdout
     assert path.read_text("utf-16" if WINDOWS else "utf-8") == printed
+    assert f"the service is installed in {path}\n" in world.ringdeck("doctor").stdout
+    assert (
+        "would write it otherwise"
+        in world.ringdeck("doctor", env={"PATH": f"{world.bin}{os.pathsep}"}).stdout
+    )
     assert f"Removed {path}" in world.ringdeck("service", "uninstall").stdout
     assert not path.exists()
     assert "not installed" in world.ringdeck("service", "uninstall").stdout
@@ -70,9 +75,9 @@ def test_without_a_service_manager_it_says_so(world):
 
 def test_install_and_uninstall_with_systemd(world):
     calls = world.recorder("systemctl")
-    unit = user_unit(["ringdeck", "run"], {})
-    install(unit)
-    uninstall(unit)
+    unit = systemd_unit(["ringdeck", "run"], {})
+    unit.install()
+    unit.uninstall()
     assert [" ".join(call) for call in calls()] == [
         "--user disable --now ringdeck.service",
         "--user daemon-reload",
@@ -83,9 +88,9 @@ def test_install_and_uninstall_with_systemd(world):
 
 def test_install_and_uninstall_with_launchd(world):
     calls = launchctl(world, lingers=0)
-    service = agent(["ringdeck", "run"], {})
-    install(service)
-    uninstall(service)
+    service = launchd_agent(["ringdeck", "run"], {})
+    service.install()
+    service.uninstall()
     domain = f"gui/{world.home.stat().st_uid}"
     stop = [["bootout", f"{domain}/io.github.ringdeck"], ["print", f"{domain}/io.github.ringdeck"]]
     assert calls() == [*stop, ["bootstrap", domain, str(service.path)], *stop]
@@ -94,8 +99,8 @@ def test_install_and_uninstall_with_launchd(world):
 def test_install_and_uninstall_with_task_scheduler(world):
     calls = world.recorder("schtasks")
     task = logon_task(["ringdeck", "run"], {})
-    install(task)
-    uninstall(task)
+    task.install()
+    task.uninstall()
     stop = [["/End", "/TN", "ringdeck"], ["/Delete", "/F", "/TN", "ringdeck"]]
     assert calls() == [*stop, ["/Create", "/F", "/TN", "ringdeck", "/XML", str(task.path)], *stop]
 
@@ -103,22 +108,22 @@ def test_install_and_uninstall_with_task_scheduler(world):
 @pytest.mark.parametrize(
     ("make", "manager", "place"),
     [
-        (user_unit, "systemctl", "config/systemd/user/ringdeck.service"),
-        (agent, "launchctl", "Library/LaunchAgents/io.github.ringdeck.plist"),
+        (systemd_unit, "systemctl", "config/systemd/user/ringdeck.service"),
+        (launchd_agent, "launchctl", "Library/LaunchAgents/io.github.ringdeck.plist"),
         (logon_task, "schtasks", "state/ringdeck/logon-task.xml"),
     ],
 )
 def test_what_release_0_1_installed_is_replaced_or_removed(world, make, manager, place):
-    if WINDOWS and make is user_unit:
+    if WINDOWS and make is systemd_unit:
         place = place.replace("config", "state")  # one folder holds both there
     world.recorder(manager, then='[ "$1" != print ]')
     service = make(["ringdeck", "run"], {})
     released = (RELEASED / Path(place).name).read_bytes()
     path = world.write(world.home / place, released)
-    install(service)
+    service.install()
     assert path.read_bytes() == service.content != released
     world.write(path, released)
-    assert uninstall(service) == []
+    assert service.uninstall()
     assert not path.exists()
 
 
@@ -134,13 +139,13 @@ def test_the_logon_task_of_release_0_1_still_starts_ringdeck(world):
 
 
 def test_a_variable_cannot_add_a_line_to_the_unit():
-    unit = user_unit([AWKWARD, "run"], {"PATH": 'a"\nUser=root'}).content.decode()
+    unit = systemd_unit([AWKWARD, "run"], {"PATH": 'a"\nUser=root'}).content.decode()
     assert 'ExecStart=:"/opt/my tools/100%% R&D/$HOME/ringdeck" "run"\n' in unit
     assert 'Environment="PATH=a\\"\\x0aUser=root"\n' in unit
 
 
 def test_plistlib_reads_the_agent():
-    keys = plistlib.loads(agent([AWKWARD, "run"], {"PATH": AWKWARD}).content)
+    keys = plistlib.loads(launchd_agent([AWKWARD, "run"], {"PATH": AWKWARD}).content)
     assert (keys["ProgramArguments"], keys["EnvironmentVariables"]) == ([AWKWARD, "run"], {"PATH": AWKWARD})
     assert keys["KeepAlive"] == {"SuccessfulExit": False}
 
@@ -149,20 +154,21 @@ def test_a_reinstall_waits_for_launchd_to_let_go_and_tries_again(world):
     launchctl(world)
     world.write(world.home / "loaded", "the old agent")
     world.write(world.home / "hiccup", "once")
-    service = agent(["ringdeck", "run"], {})
-    install(service)
+    service = launchd_agent(["ringdeck", "run"], {})
+    service.install()
     assert (world.home / "loaded").read_bytes() == service.content
 
 
-def test_a_job_that_launchd_never_lets_go_is_reported(world, monkeypatch):
+def test_a_job_that_launchd_never_lets_go_is_reported(world, monkeypatch, caplog):
     monkeypatch.setattr(launchd, "_LONGEST_STOP", 0)
     monkeypatch.setattr(launchd, "_BOOTSTRAP_PAUSES", [0])
     launchctl(world, lingers=1000)
     world.write(world.home / "loaded", "the old agent")
-    service = agent(["ringdeck", "run"], {})
+    service = launchd_agent(["ringdeck", "run"], {})
     with pytest.raises(UserError, match=r"could not start it.*Bootstrap failed: 5"):
-        install(service)
-    assert "still running" in str(*uninstall(service))
+        service.install()
+    service.uninstall()
+    assert "still running" in caplog.text
 
 
 def test_the_logon_task_has_no_window_and_a_normal_priority():
@@ -187,13 +193,13 @@ def test_the_logon_task_clears_the_keys_before_it_is_ended(world):
     world.add("api", 138_000)
     deck = world.plug()
     task = logon_task([str(RINGDECK), "run"], {"PATH": os.environ["PATH"]})
-    install(task)
+    task.install()
     process = start_task(world, task)
 
     def is_lit():
         return any(key.convert("L").getextrema()[1] > 40 for key in list(deck.keys.values()))
 
     until(is_lit)
-    uninstall(task)
+    task.uninstall()
     assert process.wait(30) == 0
     until(lambda: not is_lit())

@@ -18,11 +18,11 @@ def file(world):
 
 
 def install(file, part="statusLine"):
-    return edit_settings(file.parent, lambda settings: settings.update({part: PARTS[part]}))
+    return edit_settings(file, lambda settings: settings.update({part: PARTS[part]}))
 
 
 def uninstall(file, part="statusLine"):
-    return edit_settings(file.parent, lambda settings: settings.pop(part, None), undoing=True)
+    return edit_settings(file, lambda settings: settings.pop(part, None), undoing=True)
 
 
 @pytest.mark.parametrize("original", [ORIGINAL, None])
@@ -67,19 +67,19 @@ def test_a_save_at_the_last_moment_is_kept(file, monkeypatch, undoing):
             file.write_text('{"n": 1}')
 
     monkeypatch.setattr(writer, "write_atomically", write_while_another_saves)
-    edit_settings(file.parent, lambda settings: settings.update(mine=True), undoing=undoing)
+    edit_settings(file, lambda settings: settings.update(mine=True), undoing=undoing)
     assert json.loads(file.read_text()) == {"n": 1, "mine": True}
 
 
 def test_a_file_that_never_rests_is_left_alone(file, monkeypatch):
-    monkeypatch.setattr(writer, "_PATIENCE", 0)
+    monkeypatch.setattr(writer, "_EDIT_TIMEOUT", 0)
 
     def change(settings):
         settings["mine"] = True
         file.write_text('{"theirs": 1}')
 
     with pytest.raises(SettingsError, match="keeps saving"):
-        edit_settings(file.parent, change)
+        edit_settings(file, change)
     assert file.read_text() == '{"theirs": 1}'
     assert not [name for name in os.listdir(file.parent) if name.startswith(".")]
 

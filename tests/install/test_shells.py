@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from ringdeck.install.shells import Shell, windows_shell
+from ringdeck.install.claude import windows_shell
+from ringdeck.install.shells import Shell
 
 without_git_bash = pytest.mark.skipif(
     os.path.exists("C:/Program Files/Git/bin/bash.exe"), reason="Git Bash is installed in its usual place"

@@ -7,7 +7,7 @@ import pytest
 from ringdeck.base.errors import UserError
 from ringdeck.install import statusline as wrapper
 from ringdeck.install.shells import Shell
-from ringdeck.install.statusline import wrapped
+from ringdeck.install.statusline import wrap_status_line
 from ringdeck.sources.claude import folders
 from tests.harness.world import RINGDECK
 
@@ -77,16 +77,16 @@ def test_install_keeps_all_else_and_uninstall_restores_the_bytes(world, settings
 
 
 def test_uninstall_keeps_what_changed_in_between(world, settings):
-    wrapper.install(world.claude_dir, RINGDECK)
+    wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
     world.write(settings, json.loads(settings.read_bytes()) | {"b": 1})
-    wrapper.uninstall(world.claude_dir)
+    wrapper.StatusLinePart(world.claude_dir).uninstall()
     assert json.loads(settings.read_bytes()) == json.loads(ORIGINAL) | {"b": 1}
 
 
 def test_a_moved_ringdeck_is_not_wrapped_twice(world, settings):
-    wrapper.install(world.claude_dir, Path("/old/ringdeck"))
-    wrapper.install(world.claude_dir, Path("/new/ringdeck"))
-    assert installed_line(settings) == wrapped(Path("/new/ringdeck"), LINE)
+    wrapper.StatusLinePart(world.claude_dir, Path("/old/ringdeck")).install()
+    wrapper.StatusLinePart(world.claude_dir, Path("/new/ringdeck")).install()
+    assert installed_line(settings) == wrap_status_line(Path("/new/ringdeck"), LINE)
 
 
 def test_without_settings_it_leaves_nothing_behind(world):
@@ -106,7 +106,7 @@ def test_settings_that_it_cannot_parse_are_left_alone(world, settings, content):
 def test_a_managed_status_line_is_not_fought(world, settings, name):
     managed = world.write(folders.MANAGED_SETTINGS.parent / name, ORIGINAL)
     with pytest.raises(UserError, match=managed.name):
-        wrapper.install(world.claude_dir, RINGDECK)
+        wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
     assert settings.read_bytes() == ORIGINAL.encode()
 
 
@@ -117,9 +117,9 @@ def test_install_names_the_setting_that_turns_the_line_off(world, settings):
 
 def test_a_line_written_by_hand_is_neither_wrapped_nor_cut(world, settings):
     world.write(settings, {"statusLine": {"type": "command", "command": "ringdeck statusline -- date"}})
-    assert wrapper.install(world.claude_dir, RINGDECK) is None
+    assert wrapper.StatusLinePart(world.claude_dir, RINGDECK).install() is False
     with pytest.raises(UserError, match="by hand"):
-        wrapper.uninstall(world.claude_dir)
+        wrapper.StatusLinePart(world.claude_dir).uninstall()
 
 
 @pytest.mark.parametrize("upgraded", [False, True])
@@ -129,19 +129,21 @@ def test_what_release_0_1_installed_upgrades_and_comes_out(world, settings, inst
     if original:
         world.write(settings.with_name("settings.json.ringdeck-backup"), original)
     if upgraded:
-        wrapper.install(world.claude_dir, Path("/b/ringdeck"))
-        assert installed_line(settings) == wrapped(Path("/b/ringdeck"), original and 'echo "it\'s é"')
-    wrapper.uninstall(world.claude_dir)
+        wrapper.StatusLinePart(world.claude_dir, Path("/b/ringdeck")).install()
+        assert installed_line(settings) == wrap_status_line(
+            Path("/b/ringdeck"), original and 'echo "it\'s é"'
+        )
+    wrapper.StatusLinePart(world.claude_dir).uninstall()
     assert (settings.read_bytes().decode() if settings.exists() else None) == original
 
 
 def test_powershell_gets_its_own_line_and_never_loses_the_users(world, settings, monkeypatch):
     monkeypatch.setattr(wrapper, "shell_for", lambda claude_dir: Shell.POWERSHELL)
     with pytest.raises(UserError, match=r"PowerShell.*Git for Windows"):
-        wrapper.install(world.claude_dir, RINGDECK)
+        wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
     assert settings.read_bytes() == ORIGINAL.encode()
     settings.unlink()
-    wrapper.install(world.claude_dir, Path("/O'Neil/ringdeck.exe"))
+    wrapper.StatusLinePart(world.claude_dir, Path("/O'Neil/ringdeck.exe")).install()
     assert "& '/O''Neil/ringdeck.exe' statusline" in installed_line(settings)
-    wrapper.uninstall(world.claude_dir)
+    wrapper.StatusLinePart(world.claude_dir).uninstall()
     assert not settings.exists()

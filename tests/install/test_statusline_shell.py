@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ringdeck.install.shells import Shell
-from ringdeck.install.statusline import unwrapped, wrapped
+from ringdeck.install.statusline import unwrap_status_line, wrap_status_line
 from ringdeck.sources.claude.followers import UsageReader
 from ringdeck.sources.claude.payload import VARIABLE
 from tests.harness.world import RINGDECK, until
@@ -66,8 +66,11 @@ def snapshot(world):
 @given(st.none() | st.text(min_size=1), st.text(st.characters(exclude_characters="\0/\\"), min_size=1))
 def test_any_line_and_any_folder_come_back_out(line, folder):
     program = Path("/", f"<line>{folder}'’", "ringdeck")
-    assert unwrapped(wrapped(program, line and f"<program>{line}")) == (program, line and f"<program>{line}")
-    assert unwrapped(wrapped(program, None, Shell.POWERSHELL)) == (program, None)
+    assert unwrap_status_line(wrap_status_line(program, line and f"<program>{line}")) == (
+        program,
+        line and f"<program>{line}",
+    )
+    assert unwrap_status_line(wrap_status_line(program, None, Shell.POWERSHELL)) == (program, None)
 
 
 @needs_sh
@@ -75,7 +78,7 @@ def test_any_line_and_any_folder_come_back_out(line, folder):
 @pytest.mark.parametrize("script", STATES.values(), ids=STATES)
 def test_the_users_line_cannot_tell_whatever_state_ringdeck_is_in(world, shell, script):
     world.program("sleep", f'[ "$1" != 1 ] || exec {SLEEP} 600')  # so that no kill ends a wait for ringdeck
-    line = wrapped(stand_in(world, script), USERS_LINE)
+    line = wrap_status_line(stand_in(world, script), USERS_LINE)
     for payload in (b"", AWKWARD_BYTES, AWKWARD_BYTES * 5_000):
         expected = payload + f"it's {shell} 0 {os.getpid()}\n".encode(), b"warned\n", 3
         assert run(world, shell, line, payload) == expected
@@ -84,7 +87,7 @@ def test_the_users_line_cannot_tell_whatever_state_ringdeck_is_in(world, shell, 
 @needs_sh
 @in_every_shell
 def test_a_line_that_ignores_a_large_payload_runs(world, shell):
-    line = wrapped(stand_in(world, None), "echo mine")
+    line = wrap_status_line(stand_in(world, None), "echo mine")
     assert run(world, shell, line, b" " * 200_000, restore_signals=False) == (b"mine\n", b"", 0)
 
 
@@ -95,7 +98,7 @@ def test_it_saves_from_a_folder_with_quotes_in_its_name(world, shell):
     program.parent.mkdir()
     program.symlink_to(RINGDECK)
     payload = world.add("api").payload(100_000, 25).encode()
-    assert run(world, shell, wrapped(program, "cat"), payload) == (payload, b"", 0)
+    assert run(world, shell, wrap_status_line(program, "cat"), payload) == (payload, b"", 0)
     assert snapshot(world)["tokens"] == 100_000
 
 
@@ -107,7 +110,7 @@ def test_a_slow_save_is_dated_by_when_its_payload_came(world, shell, meddling):
     world.program("sleep", f'[ "$1" = 1 ] && exec {SLEEP} 60; exec {SLEEP} "$1"')
     payload = world.add("api").payload(100_000, 25).encode()
     before = time.time()
-    run(world, shell, wrapped(stand_in(world, f': > "$HOME/started"; {slow}'), "true"), payload)
+    run(world, shell, wrap_status_line(stand_in(world, f': > "$HOME/started"; {slow}'), "true"), payload)
     until((world.home / "started").exists)
     after = time.time()
     (world.home / "go").touch()
@@ -119,7 +122,13 @@ def test_a_slow_save_is_dated_by_when_its_payload_came(world, shell, meddling):
 def test_a_hung_saver_shows_no_payload_and_is_killed(world, shell):
     world.program("sleep", f'[ "$1" != 1 ] || until [ -e "$HOME/go" ]; do {SLEEP} 0.05; done')
     hanging = stand_in(world, f': > "$HOME/started"; {STATES["hanging"]}')
-    run(world, shell, wrapped(hanging, "true"), b"a private topic " * 10_000, env={"TMPDIR": str(world.home)})
+    run(
+        world,
+        shell,
+        wrap_status_line(hanging, "true"),
+        b"a private topic " * 10_000,
+        env={"TMPDIR": str(world.home)},
+    )
     until((world.home / "started").exists)
     assert left_behind(world)
     assert "private topic" not in str([process.info for process in left_behind(world)])
@@ -134,15 +143,20 @@ def test_a_hung_saver_shows_no_payload_and_is_killed(world, shell):
 def test_alone_it_shows_a_gauge_or_nothing(world, shell):
     payload = world.add("api", 138_000).payload(138_000, 35).encode()
     gauge = "Opus 5.6 · 35% · 138k / 400k\n".encode()
-    assert run(world, shell, wrapped(RINGDECK, None), payload) == (gauge, b"", 0)
-    assert run(world, shell, wrapped(stand_in(world, None), None), payload) == (b"", b"", 0)
+    assert run(world, shell, wrap_status_line(RINGDECK, None), payload) == (gauge, b"", 0)
+    assert run(world, shell, wrap_status_line(stand_in(world, None), None), payload) == (b"", b"", 0)
 
 
 @pytest.mark.skipif(not POWERSHELL, reason="PowerShell 7 is not installed")
 def test_powershell_shows_a_gauge_or_nothing(world):
     payload = world.add("api", 138_000).payload(138_000, 35).encode()
     for program, shown in ((RINGDECK, "Opus 5.6 · 35% · 138k / 400k"), (world.home / "O'Neil’s", "")):
-        command = "-NoProfile", "-NonInteractive", "-Command", wrapped(program, None, Shell.POWERSHELL)
+        command = (
+            "-NoProfile",
+            "-NonInteractive",
+            "-Command",
+            wrap_status_line(program, None, Shell.POWERSHELL),
+        )
         done = world.call(POWERSHELL, *command, input=payload, text=False)
         assert (done.stdout.decode().strip(), done.stderr, done.returncode) == (shown, b"", 0)
 

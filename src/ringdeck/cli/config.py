@@ -19,7 +19,7 @@ def main(options: Namespace) -> None:
     if options.action == "init":
         print(plain(_init(file)))
         return
-    print(plain(check(file)), flush=True)
+    print(plain(describe_config(file)), flush=True)
     for finding in check_config(Report(), file.load()):
         log.warning("warning: %s. %s", finding.text, finding.fix)
 
@@ -34,7 +34,8 @@ def _init(file: ConfigFile) -> str:
     return str(file.path)
 
 
-def check(file: ConfigFile) -> str:
+def describe_config(file: ConfigFile) -> str:
+    """Say in one sentence that the config is valid or absent, or raise ConfigError."""
     config = file.load()
     typeface_for(config)
     if config.path is None:

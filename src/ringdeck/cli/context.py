@@ -9,7 +9,6 @@ import msgspec
 from ringdeck.base.deadline import call_with_timeout
 from ringdeck.base.errors import UsageError
 from ringdeck.base.text import plain
-from ringdeck.cli.process import run_in_child
 from ringdeck.config.file import ConfigFile
 from ringdeck.gauge.ids import display_name
 from ringdeck.gauge.sizes import tokens_of_window
@@ -17,7 +16,6 @@ from ringdeck.model.reading import Reading, WindowSource
 from ringdeck.sources.claude.library import read_session
 
 
-@run_in_child
 def main(options: Namespace) -> None:
     transcript = Path(options.transcript) if options.transcript else None
     try:

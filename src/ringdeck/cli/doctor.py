@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from ringdeck.base.deadline import call_with_timeout
+from ringdeck.base.deadline import CallTimeout, call_with_timeout
+from ringdeck.base.errors import UserError
 from ringdeck.base.log import log_path
 from ringdeck.base.text import plain
-from ringdeck.cli.checks import Finding
+from ringdeck.cli.checks import Finding, check_with_timeout
 from ringdeck.cli.checks.answers import check_answers
 from ringdeck.cli.checks.config import check_config
 from ringdeck.cli.checks.decks import check_decks
@@ -16,21 +17,24 @@ from ringdeck.cli.checks.plugin import check_plugin
 from ringdeck.cli.checks.presses import check_presses
 from ringdeck.cli.checks.sessions import check_claude, check_sessions
 from ringdeck.cli.checks.statusline import check_statusline
-from ringdeck.cli.config import check as describe_config
-from ringdeck.cli.process import run_in_child
+from ringdeck.cli.config import describe_config
 from ringdeck.cli.table import console
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
+from ringdeck.install import InstallState
+from ringdeck.install.service import service_part
 from ringdeck.sources.monitor import Monitor
 
 _STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
+# How long one finding may take, in a check that only reads files and in one that starts programs.
+_FILES_TIMEOUT = 10.0
+_PROGRAM_TIMEOUT = 60.0
 
 
-@run_in_child
 def main(options: Namespace) -> int:
     terminal = console()
     failed = False
-    for finding in _findings(call_with_timeout("the config", lambda: ConfigFile(options.config))):
+    for finding in _run_all_checks(call_with_timeout("the config", lambda: ConfigFile(options.config))):
         failed |= finding.level == "FAIL"
         line = Text.assemble((f"{finding.level:<5}", _STYLES[finding.level]), plain(finding.text))
         terminal.print(line, soft_wrap=True)
@@ -39,18 +43,39 @@ def main(options: Namespace) -> int:
     return int(failed)
 
 
-def _findings(file: ConfigFile) -> Iterator[Finding]:
+def _run_all_checks(file: ConfigFile) -> Iterator[Finding]:
     try:
-        yield Finding("ok", describe_config(file))
+        yield Finding("ok", call_with_timeout("the config", lambda: describe_config(file)))
         config = file.load()
-    except ConfigError as error:
+    except (ConfigError, CallTimeout) as error:
         yield Finding("FAIL", str(error), "Mend it. The checks below use the defaults.")
         config = Config()
-    yield from check_claude()
+    yield from check_with_timeout("`claude`", check_claude(), _PROGRAM_TIMEOUT, "FAIL")
     with Monitor(config) as monitor:
         report = monitor.settled()
         yield from check_sessions(monitor)
-    for check in (check_config, check_statusline, check_answers, check_presses, check_plugin):
-        yield from check(report, config)
-    yield from check_decks(config)
+    for subject, findings, seconds in (
+        ("the config", check_config(report, config), _FILES_TIMEOUT),
+        ("the status line", check_statusline(report, config), _FILES_TIMEOUT),
+        ("the answer hook", check_answers(report, config), _FILES_TIMEOUT),
+        ("a press", check_presses(report, config), _PROGRAM_TIMEOUT),
+        ("the plugin", check_plugin(), _PROGRAM_TIMEOUT),
+        ("the service", _check_service(file), _FILES_TIMEOUT),
+        ("the decks", check_decks(config), _FILES_TIMEOUT),
+    ):
+        yield from check_with_timeout(subject, findings, seconds, "FAIL")
     yield Finding("ok", f"the log of `ringdeck run` is {log_path('run')}")
+
+
+def _check_service(file: ConfigFile) -> Iterator[Finding]:
+    try:
+        service = service_part(file.named_path)
+        status = service.status()
+    except (UserError, OSError) as error:
+        yield Finding("warn", f"cannot tell if the service is installed: {error}")
+        return
+    if status.state is not InstallState.ABSENT:
+        # Another PATH is enough to make it differ, so that is no warning.
+        yield Finding("ok", "; ".join([f"the service is installed in {service.path}", *status.faults]))
+    elif not service.blocker():
+        yield Finding("ok", "the service is not installed; `ringdeck service install` starts `run` at login")

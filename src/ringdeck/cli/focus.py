@@ -9,7 +9,6 @@ from ringdeck.base.errors import UsageError, UserError
 from ringdeck.board.actions import Focus, Run
 from ringdeck.board.attention import most_in_need
 from ringdeck.board.names import Namer, labelled, names_in_status
-from ringdeck.cli.process import run_in_child
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.ssh import IS_FAR_SIDE, RemoteMode
 from ringdeck.config.values import Config
@@ -23,7 +22,6 @@ from ringdeck.sources.monitor import Monitor
 log = logging.getLogger(__name__)
 
 
-@run_in_child
 def main(options: Namespace) -> None:
     if (mode := os.environ.get(IS_FAR_SIDE)) in (RemoteMode.FOCUS, RemoteMode.LOOK):
         print(_for_another_machine(options, RemoteMode(mode)).json_line())

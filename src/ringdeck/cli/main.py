@@ -6,15 +6,18 @@ import io
 import logging
 import os
 import sys
-from argparse import SUPPRESS, ArgumentParser
+from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.log import log_to_stderr
+from ringdeck.cli.process import log_failure, run_in_child
 from ringdeck.model.decks import DEFAULT_MODEL, MODELS
 
 log = logging.getLogger(__name__)
 
 _INTERRUPTED = 130
+# These end by themselves, and read folders that may be on a mount that hangs.
+_RUN_IN_CHILD = ("config", "context", "doctor", "focus", "status")
 
 
 def parser() -> ArgumentParser:
@@ -98,6 +101,7 @@ def parser() -> ArgumentParser:
 
 
 def dispatch(arguments: list[str]) -> int:
+    """Parse the command line, run the command that it names, and return the exit code."""
     _prepare_output()
     root = parser()
     if "_ARGCOMPLETE" in os.environ:
@@ -108,8 +112,7 @@ def dispatch(arguments: list[str]) -> int:
     cut = arguments.index("--") if "--" in arguments else len(arguments)
     if "statusline" not in arguments[:cut]:
         cut = len(arguments)
-    options = root.parse_args(arguments[:cut])
-    options.config = getattr(options, "config", None)
+    options = root.parse_args(arguments[:cut], Namespace(config=None, debug=False, watch=False, action=None))
     options.user_command = arguments[cut + 1 :]
     if options.version:
         from importlib.metadata import version
@@ -119,15 +122,25 @@ def dispatch(arguments: list[str]) -> int:
     if options.command is None:
         root.print_help(sys.stderr)
         return 2
-    log_to_stderr(getattr(options, "debug", False))
+    log_to_stderr(options.debug)
     try:
-        code: int | None = importlib.import_module(f"ringdeck.cli.{options.command}").main(options)
-        sys.stdout.flush()
-    except UserError as failure:
-        log.error("%s", failure)
-        return failure.exit_code
+        if options.command in _RUN_IN_CHILD and not options.watch:
+            return run_in_child(lambda: _run_command(options))
+        return _run_command(options)
     except KeyboardInterrupt:
-        return 0 if getattr(options, "watch", False) else _INTERRUPTED
+        return 0 if options.watch else _INTERRUPTED
+
+
+def _run_command(options: Namespace) -> int:
+    """Import and run the command's module, and turn its failure into a message and an exit code."""
+    module = "install" if options.action in ("install", "uninstall") else options.command
+    try:
+        try:
+            code: int | None = importlib.import_module(f"ringdeck.cli.{module}").main(options)
+        finally:
+            sys.stdout.flush()
+    except UserError as failure:
+        return log_failure(failure)
     except SystemExit as leaving:
         if isinstance(leaving.__context__, BrokenPipeError):  # rich's answer to it is to exit with 1
             return 0

@@ -13,7 +13,7 @@ from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
 from ringdeck.cli.process import long_running
 from ringdeck.config.file import ConfigFile
-from ringdeck.install.plugin.launcher import SETTINGS_NAME, LaunchSettings, read_settings
+from ringdeck.install.plugin.launcher import SETTINGS_NAME, LaunchSettings, read_launch_settings
 from ringdeck.loop import Event, Loop
 from ringdeck.sources.config import ConfigSource
 from ringdeck.surfaces.plugin.host import is_plainly_elgato, note_connection, open_link
@@ -28,7 +28,7 @@ def main(arguments: list[str]) -> int:
         return 0
     unreadable = None
     try:
-        settings = read_settings(options.settings) if options.settings else LaunchSettings()
+        settings = read_launch_settings(options.settings) if options.settings else LaunchSettings()
     except UserError as failure:
         # OpenDeck never starts a plugin again, and Elgato's app soon gives up on one.
         settings = LaunchSettings()

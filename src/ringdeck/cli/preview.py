@@ -13,8 +13,7 @@ from ringdeck.base.text import plain
 from ringdeck.base.workers import Inbox
 from ringdeck.board.board import Board, Inputs
 from ringdeck.board.devices import Device, slots_of
-from ringdeck.cli.override import mention_ignored_override
-from ringdeck.cli.process import long_running
+from ringdeck.cli.process import long_running, warn_of_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.draw.demo_sheet import demo_sheet
@@ -40,7 +39,7 @@ def main(options: Namespace) -> None:
     if options.demo:
         save_png(demo_sheet(model, typeface), path)
     else:
-        mention_ignored_override()
+        warn_of_ignored_override()
         with Monitor(config) as monitor:
             report = monitor.settled(remotes=not options.watch)
         save_png(_still(report, config, typeface, model), path)

@@ -1,15 +1,12 @@
 """A command's process ends when it should, even if one of its threads cannot."""
 
 import contextlib
-import ctypes
-import functools
 import logging
 import os
 import signal
 import sys
 import threading
 import time
-from argparse import Namespace
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -20,42 +17,44 @@ from ringdeck.base.workers import log_crash
 
 log = logging.getLogger(__name__)
 
-Command = Callable[[Namespace], int | None]
-
-_ENDS_WITHIN = 0.3
-
+_EXIT_TIMEOUT = 0.3
 _M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
-def run_in_child(command: Command) -> Command:
-    """For the `main` of a command that runs once, and has started no thread yet."""
-
-    @functools.wraps(command)
-    def main(options: Namespace) -> int | None:
-        if sys.platform == "linux" and not getattr(options, "watch", False):
-            reader, writer = os.pipe()
-            if child := os.fork():
-                os.close(writer)
-                return _exit_code_of(child, reader)
-            os.close(reader)
-            _run_and_exit(command, options, writer)
-        return command(options)
-
-    return main
+def log_failure(failure: UserError) -> int:
+    """Show a failure to the user, with its causes under `--debug`, and return its exit code."""
+    log.error("%s", failure)
+    cause = failure.__cause__
+    while cause:
+        log.debug("Caused by %s: %s", type(cause).__name__, cause)
+        cause = cause.__cause__
+    return failure.exit_code
 
 
-def _run_and_exit(command: Command, options: Namespace, writer: int) -> None:
-    """Any other exception takes its usual way out, and the parent sees that exit."""
-    try:
-        code = command(options) or 0
-    except UserError as failure:
-        log.error("%s", failure)
-        code = failure.exit_code
-    sys.stdout.flush()
-    kill_all_started()
-    os.closerange(0, 3)  # whoever reads them waits for their end
-    os.write(writer, bytes([code]))
-    os._exit(code)
+def warn_of_ignored_override() -> None:
+    """Warn that CLAUDE_CONTEXT_WINDOW in our own environment does not size other sessions."""
+    if "CLAUDE_CONTEXT_WINDOW" in os.environ:
+        log.warning("Ignoring CLAUDE_CONTEXT_WINDOW here: it counts only in a session's own environment.")
+
+
+def run_in_child(command: Callable[[], int]) -> int:
+    """Run a command in a forked process, and return its exit code. No thread may have started yet.
+
+    Linux cannot end a process while one of its threads waits on a dead mount. The parent ends all the same.
+    """
+    if sys.platform == "linux":
+        reader, writer = os.pipe()
+        if child := os.fork():
+            os.close(writer)
+            return _exit_code_of(child, reader)
+        os.close(reader)
+        code = command()  # an exception takes its usual way out, and the parent sees that exit
+        kill_all_started()
+        os.closerange(0, 3)  # whoever reads them waits for their end
+        os.write(writer, bytes([code]))
+        os._exit(code)
+    else:
+        return command()
 
 
 if sys.platform == "linux":
@@ -66,7 +65,7 @@ if sys.platform == "linux":
         if not (told := os.read(reader, 1)):
             code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
             return code if code >= 0 else 128 - code
-        deadline = time.monotonic() + _ENDS_WITHIN
+        deadline = time.monotonic() + _EXIT_TIMEOUT
         while not os.waitpid(child, os.WNOHANG)[0] and time.monotonic() < deadline:
             time.sleep(0.0005)
         return told[0]
@@ -84,8 +83,7 @@ def long_running(log_file: Path | None) -> Iterator[None]:
     except KeyboardInterrupt:
         pass
     except UserError as failure:
-        log.error("%s", failure)
-        code = failure.exit_code
+        code = log_failure(failure)
     except Exception as error:  # noqa: BLE001 (under a service or an app, only the log can tell of it)
         log_crash("main", error)
         code = 1
@@ -106,5 +104,7 @@ def share_one_heap() -> None:
     Threads that come and go would fill them all in turn. Under Python's one lock they gain nothing by it.
     """
     if sys.platform == "linux":
+        import ctypes  # short commands are spared it
+
         with contextlib.suppress(AttributeError):  # musl has one heap, and no such call
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

@@ -8,8 +8,7 @@ from ringdeck.base.files import state_folder
 from ringdeck.base.log import log_path
 from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
-from ringdeck.cli.override import mention_ignored_override
-from ringdeck.cli.process import long_running
+from ringdeck.cli.process import long_running, warn_of_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.draw.typeface import typeface_for
 from ringdeck.loop import Event, Loop
@@ -21,7 +20,7 @@ def main(options: Namespace) -> None:
     file = ConfigFile(options.config)
     typeface_for(file.load())  # only at the start is a broken config fatal
     with long_running(log_path("run")), contextlib.ExitStack() as terminal:
-        mention_ignored_override()
+        warn_of_ignored_override()
         inbox: Inbox[Event] = Inbox()
         decks = UsbSurface(inbox, options.deck, state_folder() / "preview.png")
         loop = Loop(ConfigSource(file, inbox.wake), decks, inbox)

@@ -11,8 +11,7 @@ from functools import partial
 from ringdeck.base.deadline import call_with_timeout
 from ringdeck.base.log import ProblemLogger
 from ringdeck.base.workers import Wakeup
-from ringdeck.cli.override import mention_ignored_override
-from ringdeck.cli.process import run_in_child
+from ringdeck.cli.process import warn_of_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.model.report import Report
@@ -24,11 +23,10 @@ from ringdeck.sources.remote.link import HEARTBEAT
 _LOOK_EVERY = 1.0
 
 
-@run_in_child
 def main(options: Namespace) -> None:
     file = call_with_timeout("the config", lambda: ConfigFile(options.config))
     config = file.load()
-    mention_ignored_override()
+    warn_of_ignored_override()
     # Leaving by the same door as Ctrl-C also ends the links.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     show = (

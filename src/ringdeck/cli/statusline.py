@@ -1,4 +1,4 @@
-"""`ringdeck statusline`, and its `install` and `uninstall`."""
+"""`ringdeck statusline` saves the payload on stdin, and prints a gauge for Claude Code's status line."""
 
 import logging
 import sys
@@ -6,10 +6,8 @@ from argparse import Namespace
 
 from ringdeck.base.errors import UsageError, UserError, reason
 from ringdeck.cli.context import one_line
-from ringdeck.cli.installing import config_or_defaults, install_everywhere, uninstall_everywhere
 from ringdeck.cli.relay import relay
-from ringdeck.config.values import Config
-from ringdeck.install.statusline import install, uninstall
+from ringdeck.config.file import ConfigFile
 from ringdeck.sources.claude.library import read_session
 from ringdeck.sources.claude.payload import LARGEST_PAYLOAD, Payload, told_by_shell
 
@@ -19,14 +17,7 @@ log = logging.getLogger(__name__)
 def main(options: Namespace) -> int:
     if options.user_command:
         return relay(options.user_command)
-    if options.action == "install":
-        return install_everywhere("the status line", install, options)
-    if options.action == "uninstall":
-        return uninstall_everywhere(uninstall, options)
-    return _print_gauge(config_or_defaults(options))
-
-
-def _print_gauge(config: Config) -> int:
+    config = ConfigFile(options.config).load_or_defaults()
     if sys.stdin.isatty():
         raise UsageError("Claude Code runs this command. To set that up: `ringdeck statusline install`")
     try:

@@ -1,5 +1,6 @@
 """Finds the config file, and follows it as it is edited."""
 
+import logging
 import os
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,8 @@ import platformdirs
 from ringdeck.base.errors import UsageError
 from ringdeck.base.watched import Watched
 from ringdeck.config.values import Config
+
+log = logging.getLogger(__name__)
 
 
 class ConfigError(UsageError, ValueError):
@@ -23,7 +26,7 @@ class ConfigFile:
         named = named or os.environ.get("RINGDECK_CONFIG")
         default = platformdirs.user_config_path("ringdeck", appauthor=False) / "config.toml"
         self.path = Path(os.path.abspath(os.path.expanduser(named))) if named else default
-        self.is_named = bool(named)
+        self.named_path = str(self.path) if named else None
         self._file = Watched(self.path, partial(_parse, self.path))
 
     def changed(self) -> bool:
@@ -32,9 +35,17 @@ class ConfigFile:
     def load(self) -> Config:
         if self._file.error:
             raise ConfigError(self.path, self._file.error)
-        if self._file.value is None and self.is_named:
+        if self._file.value is None and self.named_path:
             raise ConfigError(self.path, "there is no such file; `ringdeck config init` writes one")
         return self._file.value or Config()
+
+    def load_or_defaults(self) -> Config:
+        """Return the config, or warn and return the defaults, where a typo should stop nothing."""
+        try:
+            return self.load()
+        except ConfigError as error:
+            log.warning("Using the defaults. %s", error)
+            return Config()
 
 
 def _parse(path: Path, content: bytes) -> Config:

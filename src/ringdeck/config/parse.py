@@ -1,13 +1,15 @@
 """A config file's bytes to a Config. Every ValueError here names the setting and the cause."""
 
+import contextlib
 import os
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ringdeck.config.folders import real_path
+from ringdeck.base.deadline import CallTimeout, call_with_timeout
 from ringdeck.config.schema import KEY, MATCH, REMOTE, TOP, checked
 from ringdeck.config.syntax import BACKSLASH, tables_of
 from ringdeck.config.values import (
@@ -25,10 +27,15 @@ from ringdeck.model.session import Kind
 T = TypeVar("T")
 Table = Mapping[str, Any]
 
+# A rule's folder may be on a mount that hangs, and many rules may name one mount.
+_ALL_FOLDERS_TIMEOUT = 1.5
+_LEAST_FOLDER_TIMEOUT = 0.05
+
 
 def parse_config(content: bytes, path: Path) -> Config:
     top = checked(tables_of(content), TOP)
-    rules = tuple(_each("[[key]]", top.pop("key", []), partial(_rule, config_path=path)))
+    deadline = time.monotonic() + _ALL_FOLDERS_TIMEOUT
+    rules = tuple(_each("[[key]]", top.pop("key", []), partial(_rule, config_path=path, deadline=deadline)))
     remotes = tuple(_each("[[remote]]", top.pop("remote", []), _remote))
     _refuse_shared_positions(rules)
     _refuse_repeated_hosts(remotes)
@@ -63,10 +70,10 @@ def _decks(written: str | list[str]) -> tuple[str, ...]:
     return (ALL_DECKS,)
 
 
-def _rule(table: Table, config_path: Path) -> Rule:
+def _rule(table: Table, config_path: Path, deadline: float) -> Rule:
     settings = checked(table, KEY)
     globs = {name: settings.pop(name) for name in MATCH if name in settings}
-    folders = _folders(globs.pop("cwd")) if "cwd" in globs else ()
+    folders = _folders(globs.pop("cwd"), deadline) if "cwd" in globs else ()
     if "kind" in globs and not any(fits_glob(kind, globs["kind"]) for kind in Kind):
         raise ValueError(f'kind must be "interactive" or "background", not {globs["kind"]!r:.60}')
     if "claude_dir" in settings:
@@ -98,13 +105,17 @@ def _check_button(settings: KeySettings) -> None:
         raise ValueError("press: a button has no session to fill its placeholders from")
 
 
-def _folders(cwd: str) -> tuple[str, ...]:
+def _folders(cwd: str, deadline: float) -> tuple[str, ...]:
+    """Return a rule's `cwd` as written, expanded, and with symlinks resolved as Claude Code reports it."""
     _refuse_escapes(cwd, "cwd")
     if not re.match(r"[~/\\*]|[A-Za-z]:", cwd):
         raise ValueError(f'cwd must be a full path, such as "~/code/api" or "*/api", not {cwd!r:.60}')
     expanded = os.path.expanduser(cwd)
-    # Claude Code reports a folder with its symlinks resolved.
-    forms = (cwd, expanded, real_path(expanded) if os.path.isabs(expanded) else expanded)
+    forms = [cwd, expanded]
+    if os.path.isabs(expanded):
+        seconds = max(_LEAST_FOLDER_TIMEOUT, deadline - time.monotonic())
+        with contextlib.suppress(CallTimeout, OSError, ValueError):
+            forms.append(call_with_timeout(cwd, lambda: os.path.realpath(expanded), seconds))
     return tuple(dict.fromkeys(form.replace("\\", "/").rstrip("/") + "/" for form in forms))
 
 

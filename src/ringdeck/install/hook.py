@@ -1,56 +1,58 @@
-"""Puts the hook among the user's own in Claude Code's settings, and takes it out again."""
+"""This puts the hook among the user's own in Claude Code's settings, and takes it out again."""
 
-import re
-import shlex
+import os
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
-
 from ringdeck.base.errors import UserError
-from ringdeck.install.settings import (
-    Json,
-    SettingsError,
-    edit_settings,
-    read_settings,
-    settings_path,
-)
-from ringdeck.install.shells import Shell, shell_for
+from ringdeck.base.programs import own_path
+from ringdeck.install import Blocker, InstallState, PartStatus
+from ringdeck.install.claude import add_to_settings, hook_blocker, settings_path, shell_for
+from ringdeck.install.settings import JsonObject, SettingsError, edit_settings, read_settings
+from ringdeck.install.shells import Shell, runs_ringdeck
 
 _EVENT = "PermissionRequest"
 # In seconds. By default Claude Code would end the hook after ten minutes, and a prompt may wait all night.
 _TIMEOUT = 86_400
-# What stands before and after the program. Both are silent and exit 0 even if ringdeck is gone or broken.
-_SH_LINE = ("exec 2>/dev/null; ", " answer hook; exit 0")
-_POWERSHELL_LINE = ("try { & ", " answer hook 2>$null } catch {}; exit 0")
-_RUNS_THE_HOOK = re.compile(r"ringdeck\S*\s+answer\s+hook\b")
+# Both are silent and exit 0 even if ringdeck is gone or broken.
+_SH_LINE = "exec 2>/dev/null; <program> answer hook; exit 0"
+_POWERSHELL_LINE = "try { & <program> answer hook 2>$null } catch {}; exit 0"
 
 
-class InstalledHook(Struct, frozen=True):
-    program: Path | None  # None in a line that was written by hand
+class HookPart:
+    """This installs the hook that answers permission prompts, in one of Claude Code's config folders."""
 
+    def __init__(self, claude_dir: Path, program: Path | None = None) -> None:
+        self.path = settings_path(claude_dir)
+        self._claude_dir = claude_dir
+        self._program = program  # by default, this ringdeck
 
-def command_for(program: Path, shell: Shell) -> str:
-    before, after = _POWERSHELL_LINE if shell is Shell.POWERSHELL else _SH_LINE
-    return before + shell.quote(program) + after
+    def blocker(self) -> Blocker | None:
+        return hook_blocker(self._claude_dir)
 
+    def status(self) -> PartStatus:
+        handlers = self._ringdeck_handlers(read_settings(self.path))
+        if not handlers:
+            return PartStatus(InstallState.ABSENT)
+        program = _program_in(handlers[0])
+        if program and not (os.path.isfile(program) and os.access(program, os.X_OK)):
+            fault = f"the answer hook in {self.path} runs {program}, which is gone or cannot be run"
+            return PartStatus(InstallState.BROKEN, (fault,))
+        return PartStatus(InstallState.CURRENT)
 
-def installed_hook(claude_dir: Path) -> InstalledHook | None:
-    """Raises SettingsError."""
-    path = settings_path(claude_dir)
-    handlers = _ringdeck_handlers(read_settings(path), path)
-    return InstalledHook(_program_in(handlers[0])) if handlers else None
+    def install(self) -> bool:
+        return add_to_settings(self._claude_dir, self._add_or_update)
 
+    def uninstall(self) -> bool:
+        return edit_settings(self.path, self._remove, undoing=True)
 
-def install(claude_dir: Path, program: Path, shell: Shell | None = None) -> Path | None:
-    """The changed file, or None if there was nothing to do."""
-    shell = shell or shell_for(claude_dir)
-    line = {"command": command_for(program, shell)}
-    if shell is Shell.POWERSHELL:
-        line["shell"] = "powershell"  # also once Git Bash has been installed
-
-    def add_or_update(settings: Json) -> None:
-        handlers = _ringdeck_handlers(settings, settings_path(claude_dir))
+    def _add_or_update(self, settings: JsonObject) -> None:
+        """Add the hook to the settings, or point the one that is there at this ringdeck."""
+        shell = shell_for(self._claude_dir)
+        line = {"command": hook_command(self._program or own_path(), shell)}
+        if shell is Shell.POWERSHELL:
+            line["shell"] = "powershell"  # also once Git Bash has been installed
+        handlers = self._ringdeck_handlers(settings)
         for handler in filter(_program_in, handlers):
             handler.pop("shell", None)
             handler.update(line)
@@ -58,47 +60,39 @@ def install(claude_dir: Path, program: Path, shell: Shell | None = None) -> Path
             group = {"hooks": [{"type": "command", **line, "timeout": _TIMEOUT}]}
             settings.setdefault("hooks", {}).setdefault(_EVENT, []).append(group)
 
-    return edit_settings(claude_dir, add_or_update)
+    def _remove(self, settings: JsonObject) -> None:
+        """Take the hook out of the settings, with each container that this leaves empty."""
+        for handler in self._ringdeck_handlers(settings):
+            if not _program_in(handler):
+                raise UserError(f"the hook in {self.path} was written by hand, so take it out by hand.")
+            groups = settings["hooks"][_EVENT]
+            group = next(group for group in groups if handler in _handlers_in(group))
+            group["hooks"].remove(handler)
+            if not group["hooks"]:
+                groups.remove(group)
+            if not groups:
+                del settings["hooks"][_EVENT]
+            if not settings["hooks"]:
+                del settings["hooks"]
+
+    def _ringdeck_handlers(self, settings: JsonObject) -> list[JsonObject]:
+        """Return the entries among the permission hooks that run ringdeck's."""
+        hooks = settings.get("hooks", {})
+        if not isinstance(hooks, dict):
+            raise SettingsError(f"`hooks` in {self.path} is not an object")
+        groups = hooks.get(_EVENT, [])
+        if not isinstance(groups, list):
+            raise SettingsError(f"`hooks.{_EVENT}` in {self.path} is not a list")
+        return [handler for group in groups for handler in _handlers_in(group) if _runs_the_hook(handler)]
 
 
-def uninstall(claude_dir: Path) -> Path | None:
-    """The changed file, or None if there was nothing to do."""
-    path = settings_path(claude_dir)
-
-    def remove(settings: Json) -> None:
-        handlers = _ringdeck_handlers(settings, path)
-        if not all(map(_program_in, handlers)):
-            raise UserError(f"the hook in {path} was written by hand, so take it out by hand.")
-        for handler in handlers:
-            _remove(handler, settings)
-
-    return edit_settings(claude_dir, remove, undoing=True)
-
-
-def _remove(handler: Json, settings: Json) -> None:
-    """And each container that this leaves empty."""
-    groups = settings["hooks"][_EVENT]
-    group = next(group for group in groups if handler in _handlers_in(group))
-    group["hooks"].remove(handler)
-    if not group["hooks"]:
-        groups.remove(group)
-    if not groups:
-        del settings["hooks"][_EVENT]
-    if not settings["hooks"]:
-        del settings["hooks"]
-
-
-def _ringdeck_handlers(settings: Json, path: Path) -> list[Json]:
-    hooks = settings.get("hooks", {})
-    if not isinstance(hooks, dict):
-        raise SettingsError(f"`hooks` in {path} is not an object")
-    groups = hooks.get(_EVENT, [])
-    if not isinstance(groups, list):
-        raise SettingsError(f"`hooks.{_EVENT}` in {path} is not a list")
-    return [handler for group in groups for handler in _handlers_in(group) if _runs_the_hook(handler)]
+def hook_command(program: Path, shell: Shell) -> str:
+    """Return the shell line that runs that ringdeck's hook."""
+    return shell.fill_template(_POWERSHELL_LINE if shell is Shell.POWERSHELL else _SH_LINE, program=program)
 
 
 def _handlers_in(group: object) -> list[Any]:
+    """Return the hook entries in one group of Claude Code's settings."""
     match group:
         case {"hooks": list(handlers)}:
             return handlers
@@ -108,26 +102,13 @@ def _handlers_in(group: object) -> list[Any]:
 def _runs_the_hook(handler: object) -> bool:
     match handler:
         case {"command": str(command)}:
-            return bool(_RUNS_THE_HOOK.search(command))
+            return runs_ringdeck(command, "answer hook")
     return False
 
 
-def _program_in(handler: Json) -> Path | None:
-    """If the line is exactly one that `install` writes."""
-    command = handler["command"]
-    for shell in (Shell.SH, Shell.POWERSHELL):
-        try:
-            program = Path(_unquoted_program(command, shell))
-        except ValueError:
-            continue
-        if command == command_for(program, shell):
-            return program
+def _program_in(handler: JsonObject) -> Path | None:
+    """Return the ringdeck that a hook entry runs, or None if its line was written by hand."""
+    for shell, template in ((Shell.SH, _SH_LINE), (Shell.POWERSHELL, _POWERSHELL_LINE)):
+        if words := shell.match_template(template, handler["command"]):
+            return Path(words["program"])
     return None
-
-
-def _unquoted_program(command: str, shell: Shell) -> str:
-    before, after = _POWERSHELL_LINE if shell is Shell.POWERSHELL else _SH_LINE
-    quoted = command.removeprefix(before).removesuffix(after)
-    if shell is Shell.POWERSHELL:
-        return re.sub("(['\u2018-\u201b])\\1", r"\1", quoted[1:-1])
-    return "".join(shlex.split(quoted))

@@ -1,9 +1,8 @@
-"""The one writer of Claude Code's settings.json."""
+"""This edits another program's JSON settings file, so that an uninstall can put back its very bytes."""
 
 import copy
 import json
 import os
-import re
 import stat
 import time
 from collections.abc import Callable
@@ -13,71 +12,60 @@ from typing import Any
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import despite_readers, read_small, write_atomically
 from ringdeck.base.watched import Stamp, stamp_of
-from ringdeck.sources.claude.folders import require_folder
+from ringdeck.install.shells import runs_ringdeck
 
 # Kept as plain JSON, since every setting that ringdeck does not know must be written back.
-Json = dict[str, Any]
+JsonObject = dict[str, Any]
 
-# The file before ringdeck was in it, and the file as the user had laid it out when a second part went in.
-_BACKUP = "settings.json.ringdeck-backup"
-_SECOND_BACKUP = "settings.json.ringdeck-backup-2"
-_RUNS_RINGDECK = re.compile(rb"ringdeck\S* (statusline|answer hook)")
 # In seconds. A program that saves in place empties the file first, and one that has just saved may again.
 _TIME_TO_FILL = 0.5
 _QUIET_FOR = 0.05
-_PATIENCE = 3.0
+_EDIT_TIMEOUT = 3.0
 
 
 class SettingsError(UserError):
-    """`cause` is the message without its last sentence, for a caller that never meant to change the file."""
+    """A settings file cannot be read or changed. `cause` says why, for a caller that only meant to read."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(f"{cause}. Nothing was changed.")
         self.cause = cause
 
 
-def settings_path(claude_dir: Path) -> Path:
-    return claude_dir / "settings.json"
+def read_settings(path: Path) -> JsonObject:
+    """Read a settings file, or raise SettingsError. One that is absent or empty has no settings."""
+    return _parse_settings(_read_if_present(path), path)
 
 
-def read_settings(path: Path) -> Json:
-    """Of any settings file. One that is absent or empty has none. Raises SettingsError."""
-    return _parse(_read(path), path)
-
-
-def edit_settings(claude_dir: Path, change: Callable[[Json], None], *, undoing: bool = False) -> Path | None:
-    """Saves what `change` does to the user's settings. Returns the file, or None if it did nothing.
+def edit_settings(path: Path, change: Callable[[JsonObject], None], *, undoing: bool = False) -> bool:
+    """Save what `change` does to the settings in a file, and return whether it did anything.
 
     `change` is called again if another program saves the file meanwhile. An install keeps a backup.
     An uninstall (`undoing`) that leaves the settings of a backup puts back its bytes too.
     """
-    if not undoing:
-        require_folder(claude_dir)
-    path = settings_path(claude_dir)
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _EDIT_TIMEOUT
     while True:
         try:
-            return path if _edit_once(path, change, undoing) else None
+            return _edit_once(path, change, undoing)
         except _SavedMeanwhile:
             if time.monotonic() > deadline:
                 raise SettingsError(f"another program keeps saving {path}, so try again later") from None
         except OSError as error:
-            raise SettingsError(f"cannot write {path}: {reason(error)}") from None
+            raise SettingsError(f"cannot write {path}: {reason(error)}") from error
 
 
 class _SavedMeanwhile(Exception):
-    pass
+    """Another program has saved the file since it was read."""
 
 
-class _Version:
-    """The file as it is now. `content` is None if there is none."""
+class _SettingsFile:
+    """This reads a settings file, and replaces it only if nobody has saved it since."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._stamp = self._current_stamp()
-        self.content = _read(path)
+        self.content = _read_if_present(path)  # None if there is no file
         time.sleep(_TIME_TO_FILL if self.content == b"" else _QUIET_FOR)
-        self._require_current()
+        self._require_unchanged()
 
     @property
     def mode(self) -> int:
@@ -86,26 +74,26 @@ class _Version:
     def replace_with(self, content: bytes | None) -> None:
         target = Path(os.path.realpath(self.path))  # a symlink stays one
         if content is None:
-            self._if_current(target.unlink)
+            self._apply_if_unchanged(target.unlink)
             return
         draft = target.with_name(f".{target.name}.ringdeck-{os.getpid()}")
         try:
             write_atomically(draft, content, self.mode)
-            self._if_current(lambda: os.replace(draft, target))
+            self._apply_if_unchanged(lambda: os.replace(draft, target))
         finally:
             draft.unlink(missing_ok=True)
 
-    def _if_current(self, change: Callable[[], object]) -> None:
-        """No lock is shared with other writers, so the last look and the change have nothing between them."""
+    def _apply_if_unchanged(self, change: Callable[[], object]) -> None:
+        """Make the change right after checking that the file is as it was read: writers share no lock."""
 
-        def look_and_change() -> None:
-            self._require_current()
+        def check_and_change() -> None:
+            self._require_unchanged()
             change()
 
-        despite_readers(look_and_change)
+        despite_readers(check_and_change)
 
-    def _require_current(self) -> None:
-        if _read(self.path) != self.content or self._current_stamp() != self._stamp:
+    def _require_unchanged(self) -> None:
+        if _read_if_present(self.path) != self.content or self._current_stamp() != self._stamp:
             raise _SavedMeanwhile
 
     def _current_stamp(self) -> Stamp | None:
@@ -115,71 +103,83 @@ class _Version:
             return None
 
 
-def _edit_once(path: Path, change: Callable[[Json], None], undoing: bool) -> bool:
-    version = _Version(path)
-    before = _parse(version.content, path)
+def _edit_once(path: Path, change: Callable[[JsonObject], None], undoing: bool) -> bool:
+    """Try the edit once, and raise _SavedMeanwhile if another program gets in between."""
+    file = _SettingsFile(path)
+    before = _parse_settings(file.content, path)
     after = copy.deepcopy(before)
     change(after)
     if after == before:
         return False
     if undoing:
-        version.replace_with(_as_it_was(path, after))
+        file.replace_with(_content_after_uninstall(path, after))
     else:
-        _back_up(version, before)
-        version.replace_with(_encoded(after))
+        _back_up(file, before)
+        file.replace_with(_encode_settings(after))
     return True
 
 
-def _back_up(version: _Version, settings: Json) -> None:
-    if version.content is None:
+def _back_up(file: _SettingsFile, settings: JsonObject) -> None:
+    """Keep a copy of the file before an install, unless ringdeck itself laid it out."""
+    if file.content is None:
         return
-    if not _RUNS_RINGDECK.search(version.content):
-        write_atomically(version.path.with_name(_BACKUP), version.content, version.mode)
-        version.path.with_name(_SECOND_BACKUP).unlink(missing_ok=True)
-    elif version.content != _encoded(settings):
-        write_atomically(version.path.with_name(_SECOND_BACKUP), version.content, version.mode)
+    first, second = _backup_paths(file.path)
+    if not runs_ringdeck(file.content.decode(errors="replace"), "statusline", "answer hook"):
+        write_atomically(first, file.content, file.mode)
+        second.unlink(missing_ok=True)
+    elif file.content != _encode_settings(settings):
+        write_atomically(second, file.content, file.mode)
 
 
-def _as_it_was(path: Path, settings: Json) -> bytes | None:
-    """These settings in the user's own layout, if a backup has them. None if an install created the file."""
-    for backup in (path.with_name(_SECOND_BACKUP), path.with_name(_BACKUP)):
+def _backup_paths(path: Path) -> tuple[Path, Path]:
+    """Return where the file is kept as it was before ringdeck's first part, and before a second."""
+    return path.with_name(f"{path.name}.ringdeck-backup"), path.with_name(f"{path.name}.ringdeck-backup-2")
+
+
+def _content_after_uninstall(path: Path, settings: JsonObject) -> bytes | None:
+    """Return the settings in the user's layout if a backup has them, or None if an install made the file."""
+    first, second = _backup_paths(path)
+    for backup in (second, first):
         try:
-            content = _read(backup)
-            if content is not None and _meaning(_parse(content, backup)) == _meaning(settings):
+            content = _read_if_present(backup)
+            if content is not None and _canonical_json(_parse_settings(content, backup)) == _canonical_json(
+                settings
+            ):
                 return content
         except SettingsError:
             continue
-    was_created = not settings and not path.with_name(_BACKUP).exists()
-    return None if was_created else _encoded(settings)
+    was_created = not settings and not first.exists()
+    return None if was_created else _encode_settings(settings)
 
 
-def _meaning(settings: Json) -> str:
-    """Text, since 1 == True in Python. An uninstall cannot know which empty lists of hooks were there."""
+def _canonical_json(settings: JsonObject) -> str:
+    """Write settings as text that is equal when they mean the same. In Python, 1 would equal True."""
+    # An uninstall cannot know which empty lists of hooks were there.
     hooks = settings.get("hooks", {})
     if isinstance(hooks, dict):
         hooks = {event: entries for event, entries in hooks.items() if entries != []}
     return json.dumps(settings | {"hooks": hooks}, sort_keys=True)
 
 
-def _read(path: Path) -> bytes | None:
+def _read_if_present(path: Path) -> bytes | None:
     try:
         return read_small(path)
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise SettingsError(f"cannot read {path}: {reason(error)}") from None
+        raise SettingsError(f"cannot read {path}: {reason(error)}") from error
 
 
-def _parse(content: bytes | None, path: Path) -> Json:
+def _parse_settings(content: bytes | None, path: Path) -> JsonObject:
     try:
         settings = json.loads(content) if content and content.strip() else {}
     except (ValueError, RecursionError) as error:
-        raise SettingsError(f"cannot read {path}: {error}") from None
+        raise SettingsError(f"cannot read {path}: {error}") from error
     if not isinstance(settings, dict):
         raise SettingsError(f"{path} does not hold a JSON object")
     return settings
 
 
-def _encoded(settings: Json) -> bytes:
+def _encode_settings(settings: JsonObject) -> bytes:
     # A lone surrogate has no UTF-8, and its backslash form is its JSON escape.
     return (json.dumps(settings, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")

@@ -1,15 +1,14 @@
-"""The shell in which Claude Code runs a status line or a hook."""
+"""This writes the shell lines through which an agent runs ringdeck, and reads them back."""
 
-import os
 import re
 import shlex
-import sys
 from enum import Enum
 from pathlib import Path
 
-from ringdeck.install.settings import read_settings, settings_path
-
-_BASH_PATH = "CLAUDE_CODE_GIT_BASH_PATH"
+_SH_WORD = r"""(?:'[^']*'|"'"|[^\s;'"()])+"""
+_POWERSHELL_WORD = r"(?:'[^']*')+"
+_POWERSHELL_QUOTE = "['\u2018-\u201b]"  # it takes curly quotes for straight ones
+_BLANK = re.compile(r"<(\w+)>")
 
 
 class Shell(Enum):
@@ -18,26 +17,34 @@ class Shell(Enum):
     POWERSHELL = "PowerShell"
 
     def quote(self, word: str | Path) -> str:
-        """One word that stays text. PowerShell runs a quoted program only with `&` in front."""
+        """Quote one word so that it stays text. PowerShell runs a quoted program only with `&` in front."""
         text = word.as_posix() if isinstance(word, Path) else word
         if self is Shell.POWERSHELL:
-            # It takes curly quotes for straight ones.
-            return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"
+            return "'" + re.sub(_POWERSHELL_QUOTE, r"\g<0>\g<0>", text) + "'"
         return shlex.quote(text)
 
+    def fill_template(self, template: str, **words: str | Path) -> str:
+        """Put a quoted word in place of each `<name>` in the template."""
+        return _BLANK.sub(lambda blank: self.quote(words[blank[1]]), template)
 
-def shell_for(claude_dir: Path) -> Shell:
-    return windows_shell(claude_dir) if sys.platform == "win32" else Shell.SH
+    def match_template(self, template: str, line: str) -> dict[str, str] | None:
+        """Return the words with which `fill_template` gives exactly this line, or None if there are none."""
+        word = _POWERSHELL_WORD if self is Shell.POWERSHELL else _SH_WORD
+        match = re.fullmatch(_BLANK.sub(lambda _: f"({word})", re.escape(template)), line)
+        if match is None:
+            return None
+        words = dict(zip(_BLANK.findall(template), map(self._unquote, match.groups()), strict=True))
+        return words if self.fill_template(template, **words) == line else None
+
+    def _unquote(self, word: str) -> str:
+        if self is Shell.POWERSHELL:
+            return re.sub(rf"({_POWERSHELL_QUOTE})\1", r"\1", word[1:-1])
+        try:
+            return shlex.split(word)[0]
+        except ValueError:
+            return word  # `quote` never wrote it, as the caller will find
 
 
-def windows_shell(claude_dir: Path) -> Shell:
-    """Git Bash if it is named, in its usual place or beside `git`. Otherwise PowerShell."""
-    match read_settings(settings_path(claude_dir)).get("env"):
-        case dict(variables) if _BASH_PATH in variables:
-            named = str(variables[_BASH_PATH])
-        case _:
-            named = os.environ.get(_BASH_PATH, "")
-    homes = [Path("C:/Program Files/Git"), Path("C:/Program Files (x86)/Git")]
-    homes += [Path(folder).parent for folder in os.get_exec_path() if Path(folder, "git.exe").is_file()]
-    candidates = [Path(named), *(home / "bin" / "bash.exe" for home in homes)]
-    return Shell.GIT_BASH if any(map(os.path.isfile, candidates)) else Shell.POWERSHELL
+def runs_ringdeck(text: str, *commands: str) -> bool:
+    """Return whether the text runs one of these ringdeck commands, also in a line that the user wrote."""
+    return any(re.search(rf"ringdeck\S* {command}\b", " ".join(text.split())) for command in commands)

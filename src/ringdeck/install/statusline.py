@@ -1,23 +1,24 @@
 """This puts ringdeck in front of the user's status line in Claude Code's settings, and takes it out again."""
 
-import re
-import shlex
+import os
 from pathlib import Path
 from typing import NamedTuple
 
 from ringdeck.base.errors import UserError
-from ringdeck.install.blockers import outranking_status_line
-from ringdeck.install.settings import (
-    Json,
-    SettingsError,
-    edit_settings,
-    read_settings,
+from ringdeck.base.programs import own_path
+from ringdeck.install import Blocker, InstallState, PartStatus
+from ringdeck.install.claude import (
+    add_to_settings,
+    hook_blocker,
+    outranking_status_line,
     settings_path,
+    shell_for,
 )
-from ringdeck.install.shells import Shell, shell_for
+from ringdeck.install.settings import JsonObject, SettingsError, edit_settings, read_settings
+from ringdeck.install.shells import Shell, runs_ringdeck
 from ringdeck.sources.claude.payload import VARIABLE
 
-# Bash 5 has the time without starting a process. `arrival` copes with a `date` that lacks %N.
+# Bash 5 has the time without starting a process. `time_noted_by_shell` copes with a `date` that lacks %N.
 _NOW = '"${EPOCHREALTIME:-$(command -p date +%s.%N 2>/dev/null)}"'
 # The payload stays in $1, which no child inherits and `printf`, a builtin, shows in no process's arguments.
 # The dot keeps its last newline.
@@ -40,106 +41,121 @@ _OF_RELEASE_0_1 = (
     'set -- "$0" -c <line>; [ -x <program> ] && exec <program> statusline -- "$@"; exec "$@"',
     "[ -x <program> ] && exec <program> statusline; exit 0",
 )
-_SH_WORD = r"""(?:'[^']*'|"'"|[^\s;'"()])+"""
-_POWERSHELL_WORD = r"(?:'[^']*')+"
 
-NEEDS_GIT_BASH = "Claude Code runs your status line in PowerShell here, where ringdeck cannot wrap it"
-GET_GIT_BASH = (
+_NEEDS_GIT_BASH = Blocker(
+    "Claude Code runs your status line in PowerShell here, where ringdeck cannot wrap it",
     "Install Git for Windows and make your line work in its Bash, or remove your `statusLine`. "
-    "Then run `ringdeck statusline install`."
+    "Then run `ringdeck statusline install`.",
 )
 
 
-class Wrapping(NamedTuple):
+class StatusLinePart:
+    """This installs ringdeck around the user's status line, in one of Claude Code's config folders."""
+
+    def __init__(self, claude_dir: Path, program: Path | None = None) -> None:
+        self.path = settings_path(claude_dir)
+        self._claude_dir = claude_dir
+        self._program = program  # by default, this ringdeck
+
+    def blocker(self) -> Blocker | None:
+        if blocker := hook_blocker(self._claude_dir):
+            return blocker
+        if managed := outranking_status_line(self._claude_dir):
+            if status_line_runs_ringdeck(managed.value):
+                return None
+            cause, fix = managed.as_blocker()
+            return Blocker(cause, f"{fix} `ringdeck calibrate` works without the route.")
+        command = self._command_in(read_settings(self.path))
+        return _NEEDS_GIT_BASH if self._command_after_install(command, Path("ringdeck")) is None else None
+
+    def status(self) -> PartStatus:
+        command = self._command_in(read_settings(self.path))
+        if managed := outranking_status_line(self._claude_dir):
+            is_installed = status_line_runs_ringdeck(managed.value)
+            return PartStatus(InstallState.CURRENT if is_installed else InstallState.ABSENT)
+        line = unwrap_status_line(command)
+        if not (line or runs_ringdeck(command, "statusline")):
+            return PartStatus(InstallState.ABSENT)
+        if line and not os.access(line.program, os.X_OK):
+            return PartStatus(InstallState.BROKEN, (f"the status line runs {line.program}, which is gone",))
+        if line and command != self._command_after_install(command, line.program):
+            fault = "the status line route is installed, but by an earlier release or for another shell"
+            return PartStatus(InstallState.OUTDATED, (fault,))
+        return PartStatus(InstallState.CURRENT)
+
+    def install(self) -> bool:
+        if managed := outranking_status_line(self._claude_dir):
+            raise UserError(
+                f"{managed.file} sets a managed status line, which outranks yours, so nothing was "
+                "changed. `ringdeck calibrate` works without the status line."
+            )
+        return add_to_settings(self._claude_dir, self._wrap)
+
+    def uninstall(self) -> bool:
+        return edit_settings(self.path, self._unwrap, undoing=True)
+
+    def _wrap(self, settings: JsonObject) -> None:
+        """Put ringdeck around the status line in these settings."""
+        command = self._command_after_install(self._command_in(settings), self._program or own_path())
+        if command is None:
+            raise UserError(f"{_NEEDS_GIT_BASH.cause}, so nothing was changed. {_NEEDS_GIT_BASH.fix}")
+        settings["statusLine"] = {"type": "command", **settings.get("statusLine", {}), "command": command}
+
+    def _unwrap(self, settings: JsonObject) -> None:
+        """Take ringdeck out of the status line in these settings."""
+        command = self._command_in(settings)
+        line = unwrap_status_line(command)
+        if line and line.users_line:
+            settings["statusLine"]["command"] = line.users_line
+        elif line:
+            del settings["statusLine"]
+        elif runs_ringdeck(command, "statusline"):
+            raise UserError(
+                f"the status line in {self.path} was written by hand, so take ringdeck out of it by hand."
+            )
+
+    def _command_after_install(self, command: str, program: Path) -> str | None:
+        """Return what an install makes of a status line, or None if it cannot be wrapped."""
+        if line := unwrap_status_line(command):
+            return wrap_status_line(program, line.users_line, shell_for(self._claude_dir))
+        if runs_ringdeck(command, "statusline"):
+            return command  # it was written by hand
+        return wrap_status_line(program, command, shell_for(self._claude_dir))
+
+    def _command_in(self, settings: JsonObject) -> str:
+        """Return the status line's command in these settings, which is empty if there is none."""
+        match settings:
+            case {"statusLine": {"type": "command", "command": str(command)}}:
+                return command
+            case {"statusLine": _}:
+                raise SettingsError(f"the statusLine in {self.path} is not a command")
+        return ""
+
+
+class WrappedLine(NamedTuple):
+    """A status line that ringdeck wrote names a ringdeck, and may hold the user's own line."""
+
     program: Path
     users_line: str | None
 
 
-def wrapped(program: Path, users_line: str | None, shell: Shell = Shell.SH) -> str | None:
-    """None if that shell cannot share the payload: PowerShell's pipes decode it and encode it anew."""
-    if shell is Shell.POWERSHELL:
-        template = None if users_line else _ALONE_IN_POWERSHELL
-    else:
-        template = _AROUND if users_line else _ALONE
-    words = {"<program>": shell.quote(program), "<line>": shell.quote(users_line or "")}
-    return template and re.sub("|".join(words), lambda blank: words[blank[0]], template)
+def wrap_status_line(program: Path, users_line: str | None, shell: Shell = Shell.SH) -> str | None:
+    """Return the line that runs ringdeck beside the user's own, or None if the shell cannot do that."""
+    if shell is not Shell.POWERSHELL:
+        return shell.fill_template(_AROUND if users_line else _ALONE, program=program, line=users_line or "")
+    # PowerShell's pipes decode the payload and encode it anew.
+    return None if users_line else shell.fill_template(_ALONE_IN_POWERSHELL, program=program)
 
 
-def unwrapped(command: str) -> Wrapping | None:
-    """None unless ringdeck wrote all of it."""
-    for template in (_AROUND, _ALONE, *_OF_RELEASE_0_1):
-        if match := re.fullmatch(_pattern(template, _SH_WORD), command):
-            words = {name: shlex.split(word)[0] for name, word in match.groupdict().items()}
-            return Wrapping(Path(words["program"]), words.get("line"))
-    if match := re.fullmatch(_pattern(_ALONE_IN_POWERSHELL, _POWERSHELL_WORD), command):
-        return Wrapping(Path(re.sub("(['\u2018-\u201b])\\1", r"\1", match["program"][1:-1])), None)
+def unwrap_status_line(command: str) -> WrappedLine | None:
+    """Take a status line apart, or return None unless ringdeck wrote all of it."""
+    for template in (_AROUND, _ALONE, _ALONE_IN_POWERSHELL, *_OF_RELEASE_0_1):
+        shell = Shell.POWERSHELL if template == _ALONE_IN_POWERSHELL else Shell.SH
+        if words := shell.match_template(template, command):
+            return WrappedLine(Path(words["program"]), words.get("line"))
     return None
 
 
-def runs_ringdeck(command: str) -> bool:
-    """Also true of a line that the user wrote."""
-    return bool(re.search(r"ringdeck\S* statusline", command))
-
-
-def _pattern(template: str, word: str) -> str:
-    first, *rest = re.escape(template).replace("<line>", f"(?P<line>{word})").split("<program>")
-    return f"{first}(?P<program>{word})" + "(?P=program)".join(rest)
-
-
-def users_command(claude_dir: Path) -> str | None:
-    """The status line in the user's settings, with or without ringdeck. Raises SettingsError."""
-    return _command_in(read_settings(settings_path(claude_dir)), claude_dir)
-
-
-def command_after_install(command: str | None, claude_dir: Path, program: Path) -> str | None:
-    """None if it cannot be wrapped. A line that runs ringdeck and was written by hand stays as it is."""
-    if wrapping := unwrapped(command or ""):
-        command = wrapping.users_line
-    elif runs_ringdeck(command or ""):
-        return command
-    return wrapped(program, command, shell_for(claude_dir))
-
-
-def install(claude_dir: Path, program: Path) -> Path | None:
-    """The changed file, or None if there was nothing to do."""
-    if managed := outranking_status_line(claude_dir):
-        raise UserError(
-            f"{managed.file} sets a managed status line, which outranks yours, so nothing was "
-            "changed. `ringdeck calibrate` works without the status line."
-        )
-
-    def wrap(settings: Json) -> None:
-        command = command_after_install(_command_in(settings, claude_dir), claude_dir, program)
-        if command is None:
-            raise UserError(f"{NEEDS_GIT_BASH}, so nothing was changed. {GET_GIT_BASH}")
-        settings["statusLine"] = {"type": "command", **settings.get("statusLine", {}), "command": command}
-
-    return edit_settings(claude_dir, wrap)
-
-
-def uninstall(claude_dir: Path) -> Path | None:
-    """The changed file, or None if there was nothing to do."""
-
-    def unwrap(settings: Json) -> None:
-        command = _command_in(settings, claude_dir) or ""
-        wrapping = unwrapped(command)
-        if wrapping and wrapping.users_line:
-            settings["statusLine"]["command"] = wrapping.users_line
-        elif wrapping:
-            del settings["statusLine"]
-        elif runs_ringdeck(command):
-            path = settings_path(claude_dir)
-            raise UserError(
-                f"the status line in {path} was written by hand, so take ringdeck out of it by hand."
-            )
-
-    return edit_settings(claude_dir, unwrap, undoing=True)
-
-
-def _command_in(settings: Json, claude_dir: Path) -> str | None:
-    match settings:
-        case {"statusLine": {"type": "command", "command": str(command)}}:
-            return command
-        case {"statusLine": _}:
-            raise SettingsError(f"the statusLine in {settings_path(claude_dir)} is not a command")
-    return None
+def status_line_runs_ringdeck(setting: object) -> bool:
+    """Return whether the value of a `statusLine` setting runs ringdeck."""
+    return isinstance(setting, dict) and runs_ringdeck(str(setting.get("command")), "statusline")

@@ -65,7 +65,7 @@ class ConfigSource:
         self._detector.has_changed(now)
         # The cause of an error may lie outside the file, in a font that is not there yet.
         if tries_again := self.loaded.error and self._due == math.inf:
-            self._file = ConfigFile(str(self._file.path) if self._file.is_named else None)
+            self._file = ConfigFile(str(self._file.path) if self._file.named_path else None)
         if tries_again or self._file.changed():
             self._due = now + (_EMPTY_FOR if self._is_empty() else 0)
         if now >= self._due:

@@ -7,7 +7,7 @@ import pytest
 from ringdeck.base import channel
 from ringdeck.cli.checks.answers import check_answers
 from ringdeck.config.values import Config
-from ringdeck.install.hook import install
+from ringdeck.install.hook import HookPart
 from ringdeck.install.settings import edit_settings
 from ringdeck.model.report import Report
 from ringdeck.sources.claude import folders
@@ -26,7 +26,7 @@ def test_not_installed_is_no_warning():
 
 
 def test_installed_warns_until_a_ringdeck_listens(world):
-    install(world.claude_dir, RINGDECK)
+    HookPart(world.claude_dir, RINGDECK).install()
     hook, listener = findings()
     assert (hook.level, listener.level) == ("ok", "warn")
     assert "ringdeck run" in listener.fix
@@ -35,7 +35,7 @@ def test_installed_warns_until_a_ringdeck_listens(world):
 
 
 def test_a_program_that_is_gone_fails(world):
-    install(world.claude_dir, world.home / "gone" / "ringdeck")
+    HookPart(world.claude_dir, world.home / "gone" / "ringdeck").install()
     finding = findings()[0]
     assert (finding.level, finding.fix) == ("FAIL", "Run `ringdeck answer install` again.")
     assert str(world.home / "gone") in finding.text
@@ -43,9 +43,10 @@ def test_a_program_that_is_gone_fails(world):
 
 @pytest.mark.parametrize("name", ["disableAllHooks", "allowManagedHooksOnly"])
 def test_a_setting_that_stops_hooks_is_named_with_its_file(world, name):
-    install(world.claude_dir, RINGDECK)
+    HookPart(world.claude_dir, RINGDECK).install()
     if name == "disableAllHooks":
-        file = edit_settings(world.claude_dir, lambda settings: settings.update({name: True}))
+        file = world.claude_dir / "settings.json"
+        edit_settings(file, lambda settings: settings.update({name: True}))
     else:
         file = world.write(folders.MANAGED_SETTINGS, {name: True})
     finding = findings()[0]
@@ -54,7 +55,7 @@ def test_a_setting_that_stops_hooks_is_named_with_its_file(world, name):
 
 
 def test_a_project_that_stops_hooks_is_named(world):
-    install(world.claude_dir, RINGDECK)
+    HookPart(world.claude_dir, RINGDECK).install()
     file = world.write(world.home / "shop/.claude/settings.json", {"disableAllHooks": True})
     hook, project, _ = findings(session(1, cwd=str(world.home / "shop")))
     assert (hook.level, project.level) == ("ok", "warn")

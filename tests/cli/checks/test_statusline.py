@@ -34,11 +34,11 @@ def test_each_way_of_not_being_installed_is_mended_by_installing(world):
     def warns_until_installed(cause):
         (warning,) = warnings()
         assert (cause in warning.text, "`ringdeck statusline install`" in warning.fix) == (True, True)
-        wrapper.install(world.claude_dir, RINGDECK)
+        wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
         assert not warnings()
 
     warns_until_installed("not installed")
-    wrapper.install(world.claude_dir, world.home / "moved/ringdeck")
+    wrapper.StatusLinePart(world.claude_dir, world.home / "moved/ringdeck").install()
     warns_until_installed(f"{world.home / 'moved/ringdeck'}, which is gone")
     released = "[ -x {0} ] && exec {0} statusline; exit 0".format(Shell.SH.quote(RINGDECK))
     world.write(world.claude_dir / "settings.json", {"statusLine": {"type": "command", "command": released}})
@@ -56,7 +56,7 @@ def test_each_way_of_not_being_installed_is_mended_by_installing(world):
     ],
 )
 def test_a_setting_that_stops_the_line_is_named_with_its_file(world, where, settings):
-    wrapper.install(world.claude_dir, RINGDECK)
+    wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
     file = world.home / where
     before = json.loads(file.read_bytes()) if file.exists() else {}
     world.write(file, before | settings)
@@ -71,7 +71,7 @@ def test_a_setting_that_stops_the_line_is_named_with_its_file(world, where, sett
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it runs the suggested command in sh")
 def test_the_command_suggested_for_a_project_works(world):
-    wrapper.install(world.claude_dir, RINGDECK)
+    wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
     file = world.write(world.home / "shop/.claude/settings.json", OWN_LINE)
     (warning,) = warnings(session_in(world.home / "shop"))
     command = re.findall("`(.*?)`", warning.fix)[-1].replace("ITS COMMAND", "echo mine")
@@ -91,17 +91,16 @@ def test_install_is_not_suggested_where_it_would_refuse(world, monkeypatch):
 
 
 def test_a_project_that_hangs_does_not_hang_doctor(world, monkeypatch):
-    wrapper.install(world.claude_dir, RINGDECK)
+    wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
     answers = threading.Event()
-    monkeypatch.setattr(checks, "_check_project", lambda *_: answers.wait(60))
-    monkeypatch.setattr(checks, "_PROJECTS_ANSWER_WITHIN", 0)
+    monkeypatch.setattr(checks, "outranking_status_line", lambda *_: answers.wait(60) and None)
     (warning,) = warnings(session_in(world.home / "shop"))
     answers.set()
-    assert "shop do not answer" in warning.text
+    assert "shop did not answer" in warning.text
 
 
 def test_plan_usage_is_told_or_its_absence_explained(world):
-    wrapper.install(world.claude_dir, RINGDECK)
+    wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
     assert "only with a subscription" in list(checks.check_statusline(Report(), Config()))[-1].text
     usage = Usage("/c", int(time.time()) - 600, Allowance(42, 1, 0), None)
     *_, finding = checks.check_statusline(Report(usage=(usage,)), Config())

@@ -1,41 +1,39 @@
 """What a valid config names that is not there, and would fail at the first press or never match."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from ringdeck.base.programs import find_program
-from ringdeck.cli.checks import Finding
-from ringdeck.config.folders import is_missing
+from ringdeck.cli.checks import Finding, check_with_timeout, listed_claude_dirs
 from ringdeck.config.values import PLACEHOLDERS, Config, KeySettings, Match, Rule, fits_glob
 from ringdeck.model.problems import ProblemKind
 from ringdeck.model.report import Report
-from ringdeck.sources.claude.folders import claude_dirs
 
 
 def check_config(report: Report, config: Config) -> Iterator[Finding]:
-    """Only warnings."""
-    yield from _check_claude_dirs(report, config)
+    """Warn of each folder, program or host that the config names and that is not there."""
+    # `doctor` prints the report's problems anyway.
+    reported = {problem.subject for problem in report.problems if problem.kind is ProblemKind.MISSING_FOLDER}
+    for folder in config.claude_dirs:
+        if str(folder) not in reported:
+            yield from check_with_timeout(folder, _check_claude_dir(folder))
     for number, rule in enumerate(config.rules, 1):
         where = f"[[key]] {number}"
-        yield from _check_program(f"{where}: press", rule.settings.press)
-        yield from _check_cwd(where, rule.match, report, config)
+        yield from check_with_timeout(where, _check_program(f"{where}: press", rule.settings.press))
+        yield from check_with_timeout(where, _check_cwd(where, rule.match, report, config))
         yield from _check_host(where, rule, config)
         yield from _check_show(where, rule.settings, config)
     for number, remote in enumerate(config.remotes, 1):
-        yield from _check_program(f"[[remote]] {number}: via", remote.via)
+        where = f"[[remote]] {number}"
+        yield from check_with_timeout(where, _check_program(f"{where}: via", remote.via))
 
 
-def _check_claude_dirs(report: Report, config: Config) -> Iterator[Finding]:
-    # `doctor` prints the report's problems anyway, and must not wait on a folder that hangs.
-    reported = {
-        problem.subject
-        for problem in report.problems
-        if problem.kind in (ProblemKind.MISSING_FOLDER, ProblemKind.NOT_ANSWERING)
-    }
-    for folder in config.claude_dirs:
-        if str(folder) not in reported and not os.path.isdir(folder):
-            yield Finding("warn", f"{folder} in `claude_dirs` is not a folder", "Correct it, or take it out.")
+def _check_claude_dir(folder: Path) -> Iterator[Finding]:
+    if not os.path.isdir(folder):
+        yield Finding("warn", f"{folder} in `claude_dirs` is not a folder", "Correct it, or take it out.")
 
 
 def _check_program(where: str, command: Sequence[str] | None) -> Iterator[Finding]:
@@ -58,10 +56,16 @@ def _check_cwd(where: str, match: Match, report: Report, config: Config) -> Iter
         return
     written = match.folders[0].rstrip("/")
     is_in_use = any(Match(match.folders).matches(session, "") for session in report.sessions)
-    if re.search(r"[*?\[]", written) or is_in_use or not is_missing(os.path.expanduser(written)):
+    if re.search(r"[*?\[]", written) or is_in_use or _is_folder_in_any_case(os.path.expanduser(written)):
         return
     fix = "Correct it, or add `host` if it is on another machine." if config.remotes else "Correct it."
     yield Finding("warn", f'{where}: cwd "{written}" is not a folder', fix)
+
+
+def _is_folder_in_any_case(folder: str) -> bool:
+    """Return whether the folder exists in any letter case, which rules ignore and a disk may not."""
+    any_case = re.sub("[A-Za-z]", lambda letter: f"[{letter[0]}{letter[0].swapcase()}]", glob.escape(folder))
+    return os.path.isdir(f"{folder}/") or bool(glob.glob(f"{any_case}/"))
 
 
 def _check_host(where: str, rule: Rule, config: Config) -> Iterator[Finding]:
@@ -86,7 +90,7 @@ def _check_show(where: str, settings: KeySettings, config: Config) -> Iterator[F
     if settings.show and (settings.label or settings.press):
         yield Finding("warn", f"{where}: with show, label and press have no effect", "Take them out.")
     folder = settings.claude_dir
-    if folder and folder not in claude_dirs(config.claude_dirs):
+    if folder and folder not in listed_claude_dirs(config):
         yield Finding(
             "warn",
             f'{where}: claude_dir "{folder}" is not a folder that ringdeck reads',

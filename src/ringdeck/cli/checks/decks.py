@@ -6,7 +6,7 @@ from StreamDeck.Transport.Transport import TransportError
 
 from ringdeck.cli.checks import Finding
 from ringdeck.config.values import Config
-from ringdeck.install.plugin.folder import is_installed as plugin_is_installed
+from ringdeck.install.plugin import installed_plugin_folders
 from ringdeck.surfaces.hid.access import DeckTaken, elgato_app_runs, fix_for_refusal, lock_deck
 from ringdeck.surfaces.hid.finder import DeckSelection
 from ringdeck.surfaces.hid.transport import HidDevice, PluggedDeck, plugged_decks
@@ -35,12 +35,12 @@ def _check_presence(selection: DeckSelection, plugged: Sequence[PluggedDeck]) ->
     missing = selection.missing_from(plugged)
     for serial in missing:
         yield Finding("warn", f"no Stream Deck with the serial {serial} is plugged in", meanwhile)
-    if not plugged and not missing and not plugin_is_installed():
+    if not plugged and not missing and not installed_plugin_folders():
         yield Finding("warn", "no Stream Deck is plugged in", meanwhile)
 
 
 def _check_beside_elgato(deck: PluggedDeck) -> Finding:
-    if plugin_is_installed():
+    if installed_plugin_folders():
         return Finding("ok", f"{deck} is Elgato's, and ringdeck's keys come through the plugin")
     return Finding(
         "FAIL",

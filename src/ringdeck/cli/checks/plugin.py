@@ -6,64 +6,37 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ringdeck.base.errors import UserError
 from ringdeck.base.log import log_path
-from ringdeck.base.programs import find_program, output_of
 from ringdeck.cli.checks import Finding
-from ringdeck.config.values import Config
-from ringdeck.install.plugin.folder import installed_folders, known_apps
-from ringdeck.install.plugin.launcher import (
-    LAUNCHER_NAME,
-    SETTINGS_NAME,
-    LaunchSettings,
-    read_settings,
-    variables_of_this_shell,
-)
-from ringdeck.model.report import Report
+from ringdeck.install import InstallState
+from ringdeck.install.plugin import PluginPart, installed_plugin_folders, known_apps
 from ringdeck.surfaces.plugin.host import last_connection
-from ringdeck.surfaces.plugin.manifest import FOLDER_NAME
-
-_START_WITHIN = 20.0
 
 
-def check_plugin(report: Report, config: Config) -> Iterator[Finding]:
-    folders = installed_folders()
+def check_plugin() -> Iterator[Finding]:
+    folders = installed_plugin_folders()
     if not folders:
         yield Finding("ok", "the plugin is not installed; only Elgato's app and OpenDeck need it")
         return
     for folder in folders:
-        yield from _check_folder(folder)
+        yield from _check_plugin_folder(folder)
     yield from _check_connection()
     yield Finding("ok", f"the plugin's log is {log_path('plugin')}")
 
 
-def _check_folder(folder: Path) -> Iterator[Finding]:
-    is_an_apps = any(folder == app.plugins / FOLDER_NAME for app in known_apps() if app.is_here)
-    into = "" if is_an_apps else f" --into {_quoted(folder.parent)}"
+def _check_plugin_folder(folder: Path) -> Iterator[Finding]:
+    plugin = PluginPart(folder.parent)
+    into = ""
+    if folder.parent not in known_apps():
+        quoted = f'"{folder.parent}"' if sys.platform == "win32" else shlex.quote(str(folder.parent))
+        into = f" --into {quoted}"
     reinstall = f"Run `ringdeck plugin install{into}`, then quit the app and start it again."
-    try:
-        settings = read_settings(folder / SETTINGS_NAME)
-        output_of([str(folder / LAUNCHER_NAME), "--check"], _START_WITHIN, cwd=str(folder))
-    except UserError as failure:
-        yield Finding("FAIL", f"the plugin in {folder} does not start: {failure}", reinstall)
-        return
-    yield Finding("ok", f"the plugin is installed in {folder}, and its launcher starts")
-    for difference in _differences_from_this_shell(settings):
-        yield Finding("warn", difference, reinstall)
-
-
-def _quoted(path: Path) -> str:
-    return f'"{path}"' if sys.platform == "win32" else shlex.quote(str(path))
-
-
-def _differences_from_this_shell(settings: LaunchSettings) -> Iterator[str]:
-    saved = settings.variables
-    if find_program("claude") and not find_program("claude", saved.get("PATH", "")):
-        yield "`claude` is not on the PATH that the plugin was installed with"
-    here = variables_of_this_shell()
-    for name in ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
-        if saved.get(name) != here.get(name):
-            yield f"{name} is {saved.get(name, 'unset')} for the plugin, but {here.get(name, 'unset')} here"
+    status = plugin.status()
+    is_broken = status.state is InstallState.BROKEN
+    if not is_broken:
+        yield Finding("ok", f"the plugin is installed in {folder}, and its launcher starts")
+    for fault in status.faults:
+        yield Finding("FAIL" if is_broken else "warn", fault, reinstall)
 
 
 def _check_connection() -> Iterator[Finding]:

@@ -1,1 +1,161 @@
-"""The plugin for Elgato's app and OpenDeck is a folder, which ringdeck writes itself."""
+"""The plugin for Elgato's app and OpenDeck is a folder, which ringdeck writes among the app's plugins."""
+
+import contextlib
+import json
+import os
+import shutil
+import sys
+import uuid
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from ringdeck.base.errors import UserError, reason
+from ringdeck.base.files import read_small, state_folder, write_atomically
+from ringdeck.base.programs import find_program, output_of, refuse_private_app_data
+from ringdeck.install import Blocker, InstallState, PartStatus
+from ringdeck.install.plugin.icons import icon_files
+from ringdeck.install.plugin.launcher import (
+    LAUNCHER_NAME,
+    SETTINGS_NAME,
+    LaunchSettings,
+    launcher_content,
+    read_launch_settings,
+    variables_of_this_shell,
+)
+from ringdeck.surfaces.plugin.manifest import FOLDER_NAME, documents
+
+_START_TIMEOUT = 20.0
+
+
+class PluginPart:
+    """This installs the plugin in one app's plugin folder. `config` and `debug` are passed on to it."""
+
+    def __init__(
+        self, plugins: Path, app_name: str = "the app", config: str | None = None, debug: bool = False
+    ) -> None:
+        self.path = plugins / FOLDER_NAME
+        self.app_name = app_name
+        self._settings = LaunchSettings(variables_of_this_shell(), config, debug)
+
+    def blocker(self) -> Blocker | None:
+        # An app makes its own folder at its first start, but perhaps not the one for plugins.
+        if os.path.isdir(self.path.parent.parent):
+            return None
+        return Blocker(f"there is no {self.path.parent.parent}", f"Start {self.app_name} once.")
+
+    def status(self) -> PartStatus:
+        if not os.path.isfile(self.path / "manifest.json"):
+            return PartStatus(InstallState.ABSENT)
+        try:
+            saved = read_launch_settings(self.path / SETTINGS_NAME)
+            output_of([str(self.path / LAUNCHER_NAME), "--check"], _START_TIMEOUT, cwd=str(self.path))
+        except UserError as failure:
+            return PartStatus(InstallState.BROKEN, (f"the plugin in {self.path} does not start: {failure}",))
+        faults = tuple(self._differences_from_this_shell(saved.variables))
+        return PartStatus(InstallState.OUTDATED if faults else InstallState.CURRENT, faults)
+
+    def install(self) -> bool:
+        refuse_private_app_data()
+        launcher = launcher_content()
+        files = icon_files()
+        for name, document in documents(LAUNCHER_NAME, version("ringdeck")).items():
+            files[name] = json.dumps(document, indent=2).encode() + b"\n"
+        try:
+            # File by file, since the app may be running the plugin, and with the manifest last.
+            write_atomically(self.path / SETTINGS_NAME, self._settings.encode())
+            _replace_program(self.path / LAUNCHER_NAME, launcher)
+            for name, content in files.items():
+                write_atomically(self.path / name, content, 0o644)
+        except OSError as error:
+            raise UserError(f"cannot write {self.path}: {reason(error)}.") from error
+        _remember_folders([*installed_plugin_folders(), self.path])
+        return True
+
+    def uninstall(self) -> bool:
+        if not os.path.lexists(self.path):
+            return False
+        try:
+            if self.path.is_symlink():
+                self.path.unlink()
+            else:
+                shutil.rmtree(self.path)
+        except OSError as error:
+            raise UserError(
+                f"cannot remove {self.path}: {reason(error)}. Quit the app, and try again."
+            ) from error
+        _remember_folders(installed_plugin_folders())
+        return True
+
+    def _differences_from_this_shell(self, saved: dict[str, str]) -> Iterator[str]:
+        """Describe each saved variable by which the plugin would find other files than this shell does."""
+        if find_program("claude") and not find_program("claude", saved.get("PATH", "")):
+            yield "`claude` is not on the PATH that the plugin was installed with"
+        here = self._settings.variables
+        for name in ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+            if saved.get(name) != here.get(name):
+                there = saved.get(name, "unset")
+                yield f"{name} is {there} for the plugin, but {here.get(name, 'unset')} here"
+
+
+def known_apps(platform: str = sys.platform) -> dict[Path, str]:
+    """Return the folder in which each app would keep its plugins, with the app's name."""
+    if platform == "darwin":
+        support = Path.home() / "Library/Application Support"
+        return {
+            support / "com.elgato.StreamDeck/Plugins": "Elgato's Stream Deck app",
+            support / "opendeck/plugins": "OpenDeck",
+        }
+    if platform == "win32":
+        roaming = Path(os.environ.get("APPDATA") or Path.home() / "AppData/Roaming")
+        return {
+            roaming / "Elgato/StreamDeck/Plugins": "Elgato's Stream Deck app",
+            roaming / "opendeck/plugins": "OpenDeck",
+        }
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return {
+        config / "opendeck/plugins": "OpenDeck",
+        Path.home() / ".var/app/me.amankhanna.opendeck/config/opendeck/plugins": "OpenDeck's Flatpak",
+    }
+
+
+def installed_plugin_folders() -> list[Path]:
+    """Find each copy of the plugin, in the apps' own folders and wherever `--into` put one."""
+    candidates = [*(plugins / FOLDER_NAME for plugins in known_apps()), *_remembered_folders()]
+    return [folder for folder in dict.fromkeys(candidates) if os.path.isfile(folder / "manifest.json")]
+
+
+def _remember_folders(folders: Iterable[Path]) -> None:
+    """Note in the state folder where the plugin is installed."""
+    names = [str(folder) for folder in dict.fromkeys(folders)]
+    if names:
+        write_atomically(_folder_list_path(), json.dumps(names).encode())
+    else:
+        _folder_list_path().unlink(missing_ok=True)
+
+
+def _remembered_folders() -> list[Path]:
+    """Read the note of where the plugin was installed."""
+    try:
+        # Unlike msgspec's, the standard library's JSON keeps a path that is not valid Unicode.
+        names = msgspec.convert(json.loads(read_small(_folder_list_path())), list[str])
+    except (OSError, ValueError):
+        return []
+    return [Path(name) for name in names]
+
+
+def _folder_list_path() -> Path:
+    """Return the state file that lists where the plugin is installed."""
+    return state_folder() / "plugin-folders.json"
+
+
+def _replace_program(path: Path, content: bytes) -> None:
+    """Replace a program that may be running. Windows lets it be renamed, but not replaced or deleted."""
+    with contextlib.suppress(FileNotFoundError):
+        path.rename(path.with_name(f"{uuid.uuid4().hex}.old"))
+    write_atomically(path, content, 0o755)
+    for old in path.parent.glob("*.old"):
+        with contextlib.suppress(PermissionError):
+            old.unlink()

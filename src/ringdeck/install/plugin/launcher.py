@@ -58,7 +58,7 @@ def variables_of_this_shell() -> dict[str, str]:
     return variables
 
 
-def read_settings(path: Path) -> LaunchSettings:
+def read_launch_settings(path: Path) -> LaunchSettings:
     try:
         return msgspec.convert(json.loads(read_small(path)), LaunchSettings)
     except (OSError, ValueError, RecursionError) as error:

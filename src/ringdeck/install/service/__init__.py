@@ -1,52 +1,23 @@
-"""Starts `ringdeck run` at login, and again after a crash."""
+"""The service starts `ringdeck run` at login, and again after a crash."""
 
 import os
 import sys
-from collections.abc import Sequence
 
-from ringdeck.base.errors import UserError, reason
-from ringdeck.base.files import write_atomically
-from ringdeck.install.service.definition import Service
-from ringdeck.install.service.launchd import agent
-from ringdeck.install.service.systemd import user_unit
+from ringdeck.base.programs import own_path
+from ringdeck.install.service.launchd import launchd_agent
+from ringdeck.install.service.part import ServicePart
+from ringdeck.install.service.systemd import systemd_unit
 from ringdeck.install.service.task_scheduler import logon_task
 
 # With these the service finds `claude`, and every file, as the installing shell did.
-KEPT_VARIABLES = ("PATH", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
+_KEPT_VARIABLES = ("PATH", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
+_SERVICE_BY_PLATFORM = {"darwin": launchd_agent, "win32": logon_task}
 
 
-def service_for(command: Sequence[str]) -> Service:
-    variables = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
-    return {"darwin": agent, "win32": logon_task}.get(sys.platform, user_unit)(command, variables)
-
-
-def install(service: Service) -> None:
-    _stop(service)  # even with no file, which may have been deleted while the service ran
-    try:
-        write_atomically(service.path, service.content, 0o644)
-    except OSError as error:
-        raise UserError(f"cannot write {service.path}: {reason(error)}.") from None
-    try:
-        for step in service.start:
-            step()
-    except UserError as failure:
-        raise UserError(f"wrote {service.path}, but could not start it: {failure}.") from None
-
-
-def uninstall(service: Service) -> list[UserError] | None:
-    """What went wrong in stopping it; None if it was not installed."""
-    if not service.path.exists():
-        return None
-    failures = _stop(service)
-    service.path.unlink()
-    return failures
-
-
-def _stop(service: Service) -> list[UserError]:
-    failures = []
-    for step in service.stop:
-        try:
-            step()
-        except UserError as failure:
-            failures.append(failure)
-    return failures
+def service_part(config: str | None) -> ServicePart:
+    """Return this system's login service for this ringdeck, with that config file if one is named."""
+    command = [str(own_path()), "run"]
+    if config:
+        command += ["--config", config]
+    variables = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    return _SERVICE_BY_PLATFORM.get(sys.platform, systemd_unit)(command, variables)

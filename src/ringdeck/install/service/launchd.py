@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from ringdeck.base.errors import UserError
-from ringdeck.install.service.definition import RESTART_AFTER, Service, call
+from ringdeck.install.service.part import RESTART_AFTER, ServicePart, command_step
 
 _LABEL = "io.github.ringdeck"
 _LONGEST_STOP = 25.0  # launchd kills a job 20 s after it has asked it to stop
 _BOOTSTRAP_PAUSES = (0.2, 0.5, 1, 2)
 
 
-def agent(command: Sequence[str], variables: Mapping[str, str]) -> Service:
+def launchd_agent(command: Sequence[str], variables: Mapping[str, str]) -> ServicePart:
     path = Path.home() / f"Library/LaunchAgents/{_LABEL}.plist"
     log = Path.home() / "Library/Logs/ringdeck.log"
     keys = {
@@ -29,11 +29,12 @@ def agent(command: Sequence[str], variables: Mapping[str, str]) -> Service:
     }
     domain = f"gui/{Path.home().stat().st_uid}"
     job = f"{domain}/{_LABEL}"
-    return Service(
+    return ServicePart(
+        "launchctl",
         path,
         plistlib.dumps(keys),
         start=[partial(_bootstrap, domain, path)],
-        stop=[call("launchctl", "bootout", job), partial(_wait_until_gone, job)],
+        stop=[command_step("launchctl", "bootout", job), partial(_wait_until_gone, job)],
         log=str(log),
     )
 
@@ -49,7 +50,7 @@ def _wait_until_gone(job: str) -> None:
 
 def _is_loaded(job: str) -> bool:
     try:
-        call("launchctl", "print", job)()
+        command_step("launchctl", "print", job)()
     except UserError:
         return False
     return True
@@ -57,7 +58,7 @@ def _is_loaded(job: str) -> bool:
 
 def _bootstrap(domain: str, path: Path) -> None:
     """It can fail for a moment even after the label has gone."""
-    bootstrap = call("launchctl", "bootstrap", domain, str(path))
+    bootstrap = command_step("launchctl", "bootstrap", domain, str(path))
     for pause in _BOOTSTRAP_PAUSES:
         try:
             bootstrap()

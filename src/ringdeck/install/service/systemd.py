@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import platformdirs
 
-from ringdeck.install.service.definition import RESTART_AFTER, Service, call
+from ringdeck.install.service.part import RESTART_AFTER, ServicePart, command_step
 
 _UNIT = "ringdeck.service"
 
 
-def user_unit(command: Sequence[str], variables: Mapping[str, str]) -> Service:
+def systemd_unit(command: Sequence[str], variables: Mapping[str, str]) -> ServicePart:
     # systemd refuses quotes and backslashes in a program's path, but not in an argument.
     if any(letter in command[0] for letter in "\"'\\"):
         command = ["/usr/bin/env", *command]
@@ -32,11 +32,12 @@ def user_unit(command: Sequence[str], variables: Mapping[str, str]) -> Service:
         "",
     ]
     systemctl = ("systemctl", "--user")
-    return Service(
+    return ServicePart(
+        "systemctl",
         platformdirs.user_config_path("systemd", appauthor=False) / "user" / _UNIT,
         os.fsencode("\n".join(lines)),
-        start=[call(*systemctl, "daemon-reload"), call(*systemctl, "enable", "--now", _UNIT)],
-        stop=[call(*systemctl, "disable", "--now", _UNIT)],
+        start=[command_step(*systemctl, "daemon-reload"), command_step(*systemctl, "enable", "--now", _UNIT)],
+        stop=[command_step(*systemctl, "disable", "--now", _UNIT)],
         log="journalctl --user -u ringdeck",
     )
 

@@ -12,29 +12,30 @@ from xml.etree import ElementTree
 
 from ringdeck.base.files import state_folder
 from ringdeck.base.stopping import STOP_VARIABLE, ask_to_stop
-from ringdeck.install.service.definition import Service, call
+from ringdeck.install.service.part import ServicePart, command_step
 
 _TASK = "ringdeck"
 _KEPT_LOG = 128 * 1024
 _SCHEMA = "http://schemas.microsoft.com/windows/2004/02/mit/task"
 
 
-def logon_task(command: Sequence[str], variables: Mapping[str, str]) -> Service:
+def logon_task(command: Sequence[str], variables: Mapping[str, str]) -> ServicePart:
     path = state_folder() / "logon-task.xml"
     log = state_folder() / "ringdeck.log"
     stop_event = f"ringdeck-{zlib.crc32(bytes(path)):08x}"
     script = _script(command, {**variables, STOP_VARIABLE: stop_event}, log)
     # An environment's own pythonw.exe opens a console if one of several uv releases made it.
     windowless = Path(getattr(sys, "_base_executable", sys.executable)).with_name("pythonw.exe")
-    return Service(
+    return ServicePart(
+        "schtasks",
         path,
         _task_file(windowless, ["-P", "-S", "-c", script]),
-        start=[call("schtasks", "/Create", "/F", "/TN", _TASK, "/XML", str(path))],
+        start=[command_step("schtasks", "/Create", "/F", "/TN", _TASK, "/XML", str(path))],
         stop=[
             # /End kills a program that has no window, which would leave the last rings on the keys.
             partial(ask_to_stop, stop_event),
-            call("schtasks", "/End", "/TN", _TASK),
-            call("schtasks", "/Delete", "/F", "/TN", _TASK),
+            command_step("schtasks", "/End", "/TN", _TASK),
+            command_step("schtasks", "/Delete", "/F", "/TN", _TASK),
         ],
         log=str(log),
         encoding="utf-16",

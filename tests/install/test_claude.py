@@ -1,4 +1,4 @@
-from ringdeck.install.blockers import hook_blocker, outranking_status_line
+from ringdeck.install.claude import hook_blocker, outranking_status_line
 from ringdeck.sources.claude import folders
 
 
@@ -18,7 +18,7 @@ def test_the_nearest_file_decides_whether_hooks_are_off(world):
     world.write(world.home / "shop/.claude/settings.json", {"disableAllHooks": False})
     assert hook_blocker(world.claude_dir, world.home / "shop") is None
     local = world.write(world.home / "shop/.claude/settings.local.json", {"disableAllHooks": True})
-    assert hook_blocker(world.claude_dir, world.home / "shop").file == local
+    assert hook_blocker(world.claude_dir, world.home / "shop").cause.endswith(str(local))
 
 
 def test_only_an_administrator_can_allow_managed_hooks_only(world):
@@ -26,7 +26,8 @@ def test_only_an_administrator_can_allow_managed_hooks_only(world):
     assert hook_blocker(world.claude_dir) is None
     managed = drop_in(world, "10.json", {"allowManagedHooksOnly": True})
     blocker = hook_blocker(world.claude_dir)
-    assert (blocker.name, blocker.file, blocker.is_managed) == ("allowManagedHooksOnly", managed, True)
+    assert blocker.cause == f"`allowManagedHooksOnly` is set in {managed}"
+    assert "administrator" in blocker.fix
     drop_in(world, "20.json", {"allowManagedHooksOnly": False})
     assert hook_blocker(world.claude_dir) is None
 

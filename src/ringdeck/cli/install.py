@@ -1,0 +1,133 @@
+"""This runs `install` and `uninstall` of the commands `statusline`, `answer`, `plugin` and `service`."""
+
+import logging
+import os
+from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from ringdeck.base.errors import UsageError, UserError
+from ringdeck.base.programs import find_program
+from ringdeck.base.text import plain
+from ringdeck.cli.process import log_failure
+from ringdeck.config.file import ConfigError, ConfigFile
+from ringdeck.install import Part
+from ringdeck.install.hook import HookPart
+from ringdeck.install.plugin import PluginPart, installed_plugin_folders, known_apps
+from ringdeck.install.service import service_part
+from ringdeck.install.statusline import StatusLinePart
+from ringdeck.sources.claude.folders import claude_dirs
+from ringdeck.surfaces.plugin.manifest import FOLDER_NAME
+
+log = logging.getLogger(__name__)
+
+
+def main(options: Namespace) -> int:
+    file = ConfigFile(options.config)
+    installing = options.action == "install"
+    exit_code = 0
+    if options.command == "statusline":
+        exit_code = _change_every_claude_dir("the status line", StatusLinePart, file, installing)
+    elif options.command == "answer":
+        exit_code = _change_every_claude_dir("the hook", HookPart, file, installing)
+        if installing and exit_code == 0:
+            print("When a key says `allow?` or `question`, hold it to read the request and answer it.")
+    elif options.command == "service":
+        _change_service(file, installing, only_print=options.print)
+    elif installing:
+        _install_plugins(_plugins_to_change(options, file), file)
+    else:
+        _uninstall_plugins(_plugins_to_change(options, file))
+    return exit_code
+
+
+def _change_every_claude_dir(
+    what: str, part_in: Callable[[Path], Part], file: ConfigFile, installing: bool
+) -> int:
+    """Install or uninstall a part in each config folder, though one fails, and return the exit code."""
+    config = file.load() if installing else file.load_or_defaults()
+    done = "Installed in" if installing else "Removed from"
+    exit_code = 0
+    for claude_dir in claude_dirs(config.claude_dirs):
+        part = part_in(claude_dir)
+        try:
+            changed = part.install() if installing else part.uninstall()
+        except UserError as failure:
+            exit_code = log_failure(failure)
+            continue
+        if installing and (blocker := part.blocker()):
+            log.warning("%s, so Claude Code will not run %s. %s", blocker.cause, what, blocker.fix)
+        print(plain(f"{done} {part.path}." if changed else f"Nothing to change in {claude_dir}."))
+    return exit_code
+
+
+def _change_service(file: ConfigFile, installing: bool, only_print: bool) -> None:
+    """Install, uninstall or print the login service."""
+    if only_print and not installing:
+        raise UsageError("--print goes with `service install`")
+    service = service_part(file.named_path)
+    if only_print:
+        print(service.content.decode(service.encoding, errors="replace"), end="")
+    elif installing:
+        file.load()  # a broken config would only have the service restart for ever
+        _warn_if_claude_is_missing("service")
+        service.install()
+        print(plain(f"Installed and started {service.path}. Its log: {service.log}"))
+    elif service.uninstall():
+        print(plain(f"Removed {service.path}."))
+    else:
+        print("The service is not installed.")
+
+
+def _plugins_to_change(options: Namespace, file: ConfigFile) -> list[PluginPart]:
+    """Return the plugin in the folder named by `--into`, or else in each app that is on this machine."""
+    if options.into == "":
+        raise UsageError("--into needs the folder in which the app keeps its plugins.")
+    plugin_in = partial(PluginPart, config=file.named_path, debug=options.debug)
+    if options.into:
+        folder = Path(os.path.abspath(os.path.expanduser(options.into)))
+        return [plugin_in(folder.parent if folder.name == FOLDER_NAME else folder)]
+    plugins = [plugin_in(folder, name) for folder, name in known_apps().items()]
+    plugins = [plugin for plugin in plugins if not plugin.blocker()]
+    if not plugins and options.action == "install":
+        return [plugin_in(folder.parent) for folder in installed_plugin_folders()]
+    return plugins
+
+
+def _install_plugins(plugins: list[PluginPart], file: ConfigFile) -> None:
+    if not plugins:
+        places = " or ".join(str(folder.parent) for folder in known_apps())
+        raise UserError(
+            f"found neither Elgato's Stream Deck app nor OpenDeck: there is no {places}. Start the app once, "
+            "or name its plugin folder with --into DIR. With no such app, use `ringdeck run`."
+        )
+    for plugin in plugins:
+        plugin.install()
+        print(plain(f"Installed {plugin.path}."))
+    names = " or ".join(plugin.app_name for plugin in plugins)
+    print(f"Quit {names} and start it again. Then, from ringdeck in its list of actions,")
+    print("drag Session onto a few keys or dials: each shows one Claude Code session.")
+    _warn_if_claude_is_missing("plugin")
+    try:
+        file.load()
+    except ConfigError as error:
+        log.warning("The keys will show a config error until this is mended. %s", error)
+
+
+def _uninstall_plugins(plugins: list[PluginPart]) -> None:
+    has_removed = False
+    for plugin in plugins:
+        if plugin.uninstall():
+            print(plain(f"Removed {plugin.path}. Quit {plugin.app_name} and start it again."))
+            has_removed = True
+    others = installed_plugin_folders()
+    for folder in others:
+        print(plain(f"The plugin is still in {folder.parent}. To remove that, name it with --into."))
+    if not has_removed and not others:
+        print("The plugin is not installed.")
+
+
+def _warn_if_claude_is_missing(part_name: str) -> None:
+    if find_program("claude") is None:
+        log.warning("`claude` is not on this shell's PATH, so the %s will not find it either.", part_name)

@@ -1,0 +1,91 @@
+"""Claude Code's settings hold the status line and the hook, pick their shell, and can stop them running."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ringdeck.install import Blocker
+from ringdeck.install.settings import JsonObject, SettingsError, edit_settings, read_settings
+from ringdeck.install.shells import Shell
+from ringdeck.sources.claude.folders import managed_files, require_folder
+from ringdeck.sources.claude.settings.files import settings_files
+
+_BASH_PATH = "CLAUDE_CODE_GIT_BASH_PATH"
+
+
+class ClaudeSetting(NamedTuple):
+    """This is one of Claude Code's settings, with the file that decides it."""
+
+    name: str
+    value: object
+    file: Path
+    is_managed: bool
+
+    def as_blocker(self) -> Blocker:
+        verb = "Ask your administrator to remove" if self.is_managed else "Remove"
+        return Blocker(f"`{self.name}` is set in {self.file}", f"{verb} `{self.name}` from that file.")
+
+
+def settings_path(claude_dir: Path) -> Path:
+    return claude_dir / "settings.json"
+
+
+def add_to_settings(claude_dir: Path, change: Callable[[JsonObject], None]) -> bool:
+    """Save a change to the user's settings, unless the config folder is mistyped."""
+    require_folder(claude_dir)
+    return edit_settings(settings_path(claude_dir), change)
+
+
+def shell_for(claude_dir: Path) -> Shell:
+    """Return the shell in which Claude Code runs a status line or a hook."""
+    return windows_shell(claude_dir) if sys.platform == "win32" else Shell.SH
+
+
+def windows_shell(claude_dir: Path) -> Shell:
+    """Return Git Bash if it is named, in its usual place or beside `git`, and otherwise PowerShell."""
+    match read_settings(settings_path(claude_dir)).get("env"):
+        case dict(variables) if _BASH_PATH in variables:
+            named = str(variables[_BASH_PATH])
+        case _:
+            named = os.environ.get(_BASH_PATH, "")
+    homes = [Path("C:/Program Files/Git"), Path("C:/Program Files (x86)/Git")]
+    homes += [Path(folder).parent for folder in os.get_exec_path() if Path(folder, "git.exe").is_file()]
+    candidates = [Path(named), *(home / "bin" / "bash.exe" for home in homes)]
+    return Shell.GIT_BASH if any(map(os.path.isfile, candidates)) else Shell.POWERSHELL
+
+
+def hook_blocker(claude_dir: Path, project: Path | None = None) -> Blocker | None:
+    """Find the setting that stops hooks and the status line, in every project or in that one."""
+    unmanaged = [*_project_files(claude_dir, project), settings_path(claude_dir)]
+    for setting in (_find_setting("allowManagedHooksOnly", []), _find_setting("disableAllHooks", unmanaged)):
+        if setting and setting.value is True:
+            return setting.as_blocker()
+    return None
+
+
+def outranking_status_line(claude_dir: Path, project: Path | None = None) -> ClaudeSetting | None:
+    """Find a managed status line, or that project's, which Claude Code runs in place of the user's."""
+    # In the home folder, the project's settings are the user's.
+    own = os.path.realpath(settings_path(claude_dir))
+    others = [file for file in _project_files(claude_dir, project) if os.path.realpath(file) != own]
+    return _find_setting("statusLine", others)
+
+
+def _project_files(claude_dir: Path, project: Path | None) -> list[Path]:
+    """Return a project's own settings files, highest priority first."""
+    return [file for source, file in settings_files(claude_dir, project) if source in ("local", "project")]
+
+
+def _find_setting(name: str, unmanaged: Sequence[Path]) -> ClaudeSetting | None:
+    """Look for a setting in the managed files and then in the others, and return the first."""
+    managed = managed_files()[::-1]
+    for file in (*managed, *unmanaged):
+        try:
+            settings = read_settings(file)
+        except SettingsError:
+            continue  # Claude Code passes over a file that it cannot read, too
+        if name in settings:
+            return ClaudeSetting(name, settings[name], file, is_managed=file in managed)
+    return None
