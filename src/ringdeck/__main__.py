@@ -1,4 +1,4 @@
-"""The `ringdeck` command. The forms that other programs run skip the parser, and all that it imports."""
+"""This is the `ringdeck` command. The forms that other programs run skip the parser and its imports."""
 
 import sys
 

@@ -25,5 +25,7 @@ def test_watch_gives_a_sign_of_life_every_five_seconds(world, monkeypatch):
     monkeypatch.setattr(status, "time", quiet)
     configs = SimpleNamespace(config=Config(), problems=())
     with Monitor(configs.config) as monitor:
-        printed_at = [quiet.now for _ in itertools.islice(status._watch(monitor, configs, quiet), 4)]
+        printed_at = [
+            quiet.now for _ in itertools.islice(status._reports_to_print(monitor, configs, quiet), 4)
+        ]
     assert printed_at == [1000, 1005, 1010, 1015]

@@ -160,7 +160,7 @@ def test_a_reinstall_waits_for_launchd_to_let_go_and_tries_again(world):
 
 
 def test_a_job_that_launchd_never_lets_go_is_reported(world, monkeypatch, caplog):
-    monkeypatch.setattr(launchd, "_LONGEST_STOP", 0)
+    monkeypatch.setattr(launchd, "_STOP_TIMEOUT", 0)
     monkeypatch.setattr(launchd, "_BOOTSTRAP_PAUSES", [0])
     launchctl(world, lingers=1000)
     world.write(world.home / "loaded", "the old agent")

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from ringdeck.install.shells import Shell
 from ringdeck.install.statusline import unwrap_status_line, wrap_status_line
 from ringdeck.sources.claude.followers import UsageReader
-from ringdeck.sources.claude.payload import VARIABLE
+from ringdeck.sources.claude.payload import TIME_VARIABLE
 from tests.harness.world import RINGDECK, until
 
 # Found on import, before a test's world replaces PATH.
@@ -104,7 +104,7 @@ def test_it_saves_from_a_folder_with_quotes_in_its_name(world, shell):
 
 @needs_sh
 @in_every_shell
-@pytest.mark.parametrize("meddling", ["", f"export {VARIABLE}=1798270151.N"], ids=["date", "no %N"])
+@pytest.mark.parametrize("meddling", ["", f"export {TIME_VARIABLE}=1798270151.N"], ids=["date", "no %N"])
 def test_a_slow_save_is_dated_by_when_its_payload_came(world, shell, meddling):
     slow = f'until [ -e "$HOME/go" ]; do sleep 0.05; done; {meddling}\n"{RINGDECK}" "$@"'
     world.program("sleep", f'[ "$1" = 1 ] && exec {SLEEP} 60; exec {SLEEP} "$1"')
@@ -175,5 +175,5 @@ def test_every_form_saves_the_snapshot_and_the_usage(world, form):
 @pytest.mark.parametrize("form", [["save"], []], ids=["save", "gauge"])
 def test_the_shells_time_counts_in_any_locale(world, form):
     payload = world.add("api").payload(100_000, 25)
-    world.ringdeck("statusline", *form, input=payload, env={VARIABLE: "1000,25"})
+    world.ringdeck("statusline", *form, input=payload, env={TIME_VARIABLE: "1000,25"})
     assert snapshot(world)["saved_at"] == 1000.25

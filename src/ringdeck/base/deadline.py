@@ -20,13 +20,13 @@ def call_with_timeout(subject: str, read: Callable[[], T], seconds: float = _DEF
     results: list[T] = []
     errors: list[Exception] = []
 
-    def attempt() -> None:
+    def run_and_keep_outcome() -> None:
         try:
             results.append(read())
         except Exception as error:  # noqa: BLE001 (it is raised again below)
             errors.append(error)
 
-    thread = threading.Thread(target=attempt, name=subject, daemon=True)
+    thread = threading.Thread(target=run_and_keep_outcome, name=subject, daemon=True)
     thread.start()
     thread.join(seconds)
     if errors:

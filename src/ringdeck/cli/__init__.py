@@ -1,1 +1,1 @@
-"""One thin module per command, each imported only when its command runs."""
+"""Each command has one thin module here, which is imported only when the command runs."""

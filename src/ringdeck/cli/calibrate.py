@@ -1,4 +1,4 @@
-"""`ringdeck calibrate`."""
+"""`ringdeck calibrate` measures models' windows, and stores them."""
 
 import logging
 from argparse import Namespace
@@ -12,7 +12,7 @@ from ringdeck.gauge.sizes import short_size
 from ringdeck.gauge.table import Row
 from ringdeck.sources.claude.calibrate import is_claude_model, measure
 from ringdeck.sources.monitor import Monitor
-from ringdeck.state.calibrated import store
+from ringdeck.state.calibrated import save_calibrated_row
 
 log = logging.getLogger(__name__)
 
@@ -27,22 +27,22 @@ _HIDDEN_MODEL = (
 
 
 def main(options: Namespace) -> int:
-    models = options.models or _in_use(ConfigFile(options.config).load())
+    models = options.models or _models_in_use(ConfigFile(options.config).load())
     failed = False
     for model in dict.fromkeys(models):
         try:
             if not is_claude_model(model):
-                raise UserError(_refusal(model))
+                raise UserError(_why_not_measurable(model))
             row = measure(model, progress=log.info)
-            store(row)
-            print(plain(_summary(row)), flush=True)
+            save_calibrated_row(row)
+            print(plain(_describe_measured_model(row)), flush=True)
         except UserError as failure:
             log.warning(f"Nothing was stored: {failure}")
             failed = True
     return int(failed)
 
 
-def _in_use(config: Config) -> list[str]:
+def _models_in_use(config: Config) -> list[str]:
     with Monitor(Config(claude_dirs=config.claude_dirs)) as monitor:
         sessions = monitor.settled().sessions
     models = sorted({model.removesuffix(MARKER) for session in sessions if (model := session.reading.model)})
@@ -52,17 +52,20 @@ def _in_use(config: Config) -> list[str]:
         )
     # Another vendor's model is a failure only if there is nothing else to do.
     ours = [model for model in models if is_claude_model(model)]
-    for model in models if ours else ():
+    if not ours:
+        return models
+    for model in models:
         if model not in ours:
-            log.warning(_refusal(model))
-    return ours or models
+            log.warning(_why_not_measurable(model))
+    return ours
 
 
-def _refusal(model: str) -> str:
+def _why_not_measurable(model: str) -> str:
+    """Say why a model cannot be calibrated, and what to do instead."""
     return (_HIDDEN_MODEL if hides_its_model(model) else _OTHER_VENDOR).format(model)
 
 
-def _summary(row: Row) -> str:
+def _describe_measured_model(row: Row) -> str:
     if row.auto_window is None:
         default = "unknown, since DISABLE_COMPACT is set"
     else:

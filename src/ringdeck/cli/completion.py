@@ -1,4 +1,4 @@
-"""`ringdeck completion`."""
+"""`ringdeck completion` prints the shell code for tab completion."""
 
 from argparse import Namespace
 

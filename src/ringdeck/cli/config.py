@@ -1,4 +1,4 @@
-"""`ringdeck config init` and `ringdeck config check`."""
+"""`ringdeck config init` writes an example config, and `ringdeck config check` checks one."""
 
 import logging
 import pkgutil
@@ -17,14 +17,14 @@ log = logging.getLogger(__name__)
 def main(options: Namespace) -> None:
     file = ConfigFile(options.config)
     if options.action == "init":
-        print(plain(_init(file)))
+        print(plain(_write_example_config(file)))
         return
     print(plain(describe_config(file)), flush=True)
     for finding in check_config(Report(), file.load()):
         log.warning("warning: %s. %s", finding.text, finding.fix)
 
 
-def _init(file: ConfigFile) -> str:
+def _write_example_config(file: ConfigFile) -> str:
     file.path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with file.path.open("xb") as new:

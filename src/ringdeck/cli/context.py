@@ -1,4 +1,4 @@
-"""`ringdeck context`."""
+"""`ringdeck context` prints one session's gauge."""
 
 import sys
 from argparse import Namespace
@@ -23,19 +23,21 @@ def main(options: Namespace) -> None:
             "that session", lambda: read_session(ConfigFile(options.config).load(), transcript)
         )
     except LookupError as error:
-        raise UsageError(str(error)) from None
+        raise UsageError(str(error)) from error
     if options.json:
         sys.stdout.buffer.write(msgspec.json.encode(reading) + b"\n")
     else:
-        print(one_line(reading))
+        print(gauge_line(reading))
 
 
-def one_line(reading: Reading) -> str:
-    """A guess shows no percentage."""
+def gauge_line(reading: Reading) -> str:
+    """Describe a reading in one line of text. A guess shows no percentage."""
     if reading.tokens_used is None:
         parts = [reading.note]
     elif reading.window_source is WindowSource.DEFAULT:
         parts = [tokens_of_window(reading), reading.note]
     else:
         parts = [f"{reading.pct_used}%", tokens_of_window(reading)]
-    return plain(" · ".join(filter(None, [reading.model and display_name(reading.model), *parts])))
+    if reading.model:
+        parts.insert(0, display_name(reading.model))
+    return plain(" · ".join(filter(None, parts)))

@@ -1,4 +1,4 @@
-"""`ringdeck doctor`."""
+"""`ringdeck doctor` runs every check, and prints the findings."""
 
 from argparse import Namespace
 from collections.abc import Iterator

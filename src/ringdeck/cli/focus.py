@@ -1,4 +1,4 @@
-"""`ringdeck focus`."""
+"""`ringdeck focus` goes to a session's terminal, as a press on its key does."""
 
 import logging
 import os
@@ -24,31 +24,34 @@ log = logging.getLogger(__name__)
 
 def main(options: Namespace) -> None:
     if (mode := os.environ.get(IS_FAR_SIDE)) in (RemoteMode.FOCUS, RemoteMode.LOOK):
-        print(_for_another_machine(options, RemoteMode(mode)).json_line())
+        print(_answer_remote_request(options, RemoteMode(mode)).json_line())
         return
     config = ConfigFile(options.config).load()
-    report = _look(config)
+    report = _read_sessions_once(config)
     names = names_in_status(report.sessions, config, Namer())
-    session = _chosen(options.session, report, names, config)
+    session = _choose_session(options.session, report, names, config)
     press = config.settings_for(session).press
     try:
         perform_press(Run(press, session) if press else Focus(session), config)
     except UserError as failure:
         fix = f" {failure.obstacle.fix}" if isinstance(failure, FocusBlocked) else ""
-        raise UserError(f"Cannot focus {session.name}: {failure}.{fix}") from None
+        raise UserError(f"Cannot focus {session.name}: {failure}.{fix}") from failure
 
 
-def _look(config: Config) -> Report:
+def _read_sessions_once(config: Config) -> Report:
     with Monitor(config) as monitor:
         return monitor.settled()
 
 
-def _chosen(word: str | None, report: Report, names: Mapping[SessionKey, str], config: Config) -> Session:
+def _choose_session(
+    word: str | None, report: Report, names: Mapping[SessionKey, str], config: Config
+) -> Session:
+    """Return the one session that the word names, or with no word the one that most needs the user."""
     if word is None:
         neediest = most_in_need(report.sessions, config)
         fitting = [neediest] if neediest else []
     else:
-        fitting = _fitting(word, report.sessions, names, config)
+        fitting = _sessions_named_by(word, report.sessions, names, config)
     if len(fitting) > 1:
         candidates = "; ".join(
             f"{names[session.key]} (id {session.reading.session_id[:8]}, pid {session.pid or 'none'})"
@@ -65,30 +68,32 @@ def _chosen(word: str | None, report: Report, names: Mapping[SessionKey, str], c
     raise UserError(f'No session has the name, id or pid "{word}". `ringdeck status` lists them.')
 
 
-def _fitting(
+def _sessions_named_by(
     word: str, sessions: Sequence[Session], names: Mapping[SessionKey, str], config: Config
 ) -> list[Session]:
-    """The closest kind of fit alone, so that a session named `face` is not mistaken for an id's start."""
+    """Return the sessions that the word fits most closely, so that the name `face` is not taken for an id."""
 
-    def is_exact(session: Session) -> bool:
+    def has_exact_name_id_or_pid(session: Session) -> bool:
         return word in (names[session.key], session.reading.session_id, str(session.key.process))
 
-    def is_called(session: Session) -> bool:
+    def has_name_in_any_case(session: Session) -> bool:
         own_names = (session.name, labelled(session, config.settings_for(session).label))
         with_host = (f"{name}{gap}@{session.host}" for name in own_names for gap in ("", " ") if session.host)
         return word.casefold() in (name.casefold() for name in (names[session.key], *own_names, *with_host))
 
-    def starts_id(session: Session) -> bool:
+    def has_id_prefix(session: Session) -> bool:
         return bool(word) and session.reading.session_id.startswith(word.lower())
 
-    tiers = ([session for session in sessions if fits(session)] for fits in (is_exact, is_called, starts_id))
-    return next((tier for tier in tiers if tier), [])
+    for fits in (has_exact_name_id_or_pid, has_name_in_any_case, has_id_prefix):
+        if fitting := list(filter(fits, sessions)):
+            return fitting
+    return []
 
 
-def _for_another_machine(options: Namespace, mode: RemoteMode) -> RemoteFocusReply:
-    """Every failure is an answer too. The rules that count are the other machine's, so no `press` runs."""
+def _answer_remote_request(options: Namespace, mode: RemoteMode) -> RemoteFocusReply:
+    """Focus a session for a ringdeck on another machine, whose rules count, and return the reply."""
     try:
-        for session in _look(ConfigFile(options.config).load()).sessions:
+        for session in _read_sessions_once(ConfigFile(options.config).load()).sessions:
             if str(session.key.process) == options.session:
                 return focus_for_another_machine(session, mode)
     except FocusBlocked as blocked:

@@ -1,4 +1,4 @@
-"""The command line's grammar, and how a command's failure is shown."""
+"""This holds the command line's grammar, and shows a command's failure."""
 
 import errno
 import importlib
@@ -21,6 +21,7 @@ _RUN_IN_CHILD = ("config", "context", "doctor", "focus", "status")
 
 
 def parser() -> ArgumentParser:
+    """Build the parser of the whole command line."""
     shared = ArgumentParser(add_help=False)
     shared.add_argument("--config", metavar="FILE", default=SUPPRESS, help="or set RINGDECK_CONFIG")
     shared.add_argument("--debug", action="store_true", default=SUPPRESS, help="log each step")
@@ -33,6 +34,7 @@ def parser() -> ArgumentParser:
     commands = root.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, job: str) -> ArgumentParser:
+        """Add a command to the parser."""
         return commands.add_parser(name, help=job, description=job, parents=[shared], allow_abbrev=False)
 
     run = command("run", "draw the rings on the deck until stopped")
@@ -156,7 +158,7 @@ def _run_command(options: Namespace) -> int:
 
 
 def _prepare_output() -> None:
-    """Windows would write to a pipe in the local code page and with CRLF, which no reader of ours expects."""
+    """Make output safe for any text, and on Windows make pipes UTF-8 with LF, as our readers expect."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             if sys.platform == "win32" and not stream.isatty():

@@ -1,4 +1,4 @@
-"""`ringdeck plugin run`: the process that Elgato's app or OpenDeck starts, through the launcher."""
+"""Elgato's app or OpenDeck starts `ringdeck plugin run`, through the launcher."""
 
 import contextlib
 import logging
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def main(arguments: list[str]) -> int:
-    options = _parse(arguments)
+    options = _parse_app_arguments(arguments)
     if options.check:
         return 0
     unreadable = None
@@ -38,12 +38,12 @@ def main(arguments: list[str]) -> int:
     with long_running(log_path("plugin")):
         if unreadable:
             log.warning("%s. Run `ringdeck plugin install` again.", unreadable)
-        _serve(options, ConfigFile(options.config or settings.config))
+        _run_plugin(options, ConfigFile(options.config or settings.config))
     return 0
 
 
 def from_windows_launcher() -> int:
-    """The .exe takes no arguments of ours, and should have no console."""
+    """Run the plugin from its Windows .exe, which takes no arguments of ours and should have no console."""
     if sys.platform == "win32" and sys.stdout and sys.stdout.isatty():
         import ctypes
 
@@ -56,7 +56,7 @@ def from_windows_launcher() -> int:
     return main(["--settings", str(settings), *sys.argv[1:]])
 
 
-def _parse(arguments: list[str]) -> Namespace:
+def _parse_app_arguments(arguments: list[str]) -> Namespace:
     parser = ArgumentParser(prog="ringdeck plugin run", description=__doc__, allow_abbrev=False)
     task = parser.add_mutually_exclusive_group(required=True)
     task.add_argument("-port", type=int)
@@ -73,7 +73,8 @@ def _parse(arguments: list[str]) -> Namespace:
     return options
 
 
-def _serve(options: Namespace, config_file: ConfigFile) -> None:
+def _run_plugin(options: Namespace, config_file: ConfigFile) -> None:
+    """Connect to the app, and draw its keys until it or the user stops us."""
     # What a press opens would inherit the plugin's folder, and on Windows keep it from being removed.
     with contextlib.suppress(OSError):
         os.chdir(Path.home())

@@ -1,4 +1,4 @@
-"""`ringdeck preview`."""
+"""`ringdeck preview` draws the deck as a PNG."""
 
 import time
 from argparse import Namespace
@@ -42,15 +42,15 @@ def main(options: Namespace) -> None:
         warn_of_ignored_override()
         with Monitor(config) as monitor:
             report = monitor.settled(remotes=not options.watch)
-        save_png(_still(report, config, typeface, model), path)
+        save_png(_draw_deck_once(report, config, typeface, model), path)
         if not options.watch:
             ProblemLogger().tell([*report.problems, *report.why_empty])
     print(plain(str(path)), flush=True)
     if options.watch:
-        _keep_current(file, path, model)
+        _keep_png_current(file, path, model)
 
 
-def _still(report: Report, config: Config, typeface: Typeface, model: DeckModel) -> Image.Image:
+def _draw_deck_once(report: Report, config: Config, typeface: Typeface, model: DeckModel) -> Image.Image:
     device = Device("preview", slots_of(model, "preview"))
     painters = Painters(typeface)
     inputs = Inputs(config=config, metrics_for=painters, report=report, devices=(device,))
@@ -58,7 +58,7 @@ def _still(report: Report, config: Config, typeface: Typeface, model: DeckModel)
     return draw_sheet(model, RenderCache().paint([device], pictures, painters)[device.id])
 
 
-def _keep_current(file: ConfigFile, path: Path, model: DeckModel) -> None:
+def _keep_png_current(file: ConfigFile, path: Path, model: DeckModel) -> None:
     with long_running(log_file=None):
         inbox: Inbox[Event] = Inbox()
         loop = Loop(ConfigSource(file, inbox.wake), PngSurface(inbox, path, model), inbox)

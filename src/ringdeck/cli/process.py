@@ -46,7 +46,7 @@ def run_in_child(command: Callable[[], int]) -> int:
         reader, writer = os.pipe()
         if child := os.fork():
             os.close(writer)
-            return _exit_code_of(child, reader)
+            return _wait_for_child(child, reader)
         os.close(reader)
         code = command()  # an exception takes its usual way out, and the parent sees that exit
         kill_all_started()
@@ -59,7 +59,8 @@ def run_in_child(command: Callable[[], int]) -> int:
 
 if sys.platform == "linux":
 
-    def _exit_code_of(child: int, reader: int) -> int:
+    def _wait_for_child(child: int, reader: int) -> int:
+        """Return the exit code that the child sends, or that it ends with if it sends none."""
         # Ctrl-C reaches both by itself.
         signal.signal(signal.SIGTERM, lambda *_: os.kill(child, signal.SIGTERM))
         if not (told := os.read(reader, 1)):
@@ -73,7 +74,7 @@ if sys.platform == "linux":
 
 @contextlib.contextmanager
 def long_running(log_file: Path | None) -> Iterator[None]:
-    """Ends the process with the block. Python's own exit would wait for a stopped terminal."""
+    """Set up a command that stays, and end the process with the block, though a terminal is stopped."""
     share_one_heap()
     log_in_background(log_file)
     threading.excepthook = _log_dead_thread
@@ -93,13 +94,13 @@ def long_running(log_file: Path | None) -> Iterator[None]:
 
 
 def _log_dead_thread(death: threading.ExceptHookArgs) -> None:
-    """The deck driver's reader dies of whatever it does not expect."""
+    """Log a thread's uncaught exception. The deck driver's reader dies of whatever it does not expect."""
     if death.thread and death.exc_value:
         log_crash(death.thread.name, death.exc_value)
 
 
 def share_one_heap() -> None:
-    """glibc gives threads heaps of their own, and each stays as large as it ever was.
+    """Make all threads share one heap, since glibc keeps each thread's own as large as it ever was.
 
     Threads that come and go would fill them all in turn. Under Python's one lock they gain nothing by it.
     """

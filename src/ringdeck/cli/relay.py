@@ -1,4 +1,4 @@
-"""The two commands that save a status line payload beside the user's own line. Both import little."""
+"""These two commands save a status line payload beside the user's own line. Both import little."""
 
 import gc
 import os
@@ -6,7 +6,7 @@ import sys
 import time
 
 from ringdeck.base.errors import UserError
-from ringdeck.sources.claude.payload import LARGEST_PAYLOAD, Payload, told_by_pipe, told_by_shell
+from ringdeck.sources.claude.payload import LARGEST_PAYLOAD, Payload, time_noted_by_shell, time_of_pipe
 
 _CANNOT_RUN = 127
 _KILLED_BY = 128
@@ -15,17 +15,17 @@ _NICENESS = 5
 
 
 def relay(command: list[str]) -> int:
-    """`ringdeck statusline -- COMMAND`: saves first, so that COMMAND can ask ringdeck for the new number."""
+    """Save the payload on stdin, and then run the user's command on it, for `statusline -- COMMAND`."""
     content = sys.stdin.buffer.read()
     arrived_at = time.time()
     # Collecting garbage, during the imports and again at exit, would be a good part of this short life.
     gc.disable()
     import subprocess
 
-    _save(content, arrived_at)
+    _try_to_save_payload(content, arrived_at)
     gc.freeze()
     try:
-        code = subprocess.run(_startable(command), input=content).returncode
+        code = subprocess.run(_with_program_resolved(command), input=content).returncode
     except UserError as failure:
         print(f"ringdeck: {failure}", file=sys.stderr)
         return _CANNOT_RUN
@@ -35,8 +35,8 @@ def relay(command: list[str]) -> int:
     return code if code >= 0 else _KILLED_BY - code
 
 
-def _startable(command: list[str]) -> list[str]:
-    """Windows would look in the session's folder first, and find no .cmd. Others are spared the import."""
+def _with_program_resolved(command: list[str]) -> list[str]:
+    """Find the command's program on Windows, which would look in the session's folder first."""
     if sys.platform == "win32":
         from ringdeck.base.programs import resolved
 
@@ -45,14 +45,14 @@ def _startable(command: list[str]) -> list[str]:
 
 
 def save_in_background() -> int:
-    """`ringdeck statusline save`, which the installed line starts and does not wait for."""
-    arrived_at = told_by_shell() or told_by_pipe(sys.stdin.fileno()) or time.time()
+    """Save the payload on stdin, for `statusline save`, which the installed line does not wait for."""
+    arrived_at = time_noted_by_shell() or time_of_pipe(sys.stdin.fileno()) or time.time()
     if sys.platform != "win32":
         os.nice(_NICENESS)
-    return 0 if _save(sys.stdin.buffer.read(LARGEST_PAYLOAD + 1), arrived_at) else 1
+    return 0 if _try_to_save_payload(sys.stdin.buffer.read(LARGEST_PAYLOAD + 1), arrived_at) else 1
 
 
-def _save(content: bytes, arrived_at: float) -> bool:
+def _try_to_save_payload(content: bytes, arrived_at: float) -> bool:
     try:
         Payload(content, arrived_at).save()
     except Exception as error:  # noqa: BLE001 (nothing of ringdeck's may break the user's line)

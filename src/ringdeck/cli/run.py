@@ -1,4 +1,4 @@
-"""`ringdeck run`."""
+"""`ringdeck run` draws the rings on the decks until it is stopped."""
 
 import contextlib
 import sys

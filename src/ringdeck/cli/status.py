@@ -1,4 +1,4 @@
-"""`ringdeck status`."""
+"""`ringdeck status` lists every session, once or at each change."""
 
 import signal
 import sys
@@ -20,20 +20,17 @@ from ringdeck.sources.monitor import Monitor
 from ringdeck.sources.remote import wire
 from ringdeck.sources.remote.link import HEARTBEAT
 
-_LOOK_EVERY = 1.0
+_POLL_INTERVAL = 1.0
 
 
 def main(options: Namespace) -> None:
     file = call_with_timeout("the config", lambda: ConfigFile(options.config))
     config = file.load()
     warn_of_ignored_override()
-    # Leaving by the same door as Ctrl-C also ends the links.
+    # Ending as at Ctrl-C also closes the links.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    show = (
-        _print_json
-        if options.json
-        else partial(_print_tables, in_place=options.watch and sys.stdout.isatty())
-    )
+    in_place = options.watch and sys.stdout.isatty()
+    show = _print_json if options.json else partial(_print_tables, in_place=in_place)
     if not options.watch:
         with Monitor(config) as monitor:
             show([(monitor.settled(), config)])
@@ -43,7 +40,7 @@ def main(options: Namespace) -> None:
         closing(ConfigSource(file, wakeup.wake, draws=False)) as source,
         Monitor(config, wakeup.wake) as monitor,
     ):
-        show(_watch(monitor, source, wakeup))
+        show(_reports_to_print(monitor, source, wakeup))
 
 
 def _print_json(reports: Iterable[tuple[Report, Config]]) -> None:
@@ -53,42 +50,43 @@ def _print_json(reports: Iterable[tuple[Report, Config]]) -> None:
 
 
 def _print_tables(reports: Iterable[tuple[Report, Config]], in_place: bool) -> None:
-    from ringdeck.cli.table import (
-        live_table,  # JSON has no need of rich
-        print_table,
-    )
+    # JSON has no need of rich.
+    from ringdeck.cli.table import live_table, print_table
 
-    news = ProblemLogger()
+    problem_log = ProblemLogger()
     with live_table() if in_place else nullcontext(print_table) as show:
         for report, config in reports:
-            news.tell([*report.problems, *report.why_empty])
+            problem_log.tell([*report.problems, *report.why_empty])
             show(report, config)
 
 
-def _watch(monitor: Monitor, source: ConfigSource, wakeup: Wakeup) -> Iterator[tuple[Report, Config]]:
-    """At each change, and as a sign of life in between."""
+def _reports_to_print(
+    monitor: Monitor, source: ConfigSource, wakeup: Wakeup
+) -> Iterator[tuple[Report, Config]]:
+    """Yield a report at each change, and as a sign of life in between."""
     monitor.settled(remotes=False)
-    news = ProblemLogger()
+    problem_log = ProblemLogger()
     heartbeat = Heartbeat()
     while True:
         now = time.monotonic()
-        news.tell(source.problems)
+        problem_log.tell(source.problems)
         config = source.config
         monitor.configure(config)
         report = monitor.report(now)
         if heartbeat.is_due((report, config), now):
             yield report, config
-        wakeup.wait(min(_LOOK_EVERY, heartbeat.due_at - time.monotonic()))
+        wakeup.wait(min(_POLL_INTERVAL, heartbeat.due_at - time.monotonic()))
 
 
 class Heartbeat:
-    """Says when to print: a reader that hears nothing for long takes the link for dead."""
+    """This says when to print again, since a reader that hears nothing for long takes the link for dead."""
 
     def __init__(self) -> None:
         self.due_at = 0.0
         self._printed: object = None
 
     def is_due(self, content: object, now: float) -> bool:
+        """Return whether the content has changed or a sign of life is due, and note it as printed."""
         if content == self._printed and now < self.due_at:
             return False
         self._printed = content

@@ -42,10 +42,11 @@ _STATES = {State.WAITING: "bold blue", State.ERROR: "red", State.WORKING: "cyan"
 _REST_PER_WORK = 100
 _LONGEST_REST = 2.0
 _ROWS_FOR_FOOTER = 4
-_LAST_WORDS = 1.0  # seconds
+_STOP_TIMEOUT = 1.0  # seconds
 
 
 def console() -> Console:
+    """Return a rich console for stdout, which wraps no line unless that is a terminal."""
     terminal = Console()
     return terminal if terminal.is_terminal else Console(width=_UNWRAPPED)
 
@@ -58,11 +59,11 @@ def print_table(report: Report, config: Config) -> None:
 def table_of(
     report: Report, config: Config, namer: Namer, spans: SpanFormatter, size: tuple[int, int | None]
 ) -> Group:
-    """`size` is the terminal's width, and the most rows to show."""
+    """Build the table with its footer. `size` is the terminal's width, and the most rows to show."""
     width, most_rows = size
     names = names_in_status(report.sessions, config, namer)
     shown = report.sessions[:most_rows]
-    rows = [_cells(session, names[session.key], config, spans) for session in shown]
+    rows = [_session_row(session, names[session.key], config, spans) for session in shown]
     columns = _columns_that_fit(rows, width)
     table = Table(box=None, pad_edge=False, header_style="dim")
     for column in columns:
@@ -97,7 +98,8 @@ def _columns_that_fit(rows: Sequence[dict[str, Text]], width: int) -> list[str]:
     return list(widths)
 
 
-def _cells(session: Session, name: str, config: Config, spans: SpanFormatter) -> dict[str, Text]:
+def _session_row(session: Session, name: str, config: Config, spans: SpanFormatter) -> dict[str, Text]:
+    """Return the table's cells for one session, by column."""
     ring = describe.ring_of(session, config)
     detail = describe.detail_of(session)
     filled = (ring.fill * _BAR + 50) // 100
@@ -117,6 +119,7 @@ def _cells(session: Session, name: str, config: Config, spans: SpanFormatter) ->
 
 
 def _usage_lines(usages: Sequence[Usage], spans: SpanFormatter) -> Iterator[str]:
+    """Describe each config folder's plan usage in one line."""
     for usage in usages:
         parts = []
         for label, period in describe.periods_of(usage, spans).items():
@@ -130,6 +133,8 @@ def _usage_lines(usages: Sequence[Usage], spans: SpanFormatter) -> Iterator[str]
 
 
 class _LiveTable:
+    """This redraws the table in place. The caller's thread sets `_newest`, and the worker owns the rest."""
+
     def __init__(self) -> None:
         self._newest: tuple[Report, Config] | None = None
         self._live = Live(console=console(), auto_refresh=False, redirect_stdout=False)
@@ -143,6 +148,7 @@ class _LiveTable:
             self.worker.wake()
 
     def _draw(self) -> float:
+        """Draw the newest report unless it is too soon, and return the seconds until the next drawing."""
         if self._newest is None:
             return math.inf
         if (rest := self._rests_until - time.monotonic()) > 0:
@@ -161,11 +167,11 @@ class _LiveTable:
 
 @contextlib.contextmanager
 def live_table() -> Iterator[Callable[[Report, Config], None]]:
-    """A function that takes the newest report, and never waits."""
+    """Keep a table on the terminal, and yield a function that takes the newest report and never waits."""
     table = _LiveTable()
     table.worker.start()
     try:
         yield table.show
     finally:
         table.worker.stop()
-        table.worker.join(_LAST_WORDS)
+        table.worker.join(_STOP_TIMEOUT)

@@ -1,1 +1,1 @@
-"""The user's config: its values, and how its file is read."""
+"""This package holds the user's config: its values, and how its file is read."""

@@ -1,4 +1,4 @@
-"""Finds the config file, and follows it as it is edited."""
+"""This finds the config file, and follows it as it is edited."""
 
 import logging
 import os
@@ -20,16 +20,17 @@ class ConfigError(UsageError, ValueError):
 
 
 class ConfigFile:
-    """The named file, else RINGDECK_CONFIG, else the default one, which alone may be absent."""
+    """This reads the named file, else RINGDECK_CONFIG, else the default one, which alone may be absent."""
 
     def __init__(self, named: str | None = None) -> None:
         named = named or os.environ.get("RINGDECK_CONFIG")
         default = platformdirs.user_config_path("ringdeck", appauthor=False) / "config.toml"
         self.path = Path(os.path.abspath(os.path.expanduser(named))) if named else default
         self.named_path = str(self.path) if named else None
-        self._file = Watched(self.path, partial(_parse, self.path))
+        self._file = Watched(self.path, partial(_parse_lazily, self.path))
 
     def changed(self) -> bool:
+        """Read the file again if it was edited, and return whether the config differs."""
         return self._file.refresh()
 
     def load(self) -> Config:
@@ -48,8 +49,8 @@ class ConfigFile:
             return Config()
 
 
-def _parse(path: Path, content: bytes) -> Config:
-    # Hooks start ringdeck often, and most people have no config to pay this import for.
+def _parse_lazily(path: Path, content: bytes) -> Config:
+    """Parse a config, importing the parser only now: most people have no config to pay for it."""
     from ringdeck.config.parse import parse_config
 
     return parse_config(content, path)

@@ -1,4 +1,4 @@
-"""A config file's bytes to a Config. Every ValueError here names the setting and the cause."""
+"""This turns a config file's bytes into a Config. Every ValueError here names the setting and the cause."""
 
 import contextlib
 import os
@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ringdeck.base.deadline import CallTimeout, call_with_timeout
-from ringdeck.config.schema import KEY, MATCH, REMOTE, TOP, checked
-from ringdeck.config.syntax import BACKSLASH, tables_of
+from ringdeck.config.schema import KEY, MATCH, REMOTE, TOP, validate_table
+from ringdeck.config.syntax import BACKSLASH, parse_toml
 from ringdeck.config.values import (
     ALL_DECKS,
     PLACEHOLDERS,
@@ -33,16 +33,22 @@ _LEAST_FOLDER_TIMEOUT = 0.05
 
 
 def parse_config(content: bytes, path: Path) -> Config:
-    top = checked(tables_of(content), TOP)
+    top = validate_table(parse_toml(content), TOP)
     deadline = time.monotonic() + _ALL_FOLDERS_TIMEOUT
-    rules = tuple(_each("[[key]]", top.pop("key", []), partial(_rule, config_path=path, deadline=deadline)))
-    remotes = tuple(_each("[[remote]]", top.pop("remote", []), _remote))
+    rules = tuple(
+        _parse_tables(
+            "[[key]]", top.pop("key", []), partial(_parse_rule, config_path=path, deadline=deadline)
+        )
+    )
+    remotes = tuple(_parse_tables("[[remote]]", top.pop("remote", []), _parse_remote))
     _refuse_shared_positions(rules)
     _refuse_repeated_hosts(remotes)
-    top["decks"] = _decks(top.pop("deck", []))
-    top["claude_dirs"] = tuple(_path(folder, "claude_dirs", path) for folder in top.get("claude_dirs", []))
+    top["decks"] = _parse_deck_serials(top.pop("deck", []))
+    top["claude_dirs"] = tuple(
+        _parse_path(folder, "claude_dirs", path) for folder in top.get("claude_dirs", [])
+    )
     if "font" in top:
-        top["font"] = _path(top["font"], "font", path)
+        top["font"] = _parse_path(top["font"], "font", path)
         if not os.path.isfile(top["font"]):
             raise ValueError(f"font: there is no file {top['font']}")
     config = Config(path=path, rules=rules, remotes=remotes, **top)
@@ -52,15 +58,16 @@ def parse_config(content: bytes, path: Path) -> Config:
     return config
 
 
-def _each(heading: str, tables: Iterable[Table], parse: Callable[[Table], T]) -> Iterator[T]:
+def _parse_tables(heading: str, tables: Iterable[Table], parse: Callable[[Table], T]) -> Iterator[T]:
+    """Parse each table under a heading, and add the table's number to any error."""
     for number, table in enumerate(tables, 1):
         try:
             yield parse(table)
         except ValueError as error:
-            raise ValueError(f"{heading} {number}: {error}") from None
+            raise ValueError(f"{heading} {number}: {error}") from error
 
 
-def _decks(written: str | list[str]) -> tuple[str, ...]:
+def _parse_deck_serials(written: str | list[str]) -> tuple[str, ...]:
     names = [written] if isinstance(written, str) else written
     unique = {name.casefold(): name for name in names if name}
     if ALL_DECKS not in unique:
@@ -70,14 +77,14 @@ def _decks(written: str | list[str]) -> tuple[str, ...]:
     return (ALL_DECKS,)
 
 
-def _rule(table: Table, config_path: Path, deadline: float) -> Rule:
-    settings = checked(table, KEY)
+def _parse_rule(table: Table, config_path: Path, deadline: float) -> Rule:
+    settings = validate_table(table, KEY)
     globs = {name: settings.pop(name) for name in MATCH if name in settings}
-    folders = _folders(globs.pop("cwd"), deadline) if "cwd" in globs else ()
+    folders = _folder_spellings(globs.pop("cwd"), deadline) if "cwd" in globs else ()
     if "kind" in globs and not any(fits_glob(kind, globs["kind"]) for kind in Kind):
         raise ValueError(f'kind must be "interactive" or "background", not {globs["kind"]!r:.60}')
     if "claude_dir" in settings:
-        settings["claude_dir"] = _path(settings["claude_dir"], "claude_dir", config_path)
+        settings["claude_dir"] = _parse_path(settings["claude_dir"], "claude_dir", config_path)
     rule = Rule(Match(folders, **globs), KeySettings(**settings))
     if rule.settings.press and re.search(r" [{-](?! )", rule.settings.press[0]):
         raise ValueError('press has no shell, so give each argument apart: ["code", "{cwd}"]')
@@ -88,6 +95,7 @@ def _rule(table: Table, config_path: Path, deadline: float) -> Rule:
 
 
 def _check_show(rule: Rule) -> None:
+    """Refuse a rule that misuses `show` or `claude_dir`."""
     settings = rule.settings
     if settings.claude_dir and settings.show != "usage":
         raise ValueError('claude_dir goes with show = "usage"')
@@ -96,6 +104,7 @@ def _check_show(rule: Rule) -> None:
 
 
 def _check_button(settings: KeySettings) -> None:
+    """Refuse a rule with nothing to match, unless it makes a proper button."""
     if settings.position is None or settings.window or settings.hide is not None:
         raise ValueError(
             "a rule with nothing to match is a button, which needs a position and takes no "
@@ -105,7 +114,7 @@ def _check_button(settings: KeySettings) -> None:
         raise ValueError("press: a button has no session to fill its placeholders from")
 
 
-def _folders(cwd: str, deadline: float) -> tuple[str, ...]:
+def _folder_spellings(cwd: str, deadline: float) -> tuple[str, ...]:
     """Return a rule's `cwd` as written, expanded, and with symlinks resolved as Claude Code reports it."""
     _refuse_escapes(cwd, "cwd")
     if not re.match(r"[~/\\*]|[A-Za-z]:", cwd):
@@ -119,19 +128,19 @@ def _folders(cwd: str, deadline: float) -> tuple[str, ...]:
     return tuple(dict.fromkeys(form.replace("\\", "/").rstrip("/") + "/" for form in forms))
 
 
-def _path(written: str, setting: str, config_path: Path) -> Path:
+def _parse_path(written: str, setting: str, config_path: Path) -> Path:
     _refuse_escapes(written, setting)
     return config_path.parent / os.path.expanduser(written)
 
 
 def _refuse_escapes(path: str, setting: str) -> None:
-    r"""`"C:\temp"` is valid TOML, for a path with a tab in it."""
+    """Refuse a path with a control character, as when TOML took its backslashes for escapes."""
     if re.search(r"[\0\b\t\n\f\r]", path):
         raise ValueError(f"{setting}: {BACKSLASH}")
 
 
-def _remote(table: Table) -> Remote:
-    settings = checked(table, REMOTE)
+def _parse_remote(table: Table) -> Remote:
+    settings = validate_table(table, REMOTE)
     if not re.match(r"[^\s-]", settings.get("host", "")):
         raise ValueError('host must name a machine, as in host = "devbox"')
     return Remote(**settings)

@@ -1,4 +1,4 @@
-"""The command lines that run ringdeck on another machine."""
+"""This builds the command lines that run ringdeck on another machine."""
 
 import re
 from enum import StrEnum
@@ -29,7 +29,7 @@ _IN_USERS_SHELL = (
 
 
 class RemoteMode(StrEnum):
-    """What the far ringdeck is started for."""
+    """The mode says what the ringdeck on another machine is started for."""
 
     WATCH = "1"
     FOCUS = "focus"
@@ -37,32 +37,35 @@ class RemoteMode(StrEnum):
 
 
 def command_for(remote: Remote) -> list[str]:
-    return _running(remote, _watch_line(remote), RemoteMode.WATCH)
+    """Return the command that streams a remote machine's sessions."""
+    return _remote_command(remote, _watch_line(remote), RemoteMode.WATCH)
 
 
 def focus_command_for(remote: Remote, word: str, mode: RemoteMode) -> list[str] | None:
-    """None if the remote's `command` does not show where its ringdeck is."""
+    """Return the command that focuses a remote session, or None if the remote's ringdeck is unknown."""
     line = _watch_line(remote)
     if not line.endswith(_WATCH):
         return None
-    return _running(remote, f"{line.removesuffix(_WATCH)} focus -- {_quoted(word)}", mode)
+    return _remote_command(remote, f"{line.removesuffix(_WATCH)} focus -- {_quote_for_any_shell(word)}", mode)
 
 
 def _watch_line(remote: Remote) -> str:
+    """Return the shell line that runs `status --json --watch` on the remote machine."""
     line = (remote.command or "ringdeck").strip()
     is_only_a_path = re.fullmatch(r"""["']?(.*/)?ringdeck["']?""", line)
     return line + _WATCH if is_only_a_path else line
 
 
-def _running(remote: Remote, line: str, mode: RemoteMode) -> list[str]:
+def _remote_command(remote: Remote, line: str, mode: RemoteMode) -> list[str]:
+    """Return the command that runs a shell line on the remote machine, through ssh or `via`."""
     command = ["sh", "-c", f"export {IS_FAR_SIDE}={mode}; {_IN_USERS_SHELL}", "sh", line]
     if remote.via:
         return [*remote.via, *command]
     options = [word for option in _SSH_OPTIONS for word in ("-o", option)]
     # ssh hands its words to the user's shell there, whichever that is.
-    return ["ssh", "-T", *options, "--", remote.host, " ".join(["exec", *map(_quoted, command)])]
+    return ["ssh", "-T", *options, "--", remote.host, " ".join(["exec", *map(_quote_for_any_shell, command)])]
 
 
-def _quoted(word: str) -> str:
-    """For sh, csh and fish alike. Even between single quotes, csh acts on `!` and fish on a backslash."""
+def _quote_for_any_shell(word: str) -> str:
+    """Quote a word for sh, csh and fish. Even in single quotes, csh acts on `!` and fish on a backslash."""
     return "'" + re.sub(r"['!\\]", lambda special: f"'\\{special[0]}'", word) + "'"

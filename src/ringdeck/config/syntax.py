@@ -1,4 +1,4 @@
-"""Bytes to TOML tables. A syntax error quotes its line and, where that shows it, gives the cause."""
+"""This parses TOML. A syntax error quotes its line and, where that shows it, gives the cause."""
 
 import re
 import tomllib
@@ -11,30 +11,31 @@ _QUOTED_OR_COMMENT = re.compile(r"""("[^"]*"|'[^']*')|#.*""")
 _LONGEST_QUOTE = 120
 
 
-def tables_of(content: bytes) -> dict[str, Any]:
+def parse_toml(content: bytes) -> dict[str, Any]:
     try:
         text = content.decode("utf-8-sig")
         return tomllib.loads(text)
-    except UnicodeDecodeError:
-        raise ValueError("the file is not UTF-8; save it with that encoding") from None
+    except UnicodeDecodeError as error:
+        raise ValueError("the file is not UTF-8; save it with that encoding") from error
     except RecursionError:
         raise ValueError("the file is nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
         if re.search("\r(?!\n)", text):
-            raise ValueError("a line ends in CR alone; save the file with LF or CRLF line endings") from None
-        line = _line_of(error, text)
-        raise ValueError(f"`{line}`: {_cause(line) or 'not valid TOML'}. {error}") from None
+            raise ValueError("a line ends in CR alone; save the file with LF or CRLF line endings") from error
+        line = _line_with_error(error, text)
+        raise ValueError(f"`{line}`: {_guess_cause(line) or 'not valid TOML'}. {error}") from error
 
 
-def _line_of(error: tomllib.TOMLDecodeError, text: str) -> str:
-    """Before Python 3.14 only the message has the number, and none at the end of the file."""
+def _line_with_error(error: tomllib.TOMLDecodeError, text: str) -> str:
+    """Return the line that a TOML error is about. Before Python 3.14, only its message says which."""
     number = re.search(r"\(at line (\d+)", str(error))
     line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
     return line.strip(" \t\r")[:_LONGEST_QUOTE]
 
 
-def _cause(line: str) -> str | None:
-    if _is_valid(line):
+def _guess_cause(line: str) -> str | None:
+    """Guess why a line is not valid TOML, in words for the user."""
+    if _is_valid_toml(line):
         return None  # it clashes with another line, and TOML's own message says how
     if any(quoted.startswith('"') and "\\" in quoted for quoted in _QUOTED_OR_COMMENT.findall(line)):
         return BACKSLASH
@@ -45,11 +46,11 @@ def _cause(line: str) -> str | None:
     if "\xa0" in bare:
         return "it holds a no-break space, as text copied from a web page can; retype the spaces"
     name, _, value = (part.strip() for part in bare.partition("="))
-    return _cause_in_value(name.lower(), value)
+    return _guess_cause_in_value(name.lower(), value)
 
 
-def _cause_in_value(name: str, value: str) -> str | None:
-    """Each quoted text in `value` has become a 0."""
+def _guess_cause_in_value(name: str, value: str) -> str | None:
+    """Guess what is wrong with a setting's value, in which each quoted text has become a 0."""
     setting = ANY.get(name)
     if re.search(r"""(^|[\[,])\s*["']""", value):
         return "a quote is not closed"
@@ -64,7 +65,7 @@ def _cause_in_value(name: str, value: str) -> str | None:
     return f"{name} must be {setting.described}" if setting else None
 
 
-def _is_valid(line: str) -> bool:
+def _is_valid_toml(line: str) -> bool:
     try:
         tomllib.loads(line)
     except tomllib.TOMLDecodeError:

@@ -1,4 +1,4 @@
-"""The settings, and which rules apply to a session."""
+"""These are the config's values, which also say which rules apply to a session."""
 
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -15,9 +15,9 @@ PLACEHOLDERS = ("cwd", "pid", "session_id", "host")
 
 
 class Match(Struct, frozen=True):
-    """Globs, all of which must match. `folders` holds the `cwd` as written, expanded and resolved."""
+    """A match holds the globs that a session must all fit for a rule to apply."""
 
-    folders: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()  # the `cwd` as written, expanded and resolved
     name: str | None = None
     model: str | None = None
     host: str | None = None
@@ -33,12 +33,12 @@ class Match(Struct, frozen=True):
             and fits_glob(session.entrypoint or "", self.entrypoint)
             and fits_glob(session.branch or "", self.branch)
             and fits_glob(session.kind or "", self.kind)
-            and (not self.folders or any(_is_within(session, folder) for folder in self.folders))
+            and (not self.folders or any(_is_session_in_folder(session, folder) for folder in self.folders))
         )
 
 
 class KeySettings(Struct, frozen=True):
-    """What rules set."""
+    """These are the settings that `[[key]]` rules give to a session or a button."""
 
     position: int | None = None
     label: str | None = None
@@ -50,6 +50,8 @@ class KeySettings(Struct, frozen=True):
 
 
 class Rule(Struct, frozen=True):
+    """A rule is one `[[key]]` table: which sessions it is for, and what it sets."""
+
     match: Match
     settings: KeySettings
 
@@ -59,6 +61,8 @@ class Rule(Struct, frozen=True):
 
 
 class Remote(Struct, frozen=True):
+    """A remote is one `[[remote]]` table: another machine whose sessions get keys here."""
+
     host: str
     via: tuple[str, ...] | None = None
     command: str | None = None
@@ -77,7 +81,7 @@ class Config(Struct, frozen=True, kw_only=True):
     remotes: tuple[Remote, ...] = ()
 
     def settings_for(self, session: Session, last_model: str | None = None) -> KeySettings:
-        """For each setting, the first matching rule that has it wins."""
+        """Return what the rules set for a session. For each setting, the first rule that has it wins."""
         model = session.reading.model or last_model or ""
         matching = [
             rule.settings for rule in self.rules if not rule.is_button and rule.match.matches(session, model)
@@ -91,7 +95,7 @@ class Config(Struct, frozen=True, kw_only=True):
 
 
 def fits_glob(text: str, glob: str | None) -> bool:
-    """In any letter case. With no glob, all text fits."""
+    """Return whether the text fits the glob, in any letter case. With no glob, all text fits."""
     if glob is None:
         return True
     text = text.casefold()
@@ -100,7 +104,7 @@ def fits_glob(text: str, glob: str | None) -> bool:
     return text == glob or fnmatchcase(text, glob.replace(MARKER, "[[]1m]"))
 
 
-def _is_within(session: Session, folder: str) -> bool:
+def _is_session_in_folder(session: Session, folder: str) -> bool:
     if session.host and folder.startswith("~/"):
         folder = "*" + folder[1:]  # that machine's home is not known here
     cwd = (session.cwd or "").replace("\\", "/") + "/"

@@ -16,7 +16,7 @@ from ringdeck.install.claude import (
 )
 from ringdeck.install.settings import JsonObject, SettingsError, edit_settings, read_settings
 from ringdeck.install.shells import Shell, runs_ringdeck
-from ringdeck.sources.claude.payload import VARIABLE
+from ringdeck.sources.claude.payload import TIME_VARIABLE
 
 # Bash 5 has the time without starting a process. `time_noted_by_shell` copes with a `date` that lacks %N.
 _NOW = '"${EPOCHREALTIME:-$(command -p date +%s.%N 2>/dev/null)}"'
@@ -25,7 +25,7 @@ _NOW = '"${EPOCHREALTIME:-$(command -p date +%s.%N 2>/dev/null)}"'
 _KEEP_PAYLOAD = f'set -- "$(cat; echo .)" {_NOW}'
 _SEND_PAYLOAD = 'printf %s "${1%.}"'
 # It lets the user's line go first. Only this background shell touches ringdeck's files, which may hang.
-_SAVER = f'(sleep 0.1; export {VARIABLE}="$2"; exec <program> statusline save)'
+_SAVER = f'(sleep 0.1; export {TIME_VARIABLE}="$2"; exec <program> statusline save)'
 # In the shell, since a Python that hangs as it starts cannot end itself.
 _KILL_AFTER_10_S = "for _ in 0 1 2 3 4 5 6 7 8 9; do sleep 1 && kill -0 $! || exit; done; kill -9 $!"
 # `eval` keeps the shell that Claude Code chose, and Claude Code as $PPID.
@@ -35,7 +35,7 @@ _AROUND = (
     f"{_KEEP_PAYLOAD}; ({_SEND_PAYLOAD} | {_SAVER} & {_KILL_AFTER_10_S}) >/dev/null 2>&1 & "
     f"{_SEND_PAYLOAD} 2>/dev/null | {_USERS_LINE}"
 )
-_ALONE = f"[ -x <program> ] && {VARIABLE}={_NOW} <program> statusline; exit 0"
+_ALONE = f"[ -x <program> ] && {TIME_VARIABLE}={_NOW} <program> statusline; exit 0"
 _ALONE_IN_POWERSHELL = "if (Test-Path -LiteralPath <program>) { & <program> statusline }; exit 0"
 _OF_RELEASE_0_1 = (
     'set -- "$0" -c <line>; [ -x <program> ] && exec <program> statusline -- "$@"; exec "$@"',

@@ -1,4 +1,4 @@
-"""The state file of measured rows, in the built-in table's own format."""
+"""calibrated.json holds the models that `ringdeck calibrate` has measured, in the built-in table's format."""
 
 from functools import partial
 
@@ -12,10 +12,11 @@ from ringdeck.gauge.table import Row, Table
 
 
 def calibrated_table() -> Watched[Table]:
+    """Open the file of measured models, which can be read again when it changes."""
     return Watched(state_folder() / "calibrated.json", partial(decode, shape=Table))
 
 
-def store(row: Row) -> None:
+def save_calibrated_row(row: Row) -> None:
     file = calibrated_table()
     if file.error:
         raise UserError(f"cannot read {file.path}: {file.error}. Move it away and calibrate again.")
@@ -24,4 +25,4 @@ def store(row: Row) -> None:
     try:
         write_atomically(file.path, msgspec.json.format(msgspec.json.encode(table)) + b"\n")
     except OSError as error:
-        raise UserError(f"cannot write {file.path}: {reason(error)}.") from None
+        raise UserError(f"cannot write {file.path}: {reason(error)}.") from error

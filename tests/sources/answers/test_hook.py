@@ -53,7 +53,7 @@ def survives(connection, reply=wire.WAIT):
 
 def greeted(server):
     connection = server.accept()
-    wire.call_in(wire.receive(connection))
+    wire.parse_call(wire.receive(connection))
     return closing(connection)
 
 
@@ -196,13 +196,13 @@ def test_when_one_of_two_identical_prompts_is_answered_in_the_terminal_both_end(
     assert [hook.decision() for hook in hooks] == [None, None]
 
 
-def test_it_outlasts_the_result_of_a_twin_that_the_deck_answered(server, session):
+def test_it_outlasts_the_result_of_an_identical_call_that_the_deck_answered(server, session):
     uses = [record_use(session, "Read", READ) for _ in range(2)]
     start_waiting(session)
     Hook(session, event_for(session, "Read", READ))
     with greeted(server) as hook:
         record_result(session, uses[0])
-        assert survives(hook, wire.TWIN_ANSWERED)
+        assert survives(hook, wire.IDENTICAL_ANSWERED)
         record_result(session, uses[1])
         assert not survives(hook)
 

@@ -38,7 +38,7 @@ def call(listener):
         def call(tool="Bash", arguments=TOUCH, pid=7):
             known = {request.id for request in listener.requests}
             connection = connections.enter_context(closing(channel.connect()))
-            wire.send(connection, wire.checked_call(pid, tool, arguments).message)
+            wire.send(connection, wire.validate_call(pid, tool, arguments).message)
             [request] = until(lambda: [request for request in listener.requests if request.id not in known])
             return connection, request
 
@@ -92,7 +92,7 @@ def test_a_hook_is_told_when_the_deck_answers_its_twin_and_only_then(listener, c
     for answered in (*others, twin):
         listener.answer(Allow(answered.id))
     listener.answer(Deny(request.id))
-    assert next_news(hook) == wire.TWIN_ANSWERED
+    assert next_news(hook) == wire.IDENTICAL_ANSWERED
     wire.send(hook, wire.STILL_OPEN)
     assert next_news(hook) == wire.DENY
 

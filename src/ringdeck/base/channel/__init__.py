@@ -1,4 +1,4 @@
-"""Where the hook and the listener meet. Only the user can open it, and only one process can listen."""
+"""The hook and the listener meet on this channel. Only the user can open it, and one process listens."""
 
 import sys
 from typing import Protocol
@@ -8,7 +8,7 @@ TIMEOUT = 5.0
 
 
 class Connection(Protocol):
-    """The part of a socket that a Windows pipe has too."""
+    """A connection is the part of a socket that a Windows pipe has too."""
 
     def settimeout(self, seconds: float, /) -> None: ...
     def recv(self, most_bytes: int, /) -> bytes: ...

@@ -1,4 +1,4 @@
-"""The channel on Windows: a named pipe that the user owns, and that nobody else can open."""
+"""On Windows, the channel is a named pipe that the user owns, and that nobody else can open."""
 
 # ruff: noqa: E402 (mypy reads no further than the assert on other systems)
 import sys
@@ -33,16 +33,16 @@ _kernel.CreateEventW.restype = wintypes.HANDLE
 
 
 def address() -> str:
-    """All users' pipes share one folder. As elsewhere, another home folder gets another channel."""
+    """Return the pipe's name. All users' pipes share one folder, and each home folder gets its own pipe."""
     home = os.path.normcase(os.path.expanduser("~"))
-    return rf"\\.\pipe\ringdeck-answers-{_user()}-{zlib.crc32(os.fsencode(home)):08x}"
+    return rf"\\.\pipe\ringdeck-answers-{_current_user_sid()}-{zlib.crc32(os.fsencode(home)):08x}"
 
 
 def connect() -> Connection:
-    """Raises OSError if nobody listens, or if it is another user who does."""
-    pipe = _Pipe(_open_when_free())
+    """Connect to the listener, or raise OSError if there is none or it is another user's."""
+    pipe = _PipeConnection(_open_pipe_when_free())
     try:
-        if _owner_of(pipe.handle) != _user():
+        if _owner_of(pipe.handle) != _current_user_sid():
             raise PermissionError(errno.EACCES, "The pipe is another user's")
     except OSError:
         pipe.close()
@@ -50,7 +50,7 @@ def connect() -> Connection:
     return pipe
 
 
-def _open_when_free() -> int:
+def _open_pipe_when_free() -> int:
     deadline = time.monotonic() + TIMEOUT
     access = _winapi.GENERIC_READ | _winapi.GENERIC_WRITE
     flags = _winapi.FILE_FLAG_OVERLAPPED | _IDENTIFICATION_ONLY
@@ -64,18 +64,18 @@ def _open_when_free() -> int:
 
 
 class Server:
-    """Raises BlockingIOError while another process listens. Only `interrupt` is for other threads."""
+    """This accepts hooks' connections, or raises BlockingIOError while another process listens."""
 
     def __init__(self) -> None:
         self._name = address()
         try:
-            self._next = _new_instance(self._name, _winapi.FILE_FLAG_FIRST_PIPE_INSTANCE)
+            self._next = _create_private_pipe(self._name, _winapi.FILE_FLAG_FIRST_PIPE_INSTANCE)
         except PermissionError:
             raise BlockingIOError from None
         self._interrupted: int = _kernel.CreateEventW(None, True, False, None)
 
     def accept(self) -> Connection | None:
-        """Sleeps until a hook connects. None means that this server is of no more use."""
+        """Wait until a hook connects, or return None once this server is of no more use."""
         # A client that has come and gone already is an error here, and again at the first read.
         with suppress(BrokenPipeError):
             connecting = _winapi.ConnectNamedPipe(self._next, overlapped=True)
@@ -86,10 +86,11 @@ class Server:
             if first == _winapi.WAIT_OBJECT_0:
                 return None
         connected = self._next
-        self._next = _new_instance(self._name)
-        return _Pipe(connected)
+        self._next = _create_private_pipe(self._name)
+        return _PipeConnection(connected)
 
     def interrupt(self) -> None:
+        """Make `accept` return None. This is the only method that another thread may call."""
         _kernel.SetEvent(wintypes.HANDLE(self._interrupted))
 
     def close(self) -> None:
@@ -97,7 +98,7 @@ class Server:
         _winapi.CloseHandle(self._interrupted)
 
 
-class _Pipe:
+class _PipeConnection:
     def __init__(self, handle: int) -> None:
         self.handle = handle
         self._seconds = TIMEOUT
@@ -107,17 +108,17 @@ class _Pipe:
 
     def recv(self, most_bytes: int) -> bytes:
         reading, _ = _winapi.ReadFile(self.handle, most_bytes, overlapped=True)
-        self._finish(reading)
+        self._wait_for_transfer(reading)
         return reading.getbuffer() or b""
 
     def sendall(self, content: bytes) -> None:
         writing, _ = _winapi.WriteFile(self.handle, content, overlapped=True)
-        self._finish(writing)
+        self._wait_for_transfer(writing)
 
     def close(self) -> None:
         _winapi.CloseHandle(self.handle)
 
-    def _finish(self, transfer: "_winapi.Overlapped") -> None:
+    def _wait_for_transfer(self, transfer: "_winapi.Overlapped") -> None:
         waited = _winapi.WaitForSingleObject(transfer.event, round(self._seconds * 1000))
         if waited != _winapi.WAIT_OBJECT_0:
             transfer.cancel()
@@ -130,12 +131,12 @@ class _SecurityAttributes(ctypes.Structure):
     _fields_ = (("size", wintypes.DWORD), ("descriptor", wintypes.LPVOID), ("inherit", wintypes.BOOL))
 
 
-def _new_instance(name: str, flags: int = 0) -> int:
-    """By default everyone may read a pipe, and one made by an elevated process is the administrators'."""
+def _create_private_pipe(name: str, flags: int = 0) -> int:
+    """Create an instance of the pipe. By default everyone may read one, and it may be the administrators'."""
     descriptor = wintypes.LPVOID()
-    mine_alone = f"O:{_user()}D:P(A;;GA;;;{_user()})"
+    mine_alone = f"O:{_current_user_sid()}D:P(A;;GA;;;{_current_user_sid()})"
     convert = _security.ConvertStringSecurityDescriptorToSecurityDescriptorW
-    _require(convert(mine_alone, _SDDL_REVISION, byref(descriptor), None))
+    _raise_unless_succeeded(convert(mine_alone, _SDDL_REVISION, byref(descriptor), None))
     attributes = _SecurityAttributes(ctypes.sizeof(_SecurityAttributes), descriptor, False)
     try:
         return _winapi.CreateNamedPipe(
@@ -153,20 +154,23 @@ def _new_instance(name: str, flags: int = 0) -> int:
 
 
 @cache
-def _user() -> str:
+def _current_user_sid() -> str:
     token = wintypes.HANDLE()
     this_process = wintypes.HANDLE(_winapi.GetCurrentProcess())
-    _require(_security.OpenProcessToken(this_process, _TOKEN_QUERY, byref(token)))
+    _raise_unless_succeeded(_security.OpenProcessToken(this_process, _TOKEN_QUERY, byref(token)))
     try:
         record = ctypes.create_string_buffer(256)
         used = wintypes.DWORD()
-        _require(_security.GetTokenInformation(token, _TOKEN_USER, record, len(record), byref(used)))
+        _raise_unless_succeeded(
+            _security.GetTokenInformation(token, _TOKEN_USER, record, len(record), byref(used))
+        )
         return _sid_text(wintypes.LPVOID.from_buffer(record))
     finally:
         _kernel.CloseHandle(token)
 
 
 def _owner_of(handle: int) -> str:
+    """Return the SID of the user who owns a pipe."""
     owner = wintypes.LPVOID()
     descriptor = wintypes.LPVOID()
     parts = (byref(owner), None, None, None, byref(descriptor))
@@ -181,13 +185,13 @@ def _owner_of(handle: int) -> str:
 
 def _sid_text(sid: wintypes.LPVOID) -> str:
     text = wintypes.LPWSTR()
-    _require(_security.ConvertSidToStringSidW(sid, byref(text)))
+    _raise_unless_succeeded(_security.ConvertSidToStringSidW(sid, byref(text)))
     try:
         return str(text.value)
     finally:
         _kernel.LocalFree(text)
 
 
-def _require(succeeded: int) -> None:
+def _raise_unless_succeeded(succeeded: int) -> None:
     if not succeeded:
         raise ctypes.WinError(ctypes.get_last_error())

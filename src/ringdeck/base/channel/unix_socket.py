@@ -1,4 +1,4 @@
-"""The channel on Linux and macOS: a socket in a folder that only the user can enter."""
+"""On Linux and macOS, the channel is a socket in a folder that only the user can enter."""
 
 # ruff: noqa: E402 (mypy reads no further than the assert on other systems)
 import sys
@@ -20,7 +20,7 @@ _CHECK_EVERY = 10.0
 
 
 def address() -> str:
-    """No XDG variable counts: a login service, a plugin and a hook each inherit different ones.
+    """Return the socket's path. No XDG variable counts: a service, a plugin and a hook inherit others.
 
     It is the same on macOS, where the usual folder would use up more of a socket path's 104 bytes.
     """
@@ -28,8 +28,8 @@ def address() -> str:
 
 
 def connect() -> Connection:
-    """Raises OSError if nobody listens, or if it could be another user who does."""
-    _require_private(os.path.dirname(address()))
+    """Connect to the listener, or raise OSError if there is none or it could be another user's."""
+    _require_private_folder(os.path.dirname(address()))
     connection = socket.socket(socket.AF_UNIX)
     try:
         connection.settimeout(TIMEOUT)
@@ -40,20 +40,20 @@ def connect() -> Connection:
     return connection
 
 
-def _require_private(folder: str) -> None:
+def _require_private_folder(folder: str) -> None:
     status = os.lstat(folder)
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
         raise PermissionError(errno.EACCES, "Its folder must be your own, with mode 700")
 
 
 class Server:
-    """Raises BlockingIOError while another process listens. Only `interrupt` is for other threads."""
+    """This accepts hooks' connections, or raises BlockingIOError while another process listens."""
 
     def __init__(self) -> None:
         self._path = address()
         folder = os.path.dirname(self._path)
         os.makedirs(folder, mode=0o700, exist_ok=True)
-        _require_private(folder)
+        _require_private_folder(folder)
         with ExitStack() as stack:
             # The lock ends with its process, however that dies. A socket's file does not.
             lock = os.open(folder, os.O_RDONLY)
@@ -65,7 +65,7 @@ class Server:
             self._socket.bind(self._path)
             os.chmod(self._path, 0o600)
             self._file = os.stat(self._path)
-            stack.callback(self._remove_file)
+            stack.callback(self._remove_socket_file)
             self._socket.listen()
             self._socket.setblocking(False)
             self._interrupted, self._interrupter = socket.socketpair()
@@ -77,8 +77,8 @@ class Server:
             self._resources = stack.pop_all()
 
     def accept(self) -> Connection | None:
-        """Sleeps until a hook connects. None means that this server is of no more use."""
-        while self._is_reachable():
+        """Wait until a hook connects, or return None once this server is of no more use."""
+        while self._is_socket_file_ours():
             if any(key.fileobj is self._interrupted for key, _ in self._selector.select(_CHECK_EVERY)):
                 break
             with suppress(BlockingIOError, ConnectionAbortedError):
@@ -86,18 +86,19 @@ class Server:
         return None
 
     def interrupt(self) -> None:
+        """Make `accept` return None. This is the only method that another thread may call."""
         self._interrupter.close()
 
     def close(self) -> None:
         self._resources.close()
 
-    def _is_reachable(self) -> bool:
+    def _is_socket_file_ours(self) -> bool:
         try:
             return os.path.samestat(os.stat(self._path), self._file)
         except OSError:
             return False
 
-    def _remove_file(self) -> None:
-        if self._is_reachable():
+    def _remove_socket_file(self) -> None:
+        if self._is_socket_file_ours():
             with suppress(OSError):
                 os.unlink(self._path)

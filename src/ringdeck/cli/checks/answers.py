@@ -56,6 +56,7 @@ def _check_hook_in_project(claude_dir: Path, project: Path) -> Iterator[Finding]
 
 
 def _check_listener() -> Finding:
+    """Check that some ringdeck listens for permission requests."""
     if is_anyone_listening():
         return Finding("ok", f"a ringdeck listens for permission requests at {address()}")
     return Finding(

@@ -1,4 +1,4 @@
-"""What a valid config names that is not there, and would fail at the first press or never match."""
+"""This checks for what a valid config names that is not there, and would fail at a press or never match."""
 
 import glob
 import os
@@ -37,6 +37,7 @@ def _check_claude_dir(folder: Path) -> Iterator[Finding]:
 
 
 def _check_program(where: str, command: Sequence[str] | None) -> Iterator[Finding]:
+    """Warn if a configured command's program cannot be found."""
     if not command or any(f"{{{name}}}" in command[0] for name in PLACEHOLDERS):
         return
     program = command[0]
@@ -52,6 +53,7 @@ def _check_program(where: str, command: Sequence[str] | None) -> Iterator[Findin
 
 
 def _check_cwd(where: str, match: Match, report: Report, config: Config) -> Iterator[Finding]:
+    """Warn if a rule's `cwd` is no folder here and no session is in it."""
     if not match.folders or not fits_glob("", match.host):
         return
     written = match.folders[0].rstrip("/")
@@ -69,6 +71,7 @@ def _is_folder_in_any_case(folder: str) -> bool:
 
 
 def _check_host(where: str, rule: Rule, config: Config) -> Iterator[Finding]:
+    """Warn if a rule's `host` is no remote, or if it sets a window for one."""
     host = rule.match.host
     if fits_glob("", host):
         return
@@ -87,6 +90,7 @@ def _check_host(where: str, rule: Rule, config: Config) -> Iterator[Finding]:
 
 
 def _check_show(where: str, settings: KeySettings, config: Config) -> Iterator[Finding]:
+    """Warn of settings that have no effect beside a rule's `show`."""
     if settings.show and (settings.label or settings.press):
         yield Finding("warn", f"{where}: with show, label and press have no effect", "Take them out.")
     folder = settings.claude_dir

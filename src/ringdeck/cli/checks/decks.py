@@ -1,4 +1,4 @@
-"""Whether the decks can be opened, and have a key for every button."""
+"""This checks whether the decks can be opened, and have a key for every button."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,19 +16,19 @@ def check_decks(config: Config) -> Iterator[Finding]:
     selection = DeckSelection(config.decks)
     plugged = plugged_decks()
     wanted = selection.in_order(plugged)
-    yield from _check_presence(selection, plugged)
+    yield from _check_plugged_in(selection, plugged)
     for deck in plugged:
         if deck not in wanted:
             yield Finding("ok", f"{deck} is plugged in, and left alone")
     if wanted and elgato_app_runs():
         yield from map(_check_beside_elgato, wanted)
     elif wanted:
-        yield from map(_check_opening, wanted)
+        yield from map(_check_can_open, wanted)
         if not selection.missing_from(plugged):
-            yield from _check_buttons(config, wanted[:1] if selection.is_for_any_one else wanted)
+            yield from _check_buttons_have_keys(config, wanted[:1] if selection.is_for_any_one else wanted)
 
 
-def _check_presence(selection: DeckSelection, plugged: Sequence[PluggedDeck]) -> Iterator[Finding]:
+def _check_plugged_in(selection: DeckSelection, plugged: Sequence[PluggedDeck]) -> Iterator[Finding]:
     meanwhile = "`ringdeck run` keeps a PNG until one is."
     if selection.in_order(plugged):
         meanwhile = "`ringdeck run` uses the others until it is."
@@ -40,6 +40,7 @@ def _check_presence(selection: DeckSelection, plugged: Sequence[PluggedDeck]) ->
 
 
 def _check_beside_elgato(deck: PluggedDeck) -> Finding:
+    """Check that the plugin is installed, since Elgato's app is running and has the deck."""
     if installed_plugin_folders():
         return Finding("ok", f"{deck} is Elgato's, and ringdeck's keys come through the plugin")
     return Finding(
@@ -50,7 +51,7 @@ def _check_beside_elgato(deck: PluggedDeck) -> Finding:
     )
 
 
-def _check_opening(deck: PluggedDeck) -> Finding:
+def _check_can_open(deck: PluggedDeck) -> Finding:
     try:
         with lock_deck(deck):
             transport = HidDevice(deck)
@@ -63,7 +64,7 @@ def _check_opening(deck: PluggedDeck) -> Finding:
     return Finding("ok", f"{deck} can be opened")
 
 
-def _check_buttons(config: Config, decks: Sequence[PluggedDeck]) -> Iterator[Finding]:
+def _check_buttons_have_keys(config: Config, decks: Sequence[PluggedDeck]) -> Iterator[Finding]:
     key_count = sum(deck.model.key_count for deck in decks)
     for rule in config.rules:
         position = rule.settings.position

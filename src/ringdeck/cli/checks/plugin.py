@@ -1,4 +1,4 @@
-"""Whether the plugin is installed, starts, and has met its app."""
+"""This checks whether the plugin is installed, starts, and has met its app."""
 
 import shlex
 import sys
@@ -20,7 +20,7 @@ def check_plugin() -> Iterator[Finding]:
         return
     for folder in folders:
         yield from _check_plugin_folder(folder)
-    yield from _check_connection()
+    yield from _check_last_app_connection()
     yield Finding("ok", f"the plugin's log is {log_path('plugin')}")
 
 
@@ -39,7 +39,7 @@ def _check_plugin_folder(folder: Path) -> Iterator[Finding]:
         yield Finding("FAIL" if is_broken else "warn", fault, reinstall)
 
 
-def _check_connection() -> Iterator[Finding]:
+def _check_last_app_connection() -> Iterator[Finding]:
     connection = last_connection()
     if connection is None:
         yield Finding("warn", "no app has started the plugin yet", "Quit the app and start it again.")

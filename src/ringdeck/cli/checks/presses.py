@@ -1,4 +1,4 @@
-"""Whether a press will get anywhere."""
+"""This checks whether a press on each session's key will get anywhere."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +19,7 @@ _AT_ONCE = 4
 
 
 def check_presses(report: Report, config: Config) -> Iterator[Finding]:
+    """Say for each session what a press on its key would do, without doing it."""
     with_a_key = [session for session in report.sessions if not config.settings_for(session).hide]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         yield from pool.map(lambda session: _check_press(session, config), with_a_key)
@@ -26,11 +27,11 @@ def check_presses(report: Report, config: Config) -> Iterator[Finding]:
 
 def _check_press(session: Session, config: Config) -> Finding:
     if command := config.settings_for(session).press:
-        return _check_command(who_is(session), Run(command, session))
-    return _check_route(who_is(session), focus_route_to(session, config, RemoteMode.LOOK))
+        return _check_press_command(who_is(session), Run(command, session))
+    return _check_focus_route(who_is(session), focus_route_to(session, config, RemoteMode.LOOK))
 
 
-def _check_command(who: str, action: Run) -> Finding:
+def _check_press_command(who: str, action: Run) -> Finding:
     program = action.command[0]
     try:
         command = press_command_line(action)
@@ -43,7 +44,7 @@ def _check_command(who: str, action: Run) -> Finding:
     return Finding("ok", f"{who}: a press runs {program}")
 
 
-def _check_route(who: str, route: FocusRoute) -> Finding:
+def _check_focus_route(who: str, route: FocusRoute) -> Finding:
     if not route.stages:
         why = route.obstacle or NO_WAY
         return Finding("warn", f"{who}: a press cannot focus it: {why.cause}", why.fix)

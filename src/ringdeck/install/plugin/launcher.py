@@ -1,4 +1,4 @@
-"""The file that the app starts, and the settings beside it that make up for the app's bare environment."""
+"""The app starts the launcher, and the settings beside it make up for the app's bare environment."""
 
 import json
 import os
@@ -32,7 +32,7 @@ exec "$@"
 
 
 class LaunchSettings(Struct, frozen=True):
-    """What the plugin needs of the shell that installed it."""
+    """These settings carry what the plugin needs of the shell that installed it."""
 
     variables: dict[str, str] = {}
     config: str | None = None
@@ -51,6 +51,7 @@ class LaunchSettings(Struct, frozen=True):
 
 
 def variables_of_this_shell() -> dict[str, str]:
+    """Return the environment variables that are saved for the plugin."""
     variables = {name: os.environ[name] for name in ("PATH", "LANG", _AGENT) if os.environ.get(name)}
     for name in _FOLDER_VARIABLES:
         if folder := os.environ.get(name):
@@ -62,20 +63,21 @@ def read_launch_settings(path: Path) -> LaunchSettings:
     try:
         return msgspec.convert(json.loads(read_small(path)), LaunchSettings)
     except (OSError, ValueError, RecursionError) as error:
-        raise UserError(f"cannot read {path}: {reason(error)}") from None
+        raise UserError(f"cannot read {path}: {reason(error)}") from error
 
 
 def launcher_content() -> bytes:
-    """Each kind names ringdeck by a path that an upgrade keeps."""
-    return _installed_program() if sys.platform == "win32" else shell_script(own_path())
+    """Return the bytes of the launcher, which names ringdeck by a path that an upgrade keeps."""
+    return _read_windows_launcher() if sys.platform == "win32" else shell_script(own_path())
 
 
 def shell_script(ringdeck: Path) -> bytes:
+    """Return the launcher for Linux and macOS, which starts that ringdeck as the plugin."""
     return os.fsencode(_SCRIPT.format(ringdeck=shlex.quote(str(ringdeck)), settings=SETTINGS_NAME))
 
 
-def _installed_program() -> bytes:
-    """The installer made it from our gui-script. It holds the full path of its Python, so a copy works."""
+def _read_windows_launcher() -> bytes:
+    """Read the .exe that was made from our gui-script. It holds its Python's full path, so a copy works."""
     for folder in (Path(sysconfig.get_path("scripts")), own_path().parent):
         if (folder / LAUNCHER_NAME).is_file():
             return (folder / LAUNCHER_NAME).read_bytes()

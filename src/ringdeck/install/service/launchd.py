@@ -1,4 +1,4 @@
-"""macOS: a launchd agent."""
+"""On macOS, the service is a launchd agent."""
 
 import plistlib
 import time
@@ -10,7 +10,7 @@ from ringdeck.base.errors import UserError
 from ringdeck.install.service.part import RESTART_AFTER, ServicePart, command_step
 
 _LABEL = "io.github.ringdeck"
-_LONGEST_STOP = 25.0  # launchd kills a job 20 s after it has asked it to stop
+_STOP_TIMEOUT = 25.0  # launchd kills a job 20 s after it has asked it to stop
 _BOOTSTRAP_PAUSES = (0.2, 0.5, 1, 2)
 
 
@@ -33,22 +33,22 @@ def launchd_agent(command: Sequence[str], variables: Mapping[str, str]) -> Servi
         "launchctl",
         path,
         plistlib.dumps(keys),
-        start=[partial(_bootstrap, domain, path)],
-        stop=[command_step("launchctl", "bootout", job), partial(_wait_until_gone, job)],
+        start=[partial(_load_job, domain, path)],
+        stop=[command_step("launchctl", "bootout", job), partial(_wait_until_unloaded, job)],
         log=str(log),
     )
 
 
-def _wait_until_gone(job: str) -> None:
-    """`bootout` returns while the job is still ending, and until it has ended `bootstrap` fails."""
-    deadline = time.monotonic() + _LONGEST_STOP
-    while _is_loaded(job):
+def _wait_until_unloaded(job: str) -> None:
+    """Wait for launchd to drop the job. `bootout` returns sooner, and until then `bootstrap` fails."""
+    deadline = time.monotonic() + _STOP_TIMEOUT
+    while _is_job_loaded(job):
         if time.monotonic() > deadline:
-            raise UserError(f"{job} is still running after {_LONGEST_STOP:g} s")
+            raise UserError(f"{job} is still running after {_STOP_TIMEOUT:g} s")
         time.sleep(0.1)
 
 
-def _is_loaded(job: str) -> bool:
+def _is_job_loaded(job: str) -> bool:
     try:
         command_step("launchctl", "print", job)()
     except UserError:
@@ -56,8 +56,8 @@ def _is_loaded(job: str) -> bool:
     return True
 
 
-def _bootstrap(domain: str, path: Path) -> None:
-    """It can fail for a moment even after the label has gone."""
+def _load_job(domain: str, path: Path) -> None:
+    """Load the job into launchd, and retry, since that can fail for a moment after an unload."""
     bootstrap = command_step("launchctl", "bootstrap", domain, str(path))
     for pause in _BOOTSTRAP_PAUSES:
         try:

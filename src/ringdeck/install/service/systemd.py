@@ -1,4 +1,4 @@
-"""Linux: a systemd user unit."""
+"""On Linux, the service is a systemd user unit."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -20,8 +20,8 @@ def systemd_unit(command: Sequence[str], variables: Mapping[str, str]) -> Servic
         "",
         "[Service]",
         # The colon turns off the expansion of $NAME.
-        f"ExecStart=:{' '.join(map(_quoted, command))}",
-        *(f"Environment={_quoted(f'{name}={value}')}" for name, value in variables.items()),
+        f"ExecStart=:{' '.join(map(_quote_for_unit_file, command))}",
+        *(f"Environment={_quote_for_unit_file(f'{name}={value}')}" for name, value in variables.items()),
         "Restart=on-failure",
         f"RestartSec={RESTART_AFTER}",
         "# What a press has opened, such as an editor, outlives the service.",
@@ -42,6 +42,6 @@ def systemd_unit(command: Sequence[str], variables: Mapping[str, str]) -> Servic
     )
 
 
-def _quoted(word: str) -> str:
+def _quote_for_unit_file(word: str) -> str:
     word = word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
     return '"' + "".join(f"\\x{ord(letter):02x}" if letter < " " else letter for letter in word) + '"'

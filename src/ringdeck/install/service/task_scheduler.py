@@ -1,4 +1,4 @@
-"""Windows: a logon task."""
+"""On Windows, the service is a logon task."""
 
 import getpass
 import site
@@ -23,13 +23,13 @@ def logon_task(command: Sequence[str], variables: Mapping[str, str]) -> ServiceP
     path = state_folder() / "logon-task.xml"
     log = state_folder() / "ringdeck.log"
     stop_event = f"ringdeck-{zlib.crc32(bytes(path)):08x}"
-    script = _script(command, {**variables, STOP_VARIABLE: stop_event}, log)
+    script = _startup_script(command, {**variables, STOP_VARIABLE: stop_event}, log)
     # An environment's own pythonw.exe opens a console if one of several uv releases made it.
-    windowless = Path(getattr(sys, "_base_executable", sys.executable)).with_name("pythonw.exe")
+    pythonw = Path(getattr(sys, "_base_executable", sys.executable)).with_name("pythonw.exe")
     return ServicePart(
         "schtasks",
         path,
-        _task_file(windowless, ["-P", "-S", "-c", script]),
+        _task_xml(pythonw, ["-P", "-S", "-c", script]),
         start=[command_step("schtasks", "/Create", "/F", "/TN", _TASK, "/XML", str(path))],
         stop=[
             # /End kills a program that has no window, which would leave the last rings on the keys.
@@ -42,8 +42,8 @@ def logon_task(command: Sequence[str], variables: Mapping[str, str]) -> ServiceP
     )
 
 
-def _script(command: Sequence[str], variables: Mapping[str, str], log: Path) -> str:
-    """A task has no environment or log of its own, and the base interpreter lacks our packages."""
+def _startup_script(command: Sequence[str], variables: Mapping[str, str], log: Path) -> str:
+    """Return Python code that sets up the task's log, environment and packages, and runs ringdeck."""
     packages = [*([site.getusersitepackages()] if site.ENABLE_USER_SITE else []), *site.getsitepackages()]
     statements = [
         "import os,pathlib,runpy,site,sys",
@@ -59,7 +59,7 @@ def _script(command: Sequence[str], variables: Mapping[str, str], log: Path) -> 
     return ";".join(statements).replace("%", r"\x25")  # Task Scheduler would expand %NAME%
 
 
-def _task_file(program: Path, arguments: Sequence[str]) -> bytes:
+def _task_xml(program: Path, arguments: Sequence[str]) -> bytes:
     user = getpass.getuser()
     # RestartOnFailure covers only a failure to start. This is what brings it back after a crash.
     every_minute = {"Repetition": {"Interval": "PT1M"}}
@@ -76,18 +76,17 @@ def _task_file(program: Path, arguments: Sequence[str]) -> bytes:
         },
         "Actions": {"Exec": {"Command": str(program), "Arguments": subprocess.list2cmdline(arguments)}},
     }
-    task = _element("Task", fields)
+    task = _xml_element("Task", fields)
     task.attrib = {"version": "1.2", "xmlns": _SCHEMA}
     ElementTree.indent(task)
-    return f'<?xml version="1.0" encoding="UTF-16"?>\n{ElementTree.tostring(task, "unicode")}\n'.encode(
-        "utf-16"
-    )
+    text = ElementTree.tostring(task, "unicode")
+    return f'<?xml version="1.0" encoding="UTF-16"?>\n{text}\n'.encode("utf-16")
 
 
-def _element(tag: str, content: object) -> ElementTree.Element:
+def _xml_element(tag: str, content: object) -> ElementTree.Element:
     element = ElementTree.Element(tag)
     if isinstance(content, dict):
-        element.extend([_element(*child) for child in content.items()])
+        element.extend([_xml_element(*child) for child in content.items()])
     else:
         element.text = str(content)
     return element

@@ -1,4 +1,4 @@
-"""What the hook and the listener say to each other: one JSON value on a line, in turns.
+"""The hook and the listener speak in turns, each sending one JSON value on a line.
 
 The hook sends its call, and then STILL_OPEN after each reply that is no answer. An answer is ALLOW, DENY
 or an option's number. So each side soon notices when the other has stalled.
@@ -16,7 +16,9 @@ MOST_BYTES = 1024 * 1024
 
 STILL_OPEN = "open"
 WAIT = "wait"
-TWIN_ANSWERED = "twin"  # wait too, and expect the result of an identical call, which the deck has answered
+# Wait too, and expect the result of an identical call, which the deck has answered.
+# The word stays, since a process of an earlier release may be at the other end.
+IDENTICAL_ANSWERED = "twin"
 ALLOW = "allow"
 DENY = "deny"
 
@@ -24,8 +26,8 @@ _QUESTION_TOOL = "AskUserQuestion"
 _PLAN_TOOL = "ExitPlanMode"
 
 
-class Call(NamedTuple):
-    """A use of a tool that the deck may answer."""
+class ToolCall(NamedTuple):
+    """A call is one use of a tool that the deck may answer."""
 
     pid: int
     tool: str
@@ -34,36 +36,41 @@ class Call(NamedTuple):
 
     @property
     def message(self) -> object:
+        """Return the call as the hook sends it."""
         return {"version": VERSION, "pid": self.pid, "tool": self.tool, "input": self.arguments}
 
 
-def checked_call(pid: object, tool: object, arguments: object) -> Call:
-    """Raises ValueError for all that is left to the terminal."""
+def validate_call(pid: object, tool: object, arguments: object) -> ToolCall:
+    """Return the call, or raise ValueError if it is one that is left to the terminal."""
     if type(pid) is not int or not 0 < pid < 2**31:
         raise ValueError("no process")
     if not isinstance(tool, str) or tool in ("", _PLAN_TOOL) or not isinstance(arguments, dict):
         raise ValueError("not a call that the deck can answer")
-    return Call(pid, tool, arguments, _single_choice(arguments) if tool == _QUESTION_TOOL else None)
+    return ToolCall(
+        pid, tool, arguments, _single_choice_question(arguments) if tool == _QUESTION_TOOL else None
+    )
 
 
-def call_in(message: object) -> Call:
+def parse_call(message: object) -> ToolCall:
+    """Read the call in a hook's first message."""
     match message:
         case {"version": version, "pid": pid, "tool": tool, "input": arguments} if version == VERSION:
-            return checked_call(pid, tool, arguments)
+            return validate_call(pid, tool, arguments)
     raise ValueError("not a call")
 
 
-def _single_choice(arguments: dict[str, object]) -> tuple[str, tuple[str, ...]]:
+def _single_choice_question(arguments: dict[str, object]) -> tuple[str, tuple[str, ...]]:
+    """Return the text and the options of the one question asked, or raise ValueError."""
     match arguments.get("questions"):
         case [{"question": str(text), "options": list(options), **rest}] if not rest.get("multiSelect"):
-            labels = tuple(map(_label_of, options))
+            labels = tuple(map(_option_label, options))
             # An answer maps the question to a label, in a JavaScript object.
             if labels and all(labels) and len(set(labels)) == len(labels) and text != "__proto__":
                 return text, labels
     raise ValueError("not a single question with one choice")
 
 
-def _label_of(option: object) -> str:
+def _option_label(option: object) -> str:
     match option:
         case {"label": str(label)}:
             return label
@@ -75,16 +82,16 @@ def to_json(value: object) -> str:
 
 
 def from_json(content: bytes) -> object:
-    """Raises ValueError, also for a name that comes twice: which value counts would be anyone's guess."""
+    """Parse JSON, or raise ValueError, also for a name that comes twice and so has no sure value."""
     if len(content) > MOST_BYTES:
         raise ValueError("too large")
     try:
-        return json.loads(content, object_pairs_hook=_without_repeats)
+        return json.loads(content, object_pairs_hook=_refuse_repeated_names)
     except RecursionError:
         raise ValueError("nested too deeply") from None
 
 
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+def _refuse_repeated_names(pairs: list[tuple[str, object]]) -> dict[str, object]:
     members = dict(pairs)
     if len(members) < len(pairs):
         raise ValueError("a name comes twice")
@@ -97,7 +104,7 @@ def send(connection: Connection, message: object) -> None:
 
 
 def receive(connection: Connection) -> object:
-    """Raises OSError if the peer has gone or stalls, and ValueError for garbage."""
+    """Read one message. Raise OSError if the peer has gone or stalls, and ValueError for garbage."""
     deadline = time.monotonic() + TIMEOUT
     line = bytearray()
     while not line.endswith(b"\n") and len(line) <= MOST_BYTES:

@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
@@ -27,6 +28,8 @@ _NO_SWITCHES = json.dumps({"autoCompactEnabled": True, "env": dict.fromkeys(VARI
 
 
 class ContextAnswer(Struct, frozen=True):
+    """This holds what Claude Code's `/context` says of a model."""
+
     model: str
     window: int
     compacts: bool
@@ -35,6 +38,7 @@ class ContextAnswer(Struct, frozen=True):
 
 
 def parse_context(output: str) -> ContextAnswer:
+    """Read the model and its window from the output of `/context`."""
     model = re.search(r"^\*\*Model:\*\* *(\S+)", output, re.MULTILINE)
     tokens = re.search(r"^\*\*Tokens:\*\* *\S+ */ *(\S+) *\(", output, re.MULTILINE)
     if not (model and tokens and (window := parse_size(tokens[1]))):
@@ -53,10 +57,11 @@ def is_claude_model(model: str) -> bool:
 
 
 def measure(model: str, progress: Callable[[str], None]) -> Row:
+    """Ask Claude Code for a model's windows, and return them as a row of the model table."""
     program, version = find_claude(_CONTEXT_SINCE)
     model = model[: -len(MARKER)] if is_marked(model) else model
 
-    def ask(what: str, autocompact: str) -> ContextAnswer:
+    def ask_context(what: str, autocompact: str) -> ContextAnswer:
         progress(f"{model}: asking Claude Code {version} for {what}…")
         command = [program, "-p", "/context", "--no-session-persistence", "--safe-mode", "--model", model]
         command += ["--autocompact", autocompact, "--settings", _SETTINGS_NAME]
@@ -67,21 +72,18 @@ def measure(model: str, progress: Callable[[str], None]) -> Row:
             Path(empty, _SETTINGS_NAME).write_text(_NO_SWITCHES, "utf-8")
             return parse_context(output_of(command, _TIMEOUT, environment, empty))
 
-    whole = ask("its window", "1m")
-    default = ask("its auto-compact window", "auto")
+    whole = ask_context("its window", "1m")
+    default = ask_context("its auto-compact window", "auto")
     # Claude Code resolves aliases and retired ids, so the answer names the model that was measured.
     measured = claude_id(whole.model)
     if measured is None or is_marked(whole.model) or default.window > whole.window:
         raise UserError(f"Claude Code's answers about {model} do not fit together")
     known = built_in().row_for(whole.model)
+    auto_window: int | Literal["whole"] = "whole" if default.window == whole.window else default.window
     return Row(
         id=known.id if known else measured,
         window=whole.window,
-        auto_window=None
-        if default.compaction_off
-        else "whole"
-        if default.window == whole.window
-        else default.window,
+        auto_window=None if default.compaction_off else auto_window,
         compacts=default.compacts,
         has_1m=known.has_1m if known else whole.window < MARKED_WINDOW,
         assumed=default.assumed,

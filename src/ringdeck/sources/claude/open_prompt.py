@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ringdeck.base.files import MB, open_regular, read_small
 from ringdeck.base.processes import start_time_of
-from ringdeck.sources.answers.wire import Call
+from ringdeck.sources.answers.wire import ToolCall
 from ringdeck.sources.claude.folders import claude_dir_of, claude_dirs
 
 _REWRITTEN_WITHIN = 0.05
@@ -20,54 +20,59 @@ _REWRITTEN_WITHIN = 0.05
 _TAIL_BYTES = 4 * MB
 
 
-class _Wait(NamedTuple):
+class _RegistryWait(NamedTuple):
+    """This identifies one stretch in which the registry says that the session waits."""
+
     session_id: object
     since: float  # Unix seconds
 
 
-class Prompt:
-    """Its methods raise OSError if a file cannot be read, and wait for as long as the registry's is torn."""
+class PermissionPrompt:
+    """This follows whether a call's prompt is open. A file that cannot be read raises OSError."""
 
-    def __init__(self, call: Call, transcript: Path) -> None:
+    def __init__(self, call: ToolCall, transcript: Path) -> None:
         claude_dir = claude_dir_of(transcript) or claude_dirs()[0]
         self._registry_file = claude_dir / "sessions" / f"{call.pid}.json"
         self._pid = call.pid
-        self._birth = start_time_of(call.pid)
+        self._start_time = start_time_of(call.pid)
         self._uses = ToolUses(call, transcript)
-        self._wait: _Wait | None = None
+        self._wait: _RegistryWait | None = None
         self._results_due_to_others = 0
 
     def has_opened(self) -> bool:
-        """Claude Code writes its files at about the time that it starts the hook, so no may mean not yet."""
-        self._wait = self._present_wait()
+        """Return whether the prompt shows yet. Claude Code writes its files at about the time of the hook."""
+        self._wait = self._read_wait()
         if self._wait is None:
             return False
         self._uses.catch_up()
         return not self._uses.are_all_over
 
-    def expect_result_of_twin(self) -> None:
+    def expect_result_of_identical_call(self) -> None:
+        """Note that the deck has answered an identical call, whose result will not end this prompt."""
         self._results_due_to_others += 1
 
     def has_ended(self) -> bool:
         # The next prompt can open between two looks, but its wait has another time.
-        if self._wait is None or self._present_wait() != self._wait:
+        if self._wait is None or self._read_wait() != self._wait:
             return True
         # Of prompts that are open together, only the last one's end shows in the registry.
         self._results_due_to_others -= self._uses.count_new_results(self._wait.since)
         return self._results_due_to_others < 0
 
-    def _present_wait(self) -> _Wait | None:
+    def _read_wait(self) -> _RegistryWait | None:
+        """Return the wait that the registry shows, or None if the session does not wait or has died."""
         # A killed session's registry file says `waiting` for ever.
-        if self._birth is None or start_time_of(self._pid) != self._birth:
+        if self._start_time is None or start_time_of(self._pid) != self._start_time:
             return None
-        match self._registry_entry():
+        match self._read_registry_file():
             case {"status": "waiting", **entry}:
                 milliseconds = entry.get("statusUpdatedAt")
                 since = milliseconds / 1000 if isinstance(milliseconds, int | float) else 0
-                return _Wait(entry.get("sessionId"), since)
+                return _RegistryWait(entry.get("sessionId"), since)
         return None
 
-    def _registry_entry(self) -> object:
+    def _read_registry_file(self) -> object:
+        """Read the session's registry file, and wait for as long as it is half written."""
         while True:
             try:
                 return json.loads(read_small(self._registry_file))
@@ -76,9 +81,9 @@ class Prompt:
 
 
 class ToolUses:
-    """Nothing tells a hook which `tool_use` is its own, so this keeps all that could be."""
+    """This follows the transcript's `tool_use` records that could be the hook's own call."""
 
-    def __init__(self, call: Call, transcript: Path) -> None:
+    def __init__(self, call: ToolCall, transcript: Path) -> None:
         self._call = call
         self._transcript = transcript
         self._offset = 0
@@ -90,7 +95,8 @@ class ToolUses:
         return bool(self._identical) and self._identical <= self._finished
 
     def catch_up(self) -> None:
-        for _ in self._new_results():
+        """Read the transcript so far, without counting its results."""
+        for _ in self._read_new_results():
             pass
 
     def count_new_results(self, since: float) -> int:
@@ -100,11 +106,12 @@ class ToolUses:
         """
         return sum(
             ended_at >= since and (use_id in self._identical or not self._identical)
-            for use_id, ended_at in self._new_results()
+            for use_id, ended_at in self._read_new_results()
         )
 
-    def _new_results(self) -> Iterator[tuple[str, float]]:
-        for block, timestamp in self._new_blocks():
+    def _read_new_results(self) -> Iterator[tuple[str, float]]:
+        """Read on in the transcript, and yield the id and the time of each tool result."""
+        for block, timestamp in self._read_new_blocks():
             match block:
                 case {"type": "tool_use", "id": str(use_id), "name": tool, "input": arguments}:
                     if tool == self._call.tool and arguments == self._call.arguments:
@@ -113,8 +120,9 @@ class ToolUses:
                     self._finished.add(use_id)
                     yield use_id, _unix_seconds(timestamp)
 
-    def _new_blocks(self) -> Iterator[tuple[object, object]]:
-        for line in self._new_lines():
+    def _read_new_blocks(self) -> Iterator[tuple[object, object]]:
+        """Yield each content block of the new records about tools, with its record's timestamp."""
+        for line in self._read_new_lines():
             try:
                 record = json.loads(line) if b'"tool_use' in line else None
             except (ValueError, RecursionError):
@@ -123,7 +131,7 @@ class ToolUses:
                 case {"message": {"content": list(blocks)}, **rest}:
                     yield from ((block, rest.get("timestamp")) for block in blocks)
 
-    def _new_lines(self) -> list[bytes]:
+    def _read_new_lines(self) -> list[bytes]:
         try:
             file = open_regular(self._transcript)
         except FileNotFoundError:
@@ -139,6 +147,7 @@ class ToolUses:
 
 
 def _unix_seconds(timestamp: object) -> float:
+    """Parse a record's timestamp. One that cannot be read counts as later than all."""
     try:
         return datetime.fromisoformat(str(timestamp)).timestamp()
     except ValueError:

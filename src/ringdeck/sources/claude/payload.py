@@ -19,18 +19,18 @@ from ringdeck.state.usage import LATEST_TIME, UsageSample, save_usage
 
 LARGEST_PAYLOAD = MB
 _COUNTED = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-_PLAN_WINDOWS = ("five_hour", "seven_day")
+_PLAN_PERIODS = ("five_hour", "seven_day")
 
-VARIABLE = "RINGDECK_PAYLOAD_AT"
+TIME_VARIABLE = "RINGDECK_PAYLOAD_AT"
 
 
 def calling_pid(session_id: str) -> int | None:
-    """The Claude Code process that runs this one as its hook or status line, if it has that session."""
+    """Return the pid of the Claude Code that runs us as its hook or status line, if it has that session."""
     return _claude_pid() if os.environ.get("CLAUDE_CODE_SESSION_ID") == session_id else None
 
 
 class Payload:
-    """Raises ValueError for anything but a status line payload. `arrived_at` defaults to now."""
+    """This parses what Claude Code sends its status line, and raises ValueError for anything else."""
 
     def __init__(self, content: bytes, arrived_at: float | None = None) -> None:
         if len(content) > LARGEST_PAYLOAD:
@@ -46,7 +46,7 @@ class Payload:
             self._snapshot = _snapshot_in(fields, self._claude_dir)
         except snapshots.MALFORMED:
             raise ValueError("the input is not a status line payload from Claude Code") from None
-        self._samples = _samples_in(fields.get("rate_limits"), self._arrived_at)
+        self._samples = _usage_samples_in(fields.get("rate_limits"), self._arrived_at)
 
     def save(self) -> None:
         """Store the snapshot and the plan usage. A lock or a disk that hangs raises CallTimeout."""
@@ -65,12 +65,13 @@ class Payload:
 
 
 def _claude_pid() -> int | None:
+    """Return the pid that Claude Code names in our environment."""
     pid = os.environ.get("CLAUDE_PID", "")
     return int(pid) if pid.isdecimal() else None
 
 
 def _snapshot_in(fields: dict[str, Any], claude_dir: Path | None) -> dict[str, object] | None:
-    """With no tokens, or more than fit, it tells nothing, and the last snapshot's window still holds."""
+    """Return the snapshot's fields, or None if the payload has no tokens or more than fit."""
     window = fields.get("context_window") or {}
     tokens = sum((window.get("current_usage") or {}).get(name) or 0 for name in _COUNTED)
     if not 0 < tokens <= (window.get("context_window_size") or 0):
@@ -80,29 +81,30 @@ def _snapshot_in(fields: dict[str, Any], claude_dir: Path | None) -> dict[str, o
         "tokens": int(tokens),
         "pct": int(window["used_percentage"] + 0.5),
         "model_window": int(window["context_window_size"]),
-        "claude_dir": claude_dir and str(claude_dir),
+        "claude_dir": str(claude_dir) if claude_dir else None,
     }
 
 
-def _samples_in(rate_limits: object, arrived_at: float) -> dict[str, UsageSample]:
-    """A window in a shape that is not known costs only itself."""
-    windows = rate_limits if isinstance(rate_limits, dict) else {}
+def _usage_samples_in(rate_limits: object, arrived_at: float) -> dict[str, UsageSample]:
+    """Return the plan usage of each period. One in a shape that is not known costs only itself."""
+    periods = rate_limits if isinstance(rate_limits, dict) else {}
     samples = {}
-    for name in _PLAN_WINDOWS:
-        match windows.get(name):
+    for name in _PLAN_PERIODS:
+        match periods.get(name):
             case {"used_percentage": int() | float() as pct, "resets_at": int() | float() as resets_at}:
                 if pct >= 0 and 1 <= resets_at < LATEST_TIME:
                     samples[name] = UsageSample(min(pct, 100), int(resets_at), arrived_at)
     return samples
 
 
-def told_by_shell() -> float | None:
-    """What the installed line noted. Bash writes the locale's decimal mark, and macOS's `date` an N."""
-    seconds, _, fraction = os.environ.get(VARIABLE, "").replace(",", ".").partition(".")
+def time_noted_by_shell() -> float | None:
+    """Return when the payload came, as the installed line noted it."""
+    # Bash writes the locale's decimal mark, and macOS's `date` an N.
+    seconds, _, fraction = os.environ.get(TIME_VARIABLE, "").replace(",", ".").partition(".")
     return float(f"{seconds}.{fraction}") if seconds.isdecimal() and fraction.isdecimal() else None
 
 
-def told_by_pipe(descriptor: int) -> float | None:
-    """When the pipe was made or last written to. Windows does not say."""
+def time_of_pipe(descriptor: int) -> float | None:
+    """Return when the pipe was made or last written to, if the system says. Windows does not."""
     status = os.fstat(descriptor)
     return status.st_mtime if stat.S_ISFIFO(status.st_mode) and 0 < status.st_mtime <= time.time() else None
