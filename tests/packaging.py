@@ -1,7 +1,8 @@
-"""Installs ringdeck outside the checkout, from a wheel and from git, and runs it there."""
+"""Installs ringdeck outside the checkout, from a wheel, from git and over a release, and runs it there."""
 
 import contextlib
 import json
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -13,9 +14,17 @@ import psutil
 from tests.harness.hooks import ask
 from tests.harness.pixels import arc, has_arc
 from tests.harness.plugin_app import FOLDER_NAME, MK2, PluginApp
+from tests.harness.releases import install_release, pip_install
 from tests.harness.world import REPOSITORY, World, until
 
 PIP = ["-m", "pip", "--quiet", "--disable-pip-version-check"]
+RELEASE_0_2 = "969b705"
+# As a .pth file, this makes each Python of an environment note its arguments and the modules that it imports.
+NOTE_IMPORTS = (
+    "import os, sys; sys.addaudithook(lambda event, on, write=os.write, sys=sys,"
+    " log=os.open({log!r}, os.O_WRONLY | os.O_APPEND | os.O_CREAT):"
+    " event == 'import' and write(log, (' '.join([on[0], *sys.argv[1:]]) + chr(10)).encode()))"
+)
 
 
 def build_wheel(folder):
@@ -33,10 +42,13 @@ def hold_and_press(app, session_key, answer_key):
     time.sleep(1)
 
 
-def check_plugin_and_hook(world, session, ringdeck):
-    """Each through what its `install` wrote: a launcher, and a line in Claude Code's settings."""
+def install_plugin_and_hook(world, ringdeck):
     world.call(ringdeck, "plugin", "install", "--into", world.home).check_returncode()
     world.call(ringdeck, "answer", "install").check_returncode()
+
+
+def check_plugin_and_hook(world, session, ringdeck):
+    """Each through what its `install` wrote: a launcher, and a line in Claude Code's settings."""
     settings = json.loads((world.claude_dir / "settings.json").read_bytes())
     line = settings["hooks"]["PermissionRequest"][0]["hooks"][0]["command"]
     assert str(ringdeck) in line
@@ -69,11 +81,72 @@ def check(source, venv):
         until(lambda: has_arc(deck, 0, "green", 35))
         run.terminate()
         run.wait()
+        install_plugin_and_hook(world, ringdeck)
         check_plugin_and_hook(world, session, ringdeck)
     print(f"ok {Path(source).name}")
 
 
+def check_service(world):
+    """Starts the unit's command as systemd would."""
+    unit = (world.home / "config/systemd/user/ringdeck.service").read_text()
+    deck = world.plug()
+    run = world.spawn(
+        *shlex.split(unit.partition("ExecStart=:")[2].splitlines()[0]), stderr=subprocess.DEVNULL
+    )
+    until(lambda: has_arc(deck, 0, "green", 35))
+    run.terminate()
+    run.wait()
+
+
+def check_status_line(world, session):
+    line = json.loads((world.claude_dir / "settings.json").read_bytes())["statusLine"]["command"]
+    assert world.call("sh", "-c", line, input=session.payload(138_000, 35)).stdout == "mine\n"
+    until(lambda: list(world.state.glob("snapshots/*.json")))
+
+
+def modules_in(packages):
+    names = (
+        ".".join(path.relative_to(packages).with_suffix("").parts)
+        for path in packages.glob("ringdeck/**/*.py")
+    )
+    return {name.removesuffix(".__init__") for name in names}
+
+
+def check_upgrade(wheel, venv):
+    """All that the release has installed runs the new code after an upgrade in place, untouched."""
+    ringdeck = install_release(RELEASE_0_2, venv)
+    [packages] = venv.glob("lib/*/site-packages")
+    released_modules = modules_in(packages)
+    with contextlib.closing(World()) as world:
+        world.program("systemctl", "")
+        world.write(
+            world.claude_dir / "settings.json", {"statusLine": {"type": "command", "command": "echo mine"}}
+        )
+        install_plugin_and_hook(world, ringdeck)
+        for part in ("statusline", "service"):
+            world.call(ringdeck, part, "install").check_returncode()
+
+        pip_install(venv, "--force-reinstall", "--no-deps", wheel)  # its version may be the release's
+        pip_install(venv, wheel)
+        log = world.home / "imports"
+        (packages / "note-imports.pth").write_text(NOTE_IMPORTS.format(log=str(log)))
+        session = world.add("api", 138_000)
+        check_status_line(world, session)
+        check_service(world)
+        check_plugin_and_hook(world, session, ringdeck)
+
+        new_modules = modules_in(packages) - released_modules
+        imports = [line.partition(" ") for line in log.read_text().splitlines()]
+        for command in ("statusline save", "run", "plugin run", "answer hook"):
+            imported = {module for module, _, arguments in imports if arguments.startswith(command)}
+            assert imported & new_modules, f"`{command}` did not run the new code"
+    print(f"ok upgrade from {RELEASE_0_2}")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        check(str(build_wheel(Path(folder))), Path(folder, "from-wheel"))
+        wheel = build_wheel(Path(folder))
+        check(str(wheel), Path(folder, "from-wheel"))
         check(f"git+{REPOSITORY.as_uri()}", Path(folder, "from-git"))
+        if sys.platform == "linux":  # the service is started from its systemd unit
+            check_upgrade(wheel, Path(folder, "upgraded"))

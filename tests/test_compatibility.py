@@ -1,13 +1,20 @@
-"""What release 0.1 offers and stores. Add to this file; change nothing in it."""
+"""What releases 0.1 and 0.2 offer and store. Add to this file; change nothing in it."""
 
 import json
 import shutil
+import sys
 from pathlib import Path
+
+import pytest
 
 import ringdeck
 from ringdeck.cli.main import parser
-from tests.harness.pixels import has_arc
+from ringdeck.model.requests import Allow
+from tests.harness.hooks import ask
+from tests.harness.pixels import arc, has_arc
+from tests.harness.plugin_app import FOLDER_NAME, MK2, PluginApp
 from tests.harness.world import RINGDECK, until
+from tests.sources.answers.conftest import listener  # noqa: F401
 
 # As release 0.1 wrote them, for a ringdeck in /opt/bin. tests/install/released has its service files.
 RELEASED = Path(__file__).with_name("released")
@@ -141,3 +148,76 @@ def test_a_remote_that_runs_it_gets_its_keys(world):
     assert world.status()["sessions"] == [row | added | {"host": "old"} for row in rows]
     deck, _ = world.plug(), world.start("run")
     assert until(lambda: has_arc(deck, 0, "green", 35))
+
+
+# As release 0.2 wrote them, for a ringdeck in /opt/bin and a home in /home/dev.
+RELEASED_0_2 = RELEASED / "0.2"
+COMMANDS_0_2 = [
+    "--debug run --deck AB12 --deck CD34",
+    "focus",
+    "focus api",
+    "plugin install --into plugins",
+    "plugin uninstall --into plugins",
+    "answer install",
+    "answer uninstall",
+    "completion powershell",
+]
+on_posix = pytest.mark.skipif(sys.platform == "win32", reason="these files were written on Linux")
+
+
+def restore_0_2(world, name, folder):
+    text = (RELEASED_0_2 / name).read_text()
+    text = text.replace("/opt/bin/ringdeck", str(RINGDECK)).replace("/home/dev", str(world.home))
+    return world.write(folder / name, text)
+
+
+def test_the_commands_of_0_2():
+    assert all(parser().parse_args(line.split()).command for line in COMMANDS_0_2)
+
+
+@on_posix
+def test_the_usage_file_and_the_json_of_0_2(world):
+    restore_0_2(world, "usage.json", world.state)
+    then = json.loads(restore_0_2(world, "status.json", world.home).read_text())
+    session = world.add("api", 138_000, id=then["sessions"][0]["session_id"])
+    session.tell_status_line(138_000, 35)
+    now = world.status()
+    assert (now["schema"], now["problems"]) == (then["schema"], then["problems"])
+    assert (then["sessions"][0] | {"pid": session.pid}).items() <= now["sessions"][0].items()
+    [usage_then], [usage_now] = then["usage"], now["usage"]
+    for period in ("five_hour", "seven_day"):
+        assert usage_then.pop(period).items() <= usage_now[period].items()
+    assert usage_then.items() <= usage_now.items()
+
+
+@on_posix
+def test_the_status_line_and_the_hook_of_0_2_run_and_come_out_whole(world, listener):  # noqa: F811
+    file = restore_0_2(world, "settings.json", world.claude_dir)
+    backup = restore_0_2(world, "settings.json.ringdeck-backup", world.claude_dir).read_bytes()
+    settings = json.loads(file.read_text())
+    session = world.add("api")
+    shown = world.call("sh", "-c", settings["statusLine"]["command"], input=session.payload(100_000, 25))
+    assert shown.stdout == "mine\n"
+    until(lambda: world.status()["sessions"][0]["window_source"] == "statusline")
+    hook = ask(
+        session, command=("sh", "-c", settings["hooks"]["PermissionRequest"][0]["hooks"][0]["command"])
+    )
+    listener.answer(Allow(until(lambda: listener.requests)[0].id))
+    assert hook.decision() == {"behavior": "allow"}
+    world.ringdeck("statusline", "uninstall")
+    world.ringdeck("answer", "uninstall")
+    assert file.read_bytes() == backup
+
+
+@on_posix
+def test_the_plugin_of_0_2_draws_and_is_found_again(world):
+    folder = world.home / "plugins" / FOLDER_NAME
+    for name in ("manifest.json", "launch.json"):
+        restore_0_2(world, name, folder)
+    restore_0_2(world, "launch.sh", folder).chmod(0o755)
+    restore_0_2(world, "plugin-folders.json", world.state)
+    world.add("api", 138_000)
+    with PluginApp(folder, world.home, [MK2]) as app:
+        [key] = app.fill(MK2, 1)
+        app.wait_for(lambda: key.image and arc(key.image)[0] == "green")
+    assert f"still in {folder.parent}" in world.ringdeck("plugin", "uninstall").stdout

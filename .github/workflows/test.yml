@@ -30,6 +30,8 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0  # wheel-check installs an earlier release from the history
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
