@@ -1,9 +1,14 @@
 """This is the `ringdeck` command. The forms that other programs run skip the parser and its imports."""
 
+import os
 import sys
 
 
 def main() -> int:
+    # A standard stream that the caller has closed would give its number to the next file that is opened.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     match sys.argv[1:]:
         case ["statusline", "save"]:
             from ringdeck.cli.relay import save_in_background

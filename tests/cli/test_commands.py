@@ -167,3 +167,27 @@ def test_a_broken_config_does_not_block_the_status_lines_removal(world):
     world.ringdeck("statusline", "install")
     world.write(world.config, "brightness = 150")
     assert "Removed" in world.ringdeck("statusline", "uninstall").stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_config_init_on_a_full_disk_leaves_nothing(world):
+    done = world.call("sh", "-c", 'ulimit -f 0; exec "$0" config init', RINGDECK)
+    assert (done.returncode, f"cannot write {world.config}" in done.stderr) == (1, True)
+    assert not list(world.config.parent.iterdir())
+    world.ringdeck("config", "init")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="closes the streams in sh")
+@pytest.mark.parametrize("closed", ["<&- 2>&-", "<&- >&- 2>&-"])
+@pytest.mark.parametrize("command", ["status --json", "statusline -- sh -c :", "statusline install"])
+def test_closed_standard_streams_are_no_failure(world, command, closed):
+    done = world.call("sh", "-c", f'exec "$0" {command} {closed}', RINGDECK)
+    assert done.returncode == 0
+    if (command, closed) == ("status --json", "<&- 2>&-"):
+        assert json.loads(done.stdout)["sessions"] == []
+
+
+def test_debug_shows_the_cause_of_a_failure(world):
+    world.write(world.claude_dir / "settings.json", "{")
+    assert "Caused by JSONDecodeError" in world.ringdeck("--debug", "answer", "install", code=1).stderr
+    assert "Caused by" not in world.ringdeck("answer", "install", code=1).stderr

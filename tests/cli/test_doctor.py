@@ -1,4 +1,7 @@
 import itertools
+import sys
+
+import pytest
 
 from tests.harness.world import until
 
@@ -46,3 +49,29 @@ def test_each_failure_has_its_fix(world):
         "transcript was not found": "the next prompt writes a new one",
     }.items():
         assert any(failure in line and fix in fixes[line] for line in fixes), fixes
+
+
+WITH_A_HUNG_FOLDER = """
+import os, sys, threading
+from ringdeck.__main__ import main
+
+def hanging(call):
+    def hang_or_call(path, *more, **named):
+        if "hung-folder" in str(path):
+            threading.Event().wait()
+        return call(path, *more, **named)
+    return hang_or_call
+
+os.stat, os.lstat, os.open, os.listdir = map(hanging, (os.stat, os.lstat, os.open, os.listdir))
+sys.exit(main())
+"""
+
+
+@pytest.mark.parametrize(("command", "code"), [("doctor", 1), ("config check", 0)])
+def test_a_config_folder_that_hangs_is_named_and_the_checks_go_on(world, command, code):
+    hung = world.home / "hung-folder"
+    world.write(world.config, f"claude_dirs = ['{hung}']\n[[key]]\nposition = 1\npress = ['cdoe']")
+    done = world.call(sys.executable, "-c", WITH_A_HUNG_FOLDER, *command.split(), timeout=40)
+    said = done.stdout + done.stderr
+    assert (done.returncode, f"{hung} did not answer" in said, '"cdoe"' in said) == (code, True, True), said
+    assert ("the log of" in said) == (command == "doctor")

@@ -176,6 +176,31 @@ def test_of_two_queued_requests_the_one_that_the_terminal_left_is_on_the_deck(la
     comes_to_rest(lab, claude)
 
 
+def test_a_call_that_another_hook_rewrote_stays_when_a_parallel_call_ends(lab, view):
+    home = lab.world.home
+    rewrite = {"hookEventName": "PreToolUse", "updatedInput": {"file_path": str(home / "rewritten")}}
+    lab.world.write(home / "rewrite.json", {"hookSpecificOutput": rewrite})
+    # The parallel call needs no permission, and is held back until the request is on the deck.
+    script = """case $(cat) in
+      *as-asked*) cat "$HOME/rewrite.json" ;;
+      *) until [ -e "$HOME/go" ]; do sleep 0.1; done ;;
+    esac"""
+    settings = json.loads((lab.world.claude_dir / "settings.json").read_text())
+    settings["hooks"]["PreToolUse"] = [{"hooks": [{"type": "command", "command": script}]}]
+    lab.world.write(lab.world.claude_dir / "settings.json", settings)
+    for name, file in {"a": lab.work / "shop/free", "b": home / "as-asked", "c": home / "rewritten"}.items():
+        lab.api.calls[name] = ("Read", {"file_path": str(lab.world.write(file, f"text of {name}"))})
+    claude = lab.start()
+    claude.say("@call:a,b")
+    until(lambda: view.arrivals == 1)
+    (home / "go").touch()
+    assert "text of a" in results(lab, 1)[0]
+    view.open(arrivals=1)
+    view.press(ALLOW)
+    assert "text of c" in results(lab, 2)[1]
+    comes_to_rest(lab, claude)
+
+
 def test_subagents_and_print_mode_behave_as_without_the_hook(lab, view):
     claude = lab.start()
     job = ("claude", "-p", "--permission-mode", "default", "--output-format", "json", "lab @call:bash")

@@ -18,7 +18,7 @@ def question(*labels, text="Which colour?", **fields):
 
 def record_use(session, tool="Bash", arguments=TOUCH):
     use = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": tool, "input": arguments}
-    session.append({"type": "assistant", "message": {"content": [use]}})
+    session.append({"type": "assistant", "cwd": str(session.cwd), "message": {"content": [use]}})
     return use["id"]
 
 

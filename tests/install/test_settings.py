@@ -1,6 +1,7 @@
 import itertools
 import json
 import os
+import sys
 import time
 
 import pytest
@@ -97,3 +98,38 @@ def test_an_empty_file_gets_half_a_second_to_fill(file, monkeypatch):
     install(file)
     assert json.loads(file.read_bytes())["a"] == "é"
     assert file.with_name("settings.json.ringdeck-backup").read_bytes() == ORIGINAL
+
+
+@pytest.mark.parametrize("undoing", [False, True])
+def test_a_second_hard_link_is_not_cut(file, undoing):
+    file.write_bytes(ORIGINAL)
+    os.link(file, file.with_name("dotfile"))
+    with pytest.raises(SettingsError, match="hard link"):
+        edit_settings(file, lambda settings: settings.update(mine=True), undoing=undoing)
+    assert (file.read_bytes(), file.stat().st_nlink) == (ORIGINAL, 2)
+    assert not list(file.parent.glob("*backup*"))
+
+
+as_root = pytest.mark.skipif(
+    sys.platform == "win32" or os.geteuid() != 0, reason="only root gives files away"
+)
+
+
+@as_root
+@pytest.mark.parametrize("exists", [True, False])
+def test_root_does_not_take_over_a_users_settings(file, exists):
+    if exists:
+        file.write_bytes(ORIGINAL)
+    os.chown(file if exists else file.parent, 1234, 1234)
+    before = sorted(file.parent.iterdir())
+    with pytest.raises(SettingsError, match="belongs to another user"):
+        install(file)
+    assert sorted(file.parent.iterdir()) == before
+
+
+@as_root
+def test_the_files_group_is_kept(file):
+    file.write_bytes(ORIGINAL)
+    os.chown(file, -1, 1234)
+    install(file)
+    assert file.stat().st_gid == 1234

@@ -1,10 +1,12 @@
 """`ringdeck config init` writes an example config, and `ringdeck config check` checks one."""
 
 import logging
+import os
 import pkgutil
 from argparse import Namespace
 
-from ringdeck.base.errors import UserError
+from ringdeck.base.errors import UserError, reason
+from ringdeck.base.files import write_atomically
 from ringdeck.base.text import plain
 from ringdeck.cli.checks.config import check_config
 from ringdeck.config.file import ConfigFile
@@ -25,12 +27,12 @@ def main(options: Namespace) -> None:
 
 
 def _write_example_config(file: ConfigFile) -> str:
-    file.path.parent.mkdir(parents=True, exist_ok=True)
+    if os.path.lexists(file.path):
+        raise UserError(f"{file.path} exists already, and was left as it is.")
     try:
-        with file.path.open("xb") as new:
-            new.write(pkgutil.get_data("ringdeck.config", "example.toml") or b"")
-    except FileExistsError:
-        raise UserError(f"{file.path} exists already, and was left as it is.") from None
+        write_atomically(file.path, pkgutil.get_data("ringdeck.config", "example.toml") or b"")
+    except OSError as error:
+        raise UserError(f"cannot write {file.path}: {reason(error)}.") from error
     return str(file.path)
 
 

@@ -25,7 +25,7 @@ def main(options: Namespace) -> None:
         decks = UsbSurface(inbox, options.deck, state_folder() / "preview.png")
         loop = Loop(ConfigSource(file, inbox.wake), decks, inbox)
         on_stop_request(loop.stop)
-        if sys.stdout and sys.stdout.isatty():
+        if sys.stdout.isatty():
             from ringdeck.cli.table import live_table  # a service has no need of rich
 
             loop.run(terminal.enter_context(live_table()))

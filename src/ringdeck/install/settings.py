@@ -1,9 +1,11 @@
 """This edits another program's JSON settings file, so that an uninstall can put back its very bytes."""
 
+import contextlib
 import copy
 import json
 import os
 import stat
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -79,6 +81,9 @@ class _SettingsFile:
         draft = target.with_name(f".{target.name}.ringdeck-{os.getpid()}")
         try:
             write_atomically(draft, content, self.mode)
+            if sys.platform != "win32":
+                with contextlib.suppress(FileNotFoundError):
+                    os.chown(draft, -1, target.stat().st_gid, follow_symlinks=False)
             self._apply_if_unchanged(lambda: os.replace(draft, target))
         finally:
             draft.unlink(missing_ok=True)
@@ -111,12 +116,23 @@ def _edit_once(path: Path, change: Callable[[JsonObject], None], undoing: bool) 
     change(after)
     if after == before:
         return False
+    _require_replaceable(path)
     if undoing:
         file.replace_with(_content_after_uninstall(path, after))
     else:
         _back_up(file, before)
         file.replace_with(_encode_settings(after))
     return True
+
+
+def _require_replaceable(path: Path) -> None:
+    """Refuse a file that would lose its owner or a hard link when a new one takes its place."""
+    nearest = next(place for place in (path, *path.parents) if place.exists())
+    status = nearest.stat()
+    if sys.platform != "win32" and status.st_uid != os.geteuid() and (nearest == path or os.geteuid() == 0):
+        raise SettingsError(f"{nearest} belongs to another user, so run this command as that user")
+    if nearest == path and status.st_nlink > 1:
+        raise SettingsError(f"{path} has a second hard link, which a save would cut. Use a symlink instead")
 
 
 def _back_up(file: _SettingsFile, settings: JsonObject) -> None:

@@ -207,13 +207,27 @@ def test_it_outlasts_the_result_of_an_identical_call_that_the_deck_answered(serv
         assert not survives(hook)
 
 
-def test_a_call_that_the_transcript_spells_otherwise_ends_with_any_result(server, session):
-    use = record_use(session, "Read", {"file_path": "hosts"})
+@pytest.mark.parametrize("parallel_tool", ["Read", "Glob"])
+def test_a_call_that_another_hook_rewrote_outlasts_a_parallel_call(server, session, parallel_tool):
+    parallel = record_use(session, parallel_tool, {"file_path": "/etc/motd"})
+    own = record_use(session, "Read", {"file_path": "/etc/before-the-rewrite"})
     start_waiting(session)
     Hook(session, event_for(session, "Read", READ))
     with greeted(server) as hook:
+        record_result(session, parallel)
         assert survives(hook)
-        record_result(session, use)
+        record_result(session, own)
+        assert not survives(hook)
+
+
+def test_a_call_with_a_relative_path_ends_with_its_own_result(server, session):
+    own = record_use(session, "Read", {"file_path": "../a"})
+    record_use(session, "Read", {"file_path": "../b"})
+    start_waiting(session)
+    Hook(session, event_for(session, "Read", {"file_path": str(session.cwd.with_name("a"))}))
+    with greeted(server) as hook:
+        assert survives(hook)
+        record_result(session, own)
         assert not survives(hook)
 
 

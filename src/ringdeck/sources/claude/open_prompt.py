@@ -44,7 +44,7 @@ class PermissionPrompt:
         self._wait = self._read_wait()
         if self._wait is None:
             return False
-        self._uses.catch_up()
+        self._uses.count_new_results(since=0)  # those so far do not end it
         return not self._uses.are_all_over
 
     def expect_result_of_identical_call(self) -> None:
@@ -87,6 +87,7 @@ class ToolUses:
         self._call = call
         self._transcript = transcript
         self._offset = 0
+        self._same_tool: set[str] = set()
         self._identical: set[str] = set()
         self._finished: set[str] = set()
 
@@ -94,34 +95,29 @@ class ToolUses:
     def are_all_over(self) -> bool:
         return bool(self._identical) and self._identical <= self._finished
 
-    def catch_up(self) -> None:
-        """Read the transcript so far, without counting its results."""
-        for _ in self._read_new_results():
-            pass
-
     def count_new_results(self, since: float) -> int:
-        """Of calls that could be this one. If none is identical, as with a relative path, any could.
-
-        Records are written late, so that of an identical call before this one may still come: it is older.
-        """
-        return sum(
-            ended_at >= since and (use_id in self._identical or not self._identical)
-            for use_id, ended_at in self._read_new_results()
-        )
+        """Read on in the transcript, and count the results from that time on that could be this call's."""
+        # Records are written late, so that of an earlier call may still come: it is older.
+        ended = [use_id for use_id, ended_at in self._read_new_results() if ended_at >= since]
+        if self._identical:
+            return len(self._identical.intersection(ended))
+        # Another hook has rewritten the input, so this is any use of its tool that has not ended yet.
+        return int(self._same_tool <= self._finished and not self._same_tool.isdisjoint(ended))
 
     def _read_new_results(self) -> Iterator[tuple[str, float]]:
         """Read on in the transcript, and yield the id and the time of each tool result."""
-        for block, timestamp in self._read_new_blocks():
+        for block, record in self._read_new_blocks():
             match block:
-                case {"type": "tool_use", "id": str(use_id), "name": tool, "input": arguments}:
-                    if tool == self._call.tool and arguments == self._call.arguments:
+                case {"type": "tool_use", "id": str(use_id), "name": self._call.tool, "input": dict(given)}:
+                    self._same_tool.add(use_id)
+                    if self._call.arguments in (given, _with_full_path(given, str(record.get("cwd")))):
                         self._identical.add(use_id)
                 case {"type": "tool_result", "tool_use_id": str(use_id)}:
                     self._finished.add(use_id)
-                    yield use_id, _unix_seconds(timestamp)
+                    yield use_id, _unix_seconds(record.get("timestamp"))
 
-    def _read_new_blocks(self) -> Iterator[tuple[object, object]]:
-        """Yield each content block of the new records about tools, with its record's timestamp."""
+    def _read_new_blocks(self) -> Iterator[tuple[object, dict[object, object]]]:
+        """Yield each content block of the new records about tools, with the rest of its record."""
         for line in self._read_new_lines():
             try:
                 record = json.loads(line) if b'"tool_use' in line else None
@@ -129,7 +125,7 @@ class ToolUses:
                 continue
             match record:
                 case {"message": {"content": list(blocks)}, **rest}:
-                    yield from ((block, rest.get("timestamp")) for block in blocks)
+                    yield from ((block, rest) for block in blocks)
 
     def _read_new_lines(self) -> list[bytes]:
         try:
@@ -144,6 +140,14 @@ class ToolUses:
             whole_lines, newline, _ = file.read().rpartition(b"\n")
         self._offset = start + len(whole_lines) + len(newline)
         return whole_lines.split(b"\n")
+
+
+def _with_full_path(arguments: dict[str, object], cwd: str) -> dict[str, object]:
+    """Return a tool's input as a hook gets it, where the transcript has the path as the model wrote it."""
+    path = arguments.get("file_path")
+    if not isinstance(path, str):
+        return arguments
+    return arguments | {"file_path": os.path.abspath(os.path.join(cwd, os.path.expanduser(path)))}
 
 
 def _unix_seconds(timestamp: object) -> float:
