@@ -10,6 +10,7 @@ Directives in the newest prompt:
     @other    answer under another model's name, as a gateway may
     @slow=S   wait S seconds before answering
     @declined=N the model declines at N tokens, and a fallback iteration serves the turn
+    @refuse   the reply is a refusal, flagged as a security matter
     @call:A,B make these calls from `server.calls` (see CALLS), all in one reply
 
 `server.extra_headers` goes out with every reply; `plan_usage` builds a subscription's.
@@ -24,7 +25,7 @@ import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-DIRECTIVE = re.compile(r"@(use|declined|out|fail|iter|tool|agent|slow|other)(?:=(\d+))?")
+DIRECTIVE = re.compile(r"@(use|declined|out|fail|iter|tool|agent|slow|other|refuse)(?:=(\d+))?")
 NAMED_CALLS = re.compile(r"@call:([\w,]+)")
 SIDE_REQUEST_TOKENS = 1_200
 ERRORS = {401: "authentication_error", 500: "api_error", 529: "overloaded_error"}
@@ -175,6 +176,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_json(status, {"type": "error", "error": error})
         blocks, usage = reply_to(asked, answered, self.server.calls)
         stop = "tool_use" if blocks[0]["type"] == "tool_use" else "end_turn"
+        ending = {"stop_reason": stop}
+        if "refuse" in asked:
+            ending = {"stop_reason": "refusal", "stop_details": {"type": "refusal", "category": "cyber"}}
         message = {
             "id": f"msg_{uuid.uuid4().hex[:20]}",
             "type": "message",
@@ -183,14 +187,14 @@ class Handler(BaseHTTPRequestHandler):
             "usage": usage,
         }
         if not request.get("stream"):
-            return self.send_json(200, {**message, "content": blocks, "stop_reason": stop})
+            return self.send_json(200, {**message, "content": blocks, **ending})
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
         for event in (
             {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}},
             *(event for index, block in enumerate(blocks) for event in block_events(index, block)),
-            {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
+            {"type": "message_delta", "delta": ending, "usage": usage},
             {"type": "message_stop"},
         ):
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
