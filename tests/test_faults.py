@@ -1,5 +1,6 @@
 """Faults through the real loop. After each one ends, the keys are right again with no restart."""
 
+import json
 import os
 import shutil
 import time
@@ -9,7 +10,7 @@ import pytest
 
 from ringdeck.board.faces import DisplayState, Ring, SessionFace
 from tests.harness import system
-from tests.harness.pixels import has_arc, shows
+from tests.harness.pixels import has_arc, is_black, shows
 from tests.harness.records import lines, reply
 from tests.harness.world import until, without_root_powers
 
@@ -159,6 +160,33 @@ def test_the_state_folder_cannot_be_written(world, scene, how):
     until((world.state / "preview.png").exists)
     scene.deck.plug()
     assert scene.carries_on()
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="needs prlimit")
+def test_with_no_free_descriptor_sessions_go_stale_in_place_and_come_back(world):
+    gone = world.add("gone", 8_000)
+    session = world.add("api", 100_000)
+    world.write(session.cwd / ".claude/settings.json", {"autoCompactWindow": 200_000})
+    os.utime(session.cwd / ".claude/settings.json", (1, 1))
+    deck, watch, run = world.plug(), world.watch(), world.start("run")
+    until(lambda: has_arc(deck, 1, "green", 50))
+    gone.end()
+    until(lambda: len(watch.status["sessions"]) == 1 and is_black(deck.keys[0]))
+    seen_from = len(watch.out)
+    processes = [psutil.Process(running.pid) for running in (watch, run)]
+    limits = processes[0].rlimit(psutil.RLIMIT_NOFILE)
+    for process in processes:
+        process.rlimit(psutil.RLIMIT_NOFILE, (3, limits[1]))
+    session.append(reply(120_000))
+    watch.shows(stale=True, pct_used=None)
+    until(lambda: shows(deck, 1, SessionFace(("api",), Ring("stale"), DisplayState.STALE)))
+    for process in processes:
+        process.rlimit(psutil.RLIMIT_NOFILE, limits)
+    watch.shows(stale=False, pct_used=60)
+    until(lambda: has_arc(deck, 1, "green", 60))
+    assert {len(json.loads(line)["sessions"]) for line in watch.out[seen_from:]} == {1}
+    assert "Too many open files" in run.log
+    assert "thread failed" not in run.log
 
 
 def test_a_deck_is_taken_even_with_no_room_for_its_lock(world):

@@ -10,7 +10,7 @@ import pytest
 
 from ringdeck.base import programs
 from ringdeck.base.errors import UserError
-from ringdeck.base.processes import start_time_of
+from ringdeck.base.processes import process_identity
 from ringdeck.base.programs import find_program, kill_all_started, output_of, resolved, started
 from tests.harness.world import until
 
@@ -80,8 +80,8 @@ def test_all_that_a_program_has_started_ends_with_it():
     parent = "import subprocess, sys; subprocess.call(sys.argv[1:], start_new_session=True)"
     with started([sys.executable, "-c", parent, sys.executable, "-c", child]) as process:
         pid = int(process.stdout.readline())
-        assert start_time_of(pid)
-    until(lambda: start_time_of(pid) is None)
+        assert process_identity(pid)
+    until(lambda: process_identity(pid) is None)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import platform
 import sys
 import time
 
+from tests.bench.busy import busy, clear
 from tests.bench.idle import idle
 from tests.bench.resident import latency, memory, soak, terminal
 from tests.bench.setbacks import hung, unnotified
@@ -16,6 +17,8 @@ PARTS = {
         startup,
         first_reading,
         first_status,
+        busy,
+        clear,
         latency,
         unnotified,
         hung,

@@ -1,6 +1,7 @@
 """A world as after months of use, and ringdeck running in it."""
 
 import contextlib
+import json
 import os
 import termios
 import threading
@@ -30,19 +31,22 @@ def desk(sessions, real_claude=False):
         for number in range(sessions):
             session = world.add(f"project-{number}")
             session.append(turns(MB))
-            session.tell_status_line(50_000, 13)
+            if number == 0:
+                session.tell_status_line(50_000, 13)
+                snapshot = json.loads((world.state / f"snapshots/{session.id}.json").read_bytes())
+            world.write(world.state / f"snapshots/{session.id}.json", snapshot | {"saved_at": time.time()})
         yield world
 
 
 class OnDeck:
     """`ringdeck run` on a virtual deck."""
 
-    def __init__(self, world, model="mk2", serial="AB12C3D45678", terminal=True, within=()):
+    def __init__(self, world, model="mk2", serial="AB12C3D45678", terminal=True, within=(), program=RINGDECK):
         self.deck = world.plug(model, serial)
         reader, writer = os.openpty() if terminal else os.pipe()
         if terminal:
             termios.tcsetwinsize(writer, TERMINAL_SIZE)
-        command = *within, RINGDECK, "run", "--deck", serial
+        command = *within, program, "run", "--deck", serial
         run = world.spawn(*command, env={"TERM": "xterm"}, stdout=writer, stderr=writer)
         os.close(writer)
         threading.Thread(target=_drain, args=[reader], daemon=True).start()

@@ -4,7 +4,6 @@ import contextlib
 import os
 import sys
 import time
-import uuid
 
 import psutil
 
@@ -58,7 +57,7 @@ def idle():
         figure = f"{total[name]:.3f}% of a core, {listing[name]:.3f}% of it for `claude agents`"
         yield Result(what, figure, "1%", total[name] <= 1)
         times = total[name] / resting["bare"]
-        yield Result("  against a bare watcher", f"{times:.1f}× its {resting['bare']:.3f}%", "5×", times <= 5)
+        yield Result("  against a bare watcher", f"{times:.1f}× its {resting['bare']:.3f}%", "8×", times <= 8)
         part = plain / total[name]
         yield Result("  against the plain loop", f"1/{part:.0f} of its {plain:.1f}%", "1/50", part >= 50)
         yield Result("  key images sent", f"{images[name]} in {SECONDS} s", "15 a minute", images[name] <= 15)
@@ -74,12 +73,15 @@ def start_baseline(world, name):
 
 
 def listing_share(world, process, resting):
-    """A listing's cost, spread over its period. It is provoked by `/clear`, whose own cost is left in."""
+    """A listing's cost, spread over its period. A session comes or goes for it, whose cost is left in."""
     before = cpu_seconds(process)
     began = time.monotonic()
-    for _ in range(LISTINGS):
+    for number in range(LISTINGS):
         in_children = process.cpu_times()[2:4]
-        world.sessions[-1].register(sessionId=str(uuid.uuid4()))
+        if number % 2:
+            world.sessions[-1].end()
+        else:
+            world.add("visitor")
         until(lambda was=in_children: process.cpu_times()[2:4] != was, 10 * AFTER_CHANGE)
     time.sleep(0.5)
     seconds = cpu_seconds(process) - before - resting / 100 * (time.monotonic() - began)

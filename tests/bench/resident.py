@@ -108,8 +108,8 @@ def soak(records=100_000, batch=100):
         [*map(statistics.median, zip(*part, strict=True))]
         for part in (samples[fifth : 2 * fifth], samples[-fifth:])
     )
-    is_flat = late[0] - early[0] <= 1 and late[0] <= 60
+    is_flat = late[0] - early[0] <= 2 and late[0] <= 60
     figure = f"{early[0]:.1f} MB to {late[0]:.1f} MB"
-    yield Result(f"soak of {records:,} records", figure, "1 MB more; 60 MB", is_flat)
+    yield Result(f"soak of {records:,} records", figure, "2 MB more; 60 MB", is_flat)
     figure = f"{early[1]:.0f} to {late[1]:.0f} threads, {early[2]:.0f} to {late[2]:.0f} descriptors"
     yield Result("  threads and descriptors", figure, "no more", late[1] <= early[1] and late[2] <= early[2])

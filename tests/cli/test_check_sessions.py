@@ -9,7 +9,7 @@ from tests.harness.values import config
 
 def complaints(settings=None):
     with Monitor(settings or Config()) as monitor:
-        monitor.settled()
+        monitor.wait_for_report()
         return [finding for finding in check_sessions(monitor) if finding.level != "ok"]
 
 

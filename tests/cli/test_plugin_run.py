@@ -11,7 +11,7 @@ import psutil
 import pytest
 from PIL import ImageStat
 
-from ringdeck.base.processes import start_time_of
+from ringdeck.base.processes import process_identity
 from ringdeck.board.devices import Shape
 from ringdeck.board.faces import Pager
 from ringdeck.draw.painter import Painter
@@ -319,7 +319,7 @@ def test_neither_it_nor_its_ssh_outlives_an_app_that_crashes(world, start):
         app.wait_for((world.home / "connected").exists)
         children = psutil.Process(app.process.pid).children(recursive=True)
         assert app.quit(crash=True) == 0
-        assert app.wait_for(lambda: not any(start_time_of(child.pid) for child in children))
+        assert app.wait_for(lambda: not any(process_identity(child.pid) for child in children))
 
 
 def test_it_imports_no_hid(world):

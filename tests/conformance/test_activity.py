@@ -1,5 +1,7 @@
 """What the real Claude Code waits for, how it fails, and when it has finished."""
 
+import json
+
 import pytest
 
 from tests.conformance.lab import OLDER_CLAUDE
@@ -23,6 +25,35 @@ def test_each_thing_that_it_waits_for(lab):
         session.sees(words)
         session.key("Escape")
         watch.shows(pid=session.pid, state="idle", waiting_for=None, finished_at=None)
+
+
+def test_its_own_dialog_after_a_refusal_waits_and_the_users_does_not(lab):
+    lab.prepare(lab.world.claude_dir, switchModelsOnFlag=False)
+    watch = lab.world.watch()
+    claude = lab.start(model="claude-fable-5")
+    claude.say("@refuse")
+    watch.shows(state="waiting", waiting_for="other")
+    claude.sees("Session paused")
+    claude.key("Escape")
+    watch.shows(state="error")
+    claude.key("C-u")
+    claude.say("@use=20000")
+    claude.type("/model")
+    until(lambda: claude.entry().get("waitingFor") == "dialog open")
+    assert watch.shows(since=claude.entry()["statusUpdatedAt"] / 1000)["state"] == "idle"
+
+
+def test_a_name_from_a_hook_or_a_collision_is_shown(lab):
+    named = {"hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "sessionTitle": "by-hook"}}
+    hook = {"type": "command", "command": f"echo '{json.dumps(named)}'"}
+    lab.prepare(lab.world.claude_dir, hooks={"UserPromptSubmit": [{"hooks": [hook]}]})
+    watch = lab.world.watch()
+    first = lab.start("--name", "billing")
+    second = lab.start("--name", "billing")
+    until(lambda: second.entry()["nameSource"] == "collision")
+    watch.shows(pid=second.pid, name=second.entry()["name"])
+    first.say("@use=20000")
+    watch.shows(pid=first.pid, name="by-hook")
 
 
 def test_each_kind_of_error(lab):

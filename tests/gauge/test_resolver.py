@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ringdeck.gauge.evidence import Snapshot, Switches, WindowCommand, WindowSettings
-from ringdeck.gauge.resolver import percentage, resolve
+from ringdeck.gauge.resolver import percentage, resolve, with_configured_window
 from ringdeck.gauge.table import Row, Table
 from tests.harness.records import HAIKU, OPUS, SONNET
 from tests.harness.values import evidence
@@ -25,8 +25,10 @@ def settings(for_all=None, **by_model):
 def test_each_source_outranks_the_next():
     shot = snapshot(pct=20)
     readings = [
-        resolve(evidence(switches={"override": 900_000}, snapshot=shot), calibrated(), configured=800_000),
-        resolve(evidence(snapshot=shot), calibrated(), configured=800_000),
+        with_configured_window(
+            resolve(evidence(switches={"override": 900_000}, snapshot=shot), calibrated()), 800_000, False
+        ),
+        with_configured_window(resolve(evidence(snapshot=shot), calibrated()), 800_000, False),
         resolve(evidence(snapshot=shot), calibrated()),
         resolve(evidence(), calibrated()),
         resolve(evidence()),
@@ -113,7 +115,7 @@ def test_another_vendors_window_can_come_from_the_sessions_variable():
 
 
 def test_measuring_against_the_model_keeps_the_tick():
-    reading = resolve(evidence(), against_model=True)
+    reading = with_configured_window(resolve(evidence()), None, against_model=True)
     assert (reading.pct_used, reading.compacts_at) == (14, 367_000)
 
 

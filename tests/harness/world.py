@@ -12,6 +12,8 @@ import time
 import uuid
 from pathlib import Path
 
+import psutil
+
 from ringdeck.base.stopping import STOP_VARIABLE, ask_to_stop
 from tests.harness import system
 from tests.harness.records import OPUS, VERSION, lines, reply, usage
@@ -63,6 +65,9 @@ class Session:
             stdin=subprocess.PIPE,
             creationflags=system.NO_CONSOLE,
         )
+        if psutil.LINUX:  # which shows a new program's arguments and environment only a moment later
+            while not Path(f"/proc/{self.process.pid}/environ").read_bytes():
+                time.sleep(0.001)
         self.pid = fields.get("pid", self.process.pid)
         self.registry = claude_dir / "sessions" / f"{self.pid}.json"
         self.entry = {

@@ -65,7 +65,7 @@ def test_damaged_files_cost_no_other_session_its_reading(world, data):
         world.claude_dir / "listing", b"[%s, %s]" % (json.dumps(world.sessions[0].entry).encode(), row)
     )
     with Monitor(Config()) as monitor:
-        report = monitor.settled()
+        report = monitor.wait_for_report()
     assert painted(report)
     sessions = json.loads(wire.encode(report))["sessions"]
     assert [row["pct_used"] for row in sessions if row["name"] == "sound"] == [35]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import threading
 import time
 import uuid
@@ -11,16 +12,20 @@ import pytest
 from ringdeck.config.values import Config
 from ringdeck.model.problems import ProblemKind
 from ringdeck.model.reading import Note
+from ringdeck.sources.claude import followers
 from ringdeck.sources.claude.sessions import agents, liveness
 from ringdeck.sources.claude.tracker import Tracker
-from ringdeck.sources.claude.transcript.index import ProjectIndex
+from ringdeck.sources.claude.transcript.projects import ProjectIndex
 from ringdeck.sources.monitor import Monitor
-from ringdeck.sources.polling import crew, follower, pace, watches
+from ringdeck.sources.polling import notifier, poller, pool
 from ringdeck.sources.remote import link
 from tests.harness import system
-from tests.harness.records import lines, reply
+from tests.harness.records import api_error, lines, prompt, reply
 from tests.harness.values import config
 from tests.harness.world import until
+
+DISK_EVENTS = ("open", "os.listdir", "os.scandir", "os.mkdir", "os.remove", "subprocess.Popen")
+WATCHES = notifier._InotifyWatches if sys.platform == "linux" else notifier._WatchdogWatches
 
 
 class Woken:
@@ -29,7 +34,7 @@ class Woken:
     def __init__(self, settings=None):
         self._bell = threading.Event()
         self.monitor = Monitor(settings or Config(), self._bell.set)
-        self._report = self.monitor.settled()
+        self._report = self.monitor.wait_for_report()
 
     @property
     def report(self):
@@ -97,25 +102,25 @@ def disk(monkeypatch):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(follower, "_SILENT_AFTER", 0.5)
-    monkeypatch.setattr(follower, "_FIRST_SILENT_AFTER", 0.5)
+    monkeypatch.setattr(poller, "READ_TIMEOUT", 0.5)
+    monkeypatch.setattr(poller, "FIRST_READ_TIMEOUT", 0.5)
 
 
 def test_the_report_is_the_same_object_until_something_changes(world, woken):
     session = world.add("api", 100_000)
     monitor = woken().monitor
-    report = monitor.settled()
+    report = monitor.wait_for_report()
     monitor.configure(Config())
-    assert monitor.settled() is report
+    assert monitor.wait_for_report() is report
     session.append(reply(200_000))
-    assert monitor.settled() is not report
+    assert monitor.wait_for_report() is not report
 
 
 def test_notifications_alone_bring_replies_states_snapshots_and_new_sessions(world, woken, monkeypatch):
     first = world.add("first", 100_000)
     seen = woken()
-    monkeypatch.setattr(pace, "WITH_NOTIFICATIONS", 3600)
-    monkeypatch.setattr(pace, "WITHOUT_NOTIFICATIONS", 3600)
+    monkeypatch.setattr(poller, "WITH_NOTIFICATIONS", 3600)
+    monkeypatch.setattr(poller, "WITHOUT_NOTIFICATIONS", 3600)
     monkeypatch.setattr(agents, "AFTER_CHANGE", 0)
     first.append(reply(200_000))
     seen.shows(first=50)
@@ -132,6 +137,10 @@ def test_notifications_alone_bring_replies_states_snapshots_and_new_sessions(wor
     seen.shows(second=30)
 
 
+def stay_silent(_, folders):
+    return set(folders)
+
+
 def refuse(*_):
     raise OSError("the watch limit is reached")
 
@@ -139,10 +148,10 @@ def refuse(*_):
 @pytest.mark.parametrize("fault", ["silent", "refused", "hung"])
 def test_without_notifications_everything_still_shows(world, woken, monkeypatch, fault):
     over = threading.Event()
-    adds = {"silent": lambda *_: None, "refused": refuse, "hung": lambda *_: over.wait()}
-    monkeypatch.setattr(watches.Watches, "add", adds[fault])
+    adds = {"silent": stay_silent, "refused": refuse, "hung": lambda *_: over.wait()}
+    monkeypatch.setattr(WATCHES, "replace_with", adds[fault])
     if fault != "silent":  # where it knows, it must not go by the slow poll
-        monkeypatch.setattr(pace, "WITH_NOTIFICATIONS", 3600)
+        monkeypatch.setattr(poller, "WITH_NOTIFICATIONS", 3600)
     first = world.add("first", 100_000)
     seen = woken()
     first.append(reply(200_000))
@@ -208,15 +217,13 @@ def test_a_hung_session_costs_no_other_its_clear_and_no_new_one_its_key(world, w
 
 
 @pytest.mark.parametrize("what", ["reply", "snapshot", "settings", "death", "hang"])
-def test_after_a_long_quiet_polling_alone_still_sees_everything(world, woken, disk, monkeypatch, what):
-    """By then a cheaper poll has taken over."""
-    monkeypatch.setattr(watches.Watches, "add", lambda *_: None)
-    monkeypatch.setattr(pace, "WITH_NOTIFICATIONS", 0.1)
-    monkeypatch.setattr(pace, "_THOROUGH_AFTER", 0.15)
+def test_polling_alone_sees_everything(world, woken, disk, monkeypatch, what):
+    monkeypatch.setattr(WATCHES, "replace_with", stay_silent)
+    monkeypatch.setattr(poller, "WITH_NOTIFICATIONS", 0.1)
     session = world.add("api", 100_000)
     session.tell_status_line(100_000, 25)
     seen = woken()
-    until(lambda: seen.monitor.folders[world.claude_dir]._poller._post.is_guarded)
+    time.sleep(1.3)  # until then, fresh files are read again at every poll
     if what == "reply":
         session.append(reply(200_000))
         seen.shows(api=50)
@@ -237,7 +244,7 @@ def test_after_a_long_quiet_polling_alone_still_sees_everything(world, woken, di
 def test_stuck_threads_are_capped_and_another_config_folder_goes_on(
     world, woken, disk, impatient, monkeypatch
 ):
-    monkeypatch.setattr(crew, "_extra_threads", threading.Semaphore(4))
+    monkeypatch.setattr(pool, "_extra_threads", threading.Semaphore(4))
     hung = [world.add(f"hung{number}", 100_000) for number in range(12)]
     other = world.add("other", 40_000, claude_dir=world.home / "second")
     seen = woken(config('claude_dirs = ["~/second"]'))
@@ -253,9 +260,11 @@ def test_stuck_threads_are_capped_and_another_config_folder_goes_on(
 
 def test_nothing_that_the_loop_calls_touches_the_disk(world, monkeypatch):
     world.add("api", 100_000)
-    settings = config('claude_dirs = ["~/second"]')
+    settings = config('claude_dirs = ["~/second"]\n[[key]]\nname = "api"\nwindow = "200k"')
     touched = []
-    for name in ("stat", "lstat", "access", "listdir", "scandir", "open"):
+    hooks = [lambda event: event in DISK_EVENTS and touched.append(threading.current_thread())]
+    sys.addaudithook(lambda event, _: hooks and hooks[0](event))  # none can be removed
+    for name in ("stat", "lstat", "access"):  # which raise no audit event
         call = getattr(os, name)
 
         def noting(*arguments, call=call, **options):
@@ -266,6 +275,7 @@ def test_nothing_that_the_loop_calls_touches_the_disk(world, monkeypatch):
     with Monitor(Config(), lambda: None) as monitor:
         monitor.configure(settings)
         until(lambda: monitor.report(time.monotonic()).sessions)
+    hooks.clear()
     assert touched
     assert threading.current_thread() not in touched
 
@@ -301,24 +311,88 @@ def test_plan_usage_is_reported_and_a_window_goes_when_its_reset_passes(world, w
     world.ringdeck("statusline", input=limits + session.payload(100_000, 25)[1:])
     [usage] = until(lambda: seen.report.usage)
     assert (usage.claude_dir, usage.five_hour.pct_used) == (str(world.claude_dir), 42)
-    assert world.status()["usage"][0]["five_hour"] == {"pct_used": 42, "resets_at": resets_at}
+    assert world.status()["usage"][0]["five_hour"].items() >= {"pct_used": 42, "resets_at": resets_at}.items()
     monkeypatch.setattr(time, "time", lambda: resets_at + 1)
     until(lambda: seen.report.usage[0].five_hour is None)
 
 
-def test_clear_drops_the_number_while_the_search_for_the_new_transcript_still_runs(world, woken, monkeypatch):
+def test_clear_asks_neither_claude_nor_any_other_project_folder(world, woken, monkeypatch):
+    old = world.claude_dir / "projects/old"
+    old.mkdir(parents=True)
+    os.utime(old, (1, 1))
     session = world.add("api", 100_000)
     seen = woken()
-    seen.shows(api=25)
-    monkeypatch.setattr(ProjectIndex, "has_looked_for", lambda *_: False)
+    listed = []
+    listdir = os.listdir
+    monkeypatch.setattr(os, "listdir", lambda path: listed.append(str(path)) or listdir(path))
     session.register(sessionId=str(uuid.uuid4()))
     seen.shows(api=None)
+    session.append(reply(40_000))
+    seen.shows(api=10)
+    seen.monitor.wait_for_report()
+    assert str(session.transcript.parent) in listed
+    assert str(old) not in listed
+    assert world.claude_calls().count("agents --json") == 1
+
+
+def test_a_search_that_hangs_costs_no_session_its_key(world, woken, disk, impatient):
+    (world.claude_dir / "projects/old").mkdir(parents=True)
+    world.add("api", 100_000)
+    disk.hang(world.claude_dir / "projects/old")
+    seen = woken()
+    seen.shows(api=25)
+    assert [problem.subject for problem in seen.report.problems] == [str(world.claude_dir / "projects")]
+
+
+def test_a_transcript_that_is_found_late_still_tells_how_its_process_began(world, woken, monkeypatch):
+    session = world.add("api", statusUpdatedAt=time.time() * 1000 + 60_000)
+    world.write(
+        world.claude_dir / "projects/moved" / session.transcript.name, lines(prompt(), reply(100_000))
+    )
+    read = ProjectIndex.read
+    monkeypatch.setattr(ProjectIndex, "read", lambda *arguments: time.sleep(0.7) or read(*arguments))
+    [result] = woken().monitor.folders[world.claude_dir].details.results
+    assert (result.session.reading.pct_used, result.evidence.process.in_first_session) == (25, True)
+
+
+def test_in_a_flood_a_number_waits_for_the_poll_and_a_change_of_state_does_not(world, woken, monkeypatch):
+    busy = world.add("busy", 100_000, status="busy")
+    failing = world.add("failing", 100_000, status="busy")
+    seen = woken()
+    monkeypatch.setattr(poller, "WITH_NOTIFICATIONS", 3600)
+    monkeypatch.setattr(poller, "IN_A_FLOOD", 3600)
+    monkeypatch.setattr(poller, "_FLOOD_WITHIN", 3600)
+    monkeypatch.setattr(followers, "_URGENT_FOR", 3600)
+    for number in range(poller.FLOOD):
+        busy.append(reply(100_000 + number))
+        time.sleep(0.02)
+    until(lambda: busy.append(reply(100_000)) or seen.monitor.folders[world.claude_dir].poller._is_lagging)
+    time.sleep(0.2)
+    busy.append(reply(200_000))
+    failing.register(status="idle")
+    until(lambda: seen.report.sessions[1].state == "idle")
+    failing.append(api_error())
+    until(lambda: seen.report.sessions[1].state == "error")
+    seen.shows(busy=25)
+    monkeypatch.setattr(poller, "IN_A_FLOOD", 0.1)
+    failing.register(status="busy")
+    seen.shows(busy=50)
+
+
+def test_one_reply_leaves_every_other_session_the_same_object(world, woken):
+    first = world.add("first", 100_000)
+    world.add("second", 100_000)
+    seen = woken(config('[[key]]\nname = "*"\nwindow = "200k"'))
+    before = seen.report.sessions
+    first.append(reply(150_000))
+    seen.shows(first=75, second=50)
+    assert seen.report.sessions[1] is before[1]
 
 
 def test_a_process_that_could_not_be_read_once_is_asked_about_again(world, woken, monkeypatch):
     session = world.add("api", 100_000)
     with monkeypatch.context() as failing:
-        failing.setattr(liveness, "registered_start_time", lambda *_, **__: None)
+        failing.setattr(liveness, "registered_identity", lambda *_, **__: None)
         seen = woken()
         assert seen.report.sessions == ()
     session.register(status="busy")

@@ -1,4 +1,6 @@
-"""Failures that the user can act on. Each is shown as one message, never as a traceback."""
+"""These errors are for the user to act on. Each is shown as one message, never as a traceback."""
+
+import errno
 
 
 class UserError(Exception):
@@ -9,6 +11,15 @@ class UsageError(UserError):
     exit_code = 2
 
 
+class OutOfFiles(UserError):
+    """No file can be opened for now. It is no OSError, so that nobody takes it for a fault of one file."""
+
+
+def raise_if_out_of_files(error: Exception) -> None:
+    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+        raise OutOfFiles(reason(error)) from error
+
+
 def reason(error: Exception) -> str:
-    """An error's cause, without the number and the path that `str` adds to an OSError."""
+    """Return an error's cause, without the number and the path that `str` adds to an OSError."""
     return (error.strerror if isinstance(error, OSError) else None) or str(error)

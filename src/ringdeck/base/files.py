@@ -1,4 +1,4 @@
-"""Reading files that others write, and writing files that others read."""
+"""This reads files that others write, and writes files that others read."""
 
 import errno
 import os
@@ -12,6 +12,8 @@ from pathlib import Path
 
 import platformdirs
 
+from ringdeck.base.errors import raise_if_out_of_files
+
 MB = 1024 * 1024
 # Windows refuses to replace a file while anyone has it open: our own reader, or a virus scanner.
 _PAUSES_FOR_READERS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if sys.platform == "win32" else ()
@@ -22,13 +24,14 @@ def state_folder() -> Path:
 
 
 def open_regular(path: Path) -> BufferedReader:
-    """Opens a file for reading. A FIFO or a device is refused, since reading one can block for ever."""
+    """Open a file for reading. A FIFO or a device is refused, since reading one can block for ever."""
     no_wait = getattr(os, "O_NONBLOCK", 0)
     try:
         file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_wait))  # noqa: SIM115
-    except PermissionError:
-        if os.path.isdir(path):  # which is all that Windows says of a folder
-            raise IsADirectoryError(errno.EISDIR, "Is a directory", str(path)) from None
+    except OSError as error:
+        raise_if_out_of_files(error)
+        if isinstance(error, PermissionError) and os.path.isdir(path):  # all that Windows says of a folder
+            raise IsADirectoryError(errno.EISDIR, "Is a directory", str(path)) from error
         raise
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         file.close()

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ringdeck.base.files import read_small
-from ringdeck.base.watched import Watched
+from ringdeck.base.watched import CachedFile
 
 _BRANCH = "ref: refs/heads/"
 # With the reftable format, HEAD always holds this.
@@ -37,7 +37,7 @@ def checkout_of(folder: Path) -> Checkout | None:
     return Checkout(root, Path(os.path.normpath(root / link.replace("\0", ""))))
 
 
-class Head(Watched[str]):
+class Head(CachedFile[str]):
     """Outside a repository, it waits for a `git init` in the folder."""
 
     def __init__(self, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""What may be learned from another process."""
+"""This tells what may be learned from another process."""
 
 import os
 import sys
@@ -6,20 +6,27 @@ from collections.abc import Iterable
 
 import psutil
 
+from ringdeck.base.errors import raise_if_out_of_files
+
 # On macOS, psutil 7.2 raises SystemError for some processes that it may not read.
 _UNREADABLE = (psutil.Error, OSError, SystemError)
 
 
-def start_time_of(pid: int) -> str | None:
-    """A mark that tells this process from a later one with its pid. None if it is dead or a zombie."""
+# On Linux it is the start time in ticks, which one read gives. Elsewhere psutil compares processes itself.
+ProcessIdentity = str | psutil.Process
+
+
+def process_identity(pid: int) -> ProcessIdentity | None:
+    """Return a value that tells this process from a later one with its pid, or None if it has ended."""
     try:
-        return _start_ticks(pid) if sys.platform == "linux" else _identity(pid)
-    except (psutil.Error, OSError, IndexError, ValueError, OverflowError):
+        return _start_ticks(pid) if sys.platform == "linux" else _live_process(pid)
+    except (psutil.Error, OSError, IndexError, ValueError, OverflowError) as error:
+        raise_if_out_of_files(error)
         return None
 
 
 def _start_ticks(pid: int) -> str | None:
-    """What the registry's procStart holds. One read is also far cheaper than asking psutil."""
+    """Return a Linux process's start time as /proc has it, or None for a zombie."""
     file = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
     try:
         fields = os.read(file, 1024).rpartition(b")")[2].split(maxsplit=20)
@@ -28,19 +35,19 @@ def _start_ticks(pid: int) -> str | None:
     return None if fields[0] in b"ZX" else fields[19].decode()
 
 
-def _identity(pid: int) -> str | None:
-    """What psutil itself compares processes by. On macOS, `create_time` shifts when the clock is set."""
+def _live_process(pid: int) -> psutil.Process | None:
     process = psutil.Process(pid)
     # Windows has no zombies, and `status` there lists every thread on the machine.
     is_alive = psutil.pid_exists(pid) if sys.platform == "win32" else process.status() != psutil.STATUS_ZOMBIE
-    return str(hash(process)) if is_alive else None
+    return process if is_alive else None
 
 
 def variables_of(pid: int | None, names: Iterable[str]) -> dict[str, str]:
-    """Only the named ones are kept: an environment holds credentials too."""
+    """Return the named variables of a process, and no others: an environment holds credentials too."""
     try:
         environment = psutil.Process(pid).environ() if pid else {}
-    except _UNREADABLE:
+    except _UNREADABLE as error:
+        raise_if_out_of_files(error)
         return {}
     return {name: environment[name] for name in names if name in environment}
 
@@ -48,5 +55,6 @@ def variables_of(pid: int | None, names: Iterable[str]) -> dict[str, str]:
 def arguments_of(pid: int | None) -> list[str]:
     try:
         return psutil.Process(pid).cmdline() if pid else []
-    except _UNREADABLE:
+    except _UNREADABLE as error:
+        raise_if_out_of_files(error)
         return []

@@ -1,11 +1,11 @@
-"""Reading files again only when they change."""
+"""This notices when files change, so that they are read again only then."""
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from operator import attrgetter
 from pathlib import Path
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import Generic, TypeVar
 
 from ringdeck.base.errors import reason
 from ringdeck.base.files import MB, read_small
@@ -14,13 +14,16 @@ T = TypeVar("T")
 Stamp = tuple[int, int, int, int]
 
 # File times are coarse: a second write this soon after the first can leave the same stamp.
-SETTLED_AFTER = 1.0
+MTIME_RESOLUTION = 1.0
 
 stamp_of: Callable[[os.stat_result], Stamp] = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
-class Watched(Generic[T]):
-    """`value` is None while the file is absent or broken; `error` says which. `parse` raises ValueError."""
+class CachedFile(Generic[T]):
+    """Keeps the parsed content of a small file, and reads it again when it has changed.
+
+    `value` is None while the file is absent or broken, and `error` says which. `parse` raises ValueError.
+    """
 
     def __init__(self, path: Path, parse: Callable[[bytes], T], limit: int = MB) -> None:
         self.path = path
@@ -33,7 +36,7 @@ class Watched(Generic[T]):
         self.refresh()
 
     def refresh(self) -> bool:
-        """Whether `value` or `error` changed."""
+        """Read the file if it has changed, and say whether `value` or `error` did."""
         value = None
         error = None
         try:
@@ -42,7 +45,7 @@ class Watched(Generic[T]):
                 return False
             self._stamp = None
             content = read_small(self.path, self._limit)
-            if abs(time.time() - status.st_mtime) > SETTLED_AFTER:
+            if abs(time.time() - status.st_mtime) > MTIME_RESOLUTION:
                 self._stamp = stamp_of(status)
             value = self._parse(content)
         except (FileNotFoundError, NotADirectoryError):
@@ -59,73 +62,49 @@ class Watched(Generic[T]):
         return True
 
 
-class Stamps(NamedTuple):
-    """How some files stood at one moment."""
-
-    present: tuple[tuple[bytes, Stamp], ...] = ()
-    absent: tuple[bytes, ...] = ()
-
-    @classmethod
-    def of(cls, paths: Iterable[Path]) -> Self:
-        present = []
-        absent = []
-        for path in map(os.fsencode, paths):
-            try:
-                present.append((path, stamp_of(os.stat(path))))
-            except OSError:
-                absent.append(path)
-        return cls(tuple(present), tuple(absent))
-
-    @classmethod
-    def merged(cls, parts: Iterable[Self]) -> Self:
-        present: dict[tuple[bytes, Stamp], None] = {}
-        absent: dict[bytes, None] = {}
-        for part in parts:
-            present |= dict.fromkeys(part.present)
-            absent |= dict.fromkeys(part.absent)
-        return cls(tuple(present), tuple(absent))
-
-    def differ(self) -> bool:
-        """From how they stand now. An idle poll costs just these two loops."""
-        for path in self.absent:
-            if os.access(path, os.F_OK):  # far cheaper than a stat that raises
-                return True
-        try:
-            for path, stamp in self.present:
-                if stamp_of(os.stat(path)) != stamp:
-                    return True
-        except OSError:
-            return True
-        return False
-
-
 class ChangeDetector:
-    """Whether any of many files has changed of late."""
+    """Tells cheaply whether any of many files may have changed. An idle poll costs only this."""
 
     def __init__(self) -> None:
-        self.stamps = Stamps()
         self._paths: list[Path] = []
+        self._present: list[tuple[bytes, Stamp]] = []
+        self._absent: list[bytes] = []
         self._paths_are_new = False
-        self._settles_at: float | None = None
+        self._doubtful_until: float | None = None
 
-    @property
-    def is_settled(self) -> bool:
-        """Whether any further change would show in `stamps`."""
-        return self._settles_at is None and not self._paths_are_new
-
-    def watch(self, paths: list[Path]) -> None:
-        """A new path counts as a change: it may have been written since it was read."""
-        if paths != self._paths:
-            self._paths = paths
-            self._paths_are_new = True
+    def watch(self, paths: list[Path]) -> bool:
+        """Watch these paths from now on, and say whether they are others than before."""
+        if paths == self._paths:
+            return False
+        self._paths = paths
+        self._paths_are_new = True  # they may have been written since they were read
+        return True
 
     def has_changed(self, now: float) -> bool:
-        if self._paths_are_new or self.stamps.differ():
+        """Say whether a file has changed since the last call, or so lately that it may have again."""
+        if self._paths_are_new or self._stamps_differ():
             self._paths_are_new = False
-            self._settles_at = now + SETTLED_AFTER
-            self.stamps = Stamps.of(self._paths)
-        if self._settles_at is None:
+            self._doubtful_until = now + MTIME_RESOLUTION
+            self._take_stamps()
+        if self._doubtful_until is None:
             return False
-        if now > self._settles_at:
-            self._settles_at = None
+        if now > self._doubtful_until:
+            self._doubtful_until = None
         return True
+
+    def _stamps_differ(self) -> bool:
+        try:
+            if any(stamp_of(os.stat(path)) != stamp for path, stamp in self._present):
+                return True
+        except OSError:
+            return True
+        return any(os.access(path, os.F_OK) for path in self._absent)  # far cheaper than a stat that raises
+
+    def _take_stamps(self) -> None:
+        self._present = []
+        self._absent = []
+        for path in map(os.fsencode, self._paths):
+            try:
+                self._present.append((path, stamp_of(os.stat(path))))
+            except OSError:
+                self._absent.append(path)

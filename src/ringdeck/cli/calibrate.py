@@ -44,7 +44,7 @@ def main(options: Namespace) -> int:
 
 def _models_in_use(config: Config) -> list[str]:
     with Monitor(Config(claude_dirs=config.claude_dirs)) as monitor:
-        sessions = monitor.settled().sessions
+        sessions = monitor.wait_for_report().sessions
     models = sorted({model.removesuffix(MARKER) for session in sessions if (model := session.reading.model)})
     if not models:
         log.warning(

@@ -52,8 +52,8 @@ def _run_all_checks(file: ConfigFile) -> Iterator[Finding]:
         config = Config()
     yield from check_with_timeout("`claude`", check_claude(), _PROGRAM_TIMEOUT, "FAIL")
     with Monitor(config) as monitor:
-        report = monitor.settled()
-        yield from check_sessions(monitor)
+        report = monitor.wait_for_report()
+        yield from check_sessions(monitor, config)
     for subject, findings, seconds in (
         ("the config", check_config(report, config), _FILES_TIMEOUT),
         ("the status line", check_statusline(report, config), _FILES_TIMEOUT),

@@ -40,7 +40,7 @@ def main(options: Namespace) -> None:
 
 def _read_sessions_once(config: Config) -> Report:
     with Monitor(config) as monitor:
-        return monitor.settled()
+        return monitor.wait_for_report()
 
 
 def _choose_session(

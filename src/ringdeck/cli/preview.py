@@ -41,7 +41,7 @@ def main(options: Namespace) -> None:
     else:
         warn_of_ignored_override()
         with Monitor(config) as monitor:
-            report = monitor.settled(remotes=not options.watch)
+            report = monitor.wait_for_report(remotes=not options.watch)
         save_png(_draw_deck_once(report, config, typeface, model), path)
         if not options.watch:
             ProblemLogger().tell([*report.problems, *report.why_empty])

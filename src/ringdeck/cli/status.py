@@ -33,7 +33,7 @@ def main(options: Namespace) -> None:
     show = _print_json if options.json else partial(_print_tables, in_place=in_place)
     if not options.watch:
         with Monitor(config) as monitor:
-            show([(monitor.settled(), config)])
+            show([(monitor.wait_for_report(), config)])
         return
     wakeup = Wakeup()
     with (
@@ -64,7 +64,7 @@ def _reports_to_print(
     monitor: Monitor, source: ConfigSource, wakeup: Wakeup
 ) -> Iterator[tuple[Report, Config]]:
     """Yield a report at each change, and as a sign of life in between."""
-    monitor.settled(remotes=False)
+    monitor.wait_for_report(remotes=False)
     problem_log = ProblemLogger()
     heartbeat = Heartbeat()
     while True:

@@ -8,7 +8,7 @@ from pathlib import Path
 import platformdirs
 
 from ringdeck.base.errors import UsageError
-from ringdeck.base.watched import Watched
+from ringdeck.base.watched import CachedFile
 from ringdeck.config.values import Config
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class ConfigFile:
         default = platformdirs.user_config_path("ringdeck", appauthor=False) / "config.toml"
         self.path = Path(os.path.abspath(os.path.expanduser(named))) if named else default
         self.named_path = str(self.path) if named else None
-        self._file = Watched(self.path, partial(_parse_lazily, self.path))
+        self._file = CachedFile(self.path, partial(_parse_lazily, self.path))
 
     def changed(self) -> bool:
         """Read the file again if it was edited, and return whether the config differs."""

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from ringdeck.gauge.ids import MARKER, unmarked
+from ringdeck.gauge.resolver import with_configured_window
 from ringdeck.model.session import HEADLESS, Session
 
 Command = Annotated[tuple[str, ...], Meta(min_length=1)]
@@ -79,6 +81,12 @@ class Config(Struct, frozen=True, kw_only=True):
     claude_dirs: tuple[Path, ...] = ()
     rules: tuple[Rule, ...] = ()
     remotes: tuple[Remote, ...] = ()
+
+    def apply_window(self, session: Session) -> Session:
+        """Return a local session measured as `window` rules and `measure_against` say."""
+        window = self.settings_for(session).window if self.rules else None
+        reading = with_configured_window(session.reading, window, self.measure_against == "model")
+        return session if reading is session.reading else replace(session, reading=reading)
 
     def settings_for(self, session: Session, last_model: str | None = None) -> KeySettings:
         """Return what the rules set for a session. For each setting, the first rule that has it wins."""

@@ -1,4 +1,4 @@
-"""The one place that picks a window and computes a percentage."""
+"""This is the one place that picks a window and computes a percentage."""
 
 import math
 
@@ -17,14 +17,8 @@ DEFAULT_WINDOW = 200_000
 _ORDINARY_OVERRUN = 1.1
 
 
-def resolve(
-    evidence: Evidence,
-    calibrated: Table | None = None,
-    *,
-    configured: int | None = None,
-    against_model: bool = False,
-) -> Reading:
-    """The first source that answers wins: override, config, status line, calibration, table, default."""
+def resolve(evidence: Evidence, calibrated: Table | None = None) -> Reading:
+    """Return a Claude Code session's reading. An override wins, then status line, calibration and table."""
     snapshot = _current_snapshot(evidence)
     tokens = _tokens(evidence, snapshot)
     found = _from_snapshot(evidence, snapshot, calibrated) if snapshot else _from_table(evidence, calibrated)
@@ -33,10 +27,8 @@ def resolve(
 
     if evidence.switches.override:
         window = Window(evidence.switches.override, WindowSource.ENV_OVERRIDE)
-    elif configured:
-        window = Window(configured, WindowSource.CONFIG)
     elif isinstance(found, Limits):
-        window = Window(found.model_window if against_model else found.auto_window, found.source)
+        window = Window(found.auto_window, found.source)
     else:
         window = Window(DEFAULT_WINDOW, WindowSource.DEFAULT)
         doubt = found
@@ -53,6 +45,25 @@ def resolve(
         model_window=limits.model_window if limits else None,
         compacts_at=point if point and point <= total else None,
         note=_why_no_reading(evidence) if tokens is None else doubt,
+    )
+
+
+def with_configured_window(reading: Reading, configured: int | None, against_model: bool) -> Reading:
+    """Measure any agent's reading against a rule's window, or the model's. Only an override outranks them."""
+    if reading.window_source is WindowSource.ENV_OVERRIDE:
+        return reading
+    if configured:
+        note = reading.note if reading.tokens_used is None else None
+        reading = replace(reading, tokens_total=configured, window_source=WindowSource.CONFIG, note=note)
+    elif against_model and reading.model_window:
+        reading = replace(reading, tokens_total=reading.model_window)
+    else:
+        return reading
+    tokens, total, point = reading.tokens_used, reading.tokens_total, reading.compacts_at
+    return replace(
+        reading,
+        pct_used=None if tokens is None else percentage(tokens, total),
+        compacts_at=point if point and point <= total else None,
     )
 
 

@@ -43,3 +43,9 @@ class Report(Struct, frozen=True):
             return ()
         cause = "No Claude Code session is running" if self.claude_found else "Claude Code was not found"
         return (Problem(ProblemKind.NO_SESSIONS, cause=cause),)
+
+
+def too_many_sessions(count: int) -> list[Problem]:
+    """Return the problem of there being that many sessions, if it is more than are shown."""
+    left_out = count - MAX_SESSIONS
+    return [Problem(ProblemKind.TOO_MANY, str(left_out), str(MAX_SESSIONS))] if left_out > 0 else []

@@ -1,5 +1,6 @@
-"""The config file, followed as it is edited. Its font is read with it, and held in memory."""
+"""This follows the config file as it is edited. Its font is read with it, and held in memory."""
 
+import contextlib
 import logging
 import math
 import os
@@ -9,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from ringdeck.base.sentry import Post
-from ringdeck.base.watched import ChangeDetector
+from ringdeck.base.errors import OutOfFiles
 from ringdeck.base.workers import Worker
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
@@ -21,30 +21,27 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_POLL = 0.4
+_POLL_EVERY = 0.95
 # An editor may empty the file, or rename it away, for a moment as it saves.
 _EMPTY_FOR = 2.0
 
 
-class Loaded(Struct, frozen=True):
+class LoadedConfig(Struct, frozen=True):
     config: Config
     typeface: "Typeface | None" = None  # None: the bundled one
     error: str | None = None  # why the file as it is now does not apply
 
 
 class ConfigSource:
-    """Over a broken file it keeps the last good config, or at the start the defaults."""
+    """Keeps the config current. Over a broken file it keeps the last good one, or at first the defaults."""
 
     def __init__(self, file: ConfigFile, wake: Callable[[], None], *, draws: bool = True) -> None:
         self._file = file
         self._wake = wake
         self._draws = draws
         self._due = math.inf
-        self._detector = ChangeDetector()  # for the sentry, which must read nothing
-        self._detector.watch([file.path])
-        self.loaded = self._load(fallback=Loaded(Config()))
-        self._worker = Worker("config", self._follow)
-        self._post = Post(self._worker.wake)
+        self.loaded = self._load(fallback=LoadedConfig(Config()))
+        self._worker = Worker("config", self._poll)
         self._worker.start()
 
     @property
@@ -58,11 +55,13 @@ class ConfigSource:
 
     def close(self) -> None:
         self._worker.stop()
-        self._post.take_back()
 
-    def _follow(self) -> float:
-        now = time.monotonic()
-        self._detector.has_changed(now)
+    def _poll(self) -> float:
+        with contextlib.suppress(OutOfFiles):  # which is no fault of the config
+            self._reload_if_changed(time.monotonic())
+        return _POLL_EVERY
+
+    def _reload_if_changed(self, now: float) -> None:
         # The cause of an error may lie outside the file, in a font that is not there yet.
         if tries_again := self.loaded.error and self._due == math.inf:
             self._file = ConfigFile(str(self._file.path) if self._file.named_path else None)
@@ -71,9 +70,6 @@ class ConfigSource:
         if now >= self._due:
             self._due = math.inf
             self._publish(self._load(fallback=self.loaded))
-        stamps = self._detector.stamps
-        is_calm = self._detector.is_settled and self._due == math.inf and not self.loaded.error
-        return math.inf if is_calm and self._post.hand_over(lambda _: stamps.differ()) else _POLL
 
     def _is_empty(self) -> bool:
         try:
@@ -81,18 +77,18 @@ class ConfigSource:
         except OSError:
             return True
 
-    def _load(self, fallback: Loaded) -> Loaded:
+    def _load(self, fallback: LoadedConfig) -> LoadedConfig:
         try:
             config = self._file.load()
             if not (self._draws and config.font):
-                return Loaded(config)
+                return LoadedConfig(config)
             from ringdeck.draw.typeface import typeface_for  # `status --watch` has no need of Pillow
 
-            return Loaded(config, typeface_for(config))
+            return LoadedConfig(config, typeface_for(config))
         except ConfigError as error:
-            return Loaded(fallback.config, fallback.typeface, str(error))
+            return LoadedConfig(fallback.config, fallback.typeface, str(error))
 
-    def _publish(self, loaded: Loaded) -> None:
+    def _publish(self, loaded: LoadedConfig) -> None:
         if loaded != self.loaded:
             self.loaded = loaded
             self._wake()

@@ -1,4 +1,4 @@
-"""Every source that the config asks for, as one Report."""
+"""The monitor runs every source that the config asks for, and joins their reports into one."""
 
 import os
 import time
@@ -6,26 +6,28 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
+from msgspec.structs import replace
+
 from ringdeck.config.ssh import IS_FAR_SIDE
 from ringdeck.config.values import Config, Remote
-from ringdeck.model.report import MAX_SESSIONS, Report
+from ringdeck.model.report import MAX_SESSIONS, Report, too_many_sessions
+from ringdeck.model.session import Session
 from ringdeck.sources.claude.folders import own_claude_dir
 from ringdeck.sources.claude.source import ClaudeFolder
-from ringdeck.sources.claude.tidier import SnapshotCleaner
 from ringdeck.sources.remote.link import Link
-from ringdeck.sources.source import Source, too_many
+from ringdeck.sources.source import Source
 
 
 class Monitor:
-    """Only `settled` waits for anything. The rest touch no file, process or lock, and are for one thread."""
+    """Joins the reports of all sources. It is for one thread, and only `wait_for_report` ever waits."""
 
     def __init__(self, config: Config, wake: Callable[[], None] | None = None) -> None:
         """`wake` is called, from any thread, when there is a new report."""
         self.folders: dict[Path, ClaudeFolder] = {}
         self.links: dict[Remote, Link] = {}
         self._wake = wake
-        self._tidier = SnapshotCleaner()
-        self._config: Config | None = None
+        self._config = config
+        self._configured: dict[int, tuple[Session, Session]] = {}  # each as it came and as it is shown
         self._parts: list[Report] = []
         self._report = Report(has_listed=False)
         self.configure(config)
@@ -37,7 +39,6 @@ class Monitor:
         self.close()
 
     def close(self) -> None:
-        self._tidier.close()
         for source in self._sources:
             source.close()
 
@@ -50,16 +51,16 @@ class Monitor:
         return list(self.folders.values())
 
     def configure(self, config: Config) -> None:
-        """Sources that the new config still names carry on undisturbed."""
-        if config is self._config:
+        """Take a new config. Sources that it still names carry on undisturbed."""
+        if config is self._config and self.folders:
             return
         self._config = config
+        self._configured = {}
+        self._parts = []
         before = self._sources
-        for folder in self.folders.values():
-            folder.configure(config)
         own = own_claude_dir()
         self.folders = {
-            path: self.folders.get(path) or ClaudeFolder(path, config, self._wake, is_extra=path != own)
+            path: self.folders.get(path) or ClaudeFolder(path, self._wake, is_extra=path != own)
             for path in dict.fromkeys([own, *(extra.absolute() for extra in config.claude_dirs)])
         }
         remotes = () if IS_FAR_SIDE in os.environ else dict.fromkeys(config.remotes)
@@ -69,43 +70,51 @@ class Monitor:
                 source.close()
 
     def report(self, now: float) -> Report:
-        """The same object while nothing changes. Call it when woken, and every few seconds."""
+        """Return the newest report, which is the same object while nothing changes. Call it when woken."""
         self._drop_aliases()
-        self._tidier.offer({path: folder.view.roll for path, folder in self.folders.items()})
         parts = [source.report(now) for source in self._sources]
         if parts != self._parts:
             self._parts = parts
-            if (report := _merged(parts)) != self._report:
+            if (report := self._apply_config(_join_reports(parts))) != self._report:
                 self._report = report
         return self._report
 
-    def settled(self, *, remotes: bool = True) -> Report:
-        """For a command that runs once: the report when each source has answered, or has failed to."""
+    def wait_for_report(self, *, remotes: bool = True) -> Report:
+        """Return the report once each source has answered or has failed to, for a command that runs once."""
         for source in self._sources if remotes else self._local_sources:
-            source.settle()
-        self.report(time.monotonic())
-        self._tidier.settle()
-        return self._report
+            source.wait_until_current()
+        return self.report(time.monotonic())
+
+    def _apply_config(self, report: Report) -> Report:
+        """Measure each local session that has changed as the config says, whatever its agent is."""
+        before = self._configured
+        self._configured = {
+            id(session): before.get(id(session))
+            or (session, session if session.host else self._config.apply_window(session))
+            for session in report.sessions
+        }
+        return replace(report, sessions=tuple(shown for _, shown in self._configured.values()))
 
     def _drop_aliases(self) -> None:
-        """Two paths can lead to one folder, and only its own threads may ask the disk."""
+        """Close a source whose path has turned out to lead to the same folder as another's."""
         seen = set()
         for path, folder in list(self.folders.items()):
-            if roll := folder.view.roll:
-                if roll.real_path in seen:
+            if sessions := folder.details.sessions:
+                if sessions.real_path in seen:
                     self.folders.pop(path).close()
-                seen.add(roll.real_path)
+                seen.add(sessions.real_path)
 
 
-def _merged(parts: Sequence[Report]) -> Report:
+def _join_reports(parts: Sequence[Report]) -> Report:
     sessions = [session for part in parts for session in part.sessions]
-    # If two folders list one process, the one that holds its registry file knows more.
-    registered = {session.key: session for session in sessions if session.entrypoint}
-    unique = list(({session.key: session for session in sessions} | registered).values())
+    if len(parts) > 1:
+        # If two folders list one process, the one that holds its registry file knows more.
+        registered = {session.key: session for session in sessions if session.entrypoint}
+        sessions = list(({session.key: session for session in sessions} | registered).values())
     problems = [problem for part in parts for problem in part.problems]
     return Report(
-        sessions=tuple(unique[:MAX_SESSIONS]),
-        problems=tuple(dict.fromkeys([*problems, *too_many(len(unique) - MAX_SESSIONS)])),
+        sessions=tuple(sessions[:MAX_SESSIONS]),
+        problems=tuple(dict.fromkeys([*problems, *too_many_sessions(len(sessions))])),
         usage=tuple(usage for part in parts for usage in part.usage),
         has_listed=all(part.has_listed for part in parts),
     )

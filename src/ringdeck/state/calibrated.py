@@ -7,13 +7,13 @@ import msgspec
 from ringdeck.base.decode import decode
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import state_folder, write_atomically
-from ringdeck.base.watched import Watched
+from ringdeck.base.watched import CachedFile
 from ringdeck.gauge.table import Row, Table
 
 
-def calibrated_table() -> Watched[Table]:
+def calibrated_table() -> CachedFile[Table]:
     """Open the file of measured models, which can be read again when it changes."""
-    return Watched(state_folder() / "calibrated.json", partial(decode, shape=Table))
+    return CachedFile(state_folder() / "calibrated.json", partial(decode, shape=Table))
 
 
 def save_calibrated_row(row: Row) -> None:

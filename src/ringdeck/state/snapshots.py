@@ -2,9 +2,10 @@
 
 import contextlib
 import json
+import os
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from ringdeck.base.files import read_small, state_folder, write_atomically
@@ -31,6 +32,15 @@ def save_snapshot(path: Path, fields: Mapping[str, object], arrived_at: float) -
         write_atomically(path, json.dumps({"format": 1, "saved_at": arrived_at, **fields}).encode())
     if is_first:
         _remove_old_snapshots()
+
+
+def remove_ended_snapshots(claude_dir: Path, live: Collection[Path], saved_before: float) -> None:
+    """Delete a config folder's snapshots but for the live ones. Another folder's sessions are not known."""
+    for path in set(snapshot_folder().glob("*.json")).difference(live):
+        with contextlib.suppress(OSError, *MALFORMED):
+            snapshot = json.loads(read_small(path))
+            if snapshot["saved_at"] < saved_before and os.path.samefile(snapshot["claude_dir"], claude_dir):
+                path.unlink()
 
 
 def is_outdated(moment: float, by: float, now: float) -> bool:

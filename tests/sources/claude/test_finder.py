@@ -8,9 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ringdeck.config.values import Config
 from ringdeck.model.problems import ProblemKind
-from ringdeck.sources.claude import shown
 from ringdeck.sources.claude.sessions import agents
 from ringdeck.sources.claude.sessions.registry import Registry
 from ringdeck.sources.claude.source import ClaudeFolder
@@ -27,9 +25,9 @@ class Folder:
         self.source = None
         self.published = []
 
-    def settled(self):
-        self.source = self.source or ClaudeFolder(self.world.claude_dir, Config(), self._note, is_extra=False)
-        self.source.settle()
+    def current_pids(self):
+        self.source = self.source or ClaudeFolder(self.world.claude_dir, self._note, is_extra=False)
+        self.source.wait_until_current()
         return self.pids
 
     def _note(self):
@@ -71,18 +69,18 @@ def add_unlisted(world, monkeypatch, name, **fields):
 
 def test_claude_is_asked_when_sessions_come_or_go_and_not_when_one_changes(world, folder):
     first = world.add("a")
-    assert (folder.settled(), folder.asked) == ([first.pid], 1)
+    assert (folder.current_pids(), folder.asked) == ([first.pid], 1)
     second = world.add("b")
-    assert (folder.settled(), folder.asked) == ([first.pid, second.pid], 2)
+    assert (folder.current_pids(), folder.asked) == ([first.pid, second.pid], 2)
     first.register(status="busy")
-    folder.settled()
+    folder.current_pids()
     assert (folder.report.sessions[0].state, folder.asked) == ("working", 2)
     assert world.claude_calls().count("--version") == 1
 
 
 def test_claude_is_also_asked_now_and_then_when_all_is_quiet(world, folder, monkeypatch):
     monkeypatch.setattr(agents, "WHEN_QUIET", 0.1)
-    assert folder.settled() == []
+    assert folder.current_pids() == []
     world.unregistered.append({"sessionId": "queued", "kind": "background", "state": "working"})
     world.write_listing(world.claude_dir)
     assert until(lambda: folder.pids) == [None]
@@ -91,18 +89,18 @@ def test_claude_is_also_asked_now_and_then_when_all_is_quiet(world, folder, monk
 def test_a_session_that_is_never_listed_gets_no_row_though_claude_is_asked_twice(world, folder):
     world.add("a")
     list_only(world)
-    assert folder.settled() == []
+    assert folder.current_pids() == []
     assert folder.asked >= 2
 
 
 @pytest.mark.parametrize("answer", ["empty", "partial"])
 def test_a_listing_that_leaves_sessions_out_drops_none_and_is_asked_again(world, folder, monkeypatch, answer):
     old = [world.add("a"), world.add("b")]
-    pids = folder.settled()
+    pids = folder.current_pids()
     folder.published.clear()
     list_only(world, *(old[:1] if answer == "partial" else []))
     new = add_unlisted(world, monkeypatch, "new")
-    assert folder.settled() == pids
+    assert folder.current_pids() == pids
     world.write_listing(world.claude_dir)
     until(lambda: folder.pids == [*pids, new.pid])
     assert all(published[:2] == pids for published in folder.published)
@@ -113,7 +111,7 @@ def test_sessions_that_the_registry_lacks_are_asked_about_often(world, folder, m
     session = world.add("a")
     session.registry.unlink()
     session.registry.parent.rmdir()
-    assert folder.settled() == [session.pid]
+    assert folder.current_pids() == [session.pid]
     session.entry["status"] = "busy"
     world.write_listing(world.claude_dir)
     until(lambda: folder.report.sessions[0].state == "working")
@@ -125,7 +123,7 @@ def test_dead_zombie_and_reused_pids_are_dropped(world, folder):
     world.add("reused", startedAt=(time.time() - 3600) * 1000)
     if psutil.LINUX:
         world.add("reused too", procStart="1")
-    assert folder.settled() == [dead.pid, zombie.pid, alive.pid]
+    assert folder.current_pids() == [dead.pid, zombie.pid, alive.pid]
     dead.kill()
     zombie.process.kill()
     until(lambda: folder.pids == [alive.pid])
@@ -139,7 +137,7 @@ def test_jobs_and_doubled_rows(world, folder):
     ]
     moved = world.add("a")
     job = world.add("a", id=moved.id, kind="bg")
-    assert folder.settled() == [None, job.pid]
+    assert folder.current_pids() == [None, job.pid]
     assert [problem.kind for problem in folder.report.problems] == [ProblemKind.UNREADABLE_ROWS]
 
 
@@ -147,53 +145,85 @@ def test_with_no_listing_spares_and_parked_terminals_get_no_row(world, folder):
     world.mend_claude(before="exit 1")
     spare = world.add("spare", kind="bg", spare=True)
     world.add("parked", parkedJobId="0a1b2c3d")
-    assert folder.settled() == []
+    assert folder.current_pids() == []
     del spare.entry["spare"]
     spare.register()
-    assert folder.settled() == [spare.pid]
+    assert folder.current_pids() == [spare.pid]
 
 
-def test_a_parked_session_goes_in_the_very_report_in_which_its_job_comes(world, folder):
-    old = world.add("a", 138_000)
-    folder.settled()
-    old.register(parkedJobId="0a1b2c3d")
-    assert folder.settled() == [old.pid]
-    job = world.add("a", kind="bg", jobId="0a1b2c3d")
-    until(lambda: folder.published[-1:] == [[job.pid]])
-    assert all(pids in ([old.pid], [job.pid]) for pids in folder.published[1:])
+def queue_job(world, **row):
+    """As `claude agents` lists a job whose process has not started."""
+    world.unregistered.append({"sessionId": "the-job", "kind": "background", "id": "0a1b2c3d", **row})
 
 
-def test_a_session_that_says_where_it_went_is_held_until_that_job_comes(world, folder):
+@pytest.mark.parametrize("how", ["parked", "ended"])
+def test_a_session_goes_in_the_report_in_which_its_job_replaces_it(world, folder, monkeypatch, how):
     old = world.add("a", 138_000)
     ordinary = world.add("b", 138_000)
-    folder.settled()
-    old.append(record("continued-in", continuedInSessionId="the-job"))
-    old.end()
+    folder.current_pids()
+    monkeypatch.setattr(agents, "AFTER_CHANGE", 600)
+    queue_job(world)
+    if how == "parked":
+        old.register(parkedJobId="0a1b2c3d")
+    else:
+        old.append(record("continued-in", continuedInSessionId="the-job"))
+        old.end()
     ordinary.end()
     until(lambda: folder.pids == [old.pid])
-    job = world.add("a", id="the-job", kind="bg")
-    until(lambda: folder.published[-1:] == [[job.pid]])
-    assert folder.published[-2] == [old.pid]
+
+    monkeypatch.setattr(agents, "AFTER_CHANGE", 0)
+    folder.source.poller.request_poll(folder.source._finder)
+    world.write(world.claude_dir / "sessions/other", "")  # so that it works out anew when to ask
+    until(lambda: folder.pids == [None])
+    assert folder.report.sessions[0].replaces.process == old.pid
+    job = world.add("a", id="the-job", kind="bg", jobId="0a1b2c3d")
+    until(lambda: folder.pids == [job.pid])
+    assert folder.report.sessions[0].replaces.process == "the-job"
+    assert all(len(set(pids) - {ordinary.pid}) == 1 for pids in folder.published)
 
 
-@pytest.mark.parametrize("says_where", [True, False], ids=["with a last word", "before it is read"])
-def test_a_job_that_comes_before_its_session_has_ended_waits_for_that(world, folder, monkeypatch, says_where):
-    monkeypatch.setattr(shown, "HOLD_FOR_JOB", 600)
+def test_a_session_whose_job_is_not_listed_goes_all_the_same(world, folder):
     old = world.add("a", 138_000)
-    folder.settled()
+    folder.current_pids()
+    old.append(record("continued-in", continuedInSessionId="the-job"))
+    old.end()
+    until(lambda: folder.pids == [])
+
+
+def test_a_job_that_comes_before_its_session_has_ended_replaces_it_then(world, folder):
+    old = world.add("a", 138_000)
     world.write(world.claude_dir / "jobs/0a1b2c3d/state.json", {"movedFromSessionId": old.id})
     job = world.add("a", id="the-job", kind="bg", jobId="0a1b2c3d")
-    assert folder.settled() == [old.pid]
-    if says_where:
-        old.append(record("continued-in", continuedInSessionId="the-job"))
+    assert folder.current_pids() == [old.pid, job.pid]
     old.end()
-    until(lambda: folder.published[-1:] == [[job.pid]])
-    assert folder.published[-2] == [old.pid]
+    assert folder.current_pids() == [job.pid]
+    assert folder.report.sessions[0].replaces.process == old.pid
+
+
+def test_a_fork_in_the_background_is_listed_beside_its_original_and_replaces_nobody(world, folder):
+    old = world.add("a", 138_000)
+    assert folder.current_pids() == [old.pid]
+    flags = ["--resume", old.id, "--fork-session"]
+    world.write(world.claude_dir / "jobs/0a1b2c3d/state.json", {"respawnFlags": flags})
+    fork = world.add("a", kind="bg", jobId="0a1b2c3d")
+    assert folder.current_pids() == [old.pid, fork.pid]
+    old.end()
+    assert folder.current_pids() == [fork.pid]
+    assert folder.report.sessions[0].replaces is None
+
+
+def test_a_claude_that_was_too_old_is_asked_again_though_its_file_is_the_same(world, folder):
+    version = world.write(world.home / "version", "2.1.100 (Claude Code)\n")
+    world.mend_claude(before=f'[ "$1" = --version ] && cat {version} && exit')
+    folder.current_pids()
+    assert "too old" in str(folder.report.problems[0])
+    version.write_text("2.1.358 (Claude Code)\n")
+    until(lambda: not folder.report.problems)
 
 
 def test_a_torn_registry_file_changes_nothing_and_a_broken_one_is_reported(world, folder):
     session = world.add("a")
-    folder.settled()
+    folder.current_pids()
     folder.published.clear()
     session.registry.write_text('{"pid": 1')
     [problem] = until(lambda: folder.report.problems)
@@ -220,13 +250,13 @@ def test_a_child_that_claude_leaves_behind_holds_nothing_up(world, folder):
     stay = f"import os, time; os.setsid()\nwhile os.path.exists('{world.home}'): time.sleep(0.2)"
     world.mend_claude(before=f'{sys.executable} -c "{stay}" &')
     session = world.add("a")
-    assert (folder.settled(), folder.report.problems) == ([session.pid], ())
+    assert (folder.current_pids(), folder.report.problems) == ([session.pid], ())
 
 
 def test_a_claude_without_agents_is_never_given_the_word(world, folder):
     calls = world.recorder("claude", then="echo '2.1.100 (Claude Code)'")
     session = world.add("a")
-    assert folder.settled() == [session.pid]
+    assert folder.current_pids() == [session.pid]
     assert calls() == [["--version"]]
     assert "too old" in str(folder.report.problems[0])
 
@@ -243,7 +273,7 @@ def test_a_claude_that_hangs_floods_or_fails_leaves_the_registry(world, folder, 
     monkeypatch.setattr(agents, "TIMEOUT", 1 if "sleep" in fault else 30)
     world.mend_claude(before=fault)
     session = world.add("a")
-    assert folder.settled() == [session.pid]
+    assert folder.current_pids() == [session.pid]
     assert words in str(folder.report.problems[0])
     monkeypatch.setattr(agents, "TIMEOUT", 30)
     world.mend_claude(before="echo '[warn] node 18.1.0 is old'")
@@ -259,3 +289,27 @@ def test_a_registry_file_that_is_still_being_written_is_no_problem_and_an_old_br
     assert [Path(problem.subject).name for problem in registry.problems] == ["2.json"]
     registry.refresh(now=3)
     assert len(registry.problems) == 2
+
+
+def empty_with_its_old_time(path):
+    """As ext4 shows a file for a moment while it is rewritten in place."""
+    path.write_bytes(b"")
+    os.utime(path, (1, 1))
+
+
+def test_a_file_that_is_empty_with_its_old_time_keeps_its_entry(world):
+    session = world.add("a")
+    registry = Registry(world.claude_dir)
+    registry.refresh(now=0)
+    empty_with_its_old_time(session.registry)
+    registry.refresh(now=100)
+    assert ([entry.pid for entry in registry.entries], registry.problems) == ([session.pid], [])
+
+
+def test_a_file_that_is_first_seen_while_it_is_rewritten_is_read_again(world, monkeypatch):
+    session = world.add("a")
+    empty_with_its_old_time(session.registry)
+    monkeypatch.setattr(time, "sleep", lambda _: session.register())
+    registry = Registry(world.claude_dir)
+    registry.refresh(now=0)
+    assert ([entry.pid for entry in registry.entries], registry.problems) == ([session.pid], [])

@@ -7,9 +7,9 @@ import time
 import psutil
 import pytest
 
-from ringdeck.base.processes import start_time_of
+from ringdeck.base.processes import process_identity
 from ringdeck.sources.claude.sessions import liveness
-from ringdeck.sources.claude.sessions.liveness import registered_start_time
+from ringdeck.sources.claude.sessions.liveness import registered_identity
 from ringdeck.sources.claude.sessions.registry import Entry
 from tests.harness.world import until
 
@@ -46,18 +46,18 @@ def entry(proc_start, registered=START + 1):
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot start a program while it poses as a Mac")
 @pytest.mark.parametrize("step", [0, 1, -3600])
 def test_on_macos_setting_the_clock_loses_no_session(mac, clock, step):
-    before = start_time_of(PID)
+    before = process_identity(PID)
     clock.step = step
     assert before is not None
-    assert start_time_of(PID) == before
-    assert registered_start_time(entry(LSTART)) == before
-    assert registered_start_time(entry("Thu Jul  2 04:26:53 2026"), listed=True) is None
+    assert process_identity(PID) == before
+    assert registered_identity(entry(LSTART)) == before
+    assert registered_identity(entry("Thu Jul  2 04:26:53 2026"), listed=True) is None
 
 
 def test_on_windows_a_pid_reused_within_seconds_is_noticed(clock, monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
-    assert registered_start_time(entry(FILETIME, registered=START - 3600))
-    assert registered_start_time(entry(str(int(FILETIME) - 20_000_000)), listed=True) is None
+    assert registered_identity(entry(FILETIME, registered=START - 3600))
+    assert registered_identity(entry(str(int(FILETIME) - 20_000_000)), listed=True) is None
 
 
 @pytest.mark.parametrize("platform", ["darwin", "win32"])
@@ -66,12 +66,12 @@ def test_a_start_in_an_unknown_form_leaves_it_to_the_time_of_registering(
     clock, monkeypatch, platform, proc_start
 ):
     monkeypatch.setattr(sys, "platform", platform)
-    assert registered_start_time(entry(proc_start))
-    assert registered_start_time(entry(proc_start, registered=START - 60)) is None
+    assert registered_identity(entry(proc_start))
+    assert registered_identity(entry(proc_start, registered=START - 60)) is None
 
 
 def test_a_process_that_has_ended_has_no_birth_even_before_it_is_reaped(world):
     session = world.add("api")
-    assert registered_start_time(Entry(session_id="a", pid=session.pid, started_at=time.time() * 1000))
+    assert registered_identity(Entry(session_id="a", pid=session.pid, started_at=time.time() * 1000))
     session.process.kill()
-    until(lambda: start_time_of(session.pid) is None)
+    until(lambda: process_identity(session.pid) is None)

@@ -6,12 +6,23 @@ import weakref
 
 import pytest
 
-from ringdeck.base.processes import start_time_of
+from ringdeck.base.processes import process_identity
 from ringdeck.config.values import Config
 from ringdeck.model.report import Report
 from ringdeck.sources.monitor import Monitor
 from ringdeck.sources.remote import wire
-from tests.harness.records import HAIKU, OPUS, api_error, command_output, lines, reply
+from tests.harness import system
+from tests.harness.records import (
+    HAIKU,
+    OPUS,
+    api_error,
+    command_output,
+    lines,
+    prompt,
+    record,
+    reply,
+    turn_end,
+)
 from tests.harness.values import config
 from tests.harness.world import until
 
@@ -20,11 +31,11 @@ class Watcher:
     def __init__(self, config=None):
         self.monitor = Monitor(config or Config())
         weakref.finalize(self, self.monitor.close)
-        self.monitor.settled()
+        self.monitor.wait_for_report()
 
     @property
     def sessions(self):
-        return self.monitor.settled().sessions
+        return self.monitor.wait_for_report().sessions
 
     @property
     def readings(self):
@@ -46,10 +57,64 @@ def test_states_after_an_api_error(world, fields, state):
     assert [session.state for session in Watcher().sessions] == [state]
 
 
-def test_only_a_name_that_the_user_gave_is_used(world):
+def test_only_a_name_that_was_given_is_used(world):
     world.add("a", name="release", nameSource="user")
     world.add("b", name="about the conversation", nameSource="auto")
-    assert [session.name for session in Watcher().sessions] == ["release", "b"]
+    world.add("c", name="by a hook", nameSource="hook")
+    world.add("d", name="release-2", nameSource="collision")
+    assert [session.name for session in Watcher().sessions] == ["release", "b", "by a hook", "release-2"]
+
+
+def stopping_for(reason, **fields):
+    line = reply(68_000, **fields)
+    line["message"]["stop_reason"] = reason
+    return line
+
+
+@pytest.mark.parametrize(
+    ("ending", "state"),
+    [
+        (lambda: [stopping_for("refusal")], ("waiting", "other")),
+        (lambda: [stopping_for("max_tokens")], ("waiting", "other")),
+        (lambda: [stopping_for("end_turn")], ("idle", None)),
+        (lambda: [stopping_for("refusal"), turn_end()], ("idle", None)),
+        (lambda: [stopping_for("refusal"), api_error("refusal")], ("error", None)),
+        (
+            lambda: [stopping_for("tool_use"), prompt("[Request interrupted by user]", parentUuid="a")],
+            ("idle", None),
+        ),
+        (lambda: [stopping_for("tool_use", at=1)], ("idle", None)),
+    ],
+)
+def test_a_dialog_waits_for_you_only_if_it_holds_up_a_turn_of_this_process(world, ending, state):
+    world.add("api", status="waiting", waitingFor="dialog open").append(*ending())
+    assert [(session.state, session.waiting_for) for session in Watcher().sessions] == [state]
+
+
+@pytest.mark.parametrize("count", ["pendingBackgroundAgentCount", "pendingWorkflowCount"])
+def test_a_turn_has_not_finished_while_its_work_goes_on(world, count):
+    session = world.add("api", 68_000)
+    session.append(turn_end(**{count: 1}))
+    watcher = Watcher()
+    assert watcher.sessions[0].finished_at is None
+    session.append(turn_end(at=5, **{count: 0}))
+    assert watcher.sessions[0].finished_at == 5
+
+
+@pytest.mark.parametrize("how", ["touched", "moved", "copied"])
+def test_a_title_from_far_back_outlasts_what_only_handles_the_file(world, how):
+    session = world.add("api", 68_000)
+    session.append(record("ai-title", aiTitle="Fix the login"))
+    watcher = Watcher()
+    session.append(*[prompt("x" * 500_000), reply(70_000)] * 4)
+    assert watcher.sessions[0].title == "Fix the login"
+    if how == "touched":
+        os.utime(session.transcript, (1, 1))
+    elif how == "moved":
+        system.patiently(lambda: session.transcript.parent.rename(session.transcript.parent.with_name("b")))
+    else:
+        system.replace(world.write(world.home / "copy", session.transcript.read_bytes()), session.transcript)
+    assert watcher.sessions[0].title == "Fix the login"
 
 
 def test_two_sessions_in_one_folder_and_two_processes_on_one_session(world):
@@ -153,11 +218,11 @@ def test_a_reply_from_a_process_that_has_left_is_not_the_survivors(world, other_
 
 def test_doubt_outlasts_a_broken_registry_file(world):
     session = world.add("api", 150_000)
-    session.register(procStart=start_time_of(session.pid))
+    session.register(procStart=process_identity(session.pid))
     watcher = Watcher()
     world.write(world.claude_dir / "settings.json", {"autoCompactWindow": 800_000})
     session.registry.write_text("{")
-    until(lambda: watcher.monitor.settled().problems)
+    until(lambda: watcher.monitor.wait_for_report().problems)
     assert watcher.readings == [(75, "default")]
 
 

@@ -10,7 +10,7 @@ from tests.harness.records import OPUS
 
 def totals():
     with Monitor(Config()) as monitor:
-        return [one.reading.tokens_total for one in monitor.settled().sessions]
+        return [one.reading.tokens_total for one in monitor.wait_for_report().sessions]
 
 
 def window(tokens):

@@ -49,7 +49,7 @@ class Follower:
 
     def look(self):
         self.tracker.refresh(self._entry(), shared=False)
-        return self.tracker.session(Config(), None)
+        return self.tracker.session(None)
 
     def gauge(self):
         """The percentage, or the note if the ring is grey or empty."""
@@ -422,6 +422,6 @@ def test_the_branch_follows_gits_head_file(world, git_dir, head, branch):
         world.write(world.home / "work/repo/.git", f"gitdir: ../{git_dir}\n")
     watching = Follower(world.add("repo/api", 20_000))
     assert watching.look().branch == "before"
-    assert file in watching.tracker.slow_paths
+    assert file in watching.tracker.all_paths
     world.write(file, head)
     assert watching.look().branch == branch

@@ -169,11 +169,11 @@ def test_the_first_reading_skips_the_bulk_and_later_ones_read_only_what_is_new(f
     decoded = []
     monkeypatch.setattr(transcript, "record_of", lambda line: decoded.append(len(line)) or record_of(line))
     assert file.append(lines(prompt("x" * 10_000)) * 800, reply(5)).tokens == 5
-    assert sum(decoded) < 1.03 * MB
+    assert sum(decoded) < 2 * 1.03 * MB  # back to the turn's prompt, and forwards again
     decoded.clear()
     file.read()
     assert file.append(new := lines(reply(6))).tokens == 6
-    assert decoded == [len(new)]
+    assert sum(decoded) == len(new)
 
 
 KINDS = [

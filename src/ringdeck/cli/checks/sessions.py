@@ -1,4 +1,4 @@
-"""Whether `claude` answers, and each session and link can be read."""
+"""This checks that `claude` answers, and each session and link can be read."""
 
 import shlex
 import time
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ringdeck.base.errors import UserError
 from ringdeck.cli.checks import Finding, who_is
-from ringdeck.config.values import Remote
+from ringdeck.config.values import Config, Remote
 from ringdeck.gauge.evidence import Evidence
 from ringdeck.gauge.ids import release
 from ringdeck.gauge.resolver import resolve
@@ -59,18 +59,18 @@ def check_claude() -> Iterator[Finding]:
         yield Finding("ok", f"the model table was verified on {verified}")
 
 
-def check_sessions(monitor: Monitor) -> Iterator[Finding]:
-    """Of a monitor that has settled."""
-    views = {path: folder.view for path, folder in monitor.folders.items()}
-    for problem in dict.fromkeys(problem for view in views.values() for problem in view.problems):
+def check_sessions(monitor: Monitor, config: Config) -> Iterator[Finding]:
+    """Check each config folder, session and link of a monitor whose report is complete."""
+    folders = {path: folder.details for path, folder in monitor.folders.items()}
+    for problem in dict.fromkeys(problem for details in folders.values() for problem in details.problems):
         if problem.kind is not ProblemKind.NO_CLAUDE:  # check_claude has said so
             yield Finding("FAIL", str(problem), _FOLDER_FIXES.get(problem.kind, _REPORT_IT))
-    for path, view in views.items():
-        is_missing = any(problem.kind is ProblemKind.MISSING_FOLDER for problem in view.problems)
-        if view.roll and not is_missing:
-            yield Finding("ok", f"{path}: sessions listed: {len(view.roll.admitted)}")
-        for tracked in view.tracked:
-            yield from _check_session(tracked, view.calibrated.table)
+    for path, details in folders.items():
+        is_missing = any(problem.kind is ProblemKind.MISSING_FOLDER for problem in details.problems)
+        if details.sessions and not is_missing:
+            yield Finding("ok", f"{path}: sessions listed: {len(details.sessions.admitted)}")
+        for result in details.results:
+            yield from _check_session(result, details.calibrated, config)
     for remote, link in monitor.links.items():
         yield from _check_link(remote, link.report(time.monotonic()))
 
@@ -87,20 +87,21 @@ def _check_link(remote: Remote, report: Report) -> Iterator[Finding]:
         yield Finding("warn", str(problem), "Run `ringdeck doctor` on that machine.")
 
 
-def _check_session(tracked: SessionResult, calibrated: Table | None) -> Iterator[Finding]:
-    who = who_is(tracked.session)
-    for problem in tracked.problems:
+def _check_session(result: SessionResult, calibrated: Table | None, config: Config) -> Iterator[Finding]:
+    who = who_is(result.session)
+    for problem in result.problems:
         yield Finding("FAIL", f"{who}: {problem}", _SESSION_FIXES.get(problem.kind, _REPORT_IT))
-    if tracked.session.reading.note != Note.NOT_ANSWERING:
-        yield _check_transcript(who, tracked)
-        yield _compare_routes(who, tracked.evidence, calibrated, tracked.session.reading)
+    if result.session.reading.note != Note.NOT_ANSWERING:
+        yield _check_transcript(who, result)
+        shown = config.apply_window(result.session).reading
+        yield _compare_readings(who, result.evidence, calibrated, shown)
 
 
-def _check_transcript(who: str, tracked: SessionResult) -> Finding:
-    entry = tracked.entry
-    if tracked.transcript:
-        return Finding("ok", f"{who}: transcript {tracked.transcript}")
-    if tracked.session.reading.tokens_used is not None:
+def _check_transcript(who: str, result: SessionResult) -> Finding:
+    entry = result.inputs.entry
+    if result.transcript:
+        return Finding("ok", f"{who}: transcript {result.transcript}")
+    if result.session.reading.tokens_used is not None:
         return Finding("ok", f"{who}: no transcript, but the status line gives its reading")
     if entry.is_interactive and entry.prompted_at:
         fix = (
@@ -111,13 +112,14 @@ def _check_transcript(who: str, tracked: SessionResult) -> Finding:
     return Finding("ok", f"{who}: no transcript yet, as before a session's first prompt")
 
 
-def _compare_routes(who: str, evidence: Evidence, calibrated: Table | None, shown: Reading) -> Finding:
-    """Both against Claude Code's own window, whatever an override or a rule makes the key show."""
+def _compare_readings(who: str, evidence: Evidence, calibrated: Table | None, shown: Reading) -> Finding:
+    """Compare the files' number with the status line's, both against Claude Code's own window."""
     evidence = replace(evidence, switches=replace(evidence.switches, override=None))
     files = resolve(replace(evidence, snapshot=None), calibrated)
     live = resolve(evidence, calibrated)
     has_live = live.window_source is WindowSource.STATUSLINE
-    text = f"{who}: files {_figure(files)} | status line {_figure(live) if has_live else 'none'}"
+    live_in_words = _reading_in_words(live) if has_live else "none"
+    text = f"{who}: files {_reading_in_words(files)} | status line {live_in_words}"
     files_are_sure = files.window_source is not WindowSource.DEFAULT
     if has_live and files_are_sure and files.pct_used != live.pct_used:
         fix = (
@@ -132,7 +134,7 @@ def _compare_routes(who: str, evidence: Evidence, calibrated: Table | None, show
     return Finding("ok", text)
 
 
-def _figure(reading: Reading) -> str:
+def _reading_in_words(reading: Reading) -> str:
     if reading.tokens_used is None:
         return "no reading"
     if reading.window_source is WindowSource.DEFAULT:

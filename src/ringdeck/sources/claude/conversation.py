@@ -1,26 +1,39 @@
 """These are the files of one session id. `/clear`, `/branch` and `/resume` give a process another."""
 
-import contextlib
-import os
-from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
 from ringdeck.base.decode import decode
-from ringdeck.base.files import read_small
-from ringdeck.base.watched import Watched
+from ringdeck.base.watched import CachedFile
 from ringdeck.gauge.evidence import History, Snapshot
 from ringdeck.model.reading import Note
 from ringdeck.sources.claude.sessions.registry import Entry
-from ringdeck.sources.claude.transcript.followed import FollowedTranscript
-from ringdeck.sources.claude.transcript.projects import Locator, Projects
-from ringdeck.state.snapshots import snapshot_folder, snapshot_path
+from ringdeck.sources.claude.transcript.projects import Projects, TranscriptLocator
+from ringdeck.sources.claude.transcript.reader import Transcript
+from ringdeck.state.snapshots import snapshot_path
+
+
+class FollowedTranscript(Transcript):
+    """Reads one session's transcript, wherever it moves."""
+
+    def __init__(self, locator: TranscriptLocator) -> None:
+        super().__init__()
+        self.locator = locator
+
+    def follow(self) -> None:
+        """Find the transcript, and read what is new in it."""
+        if found := self.locator.newest_copy():
+            self.refresh(*found)
+        elif self.path:
+            self.error = "it has been deleted"
 
 
 class Conversation:
+    """Follows the transcript and the status line's snapshot of one session id."""
+
     def __init__(self, projects: Projects, entry: Entry, given: Path | None, copied_id: str | None) -> None:
         """A fork, or a session moved to the background, has only `copied_id`'s transcript until prompted."""
-        self.transcript = FollowedTranscript(Locator(projects, entry.session_id, entry.cwd, given))
+        self.transcript = FollowedTranscript(TranscriptLocator(projects, entry.session_id, entry.cwd, given))
         self.transcript.follow()
         self.snapshot = SessionSnapshot(entry)
         # The newest reply came while another process had the session too, and may be that one's.
@@ -28,11 +41,11 @@ class Conversation:
         self._original: FollowedTranscript | None = None
         self._copied: History | None = None
         if copied_id and not self._has_own_history:
-            self._original = FollowedTranscript(Locator(projects, copied_id, entry.cwd, None))
+            self._original = FollowedTranscript(TranscriptLocator(projects, copied_id, entry.cwd, None))
 
     def refresh(self, entry: Entry, shared: bool) -> None:
         replied_at = self.transcript.history.replied_at
-        self.transcript.locator.expect(entry.cwd)
+        self.transcript.locator.expect_in(entry.cwd)
         self.transcript.follow()
         if self.transcript.history.replied_at != replied_at:
             self.disputed = shared
@@ -43,7 +56,7 @@ class Conversation:
         self.snapshot.refresh()
 
     def _read_original(self, original: FollowedTranscript, entry: Entry) -> None:
-        """What was added to it after the copy was taken is not this session's."""
+        """Take the history of the session that this one copies, unless it has gone on since."""
         original.follow()
         is_older = original.history.latest_at * 1000 <= (entry.started_at or 0)
         if is_older or original.activity.continued_in == entry.session_id:
@@ -71,8 +84,8 @@ class Conversation:
         places = (place for transcript in transcripts for place in transcript.locator.places.values())
         return [*places, *self.snapshot.paths]
 
-    def lack(self, entry: Entry) -> Note | None:
-        """Why the transcript gives nothing, if that is not for lack of a reply."""
+    def why_unreadable(self, entry: Entry) -> Note | None:
+        """Return why the transcript gives nothing, if that is not for lack of a reply."""
         if self.failure:
             return Note.UNREADABLE
         has_had_a_turn = entry.prompted_at and entry.status in ("idle", "shell")
@@ -80,10 +93,12 @@ class Conversation:
 
 
 class SessionSnapshot:
+    """Reads what the status line last saved for one session."""
+
     def __init__(self, entry: Entry) -> None:
         self._started = (entry.started_at or 0) / 1000
         self._files = [
-            Watched(snapshot_path(entry.session_id, pid), partial(decode, shape=Snapshot))
+            CachedFile(snapshot_path(entry.session_id, pid), partial(decode, shape=Snapshot))
             for pid in dict.fromkeys([entry.pid, None])
         ]
 
@@ -91,24 +106,12 @@ class SessionSnapshot:
     def paths(self) -> list[Path]:
         return [file.path for file in self._files]
 
-    def refresh(self) -> bool:
-        return bool([file for file in self._files if file.refresh()])
+    def refresh(self) -> None:
+        for file in self._files:
+            file.refresh()
 
     def newest(self, shared: bool) -> Snapshot | None:
-        """One from an earlier process does not count, nor one that may be the other's in a shared session."""
+        """Return this process's newest snapshot. In a shared session, one with no pid may be the other's."""
         saved = (file.value for file in (self._files[:1] if shared else self._files))
         current = (snapshot for snapshot in saved if snapshot and snapshot.saved_at >= self._started)
         return max(current, key=lambda snapshot: snapshot.saved_at, default=None)
-
-
-def remove_ended(claude_dirs: Collection[Path], live: Collection[Entry], saved_before: float) -> None:
-    """Another config folder's sessions are not known here, so their snapshots stay."""
-    wanted = {snapshot_path(entry.session_id, pid).name for entry in live for pid in (entry.pid, None)}
-    watched = {os.path.realpath(folder) for folder in claude_dirs}
-    for path in snapshot_folder().glob("*.json"):
-        with contextlib.suppress(OSError, ValueError):
-            if path.name not in wanted:
-                snapshot = decode(read_small(path), Snapshot)
-                ours = snapshot.claude_dir is None or os.path.realpath(snapshot.claude_dir) in watched
-                if ours and snapshot.saved_at < saved_before:
-                    path.unlink()

@@ -1,4 +1,4 @@
-"""Who a session is and what it is doing, from its registry entry and its transcript."""
+"""This works out who a session is and what it is doing, from its registry entry and its transcript."""
 
 import os
 from pathlib import Path
@@ -9,15 +9,16 @@ from ringdeck.sources.claude.sessions.registry import Entry
 from ringdeck.sources.claude.transcript.activity import Activity
 
 _STATES = {"busy": State.WORKING, "idle": State.IDLE, "shell": State.IDLE, "waiting": State.WAITING}
+_GIVEN_NAMES = ("user", "hook", "collision")
 _LONGEST_NAME = 200
 
 
-def describe(claude_dir: Path, entry: Entry, activity: Activity, reading: Reading) -> Session:
-    state = _state(entry, activity)
+def describe_session(claude_dir: Path, entry: Entry, activity: Activity, reading: Reading) -> Session:
+    state = _session_state(entry, activity)
     job_id = entry.job_id or entry.id
     return Session(
         pid=entry.pid,
-        name=_name(entry),
+        name=_session_name(entry),
         title=activity.title and activity.title[:_LONGEST_NAME],
         cwd=entry.cwd,
         branch=activity.branch,
@@ -27,27 +28,29 @@ def describe(claude_dir: Path, entry: Entry, activity: Activity, reading: Readin
         state=state,
         waiting_for=_waiting_for(entry, activity) if state is State.WAITING else None,
         error=activity.error if state is State.ERROR else None,
-        since=None if state is State.UNKNOWN else seconds(entry.status_updated_at),
+        since=None if state is State.UNKNOWN else to_seconds(entry.status_updated_at),
         finished_at=_finished_at(entry, activity, state),
         reading=reading,
     )
 
 
-def seconds(milliseconds: float | None) -> float | None:
+def to_seconds(milliseconds: float | None) -> float | None:
     return milliseconds / 1000 if milliseconds else None
 
 
-def _name(entry: Entry) -> str:
-    """A name that Claude Code makes up is a title, or nothing."""
+def _session_name(entry: Entry) -> str:
+    """Return the name that a session was given, else its folder's. One that Claude Code makes up is none."""
     folder = os.path.basename((entry.cwd or "").rstrip("/\\")) or entry.cwd
-    name = (entry.name if entry.name_source == "user" else None) or folder or entry.session_id[:8]
+    name = (entry.name if entry.name_source in _GIVEN_NAMES else None) or folder or entry.session_id[:8]
     return name[:_LONGEST_NAME]
 
 
-def _state(entry: Entry, activity: Activity) -> State:
+def _session_state(entry: Entry, activity: Activity) -> State:
     state = _STATES.get(entry.status or "", State.UNKNOWN)
     if state is State.WAITING and entry.waiting_for == "dialog open":
-        state = State.IDLE  # the user's own /model or /config
+        # The user's own /model or /config, unless Claude Code has paused its turn with a dialog of its own.
+        is_paused = (activity.unfinished_at or 0) > (to_seconds(entry.started_at) or 0)
+        state = State.WAITING if is_paused else State.IDLE
     return State.ERROR if state is State.IDLE and activity.error else state
 
 
@@ -58,6 +61,7 @@ def _waiting_for(entry: Entry, activity: Activity) -> WaitingFor:
 
 
 def _finished_at(entry: Entry, activity: Activity, state: State) -> float | None:
-    """The registry hears of a prompt before the transcript does. A local command is busy with no prompt."""
-    is_prompted = (seconds(entry.prompted_at) or 0) > (activity.finished_at or 0)
+    """Return when the last turn finished, unless another has begun."""
+    # The registry hears of a prompt before the transcript does. A local command is busy with no prompt.
+    is_prompted = (to_seconds(entry.prompted_at) or 0) > (activity.finished_at or 0)
     return None if is_prompted and state in (State.WORKING, State.WAITING) else activity.finished_at

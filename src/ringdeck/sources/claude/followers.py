@@ -1,203 +1,190 @@
 """A config folder has a follower for each session, one for the measured models, and one for plan usage."""
 
+import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ringdeck.base.watched import Watched
-from ringdeck.config.values import Config
+from ringdeck.base.watched import CachedFile
 from ringdeck.gauge.evidence import Evidence
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.table import Table
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Allowance, Usage
-from ringdeck.model.session import Session
-from ringdeck.sources.claude.describe import describe
+from ringdeck.model.session import Session, SessionKey
+from ringdeck.sources.claude.describe import describe_session
+from ringdeck.sources.claude.sessions.finder import SessionList
 from ringdeck.sources.claude.sessions.registry import Entry
-from ringdeck.sources.claude.settings.launch import launch_of
 from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.claude.transcript.activity import Activity
 from ringdeck.sources.claude.transcript.projects import Projects
 from ringdeck.sources.polling.follower import Follower
 from ringdeck.state.calibrated import calibrated_table
-from ringdeck.state.usage import UsageSample, load_usage, usage_key, usage_path
+from ringdeck.state.snapshots import remove_ended_snapshots, snapshot_path
+from ringdeck.state.usage import load_usage, usage_key, usage_path
 
 _STATE_FOLDER = "ringdeck's state folder"
+# A state changes with the registry, and the transcript says the rest of it within this time.
+_URGENT_FOR = 2.0
 
 
 class SessionInputs(Struct, frozen=True):
-    """All that a session's reading depends on, but for its own files."""
+    """Holds all that a session's reading depends on, but for its own files."""
 
     entry: Entry
-    shared: bool
-    transcript_folders: tuple[str, ...] | None
-    config: Config
-    calibrated: Table | None
+    shared: bool = False  # another process has the same session open
+    project_contents: Mapping[str, str] | None = None
+    calibrated: Table | None = None
+    has_left: bool = False  # it is no longer among the sessions
 
 
 class SessionResult(Struct, frozen=True, kw_only=True):
-    """A session, and what lies behind it."""
+    """Holds a session as it was last read, with what lies behind it."""
 
     session: Session
-    entry: Entry
+    inputs: SessionInputs
     evidence: Evidence
     problems: tuple[Problem, ...] = ()
     transcript: Path | None = None
     # The ids of the job that it has moved to, and of the session that it is the job of.
     continued_in: str | None = None
-    copied_from: str | None = None
+    moved_from: str | None = None
 
 
 class SessionFollower(Follower[SessionResult]):
+    """Follows the files of one Claude Code process. The source's thread replaces `inputs` and `replaces`."""
+
     def __init__(self, claude_dir: Path, projects: Projects, entry: Entry) -> None:
-        super().__init__(f"{_unread(claude_dir, entry).name} (pid {entry.pid or 'none'})")
-        self.entry = entry
-        self.given: SessionInputs | None = None
+        self.inputs = SessionInputs(entry)
+        self.replaces: SessionKey | None = None
+        self.entry_changed_at = -math.inf
         self._claude_dir = claude_dir
         self._projects = projects
         self._tracker: Tracker | None = None
-        self._copied_from: str | None = None
-        self._read_for: SessionInputs | None = None
+        super().__init__(f"{self._unread_result().session.name} (pid {entry.pid or 'none'})")
 
-    def live_paths(self) -> list[Path]:
-        return self._tracker.live_paths if self._tracker else []
+    @property
+    def is_current(self) -> bool:
+        """Say whether it has been read since its inputs last changed."""
+        return self.value is not None and self.value.inputs == self.inputs
 
-    def slow_paths(self) -> list[Path]:
-        return self._tracker.slow_paths if self._tracker else []
+    def paths(self) -> list[Path]:
+        return self._tracker.all_paths if self._tracker else []
+
+    def folders_to_watch(self) -> Iterable[Path]:
+        return [path.parent for path in self._tracker.urgent_paths] if self._tracker else []
 
     def is_due(self, now: float) -> bool:
-        # An error, such as too many open files, can end with no change to the file.
-        return self.given is not self._read_for or bool(self.value and self.value.problems)
+        # An error can end with no change to the file.
+        return not self.is_current or bool(self.value and self.value.problems)
+
+    def may_lag(self, now: float) -> bool:
+        return now > self.entry_changed_at + _URGENT_FOR
 
     def read(self, now: float) -> SessionResult:
-        given = self._read_for = self.given
-        assert given
+        inputs = self.inputs
+        if self._tracker is None or self._must_start_over(self._tracker, inputs):
+            self._tracker = Tracker(self._claude_dir, self._projects, inputs.entry)
         tracker = self._tracker
-        # Two start times mean a new process with the old one's pid. A listed row has none.
-        if tracker is None or len({tracker.entry.proc_start, given.entry.proc_start} - {None}) > 1:
-            tracker = self._tracker = Tracker(self._claude_dir, self._projects, given.entry)
-            if given.entry.is_background:
-                self._copied_from = launch_of(self._claude_dir, given.entry, {}).copied_id
-        tracker.refresh(given.entry, given.shared)
+        tracker.refresh(inputs.entry, inputs.shared)
         return SessionResult(
-            session=tracker.session(given.config, given.calibrated),
-            entry=given.entry,
+            session=tracker.session(inputs.calibrated),
+            inputs=inputs,
             evidence=tracker.evidence(),
             problems=tuple(tracker.problems),
             transcript=tracker.path,
             continued_in=tracker.continued_in,
-            copied_from=self._copied_from,
+            moved_from=tracker.moved_from,
         )
 
-    def gone_stale(self, trouble: Problem) -> SessionResult:
-        """What to show while it cannot be read, also if it never has been."""
-        entry = self.entry
-        session = self.value.session if self.value else _unread(self._claude_dir, entry)
-        stale = session.gone_stale(Note.NOT_ANSWERING)
-        return SessionResult(session=stale, entry=entry, evidence=_no_evidence(entry), problems=(trouble,))
+    def stale_result(self, problem: Problem) -> SessionResult:
+        """Return what to show while the session cannot be read, also if it never has been."""
+        result = self.value or self._unread_result()
+        return replace(result, session=result.session.gone_stale(Note.NOT_ANSWERING), problems=(problem,))
+
+    def is_job_of(self, other: "SessionFollower") -> bool:
+        """Say whether this is the background job in which another process's session goes on."""
+        job, before = self.inputs.entry, other.inputs.entry
+        moved_from = self.value.moved_from if self.value else None
+        continued_in = other.value.continued_in if other.value else None
+        has_its_id = before.parked_job_id is not None and before.parked_job_id in (job.job_id, job.id)
+        is_named = before.session_id in (job.session_id, moved_from) or continued_in == job.session_id
+        return job.is_background and (has_its_id or is_named)
+
+    def _must_start_over(self, tracker: Tracker, inputs: SessionInputs) -> bool:
+        """Say whether the tracker is an earlier process's, or was made before the projects were listed."""
+        # A listed row has no start time.
+        is_new_process = len({tracker.entry.proc_start, inputs.entry.proc_start} - {None}) > 1
+        was_early = self.value is not None and self.value.inputs.project_contents is None
+        return is_new_process or (was_early and tracker.path is None)
+
+    def _unread_result(self) -> SessionResult:
+        evidence = Evidence(session_id=self.inputs.entry.session_id)
+        session = describe_session(self._claude_dir, self.inputs.entry, Activity(), resolve(evidence))
+        return SessionResult(session=session, inputs=self.inputs, evidence=evidence)
 
 
-def _unread(claude_dir: Path, entry: Entry) -> Session:
-    return describe(claude_dir, entry, Activity(), resolve(_no_evidence(entry), None))
+class CalibrationFollower(Follower[tuple[Table | None, tuple[Problem, ...]]]):
+    """Follows the table of measured models. Its value is that table, and any problem with its file."""
 
-
-def _no_evidence(entry: Entry) -> Evidence:
-    return Evidence(session_id=entry.session_id)
-
-
-class FolderTime(Follower[int]):
-    """When a folder last gained or lost an entry; 0 if it is not there."""
-
-    def __init__(self, folder: Path) -> None:
-        super().__init__(str(folder))
-        self._folder = folder
-
-    def live_paths(self) -> list[Path]:
-        return [self._folder]
-
-    def folders_to_watch(self, live_paths: list[Path]) -> Iterable[Path]:
-        return ()
-
-    def read(self, now: float) -> int:
-        try:
-            return self._folder.stat().st_mtime_ns
-        except OSError:
-            return 0
-
-
-class Calibrated(Struct, frozen=True):
-    table: Table | None = None
-    problems: tuple[Problem, ...] = ()
-
-
-class CalibrationFollower(Follower[Calibrated]):
     def __init__(self) -> None:
         super().__init__(_STATE_FOLDER)
-        self._file: Watched[Table] | None = None
+        self._file: CachedFile[Table] | None = None
 
-    def live_paths(self) -> list[Path]:
+    def paths(self) -> list[Path]:
         return [self._file.path] if self._file else []
 
-    def folders_to_watch(self, live_paths: list[Path]) -> Iterable[Path]:
-        return ()
-
-    def read(self, now: float) -> Calibrated:
-        file = self._file = self._file or calibrated_table()
-        file.refresh()
-        if file.error:
-            return Calibrated(problems=(Problem(ProblemKind.IGNORED, str(file.path), file.error),))
-        return Calibrated(file.value)
+    def read(self, now: float) -> tuple[Table | None, tuple[Problem, ...]]:
+        file = self._file = calibrated_table()
+        return file.value, (Problem(ProblemKind.IGNORED, str(file.path), file.error),) if file.error else ()
 
 
-class UsageFollower(Follower[tuple[Usage, ...]]):
-    """One value, or none if the folder's sessions have never reported any."""
+class SnapshotCleaner(Follower[float]):
+    """Has the snapshots of ended sessions deleted after each listing. The source's thread sets `sessions`."""
+
+    def __init__(self, claude_dir: Path) -> None:
+        super().__init__(_STATE_FOLDER)
+        self.sessions: SessionList | None = None
+        self._claude_dir = claude_dir
+
+    def is_due(self, now: float) -> bool:
+        return self.sessions is not None and self.sessions.asked_at != self.value
+
+    def read(self, now: float) -> float:
+        if (sessions := self.sessions) is None:
+            return -math.inf
+        live = [snapshot_path(entry.session_id, pid) for entry in sessions.live for pid in (entry.pid, None)]
+        remove_ended_snapshots(self._claude_dir, live, saved_before=time.time() - (now - sessions.asked_at))
+        return sessions.asked_at
+
+
+class UsageFollower(Follower[Usage | None]):
+    """Follows a config folder's plan usage, which is None if no session has ever reported any."""
 
     def __init__(self, claude_dir: Path) -> None:
         super().__init__(_STATE_FOLDER)
         self._claude_dir = claude_dir
-        self._paths: list[Path] = []
 
-    def live_paths(self) -> list[Path]:
-        return self._paths
-
-    def folders_to_watch(self, live_paths: list[Path]) -> Iterable[Path]:
-        return ()
+    def paths(self) -> list[Path]:
+        return [usage_path()]
 
     def is_due(self, now: float) -> bool:
-        windows = (window for usage in self.value or () for window in (usage.five_hour, usage.seven_day))
-        return any(window and window.resets_at <= time.time() for window in windows)
-
-    def read(self, now: float) -> tuple[Usage, ...]:
-        reader = UsageReader(self._claude_dir)
-        usage = reader.read(time.time())
-        self._paths = list(reader.paths)
-        return (usage,) if usage else ()
-
-
-class UsageReader:
-    def __init__(self, claude_dir: Path) -> None:
-        self._claude_dir = claude_dir
-        self.paths = [usage_path()]
+        periods = (self.value.five_hour, self.value.seven_day) if self.value else ()
+        return any(period and period.resets_at <= time.time() for period in periods)
 
     def read(self, now: float) -> Usage | None:
-        """None if no session of this config folder has ever reported any. `now` is the wall clock."""
         ledgers = load_usage().get(usage_key(self._claude_dir), {})
-        best = {window: sample for window, ledger in ledgers.items() if (sample := ledger.best)}
+        best = {period: sample for period, ledger in ledgers.items() if (sample := ledger.best)}
         if not best:
             return None
-        shown = [sample for sample in best.values() if sample.resets_at > now]
-        return Usage(
-            claude_dir=str(self._claude_dir),
-            seen_at=int(min(sample.seen_at for sample in shown or best.values())),
-            five_hour=_allowance(best.get("five_hour"), now),
-            seven_day=_allowance(best.get("seven_day"), now),
-        )
-
-
-def _allowance(sample: UsageSample | None, now: float) -> Allowance | None:
-    if sample is None or sample.resets_at <= now:
-        return None
-    return Allowance(pct_used=int(sample.pct + 0.5), resets_at=sample.resets_at, seen_at=int(sample.seen_at))
+        running = {period: sample for period, sample in best.items() if sample.resets_at > time.time()}
+        allowances = {
+            period: Allowance(int(sample.pct + 0.5), sample.resets_at, int(sample.seen_at))
+            for period, sample in running.items()
+        }
+        seen_at = int(min(sample.seen_at for sample in (running or best).values()))
+        return Usage(str(self._claude_dir), seen_at, allowances.get("five_hour"), allowances.get("seven_day"))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ringdeck.base.files import MB, open_regular, read_small
-from ringdeck.base.processes import start_time_of
+from ringdeck.base.processes import process_identity
 from ringdeck.sources.answers.wire import ToolCall
 from ringdeck.sources.claude.folders import claude_dir_of, claude_dirs
 
@@ -34,7 +34,7 @@ class PermissionPrompt:
         claude_dir = claude_dir_of(transcript) or claude_dirs()[0]
         self._registry_file = claude_dir / "sessions" / f"{call.pid}.json"
         self._pid = call.pid
-        self._start_time = start_time_of(call.pid)
+        self._identity = process_identity(call.pid)
         self._uses = ToolUses(call, transcript)
         self._wait: _RegistryWait | None = None
         self._results_due_to_others = 0
@@ -62,7 +62,7 @@ class PermissionPrompt:
     def _read_wait(self) -> _RegistryWait | None:
         """Return the wait that the registry shows, or None if the session does not wait or has died."""
         # A killed session's registry file says `waiting` for ever.
-        if self._start_time is None or start_time_of(self._pid) != self._start_time:
+        if self._identity is None or process_identity(self._pid) != self._identity:
             return None
         match self._read_registry_file():
             case {"status": "waiting", **entry}:

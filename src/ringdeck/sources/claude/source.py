@@ -1,183 +1,187 @@
-"""The source for one of this machine's Claude Code config folders.
+"""This is the source for one of this machine's Claude Code config folders."""
 
-Its own thread only decides and assembles. Every file is read by a follower, on a thread that may be lost.
-"""
-
-import time
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.base.workers import Worker
-from ringdeck.config.values import Config
-from ringdeck.model.problems import Problem, ProblemKind
-from ringdeck.model.reading import Note
-from ringdeck.model.report import MAX_SESSIONS, Report
+from ringdeck.gauge.table import Table
+from ringdeck.model.problems import Problem
+from ringdeck.model.report import MAX_SESSIONS, Report, too_many_sessions
 from ringdeck.sources.claude.followers import (
-    Calibrated,
     CalibrationFollower,
-    FolderTime,
+    SessionFollower,
+    SessionInputs,
     SessionResult,
+    SnapshotCleaner,
     UsageFollower,
 )
-from ringdeck.sources.claude.sessions.finder import SessionFinder, SessionList
-from ringdeck.sources.claude.shown import ShownSessions
-from ringdeck.sources.claude.transcript.index import ProjectIndex
-from ringdeck.sources.polling.follower import Follower
-from ringdeck.sources.polling.notifier import Notifier
-from ringdeck.sources.polling.poller import Poller
-from ringdeck.sources.source import too_many, wait_until
-from ringdeck.state.snapshots import snapshot_folder
-
-_WHILE_IN_FLUX = 0.25
+from ringdeck.sources.claude.sessions.finder import SessionFinder, SessionList, by_age
+from ringdeck.sources.claude.transcript.projects import ProjectIndex
+from ringdeck.sources.source import PolledSource
 
 
-class FolderView(Struct, frozen=True, kw_only=True):
-    """The report, and what `doctor` and the Monitor want to know beyond it."""
+class FolderDetails(Struct, frozen=True):
+    """Holds what `doctor` and the Monitor want to know of a config folder beyond its report."""
 
-    report: Report = Report(has_listed=False)
-    roll: SessionList | None = None
-    tracked: tuple[SessionResult, ...] = ()
-    calibrated: Calibrated = Calibrated()
+    sessions: SessionList | None = None
+    results: tuple[SessionResult, ...] = ()
+    calibrated: Table | None = None
     problems: tuple[Problem, ...] = ()  # those that are no single session's
-    rebuilds_asked: int = -1  # by the time that it was made
 
 
-class ClaudeFolder:
-    def __init__(self, path: Path, config: Config, wake: Callable[[], None] | None, is_extra: bool) -> None:
-        """With no `wake`, nobody is in a hurry for news, and no file notifications are asked for."""
+class ClaudeFolder(PolledSource):
+    """Reports the sessions and the plan usage of one Claude Code config folder."""
+
+    def __init__(self, path: Path, wake: Callable[[], None] | None, is_extra: bool) -> None:
+        super().__init__("sessions", wake, tree=path / "projects")
         self.path = path
-        self.view = FolderView()
-        self._config = config
-        self._wake = wake
-        self._rebuilds_asked = 0
-        self._is_closed = False
-        self._worker = Worker("sessions", self._step, last_step=self._stop_following)
-        notifier = Notifier(path / "projects") if wake else None
-        self._poller = Poller(self._worker.wake, notifier, replaced_in=snapshot_folder())
-        self._index = ProjectIndex(path, self._poller.crew.submit)
-        self._roster = SessionFinder(path, is_extra, self._poller.stir)
+        self.details = FolderDetails()
+        self._finder: SessionFinder = SessionFinder(
+            path, is_extra, on_listing=lambda: self.poller.request_poll(self._finder)
+        )
         self._calibration = CalibrationFollower()
-        self._projects = FolderTime(self._index.root)
         self._usage = UsageFollower(path)
-        self._sessions = ShownSessions(path, self._index, self._poller)
-        self._poller.follow(self._common_followers)
-        self._worker.start()
+        self._index = ProjectIndex(path)
+        self._cleaner = SnapshotCleaner(path)
+        self._common = (self._finder, self._calibration, self._usage, self._index, self._cleaner)
+        self._followers: dict[int | str, SessionFollower] = {}  # by process, also those that have left
+        self._followed_for: object = None
+        self._shown: list[SessionFollower] = []
+        self._has_unread = True
+        self._has_listed = False
+        self.poller.follow(self._common)
+        self.worker.start()
 
-    def configure(self, config: Config) -> None:
-        self._config = config
-        self._ask_for_rebuild()
+    def wait_until_current(self) -> None:
+        self._index.scan_soon()
+        super().wait_until_current()
 
-    def report(self, now: float) -> Report:
-        return self.view.report
-
-    def settle(self) -> None:
-        """Each stage tells the next what to read. All that is read is as of this call, or later."""
-        self._look_afresh(self._common_followers)
-        needed = self._roster.value.listings_needed if self._roster.value else 0
-        self._wait_until(lambda: self._has_listed(needed))
-        self._rebuild_now()
-        self._index.scan_from = time.monotonic()
-        self._wait_until(lambda: self._index.is_current or self._roster in self._poller.troubles)
-        self._rebuild_now()
-        self._look_afresh(self._sessions.followers)
-        self._rebuild_now()
-
-    def close(self) -> None:
-        self._is_closed = True
-        self._worker.stop()
-
-    @property
-    def _common_followers(self) -> list[Follower[Any]]:
-        return [self._roster, self._calibration, self._usage, self._projects]
-
-    def _step(self) -> float:
-        try:
-            return self._keep_up(time.monotonic())
-        except Exception as error:
-            self._publish(self._crashed(error))
-            raise
-
-    def _keep_up(self, now: float) -> float:
-        has_news = self._poller.take_news(now) | self._index.take_news()
-        is_asked = self._rebuilds_asked > self.view.rebuilds_asked
-        if has_news or self._sessions.is_in_flux or is_asked:
-            self._publish(self._rebuild(now))
-        pause = min(self._index.step(now), self._poller.step(now))
-        return min(pause, _WHILE_IN_FLUX) if self._sessions.is_in_flux else pause
-
-    def _rebuild(self, now: float) -> FolderView:
-        rebuilds_asked = self._rebuilds_asked
-        troubles = self._poller.troubles
-        roll = self._roster.value
-        calibrated = self._calibration.value
-        common_trouble = troubles.get(self._roster) or troubles.get(self._calibration)
-        problems = [troubles[follower] for follower in self._common_followers if follower in troubles]
-        problems += calibrated.problems if calibrated else ()
-        tracked: list[SessionResult] = []
-        self._index.note_root(self._projects.value, now)
-        if roll:
-            self._sessions.update(roll, self._config, calibrated, now)
-            tracked = self._sessions.shown(roll, common_trouble, now)
-            problems += roll.problems
-            problems += too_many(len(roll.admitted) - MAX_SESSIONS)
-        self._poller.follow([*self._common_followers, *self._sessions.followers])
-        is_complete = self._has_listed(0) and not self._sessions.has_unread
-        report = Report(
-            sessions=tuple(each.session for each in tracked),
-            problems=(*problems, *(problem for each in tracked for problem in each.problems)),
-            usage=() if self._usage in troubles else self._usage.value or (),
-            has_listed=self.view.report.has_listed or (is_complete and roll is self._roster.value),
+    def build_report(self, now: float) -> Report:
+        failing = self.poller.problems
+        sessions = self._finder.value
+        calibrated, ignored = self._calibration.value or (None, ())
+        problems = [*(failing[follower] for follower in self._common if follower in failing), *ignored]
+        results: tuple[SessionResult, ...] = ()
+        if sessions:
+            self._update_followers(sessions, calibrated, now)
+            self._choose_shown(sessions)
+            results = tuple(filter(None, map(self._result_of, self._shown)))
+            problems += [*sessions.problems, *too_many_sessions(len(sessions.admitted))]
+        self._index.is_any_missing = any(result.transcript is None for result in results)
+        self.poller.follow([*self._common, *self._followers.values()])
+        self._has_listed |= self._finder in failing or bool(
+            sessions and sessions.has_listed and not self._has_unread
         )
-        return FolderView(
-            report=report,
-            roll=roll,
-            tracked=tuple(tracked),
-            calibrated=calibrated or Calibrated(),
-            problems=tuple(dict.fromkeys(problems)),
-            rebuilds_asked=rebuilds_asked,
+        self.details = FolderDetails(sessions, results, calibrated, tuple(dict.fromkeys(problems)))
+        usage = None if self._usage in failing else self._usage.value
+        return Report(
+            sessions=tuple(result.session for result in results),
+            problems=(*problems, *(problem for result in results for problem in result.problems)),
+            usage=(usage,) if usage else (),
+            has_listed=self._has_listed,
         )
 
-    def _crashed(self, error: Exception) -> FolderView:
-        problems = (Problem(ProblemKind.CRASHED, self._worker.name, type(error).__name__),)
-        sessions = tuple(session.gone_stale(Note.NOT_ANSWERING) for session in self.view.report.sessions)
-        return FolderView(report=Report(sessions, problems), problems=problems)
-
-    def _publish(self, view: FolderView) -> None:
-        before = self.view
-        is_same = view.report == before.report
-        self.view = replace(view, report=before.report) if is_same else view
-        if self._wake and not is_same:
-            self._wake()
-
-    def _stop_following(self) -> None:
-        self._poller.close()
-        self._roster.close()
-
-    def _has_listed(self, listings: int) -> bool:
-        """Or is not worth waiting for."""
-        roll = self._roster.value
-        return self._roster in self._poller.troubles or bool(
-            roll and roll.has_listed and roll.listings >= listings
+    def is_complete(self, since: float) -> bool:
+        sessions = self.details.sessions
+        failing = self.poller.problems
+        if self._finder in failing:
+            return True
+        if not (sessions and self._has_listed and (sessions.is_up_to_date or sessions.asked_at >= since)):
+            return False
+        if self._cleaner.is_due(since) and self._cleaner not in failing:
+            return False
+        current = {result.inputs.entry.process: result.inputs for result in self.details.results}
+        return not self._has_unread and all(
+            follower.inputs == current.get(follower.inputs.entry.process) or follower in failing
+            for follower in self._shown
         )
 
-    def _ask_for_rebuild(self) -> None:
-        self._rebuilds_asked += 1
-        self._worker.wake()
+    def stop_reading(self) -> None:
+        super().stop_reading()
+        self._finder.close()
 
-    def _rebuild_now(self) -> None:
-        self._ask_for_rebuild()
-        self._wait_until(lambda: self.view.rebuilds_asked >= self._rebuilds_asked)
+    def _update_followers(self, sessions: SessionList, calibrated: Table | None, now: float) -> None:
+        """Give each session a follower and its inputs. One is read while it waits to be listed."""
+        contents = self._index.value
+        if self._followed_for == (sessions, calibrated, contents):
+            return
+        self._followed_for = (sessions, calibrated, contents)
+        entries = sessions.live[:MAX_SESSIONS]
+        users = Counter(entry.session_id for entry in entries if entry.is_interactive)
+        before = self._followers
+        self._followers = {}
+        for entry in entries:
+            follower = before.pop(entry.process, None) or SessionFollower(
+                self.path, self._index.projects, entry
+            )
+            shared = entry.is_interactive and users[entry.session_id] > 1
+            self._follow_with(follower, SessionInputs(entry, shared, contents, calibrated), now)
+        # One that has left is read once more, since its last record may say where it went.
+        parked = {entry.process: entry for entry in sessions.parked}
+        for process, follower in before.items():
+            if follower in self._shown:
+                entry = parked.get(process, follower.inputs.entry)
+                self._follow_with(follower, replace(follower.inputs, entry=entry, has_left=True), now)
+        if sessions.has_listed and sessions.is_up_to_date:
+            self._cleaner.sessions = sessions
+            self.poller.request_poll(self._cleaner)
 
-    def _look_afresh(self, followers: Sequence[Follower[Any]]) -> None:
-        since = time.monotonic()
-        for follower in followers:
-            self._poller.stir(follower, thorough=True)
-        self._wait_until(lambda: all(self._poller.has_looked(follower, since) for follower in followers))
+    def _follow_with(self, follower: SessionFollower, inputs: SessionInputs, now: float) -> None:
+        """Keep a follower, and have it polled if these inputs are new to it."""
+        self._followers[inputs.entry.process] = follower
+        if inputs.entry != follower.inputs.entry:
+            follower.entry_changed_at = now
+        if inputs != follower.inputs:
+            follower.inputs = inputs
+            self.poller.request_poll(follower)
 
-    def _wait_until(self, holds: Callable[[], bool]) -> None:
-        self._worker.wake()
-        wait_until(lambda: holds() or self._worker.crash is not None or self._is_closed)
+    def _choose_shown(self, sessions: SessionList) -> None:
+        """Show each listed session once it has been read, and one that has left until its job is there."""
+        was_shown = set(self._shown)
+        self._shown = []
+        # Keys go to sessions as they come, so none comes before an older one.
+        self._has_unread = self._index.value is None and self._index not in self.poller.problems
+        for entry in sessions.admitted[:MAX_SESSIONS]:
+            follower = self._followers[entry.process]
+            if follower not in was_shown and not self._is_read(follower):
+                self._has_unread = True
+            elif follower in was_shown or not self._has_unread:
+                self._shown.append(follower)
+        for follower in [follower for follower in self._followers.values() if follower.inputs.has_left]:
+            if self._awaits_job(follower, sessions):
+                self._shown.append(follower)
+                self._shown.sort(key=lambda follower: by_age(follower.inputs.entry))
+            else:
+                del self._followers[follower.inputs.entry.process]
+
+    def _awaits_job(self, leaver: SessionFollower, sessions: SessionList) -> bool:
+        """Say whether a session that has left should keep its key for now, and hand it over if it can."""
+        others = (follower for follower in self._followers.values() if not follower.inputs.has_left)
+        job = next((follower for follower in others if follower.is_job_of(leaver)), None)
+        if job and leaver.value and job in self._shown:
+            job.replaces = leaver.value.session.key
+            return False
+        if not self._is_read(leaver):
+            return True
+        has_job = job or leaver.inputs.entry.parked_job_id or (leaver.value and leaver.value.continued_in)
+        # Its leaving calls for a listing, and that has the job if there is one.
+        return bool(has_job) and (self._has_unread or not sessions.is_up_to_date)
+
+    def _is_read(self, follower: SessionFollower) -> bool:
+        """Say whether there is a current result to show for a session, if only a stale one."""
+        return follower.is_current or self._problem_of(follower) is not None
+
+    def _problem_of(self, follower: SessionFollower) -> Problem | None:
+        """Return why a session cannot be vouched for: its own files, or those that all sessions need."""
+        failing = self.poller.problems
+        return failing.get(self._finder) or failing.get(self._calibration) or failing.get(follower)
+
+    def _result_of(self, follower: SessionFollower) -> SessionResult | None:
+        problem = self._problem_of(follower)
+        result = follower.stale_result(problem) if problem else follower.value
+        if result and follower.replaces:
+            return replace(result, session=replace(result.session, replaces=follower.replaces))
+        return result

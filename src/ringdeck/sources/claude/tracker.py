@@ -1,4 +1,4 @@
-"""Follows one Claude Code process, and keeps the evidence about it current."""
+"""This follows one Claude Code process, and keeps the evidence about it current."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,24 +6,29 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ringdeck.base.git import Head
-from ringdeck.config.values import Config
-from ringdeck.gauge.evidence import Evidence, History
+from ringdeck.gauge.evidence import Evidence, History, Process
 from ringdeck.gauge.resolver import resolve
+from ringdeck.gauge.startup import default_applies, default_asked_at, session_model
 from ringdeck.gauge.table import Table
 from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.reading import Note
 from ringdeck.model.session import Session
-from ringdeck.sources.claude import lifetime
 from ringdeck.sources.claude.conversation import Conversation
-from ringdeck.sources.claude.describe import describe
+from ringdeck.sources.claude.describe import describe_session, to_seconds
 from ringdeck.sources.claude.sessions.registry import Entry
-from ringdeck.sources.claude.settings.launch import launch_of
+from ringdeck.sources.claude.settings.launch import Launch, launch_of
 from ringdeck.sources.claude.settings.switches import AdoptedSwitches
 from ringdeck.sources.claude.transcript.activity import Activity
+from ringdeck.sources.claude.transcript.facts import Prompt
 from ringdeck.sources.claude.transcript.projects import Projects
+from ringdeck.sources.claude.transcript.reader import first_records
+
+# A process reports its first status this soon after it registers, in milliseconds.
+_STARTING_UP = 1_500
 
 
 class Tracker:
-    """Making one, and `refresh`, read files and can hang. Nothing else does any I/O."""
+    """Gathers the evidence about one Claude Code process. Making one, and `refresh`, read files."""
 
     def __init__(
         self,
@@ -41,15 +46,16 @@ class Tracker:
         self._projects = projects
         self._head = Head(Path(entry.cwd)) if entry.cwd else None
         launch = launch_of(claude_dir, entry, inherited or {})
+        self.moved_from = launch.moved_from
         self._conversation = Conversation(projects, entry, transcript, launch.copied_id)
-        process = lifetime.process_of(entry, launch, self.path)
-        self._process = lifetime.after_refresh(process, entry, self._conversation.history, was_watched=False)
+        process = _process_at_first_sight(entry, launch, self.path)
+        self._process = _process_after_refresh(process, entry, self._conversation.history, was_watched=False)
         self._switches = AdoptedSwitches(
             claude_dir, entry, launch, self._conversation.transcript, cleared=not process.in_first_session
         )
 
     def refresh(self, entry: Entry, shared: bool) -> None:
-        """Takes the process's newest registry entry, and reads whatever has changed."""
+        """Take the process's newest registry entry, and read whatever has changed."""
         if entry.session_id != self.entry.session_id:
             self._switch_session(entry)
         if entry.cwd != self.entry.cwd:
@@ -59,7 +65,7 @@ class Tracker:
         self._conversation.refresh(entry, shared)
         own = self._conversation.transcript.history
         self._switches.refresh(own.window_command)
-        self._process = lifetime.after_refresh(self._process, entry, own, was_watched=True)
+        self._process = _process_after_refresh(self._process, entry, own, was_watched=True)
         self.entry = entry
         self._shared = shared
 
@@ -68,7 +74,7 @@ class Tracker:
         self._conversation = Conversation(self._projects, entry, None, None)
         # A prompt since the switch means that the newest reply may be this process's own.
         taken_up = History() if entry.prompted_at else self._conversation.history
-        self._process = lifetime.after_switch(before, taken_up)
+        self._process = _process_after_switch(before, taken_up)
         if not entry.prompted_at:
             self._conversation.transcript.forget_last_turn()
 
@@ -77,23 +83,22 @@ class Tracker:
         return self._conversation.transcript.path
 
     @property
-    def live_paths(self) -> list[Path]:
-        """The files whose changes must show at once."""
+    def urgent_paths(self) -> list[Path]:
+        """Return the files whose changes must show at once."""
         return self._conversation.paths
 
     @property
-    def slow_paths(self) -> list[Path]:
-        """The files whose changes can wait a second or two."""
-        return [*self._switches.current.paths, *([self._head.path] if self._head else [])]
+    def all_paths(self) -> list[Path]:
+        return [*self.urgent_paths, *self._switches.current.paths, *([self._head.path] if self._head else [])]
 
     @property
     def continued_in(self) -> str | None:
-        """The id under which the session has moved to the background, if no turn has followed here."""
+        """Return the id under which the session has moved to the background, if no turn has followed here."""
         return self._conversation.transcript.activity.continued_in
 
     @property
     def error(self) -> str | None:
-        """Why the transcript can no longer be read."""
+        """Return why the transcript can no longer be read."""
         return self._conversation.transcript.error
 
     @property
@@ -108,7 +113,7 @@ class Tracker:
         return Evidence(
             session_id=self.entry.session_id,
             history=conversation.history,
-            unreadable_reason=conversation.lack(self.entry),
+            unreadable_reason=conversation.why_unreadable(self.entry),
             process=replace(self._process, has_a_copy=conversation.is_copy),
             switches=self._switches.current.value,
             earlier_switches=self._switches.adopted,
@@ -119,21 +124,17 @@ class Tracker:
             shared=shared,
         )
 
-    def session(self, config: Config, calibrated: Table | None, override: int | None = None) -> Session:
-        """`override` is the caller's own CLAUDE_CONTEXT_WINDOW, which only `context` passes."""
+    def session(self, calibrated: Table | None, override: int | None = None) -> Session:
+        """Return the session as of the last refresh. `override` is the caller's CLAUDE_CONTEXT_WINDOW."""
         evidence = self.evidence()
         if override:
             evidence = replace(evidence, switches=replace(evidence.switches, override=override))
-        reading = resolve(evidence, calibrated, against_model=config.measure_against == "model")
-        session = describe(self._claude_dir, self.entry, self._activity(), reading)
-        session = replace(session, stale=self.error is not None)
-        # A rule can match on the model, which the first pass found.
-        if window := config.settings_for(session).window:
-            return replace(session, reading=resolve(evidence, calibrated, configured=window))
-        return session
+        reading = resolve(evidence, calibrated)
+        session = describe_session(self._claude_dir, self.entry, self._activity(), reading)
+        return replace(session, stale=True) if self.error else session
 
     def _activity(self) -> Activity:
-        """The transcript's, but for what other files know sooner."""
+        """Return the transcript's activity, with the branch and title that other files know sooner."""
         activity = Activity() if self.error else self._conversation.transcript.activity
         if self._head:
             activity = replace(activity, branch=self._head.branch(fallback=activity.branch))
@@ -142,3 +143,43 @@ class Tracker:
         if self.entry.name_source == "auto" and self.entry.name and is_current:
             activity = replace(activity, title=self.entry.name)
         return activity
+
+
+def _process_at_first_sight(entry: Entry, launch: Launch, transcript: Path | None) -> Process:
+    """Work out a process's past from its files, when ringdeck first sees it."""
+    started_at = to_seconds(entry.started_at)
+    has_done_nothing = (entry.status_updated_at or 0) < (entry.started_at or 0) + _STARTING_UP
+    # The transcript that /clear starts opens with that command, not with a prompt.
+    first = next(first_records(transcript), None) if transcript else None
+    opened_it = first is not None and first.has_fact(Prompt) and (first.at or 0) >= (started_at or 0)
+    took_it_up = launch.resumed_id == entry.session_id or launch.copied_id is not None
+    is_first = has_done_nothing or opened_it or took_it_up
+    return Process(started_at=started_at, in_first_session=is_first, requests_known=is_first)
+
+
+def _process_after_refresh(process: Process, entry: Entry, history: History, *, was_watched: bool) -> Process:
+    process = replace(process, prompted_at=to_seconds(entry.prompted_at))
+    if process.started_at is None:
+        process = replace(process, started_at=to_seconds(entry.started_at))
+    if process.default_since is None and (asked_at := default_asked_at(history, process)) is not None:
+        # A first look finds the newest such request, which may be far from the first.
+        process = replace(process, default_since=asked_at if was_watched else 0.0)
+    return process
+
+
+def _process_after_switch(before: Evidence, taken_up: History) -> Process:
+    """Return what a process carries over to another session id."""
+    # `/branch` keeps the model. `/resume` may take that session's, so the two must agree.
+    process = replace(before.process, has_a_copy=False)
+    model = session_model(before)
+    if model is Note.NO_REPLY and process.in_first_session:
+        return process  # as good as started with it
+    is_branch = taken_up.replied_at == before.history.replied_at
+    is_kept = not isinstance(model, Note) and (is_branch or model == taken_up.model_on_resume)
+    return replace(
+        process,
+        in_first_session=False,
+        requests_known=default_applies(before) is not None,
+        taken_up_at=taken_up.replied_at,
+        model_then=model if is_kept else None,
+    )

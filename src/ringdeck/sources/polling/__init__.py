@@ -1,1 +1,1 @@
-"""Files that may stop answering: a Poller has a Crew look at each Follower, and a Notifier hurries it."""
+"""This follows files that may stop answering. A poll is the truth, and a notification wakes it early."""

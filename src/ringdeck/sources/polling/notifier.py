@@ -1,8 +1,10 @@
-"""Keeps a watch on each wanted folder, from a thread of its own: setting one can hang too."""
+"""This gets the system's file notifications: from inotify on Linux, and through watchdog elsewhere."""
 
+import contextlib
 import logging
 import math
-from collections import deque
+import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,31 +13,35 @@ from ringdeck.base.errors import reason
 from ringdeck.base.workers import Worker
 
 if TYPE_CHECKING:
-    from ringdeck.sources.polling.watches import Watches
+    from watchdog.events import FileSystemEvent
+    from watchdog.observers.api import ObservedWatch
 
 log = logging.getLogger(__name__)
 
-_RETRY_AFTER = 30.0
+# It gets the names of a changed file and of its folder, or none if anything may have changed.
+OnChange = Callable[..., None]
+
+_RETRY_WHEN_REFUSED = 30.0
+_RETRY_WHEN_MISSING = 1.0
 
 
 class Notifier:
-    def __init__(self, tree: Path) -> None:
-        """Many of the folders will be in `tree`, which some systems can watch as a whole."""
-        self._tree = tree
-        self._wanted: frozenset[Path] = frozenset()
-        self._covered: frozenset[Path] | None = None
-        self._lost: deque[Path] = deque()
-        self._watches: Watches | None = None
-        self._worker = Worker("file notification", self._update, last_step=self._stop_watching)
+    """Keeps a watch on each wanted folder, from a thread of its own, since setting one can hang too."""
 
-    def start(self, on_change: Callable[..., None]) -> None:
-        """`on_change` gets the names of a file and of its folder, or none if anything may have changed."""
+    def __init__(self, tree: Path, on_change: OnChange) -> None:
+        self._tree = tree
         self._on_change = on_change
+        self._wanted: frozenset[Path] = frozenset()  # the caller's to replace; the rest is the worker's
+        self._served: frozenset[Path] | None = None
+        self._watched: set[Path] = set()
+        self._watches: _InotifyWatches | _WatchdogWatches | None = None
+        self._worker = Worker("file notification", self._set_watches, last_step=self._stop_watching)
         self._worker.start()
 
     @property
-    def covers_all(self) -> bool:
-        return self._covered is self._wanted
+    def is_working(self) -> bool:
+        """Say whether every wanted folder that exists has a watch."""
+        return self._served is self._wanted
 
     def watch(self, folders: frozenset[Path]) -> None:
         if folders != self._wanted:
@@ -45,41 +51,118 @@ class Notifier:
     def close(self) -> None:
         self._worker.stop()
 
-    def _update(self) -> float:
+    def _set_watches(self) -> float:
         wanted = self._wanted
-        self._covered = None
         try:
-            self._set_watches(wanted)
+            if self._watches is None:
+                kind = _InotifyWatches if sys.platform == "linux" else _WatchdogWatches
+                self._watches = kind(self._tree, self._on_change, self._on_lost)
+            watched = self._watches.replace_with(wanted)
         except OSError as error:
             log.debug("Polling faster, since a folder cannot be watched: %s", reason(error))
+            self._served = None
             self._on_change()
-            return _RETRY_AFTER
-        self._covered = wanted
-        self._on_change()  # whatever was written before its watch was set
-        return math.inf
+            return _RETRY_WHEN_REFUSED
+        self._served = wanted
+        if watched != self._watched:
+            self._watched = watched
+            self._on_change()  # whatever was written before its watch was set
+        return math.inf if watched == wanted else _RETRY_WHEN_MISSING
 
-    def _set_watches(self, folders: frozenset[Path]) -> None:
-        if self._watches is None:
-            from ringdeck.sources.polling.watches import Watches  # only what stays pays for watchdog
-
-            self._watches = Watches(self._tree, self._on_change, self._on_lost)
-        watches = self._watches
-        while self._lost:
-            watches.remove(self._lost.popleft())
-        roots = {watches.root_of(folder) for folder in folders}
-        for root in watches.roots.keys() - roots:
-            watches.remove(root)
-        for root in roots - watches.roots.keys():
-            try:
-                watches.add(root)
-            except FileNotFoundError:
-                continue  # a poll will find it, and then the wanted folders change
-
-    def _on_lost(self, root: Path) -> None:
-        """It was deleted or moved, and another may have its name by now."""
-        self._lost.append(root)
+    def _on_lost(self) -> None:
+        """Set the watches again: a folder was deleted or moved, and another may have its name by now."""
+        self._watched = set()
         self._worker.wake()
 
     def _stop_watching(self) -> None:
         if self._watches:
             self._watches.close()
+
+
+class _InotifyWatches:
+    """Watches single folders on Linux, where watchdog would keep a thread for each and hold moves back."""
+
+    def __init__(self, tree: Path, on_change: OnChange, on_lost: Callable[[], None]) -> None:
+        from inotify_simple import INotify, flags, masks
+
+        self._on_change = on_change
+        self._on_lost = on_lost
+        self._inotify = INotify()
+        # Not opens or reads, which ringdeck itself causes.
+        self._mask = flags.MODIFY | flags.ATTRIB | flags.CREATE | flags.DELETE | masks.MOVE | flags.MOVE_SELF
+        self._ends = flags.IGNORED | flags.MOVE_SELF
+        self._names: dict[int, str] = {}  # by watch descriptor
+        self._reader = Worker("inotify", self._read_events, last_step=self._inotify.close)
+        self._reader.start()
+
+    def replace_with(self, folders: frozenset[Path]) -> set[Path]:
+        """Watch these folders and no others, and return those that exist."""
+        descriptors = {}
+        for folder in folders:
+            with contextlib.suppress(FileNotFoundError):
+                # A folder that is watched already keeps its descriptor.
+                descriptors[folder] = self._inotify.add_watch(folder, self._mask)
+                self._names[descriptors[folder]] = folder.name
+        for unwanted in self._names.keys() - descriptors.values():
+            del self._names[unwanted]
+            with contextlib.suppress(OSError):  # it went with its folder
+                self._inotify.rm_watch(unwanted)
+        return set(descriptors)
+
+    def close(self) -> None:
+        self._reader.stop()
+        with contextlib.suppress(OSError, ValueError):
+            self._inotify.rm_watch(self._inotify.add_watch("/", self._mask))  # its event ends the read
+
+    def _read_events(self) -> float:
+        for event in self._inotify.read():
+            if event.wd < 0:  # the queue has overflowed
+                self._on_change()
+            elif event.mask & self._ends:
+                self._on_lost()
+            else:
+                self._on_change(event.name, self._names.get(event.wd, ""))
+        return 0
+
+
+class _WatchdogWatches:
+    """Watches folders on macOS and Windows, where a whole tree costs no more than one folder."""
+
+    def __init__(self, tree: Path, on_change: OnChange, on_lost: Callable[[], None]) -> None:
+        from watchdog.events import FileSystemEventHandler
+        from watchdog.observers import Observer
+
+        self._tree = tree
+        self._on_change = on_change
+        self._on_lost = on_lost
+        self._handler = FileSystemEventHandler()
+        self._handler.on_any_event = self._on_event  # type: ignore[method-assign]
+        self._roots: dict[Path, ObservedWatch] = {}
+        self._deleted: set[Path] = set()
+        # On Windows, watchdog holds an event back for this long, and also wakes this often.
+        self._observer = Observer(timeout=0.1) if sys.platform == "win32" else Observer()
+        self._observer.start()
+
+    def replace_with(self, folders: frozenset[Path]) -> set[Path]:
+        """Watch these folders and no others, and return those that exist."""
+        root_of = {folder: self._tree if folder.parent == self._tree else folder for folder in folders}
+        # On Windows, watchdog would meet a missing folder in a thread of its own, and die.
+        roots = set(filter(os.path.isdir, set(root_of.values())))
+        for root in list(self._roots):
+            if root in self._deleted or root not in roots:
+                self._deleted.discard(root)
+                self._observer.unschedule(self._roots.pop(root))
+        for root in roots - self._roots.keys():
+            self._roots[root] = self._observer.schedule(self._handler, root, recursive=root == self._tree)
+        return {folder for folder in folders if root_of[folder] in roots}
+
+    def close(self) -> None:
+        self._observer.stop()
+
+    def _on_event(self, event: "FileSystemEvent") -> None:
+        # A file is often replaced by moving a draft onto it.
+        for path in (Path(os.fsdecode(name)) for name in (event.src_path, event.dest_path) if name):
+            self._on_change(path.name, path.parent.name)
+            if event.event_type == "deleted" and path in self._roots:
+                self._deleted.add(path)
+                self._on_lost()

@@ -1,141 +1,188 @@
-"""Decides when each follower is looked at, and knows which do not answer. It touches no file itself."""
+"""The poller decides when each follower is polled, and knows which do not answer. It touches no file."""
 
 import logging
 import math
-from collections import defaultdict
+import time
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ringdeck.base.sentry import Post
-from ringdeck.model.problems import Problem
-from ringdeck.sources.polling.crew import TIMEOUT, Crew
-from ringdeck.sources.polling.follower import Follower, Visits
-from ringdeck.sources.polling.lull import Lull
+from ringdeck.base.errors import UserError, reason
+from ringdeck.base.workers import log_crash
+from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.sources.polling.follower import Follower
 from ringdeck.sources.polling.notifier import Notifier
-from ringdeck.sources.polling.pace import Pace
+from ringdeck.sources.polling.pool import STUCK_AFTER, ReaderPool
 
 log = logging.getLogger(__name__)
 
+# There is a poll even with notifications, since a network folder takes a watch and then says nothing.
+WITH_NOTIFICATIONS = 2.0
+WITHOUT_NOTIFICATIONS = 0.4
+# So many notifications in so short a time are a flood, in which what may lag waits for a poll.
+FLOOD = 20
+_FLOOD_WITHIN = 1.0
+IN_A_FLOOD = 0.85
+# With the wait for the next poll, a hung file shows within 5 s.
+READ_TIMEOUT = 1.8
+# A first read can have much to do, and no old number stands while it lasts.
+FIRST_READ_TIMEOUT = 3.5
+
+
+class PollState:
+    """Records how the polls of one follower go. There is never more than one under way."""
+
+    def __init__(self, follower: Follower[Any]) -> None:
+        self.follower = follower
+        self.is_requested = True  # any thread sets it; the source's thread clears it
+        self.queued_at: float | None = None  # the source's thread sets it; the reader clears it
+        # Only the reader writes these.
+        self.began_at: float | None = None
+        self.current_as_of = -math.inf
+        self.failure: Problem | None = None
+
+    def poll(self, on_change: Callable[[], None]) -> None:
+        """Poll the follower on a reader's thread, and keep any failure."""
+        now = self.began_at = time.monotonic()
+        try:
+            if self.follower.poll(now):
+                on_change()
+            self.failure = None
+        except (OSError, UserError) as error:
+            self.failure = Problem(ProblemKind.UNREADABLE, self.follower.subject, reason(error))
+        except Exception as error:  # noqa: BLE001 (what one session's files provoke must cost no other)
+            crash = Problem(ProblemKind.CRASHED, self.follower.subject, type(error).__name__)
+            if crash != self.failure:
+                log_crash("reader", error)
+            self.failure = crash
+        self.current_as_of = now
+        self.began_at = self.queued_at = None
+
+    def problem(self, now: float, last_start: float) -> Problem | None:
+        """Return why the value cannot be trusted, if so. Waiting in a queue that moves is no reason."""
+        if (queued_at := self.queued_at) is not None:
+            waited = now - (self.began_at or max(queued_at, last_start))
+            if waited > (FIRST_READ_TIMEOUT if self.follower.value is None else READ_TIMEOUT):
+                return Problem(ProblemKind.NOT_ANSWERING, self.follower.subject)
+        return self.failure
+
 
 class Poller:
-    """`follow` and `step` are for one thread, which `wake` wakes. With no `notifier`, it only polls."""
+    """Has followers polled by a pool of readers: all of them now and then, and each when it is notified.
 
-    def __init__(self, wake: Callable[[], None], notifier: Notifier | None, replaced_in: Path) -> None:
-        """The files in `replaced_in` are only ever replaced whole, which makes them cheaper to poll."""
-        self.crew = Crew("reader", wake)
-        self.troubles: dict[Follower[Any], Problem] = {}
+    It belongs to the source's thread, which `wake` wakes. Any thread may call `request_poll`.
+    """
+
+    def __init__(self, wake: Callable[[], None], tree: Path | None) -> None:
+        """Most watched folders will be in `tree`. With None, no notifications are asked for."""
+        self.problems: dict[Follower[Any], Problem] = {}
         self._wake = wake
-        self._notifier = notifier
-        self._visits: dict[Follower[Any], Visits] = {}
-        self._by_name: dict[str, list[Visits]] = {}
-        self._has_news = False
-        self._pace = Pace()
-        self._is_resting = False  # in a flood, when the next step comes soon by itself
-        self._replaced_in = replaced_in
-        self._post = Post(self._end_lull)
-        if notifier:
-            notifier.start(self._notice)
+        self._pool = ReaderPool(on_idle=wake)
+        self._states: dict[Follower[Any], PollState] = {}  # replaced whole, as is the next
+        self._by_name: dict[str, list[PollState]] = {}
+        self._watches: list[object] = []
+        self._polled_all_at = -math.inf
+        self._has_changed = False  # readers set it
+        self._is_lagging = False  # the notifier's thread sets it
+        self._notified_at: deque[float] = deque([-math.inf] * FLOOD, maxlen=FLOOD)  # that thread's alone
+        self._notifier = Notifier(tree, self._on_notification) if tree else None
 
     def follow(self, followers: Iterable[Follower[Any]]) -> None:
-        self._post.take_back()
-        before = self._visits
-        self._visits = {follower: before.get(follower) or Visits(follower) for follower in followers}
-        by_name = defaultdict(list)
-        for follower, visits in self._visits.items():
-            for name in follower.interest.names:
-                by_name[name].append(visits)
-        self._by_name = by_name
-        if self._notifier:
-            self._notifier.watch(frozenset().union(*(each.interest.folders for each in self._visits)))
+        """Poll these from now on, and no others."""
+        before = self._states
+        self._states = {follower: before.get(follower) or PollState(follower) for follower in followers}
+        watches: list[object] = [(follower, follower.watches) for follower in self._states]
+        if self._notifier and watches != self._watches:
+            self._watches = watches
+            self._watch_folders(self._notifier)
 
-    def stir(self, follower: Follower[Any], thorough: bool = False) -> None:
-        """Asks for a look soon. Any thread may."""
-        if visits := self._visits.get(follower):
-            if thorough:
-                visits.wanted_thorough = True
-            visits.wanted = True
-            self._wake()
+    def request_poll(self, *followers: Follower[Any]) -> None:
+        """Have these followers polled soon, or all if none is named."""
+        states = self._states
+        for follower in followers or states:
+            if follower in states:
+                states[follower].is_requested = True
+        self._wake()
 
-    def has_looked(self, follower: Follower[Any], since: float) -> bool:
-        """Whether a thorough look has been made since then, or is not worth waiting for."""
-        visits = self._visits.get(follower)
-        return visits is None or visits.thorough_at >= since or follower in self.troubles
+    def current_as_of(self, now: float) -> float:
+        """Return the time since which every follower that answers has been polled."""
+        answering = (state for follower, state in self._states.items() if follower not in self.problems)
+        return min((state.current_as_of for state in answering), default=now)
 
-    def take_news(self, now: float) -> bool:
-        """Whether any follower's value or trouble has changed since the last call."""
-        has_news = self._has_news
-        if has_news:
-            self._has_news = False
-        troubles = {
-            follower: trouble
-            for follower, visits in self._visits.items()
-            if (visits.queued_at or follower.crash) and (trouble := visits.trouble(now, self.crew.moved_at))
+    def pop_changed(self, now: float) -> bool:
+        """Say whether any follower's value or problem has changed since the last call."""
+        if has_changed := self._has_changed:
+            self._has_changed = False
+        problems = {
+            follower: problem
+            for follower, state in self._states.items()
+            if (state.queued_at or state.failure) and (problem := state.problem(now, self._pool.last_start))
         }
-        if troubles == self.troubles:
-            return has_news
-        log.debug("Readers that do not answer: %d", len(troubles))
-        self.troubles = troubles
+        if problems == self.problems:
+            return has_changed
+        log.debug("Readers that do not answer: %d", len(problems))
+        self.problems = problems
         return True
 
-    def step(self, now: float) -> float:
-        """Starts the looks that are due. Returns the seconds until it should be called again."""
-        self._is_resting = False
-        is_notified = self._notifier is not None and self._notifier.covers_all
-        if not (is_notified and self._is_at_rest()):
-            self._post.take_back()
-        if self._post.is_guarded:
-            self.crew.relieve(now)
-            return TIMEOUT if self.crew.has_backlog else math.inf
-        if is_poll := self._pace.take_poll(now, is_notified):
-            self._want_all(thorough=self._pace.take_thorough(now))
-        due = [visits for visits in self._visits.values() if visits.wanted and visits.queued_at is None]
-        self._is_resting = bool(due) and not (is_poll or self._pace.take_turn(now, len(due)))
-        if due and not self._is_resting:
-            for visits in due:
-                visits.queued_at = now
-            self.crew.submit(*[partial(self._look, visits) for visits in due])
-        self.crew.relieve(now)
-        if due or self._is_busy():
-            return TIMEOUT
-        if is_notified and self._is_at_rest():
-            self._post.hand_over(Lull(self._visits, self._pace, self._replaced_in).is_over)
-        return math.inf if self._post.is_guarded else self._pace.until_poll(now, is_notified)
+    def start_due_polls(self, now: float) -> float:
+        """Start the polls that are due, and return the seconds until this should be called again."""
+        states = self._states.values()
+        if now >= self._polled_all_at + self._interval():
+            self._polled_all_at = now
+            self._is_lagging = False
+            for state in states:
+                state.is_requested = True
+        if due := [state for state in states if state.is_requested and state.queued_at is None]:
+            for state in due:
+                state.is_requested = False
+                state.queued_at = now
+            self._pool.submit(*(partial(state.poll, self._note_change) for state in due))
+        self._pool.grow_if_stuck(now)
+        if due or any(state.queued_at and state.follower not in self.problems for state in states):
+            return STUCK_AFTER
+        return self._polled_all_at + self._interval() - now
 
     def close(self) -> None:
-        self.crew.close()
-        self._post.take_back()
+        self._pool.close()
         if self._notifier:
             self._notifier.close()
 
-    def _end_lull(self) -> None:
-        self._pace.poll_now()
-        self._wake()
+    def _interval(self) -> float:
+        """Return the seconds between two polls of all followers."""
+        if not (self._notifier and self._notifier.is_working):
+            return WITHOUT_NOTIFICATIONS
+        return IN_A_FLOOD if self._is_lagging else WITH_NOTIFICATIONS
 
-    def _want_all(self, thorough: bool) -> None:
-        for visits in self._visits.values():
-            visits.wanted = True
-            if thorough:
-                visits.wanted_thorough = True
+    def _watch_folders(self, notifier: Notifier) -> None:
+        all_folders: set[Path] = set()
+        by_name = defaultdict(list)
+        for follower, state in self._states.items():
+            folders, names = follower.watches
+            all_folders |= folders
+            for name in names:
+                by_name[name].append(state)
+        self._by_name = by_name
+        notifier.watch(frozenset(all_folders))
 
-    def _is_at_rest(self) -> bool:
-        return all(visits.is_at_rest for visits in self._visits.values())
+    def _note_change(self) -> None:
+        self._has_changed = True
 
-    def _is_busy(self) -> bool:
-        return self.crew.has_backlog or any(
-            visits.queued_at and follower not in self.troubles for follower, visits in self._visits.items()
-        )
-
-    def _look(self, visits: Visits) -> None:
-        if visits.look():
-            self._has_news = True
-
-    def _notice(self, *names: str) -> None:
-        """Of a file and its folder; none if anything may have changed. Paths have many spellings."""
-        named = [visits for name in names for visits in self._by_name.get(name, ())]
-        for visits in named if names else self._visits.values():
-            if not visits.wanted:
-                visits.wanted = True
-                if not self._is_resting:
+    def _on_notification(self, *names: str) -> None:
+        """Request polls for a changed file, named with its folder; for every file, if there is no name."""
+        if not names:
+            self.request_poll()
+            return
+        now = time.monotonic()
+        is_flood = now - self._notified_at[0] < _FLOOD_WITHIN
+        self._notified_at.append(now)
+        # By name alone, since a path has many spellings.
+        for state in (state for name in names for state in self._by_name.get(name, ())):
+            if is_flood and state.follower.may_lag(now):
+                if not self._is_lagging:
+                    self._is_lagging = True
                     self._wake()
+            elif not state.is_requested:
+                state.is_requested = True
+                self._wake()

@@ -1,14 +1,17 @@
-"""The source for another machine: the `ringdeck status --json --watch` that runs there."""
+"""This is the source for another machine: the `ringdeck status --json --watch` that runs there."""
 
 import contextlib
 import logging
 import os
+import queue
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterator
 
 from ringdeck.base.errors import UserError
-from ringdeck.base.processes import start_time_of
+from ringdeck.base.files import MB
+from ringdeck.base.processes import process_identity
 from ringdeck.base.programs import kill, started
 from ringdeck.base.workers import Worker
 from ringdeck.config.ssh import NO_DIALOGS, command_for
@@ -16,7 +19,6 @@ from ringdeck.config.values import Remote
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Report
-from ringdeck.sources.remote.output import Output
 from ringdeck.sources.remote.wire import decode_from
 from ringdeck.sources.source import wait_until
 
@@ -24,7 +26,8 @@ log = logging.getLogger(__name__)
 
 HEARTBEAT = 5.0
 SILENCE = 12.0
-_LOOK_EVERY = 1.0
+LONGEST_LINE = 4 * MB
+_CHECK_EVERY = 1.0
 _FIRST_RETRY = 1.0
 _SLOWEST_RETRY = 30.0
 _COMMAND_NOT_FOUND = 127
@@ -32,7 +35,7 @@ _SILENT = f"no answer for {SILENCE:g} s"
 
 
 class Link:
-    """One connection, kept up by a thread of its own."""
+    """Keeps up the connection to one other machine, from a thread of its own, and reports its sessions."""
 
     def __init__(self, remote: Remote, wake: Callable[[], None] | None) -> None:
         self.remote = remote
@@ -47,11 +50,11 @@ class Link:
 
     def report(self, now: float) -> Report:
         # Its thread sees to a silent link. This is for when the thread itself is stuck.
-        if min(self._worker.busy_for(now), now - self._heard_at) > SILENCE + _LOOK_EVERY:
-            self._fail(_SILENT)
+        if min(self._worker.busy_for(now), now - self._heard_at) > SILENCE + _CHECK_EVERY:
+            self._report_lost(_SILENT)
         return self._report
 
-    def settle(self) -> None:
+    def wait_until_current(self) -> None:
         def has_answered() -> bool:
             self.report(time.monotonic())
             return self._has_answered
@@ -68,9 +71,9 @@ class Link:
         try:
             self._listen()
         except (UserError, OSError) as failure:
-            self._fail(str(failure).rstrip("."))
+            self._report_lost(str(failure).rstrip("."))
         except Exception as error:
-            self._fail(f"reading it failed with {type(error).__name__}")
+            self._report_lost(f"reading it failed with {type(error).__name__}")
             raise
         if self._heard_at - connected_at > HEARTBEAT:
             self._retry_after = _FIRST_RETRY
@@ -83,7 +86,7 @@ class Link:
             last_words = ""
             for line in self._lines_of(process):
                 if b'"schema"' in line:
-                    self._take(line)
+                    self._take_status(line)
                     last_words = ""
                 else:  # a login banner, or ssh's own complaint
                     last_words = line[:200].decode(errors="replace").strip() or last_words
@@ -91,37 +94,44 @@ class Link:
             raise UserError(_why_ended(process.wait(), last_words))
 
     def _lines_of(self, process: subprocess.Popen[bytes]) -> Iterator[bytes]:
-        """Until it ends. A child of a `via` script, or an ssh ControlMaster, can hold its pipe for longer."""
+        """Yield a program's lines until it ends. An ssh ControlMaster can hold its pipe for longer."""
         assert process.stdout
-        output = Output(process.stdout.fileno())
-        ended_at = None
-        wall = time.time()
-        while not (output.is_closed or self._is_closed):
-            yield from output.lines(_LOOK_EVERY)
-            now = time.monotonic()
-            # The monotonic clock may stand still while this machine is suspended.
-            if max(now - self._heard_at, time.time() - wall) > SILENCE:
-                raise UserError(_SILENT)
+        lines: queue.Queue[bytes] = queue.Queue(maxsize=1)
+        pipe = os.dup(process.stdout.fileno())
+        threading.Thread(target=_pass_lines_on, args=[pipe, lines], name="link reader", daemon=True).start()
+        has_ended = False
+        while not self._is_closed:
             wall = time.time()
-            # Not `poll`: once it is reaped, what it has left behind cannot be ended with it.
-            if ended_at is None and start_time_of(process.pid) is None:
-                ended_at = now
-            if ended_at is not None and now - ended_at >= _LOOK_EVERY / 2:
+            try:
+                line = lines.get(timeout=_CHECK_EVERY)
+            except queue.Empty:
+                if has_ended:
+                    return
+                # Not `poll`: once it is reaped, what it has left behind cannot be ended with it.
+                has_ended = process_identity(process.pid) is None
+                line = None
+            # The monotonic clock may stand still while this machine is suspended.
+            if max(time.monotonic() - self._heard_at, time.time() - wall) > SILENCE:
+                raise UserError(_SILENT)
+            if line == b"":
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(2 * _CHECK_EVERY)  # for its own exit code
                 return
-        if output.is_closed:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(2 * _LOOK_EVERY)  # for its own exit code
+            if line and len(line) > LONGEST_LINE:
+                raise UserError(f"it sent a line of more than {LONGEST_LINE // MB} MB")
+            if line:
+                yield line
 
-    def _take(self, line: bytes) -> None:
+    def _take_status(self, line: bytes) -> None:
         try:
             # A login script's output may lack its line end.
             report = decode_from(self.remote.host, line[line.find(b"{") :])
         except ValueError as error:
-            raise UserError(f"its answer is not a ringdeck status: {error}") from None
+            raise UserError(f"its answer is not a ringdeck status: {error}") from error
         self._heard_at = time.monotonic()
         self._publish(report)
 
-    def _fail(self, cause: str) -> None:
+    def _report_lost(self, cause: str) -> None:
         sessions = tuple(session.gone_stale(Note.LINK_LOST) for session in self._report.sessions)
         self._publish(Report(sessions, (Problem(ProblemKind.LINK_DOWN, self.remote.host, cause),)))
 
@@ -132,6 +142,14 @@ class Link:
         self._has_answered = True
         if is_news and self._wake:
             self._wake()
+
+
+def _pass_lines_on(pipe: int, lines: queue.Queue[bytes]) -> None:
+    """Put a pipe's lines into a queue, and an empty one at its end. Give up once nobody takes them."""
+    with contextlib.suppress(OSError, queue.Full), open(pipe, "rb") as file:
+        while line := file.readline(LONGEST_LINE + 1):
+            lines.put(line, timeout=SILENCE)
+        lines.put(b"", timeout=SILENCE)
 
 
 def _why_ended(code: int, last_words: str) -> str:

@@ -1,4 +1,4 @@
-"""The JSON of `status --json`, which is also what other machines send."""
+"""This writes and reads the JSON of `status --json`, which is also what other machines send."""
 
 from enum import StrEnum
 from typing import Annotated, TypeVar
@@ -13,9 +13,8 @@ from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.gauge.table import Size
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.reading import Note, Reading, WindowSource
-from ringdeck.model.report import MAX_SESSIONS, Report
-from ringdeck.model.session import ErrorKind, Kind, Session, State, WaitingFor
-from ringdeck.sources.source import too_many
+from ringdeck.model.report import MAX_SESSIONS, Report, too_many_sessions
+from ringdeck.model.session import ErrorKind, Kind, Session, SessionKey, State, WaitingFor
 
 T = TypeVar("T")
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -27,8 +26,8 @@ _Text = Annotated[str, Meta(max_length=10_000)]
 _Time = Annotated[float, Meta(ge=0, le=10**11)]  # milliseconds would be beyond it
 
 
-class _Row(Struct, kw_only=True):
-    """A Session and its Reading, side by side. The enums are text, since later releases may add values."""
+class _SessionRow(Struct, kw_only=True):
+    """Holds one session as the JSON has it. The enums are text, since later releases may add values."""
 
     session_id: _Text
     pid: Annotated[int, Meta(gt=0, lt=2**32)] | None = None
@@ -38,13 +37,14 @@ class _Row(Struct, kw_only=True):
     branch: _Text | None = None
     entrypoint: _Text | None = None
     state: str
-    # Release 0.1 sends none of these six, and a key can do without them. So a bad one never costs the row.
+    # Older releases do not send these, and a key can do without them. So a bad one never costs the row.
     waiting_for: Raw = _NULL
     error: Raw = _NULL
     since: Raw = _NULL
     finished_at: Raw = _NULL
     title: Raw = _NULL
     kind: Raw = _NULL
+    replaces: Raw = _NULL
     stale: bool = False
     model: _Text | None = None
     tokens_used: Annotated[int, Meta(ge=0, le=3 * MAX_TOKENS)] | None = None
@@ -57,7 +57,7 @@ class _Row(Struct, kw_only=True):
 
 
 class _Status(Struct):
-    """A remote's `usage` is left out: it may be another plan's."""
+    """Holds a remote's whole status, but for its `usage`, which may be another plan's."""
 
     schema: int
     problems: list[_Text]
@@ -68,19 +68,20 @@ def encode(report: Report) -> bytes:
     rows = []
     for session in report.sessions:
         fields = asdict(session)
-        del fields["source"], fields["job"], fields["replaces"]
-        rows.append(_Row(**asdict(fields.pop("reading")), **fields))
+        del fields["source"], fields["job"]
+        fields["replaces"] = session.replaces.process if session.replaces else None
+        rows.append(_SessionRow(**asdict(fields.pop("reading")), **fields))
     problems = [plain(str(problem)) for problem in report.problems]
-    usage = [replace(each, claude_dir=_encodable(each.claude_dir)) for each in report.usage]
+    usage = [replace(each, claude_dir=_without_surrogates(each.claude_dir)) for each in report.usage]
     return msgspec.json.encode({"schema": SCHEMA, "problems": problems, "sessions": rows, "usage": usage})
 
 
-def _encodable(path: str) -> str:
+def _without_surrogates(path: str) -> str:
     return path.encode(errors="replace").decode()
 
 
 def decode_from(host: str, line: bytes) -> Report:
-    """Raises ValueError if the line as a whole is no status. A bad row costs only itself."""
+    """Decode a remote's status, or raise ValueError. A bad row costs only itself."""
     status = decode(line, _Status)
     if status.schema != SCHEMA:
         raise ValueError(f"it speaks schema {status.schema}, and this ringdeck {SCHEMA}")
@@ -88,38 +89,40 @@ def decode_from(host: str, line: bytes) -> Report:
     problems = [Problem(ProblemKind.RELAYED, host, text) for text in status.problems[:_MOST_PROBLEMS]]
     for raw in status.sessions[:MAX_SESSIONS]:
         try:
-            row = decode(bytes(raw), _Row)
+            row = decode(bytes(raw), _SessionRow)
             if (row.tokens_used is None) != (row.pct_used is None):
                 raise ValueError("only one of tokens_used and pct_used is set")
         except ValueError as error:
             problems.append(Problem(ProblemKind.BAD_REMOTE_ROW, host, str(error)))
             continue
         if row.host is None:  # that machine's own remotes are not ours
-            session = _session(row, host)
+            session = _session_from_row(row, host)
             sessions[session.key] = session
-    problems += too_many(len(status.sessions) - MAX_SESSIONS)
+    problems += too_many_sessions(len(status.sessions))
     return Report(tuple(sessions.values()), tuple(dict.fromkeys(problems)))
 
 
-def _session(row: _Row, host: str) -> Session:
-    state = _choice(State, row.state) or State.UNKNOWN
-    waiting_for = _choice(WaitingFor, _if_valid(row.waiting_for, str), WaitingFor.OTHER)
-    error = _choice(ErrorKind, _if_valid(row.error, str), ErrorKind.OTHER)
+def _session_from_row(row: _SessionRow, host: str) -> Session:
+    state = _enum_member(State, row.state) or State.UNKNOWN
+    waiting_for = _enum_member(WaitingFor, _decode_or_none(row.waiting_for, str), WaitingFor.OTHER)
+    error = _enum_member(ErrorKind, _decode_or_none(row.error, str), ErrorKind.OTHER)
+    replaced = _decode_or_none(row.replaces, int) or _decode_or_none(row.replaces, _Text)
     return Session(
         pid=row.pid,
         host=host,
         name=row.name,
-        title=_if_valid(row.title, _Text),
+        title=_decode_or_none(row.title, _Text),
         cwd=row.cwd,
         branch=row.branch,
         entrypoint=row.entrypoint,
-        kind=_choice(Kind, _if_valid(row.kind, str)),
+        kind=_enum_member(Kind, _decode_or_none(row.kind, str)),
         state=state,
         waiting_for=waiting_for if state is State.WAITING else None,
         error=error if state is State.ERROR else None,
-        since=_if_valid(row.since, _Time),
-        finished_at=_if_valid(row.finished_at, _Time),
+        since=_decode_or_none(row.since, _Time),
+        finished_at=_decode_or_none(row.finished_at, _Time),
         stale=row.stale,
+        replaces=SessionKey("claude", host, replaced) if replaced else None,
         reading=Reading(
             session_id=row.session_id,
             model=row.model,
@@ -127,21 +130,21 @@ def _session(row: _Row, host: str) -> Session:
             tokens_total=row.tokens_total,
             pct_used=row.pct_used,
             # A source that this release does not know cannot be vouched for.
-            window_source=_choice(WindowSource, row.window_source) or WindowSource.DEFAULT,
+            window_source=_enum_member(WindowSource, row.window_source) or WindowSource.DEFAULT,
             model_window=row.model_window,
             compacts_at=row.compacts_at,
-            note=_choice(Note, row.note) or row.note,
+            note=_enum_member(Note, row.note) or row.note,
         ),
     )
 
 
-def _choice(choices: type[Choice], text: str | None, unknown: Choice | None = None) -> Choice | None:
+def _enum_member(choices: type[Choice], text: str | None, unknown: Choice | None = None) -> Choice | None:
     if text is None:
         return None
     return next((choice for choice in choices if choice == text), unknown)
 
 
-def _if_valid(value: Raw, shape: type[T]) -> T | None:
+def _decode_or_none(value: Raw, shape: type[T]) -> T | None:
     try:
         return decode(bytes(value), shape)
     except ValueError:

@@ -1,5 +1,6 @@
-"""The files in `<claude_dir>/sessions`, one for each Claude Code process."""
+"""This reads the registry: the files in `<claude_dir>/sessions`, one for each Claude Code process."""
 
+import math
 import os
 import re
 import time
@@ -10,8 +11,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ringdeck.base.decode import decode
-from ringdeck.base.errors import reason
-from ringdeck.base.watched import Watched
+from ringdeck.base.errors import raise_if_out_of_files, reason
+from ringdeck.base.watched import CachedFile
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.session import HEADLESS
 from ringdeck.sources.claude.folders import SAFE_ID
@@ -23,10 +24,11 @@ Folder = Annotated[str, Meta(pattern=r"\A[^\0]*\Z", max_length=10_000)]
 _REGISTRY_FILE = re.compile(r"\d+\.json")
 # A file is rewritten in place, so a read can be torn. One that stays broken this long is not torn.
 _TORN_FOR = 2.0
+_TIME_TO_REWRITE = 0.05
 
 
 class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
-    """A session, as its registry file or `claude agents --json` describes it."""
+    """Describes a session as its registry file or `claude agents --json` does."""
 
     session_id: _Id
     pid: Annotated[int, Meta(gt=0, lt=2**31)] | None = None
@@ -51,7 +53,7 @@ class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
 
     @property
     def process(self) -> int | str:
-        """What lasts through `/clear`: the pid, or the session id of a job that has none yet."""
+        """Return what lasts through `/clear`: the pid, or the session id of a job that has none yet."""
         return self.pid or self.session_id
 
     @property
@@ -64,9 +66,11 @@ class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
 
 
 class Registry:
+    """Keeps the entries of a config folder's registry files, also through a torn read."""
+
     def __init__(self, claude_dir: Path) -> None:
         self.folder = claude_dir / "sessions"
-        self._files: dict[str, Watched[Entry]] = {}
+        self._files: dict[str, CachedFile[Entry]] = {}
         self._entries: dict[str, Entry] = {}
         self._broken_since: dict[str, float] = {}
         self._given_up: set[str] = set()
@@ -81,8 +85,8 @@ class Registry:
         return [self.folder, *(file.path for file in self._files.values())]
 
     @property
-    def is_sound(self) -> bool:
-        return not (self._error or self._broken_since)
+    def has_errors(self) -> bool:
+        return bool(self._error or self._broken_since)
 
     @property
     def problems(self) -> list[Problem]:
@@ -91,15 +95,15 @@ class Registry:
         return [Problem(ProblemKind.UNREADABLE, str(self.folder), self._error)] if self._error else problems
 
     def refresh(self, now: float) -> None:
-        self._relist(now)
+        self._list_files(now)
         for name, file in self._files.items():
             if file.refresh():
-                self._take(name, file, now)
+                self._take_entry(name, file, now)
         self._given_up = {name for name, since in self._broken_since.items() if now - since > _TORN_FOR}
         for name in self._given_up:
             self._entries.pop(name, None)
 
-    def _relist(self, now: float) -> None:
+    def _list_files(self, now: float) -> None:
         names: set[str] = set()
         self._error = None
         try:
@@ -107,26 +111,34 @@ class Registry:
         except FileNotFoundError:
             pass
         except OSError as error:
+            raise_if_out_of_files(error)
+            if self._entries:
+                raise  # that tells nothing of its sessions, which go stale in place
             self._error = reason(error)
         for name in self._files.keys() - names:
             del self._files[name]
             self._broken_since.pop(name, None)
             self._entries.pop(name, None)
         for name in names - self._files.keys():
-            self._files[name] = Watched(self.folder / name, partial(decode, shape=Entry))
-            self._take(name, self._files[name], now)
+            file = self._files[name] = CachedFile(self.folder / name, partial(decode, shape=Entry))
+            if file.error and _is_long_broken(file):
+                self._broken_since[name] = -math.inf  # a command that runs once should tell of it
+            self._take_entry(name, file, now)
 
-    def _take(self, name: str, file: Watched[Entry], now: float) -> None:
+    def _take_entry(self, name: str, file: CachedFile[Entry], now: float) -> None:
         if file.value:
             self._entries[name] = file.value
         if file.error:
-            self._broken_since.setdefault(name, now - _age_of(file.path))
+            self._broken_since.setdefault(name, now)
         else:
             self._broken_since.pop(name, None)
 
 
-def _age_of(path: Path) -> float:
+def _is_long_broken(file: CachedFile[Entry]) -> bool:
+    """Say whether a file is old and stays broken. While it is emptied, it can still have its old time."""
+    time.sleep(_TIME_TO_REWRITE)
+    file.refresh()
     try:
-        return max(0, time.time() - path.stat().st_mtime)
+        return bool(file.error) and time.time() - file.path.stat().st_mtime > _TORN_FOR
     except OSError:
-        return 0
+        return False

@@ -6,15 +6,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ringdeck.base.files import read_small
-from ringdeck.base.watched import Watched
+from ringdeck.base.watched import CachedFile
 from ringdeck.gauge.evidence import ModelChoice, Switches, WindowChoice, WindowCommand, WindowSettings
 from ringdeck.gauge.sizes import parse_size
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.sources.claude.sessions.registry import Entry
 from ringdeck.sources.claude.settings.files import ALIAS_VARIABLES, Settings, parse_settings, settings_files
 from ringdeck.sources.claude.settings.launch import Launch
-from ringdeck.sources.claude.transcript.followed import FollowedTranscript
-from ringdeck.sources.claude.transcript.opening import opening_of
+from ringdeck.sources.claude.transcript.reader import Transcript
+from ringdeck.sources.claude.transcript.records import start_of
 
 # A process reads its settings a moment after it is created, and its creation time is coarse.
 _LEEWAY = 2.0
@@ -25,13 +25,13 @@ class SessionSwitches:
         self._launch = launch
         sources = launch.flags.get("--setting-sources", "local,project,user")
         files = settings_files(claude_dir, project)
-        self._managed = [Watched(path, parse_settings) for name, path in files if name == "managed"]
-        self._others = [Watched(path, parse_settings) for name, path in files if name in sources]
+        self._managed = [CachedFile(path, parse_settings) for name, path in files if name == "managed"]
+        self._others = [CachedFile(path, parse_settings) for name, path in files if name in sources]
         self._given = _given_settings(launch.flags.get("--settings", ""), project)
         self.value = self.as_of(None)
 
     @property
-    def _files(self) -> list[Watched[Settings]]:
+    def _files(self) -> list[CachedFile[Settings]]:
         return [*self._managed, *self._others]
 
     @property
@@ -85,7 +85,7 @@ class SessionSwitches:
         )
 
 
-def _as_of(file: Watched[Settings], moment: float | None) -> Settings | None:
+def _as_of(file: CachedFile[Settings], moment: float | None) -> Settings | None:
     if moment is None or file.value is None:
         return file.value
     try:
@@ -123,7 +123,7 @@ class AdoptedSwitches:
     """`current` follows the files. Where `adopted` gives another window, the window is in doubt."""
 
     def __init__(
-        self, claude_dir: Path, entry: Entry, launch: Launch, transcript: FollowedTranscript, cleared: bool
+        self, claude_dir: Path, entry: Entry, launch: Launch, transcript: Transcript, cleared: bool
     ) -> None:
         """`cleared` says that the transcript does not reach back to the start of the process."""
         shell_folder = (
@@ -161,6 +161,6 @@ def _project(entry: Entry, shell_folder: Path | None, transcript: Path | None) -
         here = Path(entry.cwd)
         if here == shell_folder or here.is_relative_to(shell_folder / ".claude" / "worktrees"):
             return shell_folder
-    first = opening_of(transcript).cwd if transcript else None
+    first = start_of(transcript).cwd if transcript else None
     folder = first if first and os.path.isdir(first) else entry.cwd
     return Path(folder) if folder else None

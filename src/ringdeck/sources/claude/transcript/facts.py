@@ -1,4 +1,4 @@
-"""What a transcript's records tell. No fact holds conversation text but a `Title`."""
+"""A fact is something that a transcript's record tells. No fact holds conversation text but a `Title`."""
 
 from msgspec import Struct
 
@@ -7,17 +7,17 @@ from ringdeck.model.session import ErrorKind
 
 
 class Beginning(Struct, frozen=True):
-    """The first record of a conversation."""
+    """The conversation begins with this record."""
 
 
 class TypedAfter(Struct, frozen=True):
-    """The record that a prompt or a local command follows. After `/rewind`, that is an earlier one."""
+    """The user typed a prompt or a command after that record, which after `/rewind` is an earlier one."""
 
     parent: str
 
 
 class Prompt(Struct, frozen=True):
-    """Starts a turn. A local command, a tool result and a compaction's summary do not."""
+    """A prompt has started a turn. A local command, a tool result and a compaction's summary do not."""
 
 
 class Reply(Struct, frozen=True):
@@ -25,10 +25,11 @@ class Reply(Struct, frozen=True):
     model: str
     requested_model: str | None
     in_place_of: str | None  # the session's model, where a command has borrowed another
+    is_last: bool  # it ends its turn in the ordinary way
 
 
 class Compaction(Struct, frozen=True):
-    pass
+    """The conversation has been compacted."""
 
 
 class ApiError(Struct, frozen=True):
@@ -43,7 +44,7 @@ class TemporaryModel(Struct, frozen=True):
 
 
 class ModelSet(Struct, frozen=True):
-    pass
+    """The user has changed the model with `/model`."""
 
 
 class ModelAnnounced(Struct, frozen=True):
@@ -64,7 +65,7 @@ class ToolAnswered(Struct, frozen=True):
 
 
 class TurnEnded(Struct, frozen=True):
-    agents_run: bool  # then another turn follows by itself
+    work_goes_on: bool  # in a subagent or a workflow, so another turn follows by itself
 
 
 class Title(Struct, frozen=True):
@@ -97,7 +98,7 @@ Fact = (
 
 
 class Record(Struct, frozen=True):
-    """One line that tells something."""
+    """Holds the facts of one line of a transcript."""
 
     facts: tuple[Fact, ...]
     uuid: str | None
@@ -105,5 +106,5 @@ class Record(Struct, frozen=True):
     version: str | None
     branch: str | None
 
-    def tells(self, *kinds: type[Fact]) -> bool:
+    def has_fact(self, *kinds: type[Fact]) -> bool:
         return any(isinstance(fact, kinds) for fact in self.facts)

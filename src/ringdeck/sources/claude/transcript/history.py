@@ -18,7 +18,7 @@ _CLOCK_STEP = 1.0
 
 def advance_history(history: History, record: Record) -> History:
     history = replace(history, version=record.version or history.version)
-    if record.at and record.tells(facts.Reply, facts.Compaction):
+    if record.at and record.has_fact(facts.Reply, facts.Compaction):
         latest_at = max(record.at, history.latest_at)
         history = replace(history, latest_at=latest_at, clock_set_back=latest_at - record.at > _CLOCK_STEP)
     for fact in record.facts:

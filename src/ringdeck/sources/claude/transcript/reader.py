@@ -1,7 +1,9 @@
-"""Reads the end of a transcript, and from then on only what is appended."""
+"""This reads the end of a transcript, and from then on only what is appended."""
 
+import contextlib
 import os
-import zlib
+from collections import deque
+from collections.abc import Iterator
 from functools import reduce
 from io import BufferedReader
 from pathlib import Path
@@ -10,145 +12,193 @@ from msgspec.structs import replace
 
 from ringdeck.base.errors import reason
 from ringdeck.base.files import MB, open_regular
+from ringdeck.base.jsonl import LOOK_BACK, LineCursor, first_lines, line_starts, lines_before
 from ringdeck.base.watched import Stamp, stamp_of
-from ringdeck.gauge.evidence import History
+from ringdeck.gauge.evidence import History, WindowCommand
+from ringdeck.sources.claude.transcript import facts
 from ringdeck.sources.claude.transcript.activity import Activity, advance_activity
-from ringdeck.sources.claude.transcript.backwards import (
-    LONGEST_LINE,
-    LOOK_BACK,
-    line_starts,
-    read_between,
-    records_before,
-)
-from ringdeck.sources.claude.transcript.facts import Compaction, Prompt, Record, Reply, TemporaryModel
+from ringdeck.sources.claude.transcript.facts import Record
 from ringdeck.sources.claude.transcript.history import advance_history
-from ringdeck.sources.claude.transcript.opening import first_records
-from ringdeck.sources.claude.transcript.records import record_of
-from ringdeck.sources.claude.transcript.repeats import Repeats
+from ringdeck.sources.claude.transcript.records import WINDOW_SET, record_of
 
 # Read beyond the newest reply, for the marker and for the compaction that makes it a repeat.
 BEYOND_REPLY = MB
-_SEAM = 4096
-
-
-class _Pass:
-    """One way through a file. Its whole lines end at `offset`."""
-
-    def __init__(self, offset: int = 0, history: History | None = None) -> None:
-        self.offset = offset
-        self.history = history or History()
-        self.activity = Activity()
-        self.met_damage = False
-        self._repeats = Repeats()
-        self._seam = 0
-
-    def fits(self, file: BufferedReader) -> bool:
-        """False if the file was rewritten in place."""
-        return self.offset > 0 and self._seam == self._checksum(file)
-
-    def read_on(self, file: BufferedReader, size: int) -> Record | None:
-        """Returns the record of a last line that has no line end yet. That line is read again next time."""
-        unfinished = None
-        file.seek(self.offset)
-        while self.offset < size and (line := file.readline(LONGEST_LINE + 1)):
-            if len(line) <= LONGEST_LINE and not line.endswith(b"\n"):
-                unfinished = self._decode(line, whole=False)
-                break
-            record = self._decode(line, whole=True) if len(line) <= LONGEST_LINE else None
-            if record and not self._repeats.is_repeat(record, file, self.offset):
-                self.history = advance_history(self.history, record)
-                self.activity = advance_activity(self.activity, record)
-            self.offset += len(line)
-            file.seek(self.offset)
-        self._seam = self._checksum(file)
-        return None if unfinished is None or self._repeats.has_seen(unfinished) else unfinished
-
-    def _decode(self, line: bytes, whole: bool) -> Record | None:
-        try:
-            return record_of(line)
-        except ValueError:
-            self.met_damage |= whole
-            return None
-
-    def _checksum(self, file: BufferedReader) -> int:
-        return zlib.crc32(read_between(file, max(0, self.offset - _SEAM), self.offset))
+_UUIDS_KEPT = 256
 
 
 class Transcript:
-    """`history` and `activity` are as of the last `refresh`; `error` says why it could not be read then."""
+    """Holds what a transcript said at the last `refresh`, or in `error` why it could not be read then."""
 
     def __init__(self) -> None:
+        self.path: Path | None = None
         self.history = History()
         self.activity = Activity()
         self.error: str | None = None
         self._stamp: Stamp | None = None
-        self._pass = _Pass()
+        self._progress = _Progress()
         self._gave_up = False
 
     @property
     def unreadable_reason(self) -> str | None:
-        """Why a readable file gives no reading, if that is not for lack of a reply."""
+        """Return why a readable file gives no reading, if that is not for lack of a reply."""
         if self.history.model or self.history.compacted_at is not None:
             return None
         if self._gave_up:
             return f"no reply in its last {LOOK_BACK // MB} MB"
-        return "its lines are not Claude Code's records" if self._pass.met_damage else None
+        return "its lines are not Claude Code's records" if self._progress.met_damage else None
 
     def refresh(self, path: Path, stamp: Stamp) -> None:
-        if stamp == self._stamp:
+        """Read what is new in the file, unless its stamp is the same as last time."""
+        self.path = path
+        if stamp == self._stamp and not self.error:
             return
         try:
             with open_regular(path) as file:
-                self._stamp = self._read(path, file)
+                status = os.fstat(file.fileno())
+                self._read_new_lines(path, file, status.st_size)
+            self._stamp = stamp_of(status)
             self.error = None
         except OSError as error:
-            self._stamp = None
             self.error = reason(error)
 
     def forget_last_turn(self) -> None:
-        """For a session that a process has just taken up: its old turn has not just finished."""
-        self.activity = self._pass.activity = replace(self.activity, finished_at=None)
+        """Forget that a turn has finished, for a process that has only just taken the session up."""
+        self.activity = self._progress.activity = replace(self.activity, finished_at=None)
 
-    def _read(self, path: Path, file: BufferedReader) -> Stamp:
-        status = os.fstat(file.fileno())
-        if not self._was_appended_to(file, status):
-            start = _where_to_start(file, status.st_size)
-            self._gave_up = start is None and status.st_size > LOOK_BACK
-            self._pass = _pass_from(path, file, status.st_size if self._gave_up else start or 0)
-        unfinished = self._pass.read_on(file, status.st_size)
-        self.history = self._pass.history
-        self.activity = self._pass.activity
+    def last_window_command(self) -> WindowCommand | None:
+        """Return the newest `/autocompact`, even from far back. This can be a long search."""
+        if self.history.window_command or self.path is None:
+            return self.history.window_command
+        with contextlib.suppress(OSError), open_regular(self.path) as file:
+            for _, record in _records_before(file, os.fstat(file.fileno()).st_size, holding=WINDOW_SET):
+                if isinstance(fact := record.facts[-1], facts.WindowSet):
+                    return fact.command
+        return None
+
+    def _read_new_lines(self, path: Path, file: BufferedReader, size: int) -> None:
+        if not self._progress.cursor.can_go_on(file, size):
+            start = _where_to_start(file, size)
+            self._gave_up = start is None and size > LOOK_BACK
+            self._progress = _start_at(path, file, size if self._gave_up else start or 0)
+        unfinished = self._progress.read_on(file, size)
+        self.history = self._progress.history
+        self.activity = self._progress.activity
         if unfinished:
             self.history = advance_history(self.history, unfinished)
             self.activity = advance_activity(self.activity, unfinished)
-        return stamp_of(status)
 
-    def _was_appended_to(self, file: BufferedReader, status: os.stat_result) -> bool:
-        if self._stamp is None:
+
+class _Progress:
+    """Holds how far a transcript has been read, and what its whole lines have said up to there."""
+
+    def __init__(self, offset: int = 0, history: History | None = None) -> None:
+        self.cursor = LineCursor(offset)
+        self.history = history or History()
+        self.activity = Activity()
+        self.met_damage = False
+        self._repeats = _RepeatDetector()
+
+    def read_on(self, file: BufferedReader, size: int) -> Record | None:
+        """Take in the new whole lines, and return the record of a last one that has no line end yet."""
+        for offset, line in self.cursor.new_lines(file, size):
+            try:
+                record = record_of(line)
+            except ValueError:
+                self.met_damage = True
+                continue
+            if record and not self._repeats.is_repeat(record, file, offset):
+                self.history = advance_history(self.history, record)
+                self.activity = advance_activity(self.activity, record)
+        unfinished = _record_if_valid(self.cursor.unfinished)
+        return None if unfinished is None or self._repeats.has_seen(unfinished) else unfinished
+
+
+class _RepeatDetector:
+    """Recognises old records that are appended again after a compaction, with their uuids and times.
+
+    An old time only raises the question, since clocks get set back. The uuid answers it.
+    """
+
+    def __init__(self) -> None:
+        self._recent: deque[int] = deque(maxlen=_UUIDS_KEPT)
+        self._compacted_at = 0.0
+        self._is_among_repeats = False
+
+    def has_seen(self, record: Record) -> bool:
+        return record.uuid is not None and hash(record.uuid) in self._recent
+
+    def is_repeat(self, record: Record, file: BufferedReader, offset: int) -> bool:
+        """Say whether the file had this record before. Call it once for each record, in order."""
+        if self.has_seen(record):
+            return True
+        if record.at is None:
             return False
-        inode, size, *_ = self._stamp
-        return status.st_ino == inode and 0 < status.st_size - size <= LOOK_BACK and self._pass.fits(file)
+        if record.at >= self._compacted_at:
+            self._is_among_repeats = False
+        elif not self._is_among_repeats and record.has_fact(facts.Reply, facts.Compaction):
+            # One search decides it for all that follow.
+            self._is_among_repeats = _occurs_earlier(record, file, offset)
+            if not self._is_among_repeats:
+                self._compacted_at = 0.0
+        if self._is_among_repeats:
+            return True
+        if record.has_fact(facts.Compaction):
+            self._compacted_at = record.at
+        if record.uuid is not None:
+            self._recent.append(hash(record.uuid))
+        return False
+
+
+def first_records(path: Path) -> Iterator[Record]:
+    """Yield a transcript's records up to and including its first reply."""
+    for record in filter(None, map(_record_if_valid, first_lines(path))):
+        yield record
+        if record.has_fact(facts.Reply):
+            return
+
+
+def _records_before(file: BufferedReader, end: int, holding: str = "") -> Iterator[tuple[int, Record]]:
+    """Yield the records before an offset, newest first. Only lines that hold the given text are decoded."""
+    text = holding.encode()
+    for offset, line in lines_before(file, end):
+        if text in line and (record := _record_if_valid(line)):
+            yield offset, record
+
+
+def _record_if_valid(line: bytes) -> Record | None:
+    try:
+        return record_of(line)
+    except ValueError:
+        return None
+
+
+def _occurs_earlier(record: Record, file: BufferedReader, offset: int) -> bool:
+    if record.uuid is None:
+        return True  # there is only the time to go by
+    return any(earlier.uuid == record.uuid for _, earlier in _records_before(file, offset, record.uuid))
 
 
 def _where_to_start(file: BufferedReader, size: int) -> int | None:
-    """Some way before the newest reply of a turn that was not lent. None if there is no reply at all."""
+    """Return an offset some way before the newest reply of the session's own model, or None with no reply."""
     start = None
-    unlent_reply = None  # the newest in the turn at hand, as far as that has been walked
-    for offset, record in records_before(file, size):
-        if record.tells(TemporaryModel):
-            unlent_reply = None
-            start = start and offset
-        elif unlent_reply is None and record.tells(Reply, Compaction):
-            unlent_reply = start = offset
-        elif unlent_reply is not None and record.tells(Prompt):
+    has_own_reply = False  # in the turn at hand, as far back as that has been walked
+    for offset, record in _records_before(file, size):
+        if record.has_fact(facts.TemporaryModel):
+            has_own_reply = False
+            if start is not None:
+                start = offset
+        elif not has_own_reply and record.has_fact(facts.Reply, facts.Compaction):
+            has_own_reply = True
+            start = offset
+        elif has_own_reply and record.has_fact(facts.Prompt):
             break
-    return start and max(0, start - BEYOND_REPLY)
+    return None if start is None else max(0, start - BEYOND_REPLY)
 
 
-def _pass_from(path: Path, file: BufferedReader, offset: int) -> _Pass:
-    """Of all that is skipped, the first reply still bears on the window."""
+def _start_at(path: Path, file: BufferedReader, offset: int) -> _Progress:
+    """Begin reading at an offset. Of all that is skipped, the first reply still bears on the window."""
     if offset == 0:
-        return _Pass()
+        return _Progress()
     opening = reduce(advance_history, first_records(path), History())
     line_start = next(line_starts(file, offset), offset)
-    return _Pass(line_start, History(least_tokens=opening.least_tokens, asked=opening.asked))
+    return _Progress(line_start, History(least_tokens=opening.least_tokens, asked=opening.asked))

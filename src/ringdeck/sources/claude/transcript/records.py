@@ -1,17 +1,21 @@
-"""Decodes one line of a transcript into its facts."""
+"""This decodes one line of a transcript into its facts."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 
 from ringdeck.base.decode import decode
+from ringdeck.base.jsonl import first_lines
 from ringdeck.gauge.evidence import WindowCommand
 from ringdeck.gauge.ids import SENTINELS
 from ringdeck.gauge.sizes import MAX_TOKENS, parse_size
 from ringdeck.model.session import ErrorKind
+from ringdeck.sources.claude.sessions.registry import Folder
 from ringdeck.sources.claude.transcript import facts
 from ringdeck.sources.claude.transcript.facts import Fact, Record
 
@@ -29,11 +33,12 @@ _ERRORS = {
     "authentication_failed": ErrorKind.AUTH,
     "server_error": ErrorKind.SERVER,
 }
+_ORDINARY_ENDS = (None, "end_turn", "stop_sequence")
 # An advisor's iteration has a context of its own.
 _OWN_ITERATIONS = ("message", "fallback_message", "compaction")
 
 
-class _Counts(Struct):
+class _TokenCounts(Struct):
     type: str | None = None
     input_tokens: _Count = None
     cache_creation_input_tokens: _Count = None
@@ -44,11 +49,11 @@ class _Counts(Struct):
         return sum(filter(None, counts))
 
 
-class _Usage(_Counts):
-    iterations: list[_Counts] | None = None
+class _Usage(_TokenCounts):
+    iterations: list[_TokenCounts] | None = None
 
 
-class _Block(Struct):
+class _ContentBlock(Struct):
     type: str | None = None
     text: str = ""
     name: str | None = None
@@ -59,20 +64,21 @@ class _Block(Struct):
 class _Message(Struct):
     model: _Name = None
     usage: _Usage | None = None
+    stop_reason: object = None
     content: Raw = Raw()
 
 
-class _Identity(Struct, rename="camel"):
+class _ModelIdentity(Struct, rename="camel"):
     model_id: _Name = None
 
 
 class _Attachment(Struct):
     type: str | None = None
-    identity: _Identity | None = None
+    identity: _ModelIdentity | None = None
     model: _Name = None
 
 
-class _Line(Struct, rename="camel"):
+class _TranscriptLine(Struct, rename="camel"):
     type: str | None = None
     subtype: str | None = None
     uuid: _Name = None
@@ -90,6 +96,7 @@ class _Line(Struct, rename="camel"):
     original_model: _Name = None
     fallback_model: _Name = None
     pending_background_agent_count: _Count = None
+    pending_workflow_count: _Count = None
     ai_title: str | None = None
     continued_in_session_id: _Name = None
     message: _Message = field(default_factory=_Message)
@@ -97,26 +104,41 @@ class _Line(Struct, rename="camel"):
     content: Raw = Raw()
 
 
+class TranscriptStart(Struct, rename="camel"):
+    """Says in which folder a transcript began, and under which id."""
+
+    cwd: Folder | None = None
+    session_id: str | None = None
+
+
+def start_of(transcript: Path) -> TranscriptStart:
+    for line in first_lines(transcript):
+        with contextlib.suppress(ValueError):
+            if (start := decode(line, TranscriptStart)).cwd:
+                return start
+    return TranscriptStart()
+
+
 def record_of(content: bytes) -> Record | None:
-    """None for a line that tells nothing. Raises ValueError for one that is no record at all."""
+    """Decode a transcript's line, or return None if it tells nothing. Raises ValueError for damage."""
     # A crash leaves NUL bytes, and the next record is appended straight after them.
     content = content.rpartition(b"\0")[2]
     if not content.strip():
         return None
     try:
-        line = decode(content, _Line, strict=False)  # a gateway may send its counts as 10.0 or "10"
+        line = decode(content, _TranscriptLine, strict=False)  # a gateway may send its counts as 10.0 or "10"
     except ValueError:
         if b"{" in content[:8] and b'"assistant"' not in content:
             return None  # a kind of record that uses one of these names for something else
         raise
-    at = _moment(line.timestamp)
-    if line.is_sidechain or not (told := tuple(_facts(line, at))):
+    at = _unix_time(line.timestamp)
+    if line.is_sidechain or not (told := tuple(_facts_in(line, at))):
         return None
     branch = None if line.git_branch == "HEAD" else line.git_branch or None
     return Record(told, line.uuid, at, line.version, branch)
 
 
-def _facts(line: _Line, at: float | None) -> Iterator[Fact]:
+def _facts_in(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
     if line.parent_uuid is None and line.type in ("user", "attachment"):
         yield facts.Beginning()
     match line.type, line.subtype or line.attachment.type:
@@ -127,13 +149,13 @@ def _facts(line: _Line, at: float | None) -> Iterator[Fact]:
         case "system", "compact_boundary":
             yield facts.Compaction()
         case "system", "turn_duration":
-            yield facts.TurnEnded(agents_run=bool(line.pending_background_agent_count))
+            yield facts.TurnEnded(bool(line.pending_background_agent_count or line.pending_workflow_count))
         case "system", "model_fallback":
             yield facts.TemporaryModel(line.fallback_model, line.original_model)
         case "system", _:
             if line.subtype == "local_command" and line.parent_uuid:
                 yield facts.TypedAfter(line.parent_uuid)
-            for block in _blocks(line.content):
+            for block in _content_blocks(line.content):
                 yield from _command_facts(block.text, at)
         case "attachment", "command_permissions" if line.attachment.model:
             yield facts.TemporaryModel(line.attachment.model)
@@ -145,11 +167,11 @@ def _facts(line: _Line, at: float | None) -> Iterator[Fact]:
             yield facts.Continued(line.continued_in_session_id)
 
 
-def _assistant_facts(line: _Line) -> Iterator[Fact]:
+def _assistant_facts(line: _TranscriptLine) -> Iterator[Fact]:
     if line.is_api_error_message:
         yield facts.ApiError(_ERRORS.get(str(line.error), ErrorKind.OTHER))
         return
-    for block in _blocks(line.message.content):
+    for block in _content_blocks(line.message.content):
         if block.type == "tool_use" and block.id:
             yield facts.ToolCalled(block.id, is_plan=block.name == "ExitPlanMode")
     usage = line.message.usage
@@ -163,11 +185,12 @@ def _assistant_facts(line: _Line) -> Iterator[Fact]:
         yield facts.Compaction()
     elif tokens := last.total():  # some gateways send zeros
         requested = None if line.requested_model in SENTINELS else line.requested_model
-        yield facts.Reply(tokens, model, requested, line.in_place_of_model)
+        is_last = line.message.stop_reason in _ORDINARY_ENDS
+        yield facts.Reply(tokens, model, requested, line.in_place_of_model, is_last)
 
 
-def _user_facts(line: _Line, at: float | None) -> Iterator[Fact]:
-    blocks = _blocks(line.message.content)
+def _user_facts(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
+    blocks = _content_blocks(line.message.content)
     results = [block for block in blocks if block.type == "tool_result"]
     text = blocks[0].text if blocks else ""
     if results:
@@ -183,12 +206,12 @@ def _user_facts(line: _Line, at: float | None) -> Iterator[Fact]:
         yield facts.Prompt()
 
 
-def _blocks(content: Raw) -> list[_Block]:
+def _content_blocks(content: Raw) -> list[_ContentBlock]:
     text = bytes(content)
     try:
         if text.startswith(b'"'):
-            return [_Block(text=decode(text, str))]
-        return decode(text, list[_Block])
+            return [_ContentBlock(text=decode(text, str))]
+        return decode(text, list[_ContentBlock])
     except ValueError:
         return []
 
@@ -206,7 +229,7 @@ def _command_facts(output: str, at: float | None) -> Iterator[Fact]:
             yield facts.WindowSet(WindowCommand(said[1], window, at or 0))
 
 
-def _moment(timestamp: str | None) -> float | None:
+def _unix_time(timestamp: str | None) -> float | None:
     try:
         return datetime.fromisoformat(timestamp or "").timestamp()
     except (ValueError, OverflowError, OSError):

@@ -1,4 +1,4 @@
-"""Threads for jobs that may never return. One does them all, until it is stuck and others take over."""
+"""Reading a file may never return. One thread does all such jobs, until it is stuck and others take over."""
 
 import threading
 import time
@@ -7,45 +7,43 @@ from collections.abc import Callable
 
 from ringdeck.base.workers import Wakeup
 
-TIMEOUT = 0.05
+STUCK_AFTER = 0.05
 MOST_EXTRA_THREADS = 64
-# Shared by every crew. Each also has one thread of its own, so that none can starve another.
+# Every pool shares these. Each also has one thread of its own, so that none can starve another.
 _extra_threads = threading.Semaphore(MOST_EXTRA_THREADS)
 # A job that computes is slow, not stuck, and more threads than this would only slow it further.
 _MOST_COMPUTING = 3
 
 
-class Crew:
-    """A job must not raise. `submit` and `relieve` are for one thread, the supervisor."""
+class ReaderPool:
+    """Runs jobs in order on threads that may be lost. A job must not raise.
 
-    def __init__(self, name: str, on_idle: Callable[[], None]) -> None:
-        self.moved_at = time.monotonic()  # when a job last began
-        self._name = name
+    Only the thread that made the pool calls its methods. The counts are shared, under the lock.
+    """
+
+    def __init__(self, on_idle: Callable[[], None]) -> None:
+        self.last_start = time.monotonic()  # of any job
         self._on_idle = on_idle
         self._jobs: deque[Callable[[], None]] = deque()
         self._wakeup = Wakeup()
         self._lock = threading.Lock()  # never held during a job
         self._threads = 1
-        self._has_waiter = False
-        self._closed = False
-        self._checked = (self.moved_at, time.process_time())
+        self._has_idle_thread = False
+        self._is_closed = False
+        self._last_check = (self.last_start, time.process_time())
         self._start_thread()
-
-    @property
-    def has_backlog(self) -> bool:
-        return bool(self._jobs)
 
     def submit(self, *jobs: Callable[[], None]) -> None:
         self._jobs.extend(jobs)
         self._wakeup.wake()
 
-    def relieve(self, now: float) -> None:
-        """Doubles the threads if jobs wait and none has begun of late: a dead mount stops many at once."""
-        checked_at, cpu_then = self._checked
-        if not self._jobs or now - checked_at < TIMEOUT:
+    def grow_if_stuck(self, now: float) -> None:
+        """Double the threads if jobs wait and none has begun of late: a dead mount stops many at once."""
+        checked_at, cpu_then = self._last_check
+        if not self._jobs or now - checked_at < STUCK_AFTER:
             return
-        self._checked = (now, time.process_time())
-        if self._has_waiter or now - self.moved_at < TIMEOUT:
+        self._last_check = (now, time.process_time())
+        if self._has_idle_thread or now - self.last_start < STUCK_AFTER:
             return
         is_computing = time.process_time() - cpu_then > (now - checked_at) / 4
         wanted = _MOST_COMPUTING - self._threads if is_computing else self._threads
@@ -53,7 +51,7 @@ class Crew:
             self._add_thread()
 
     def close(self) -> None:
-        self._closed = True
+        self._is_closed = True
         self._wakeup.wake()
 
     def _add_thread(self) -> None:
@@ -64,33 +62,34 @@ class Crew:
         try:
             self._start_thread()
         except RuntimeError:  # the system has no more to give
-            self._retire()
+            self._release_thread()
 
     def _start_thread(self) -> None:
-        threading.Thread(target=self._work, name=self._name, daemon=True).start()
+        threading.Thread(target=self._run_jobs, name="reader", daemon=True).start()
 
-    def _work(self) -> None:
+    def _run_jobs(self) -> None:
         while job := self._next_job():
-            self.moved_at = time.monotonic()
+            self.last_start = time.monotonic()
             job()
             if not self._jobs:
                 self._on_idle()
-        self._retire()
+        self._release_thread()
 
     def _next_job(self) -> Callable[[], None] | None:
-        """None if this thread is not needed: another already waits for work."""
-        while not self._closed:
+        """Wait for a job, or return None if another thread already does, and so this one is not needed."""
+        while not self._is_closed:
             with self._lock:
                 if self._jobs:
                     return self._jobs.popleft()
-                if self._has_waiter:
+                if self._has_idle_thread:
                     return None
-                self._has_waiter = True
+                self._has_idle_thread = True
             self._wakeup.wait()
-            self._has_waiter = False
+            self._has_idle_thread = False
         return None
 
-    def _retire(self) -> None:
+    def _release_thread(self) -> None:
+        """Count one thread fewer, and give its place back to all pools."""
         with self._lock:
             self._threads -= 1
             if self._threads:

@@ -1,0 +1,87 @@
+"""What `ringdeck run` costs while sessions are at work."""
+
+import contextlib
+import itertools
+import os
+import random
+import statistics
+import sys
+import time
+import uuid
+from pathlib import Path
+
+from tests.bench.desks import OnDeck, desk, warm_up
+from tests.bench.measure import Result, cpu_seconds, percent_of_a_core
+from tests.harness.records import lines, reply
+from tests.harness.releases import install_release
+from tests.harness.system import script_in
+from tests.harness.world import RINGDECK, until
+
+BASELINE = "969b705"  # `make bench` installs it here, while it still has the network
+BASELINE_FOLDER = Path(sys.prefix, BASELINE)
+SECONDS = 20
+RECORD_EVERY = 0.3
+CLEARS = 12
+
+
+def busy():
+    baseline = script_in(BASELINE_FOLDER, "ringdeck")
+    for count, part in ((15, 2), (150, 3)):
+        # One after the other, since two of them would share the cores.
+        ours, theirs = (busy_cost(count, program) for program in (RINGDECK, baseline))
+        figure = f"{ours:.1f}% of a core, {ours / theirs:.2f}× the {theirs:.1f}% of {BASELINE}"
+        yield Result(f"CPU, {count} busy sessions", figure, f"1/{part}", ours <= theirs / part)
+
+
+def busy_cost(count, program):
+    with desk(count) as world:
+        run = OnDeck(world, terminal=False, program=program)
+        for session in world.sessions:
+            session.register(status="busy")
+        warm_up()
+        keep_busy(world.sessions, 3)
+        cpu = percent_of_a_core({"run": run.process}, lambda: keep_busy(world.sessions, SECONDS))["run"]
+        world.sessions[0].append(reply(120_000))
+        until(lambda: run.first_key_shows(30))
+    return cpu
+
+
+def keep_busy(sessions, seconds):
+    """Each writes a reply of 5 to 50 KB every 0.3 s, and nearly every one moves its ring."""
+    chance = random.Random(6)
+    began = time.monotonic()
+    for number, session in enumerate(itertools.cycle(sessions)):
+        due = number * RECORD_EVERY / len(sessions)
+        if due > seconds:
+            return
+        time.sleep(max(0, began + due - time.monotonic()))
+        session.append(reply(chance.randrange(20_000, 390_000), text="x" * chance.randrange(5_000, 50_000)))
+
+
+def clear():
+    with contextlib.ExitStack() as stack:
+        few, many = (stack.enter_context(desk(15)) for _ in range(2))
+        for number in range(3_000 - 100):
+            many.write(many.claude_dir / f"projects/older-{number}/{uuid.uuid4()}.jsonl", "")
+            os.utime(many.claude_dir / f"projects/older-{number}", (1, 1))
+        runs = {world: OnDeck(world, terminal=False) for world in (few, many)}
+        warm_up()
+        warm_up()
+        costs = {few: [], many: []}
+        for percent in range(20, 20 + 3 * CLEARS, 3):
+            before = {world: cpu_seconds(run.process) for world, run in runs.items()}
+            for world in runs:
+                session, new_id = world.sessions[0], str(uuid.uuid4())
+                world.write(session.transcript.with_stem(new_id), lines(reply(percent * 4_000)))
+                session.register(sessionId=new_id)
+            time.sleep(2.5)  # with the next poll, and whatever that sets off
+            for world, run in runs.items():
+                assert run.first_key_shows(percent)
+                costs[world].append(1000 * (cpu_seconds(run.process) - before[world]))
+    small, large = statistics.mean(costs[few]), statistics.mean(costs[many])
+    figure = f"{large:.1f} ms of CPU, {large / small:.2f}× the {small:.1f} ms among 100"
+    yield Result("a /clear among 3,000 folders", figure, "2×", large <= 2 * small)
+
+
+if __name__ == "__main__":
+    install_release(BASELINE, BASELINE_FOLDER)

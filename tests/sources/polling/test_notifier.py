@@ -1,0 +1,34 @@
+import shutil
+import sys
+import time
+
+import pytest
+
+from ringdeck.sources.polling import notifier
+from tests.harness import system
+from tests.harness.world import until
+
+
+@pytest.fixture(params=["inotify", "watchdog"] if sys.platform == "linux" else ["watchdog"])
+def watched(request, world, monkeypatch):
+    """A watched folder, and a function that writes a file there and says whether that was heard."""
+    if request.param == "watchdog":
+        monkeypatch.setattr(notifier, "_InotifyWatches", notifier._WatchdogWatches)
+    folder = world.home / "sessions"
+    folder.mkdir()
+    heard = []
+    watcher = notifier.Notifier(world.home / "projects", lambda *names: heard.append(names))
+    watcher.watch(frozenset([folder]))
+    until(lambda: watcher.is_working)
+    yield folder, lambda name: world.write(folder / name, "x") and (name, "sessions") in heard
+    watcher.close()
+
+
+@pytest.mark.parametrize("pause", [0, 0.001, 0.1])
+def test_a_folder_that_is_deleted_and_made_again_is_watched(watched, pause):
+    folder, is_heard = watched
+    assert until(lambda: is_heard("before"))
+    system.patiently(lambda: shutil.rmtree(folder))
+    time.sleep(pause)
+    system.patiently(folder.mkdir)
+    assert until(lambda: is_heard("after"), 10)
