@@ -143,7 +143,7 @@ def test_the_status_line_that_it_installed_still_saves_and_comes_out_whole(world
 def test_a_remote_that_runs_it_gets_its_keys(world):
     command = f"cat '{(RELEASED / 'status.json').as_posix()}'; sleep 60"
     world.write(world.config, f'[[remote]]\nhost = "old"\nvia = ["env"]\ncommand = {json.dumps(command)}')
-    added = dict.fromkeys(["waiting_for", "error", "since", "finished_at", "title", "kind"])
+    added = dict.fromkeys(["waiting_for", "error", "since", "finished_at", "title", "kind", "replaces"])
     rows = json.loads((RELEASED / "status.json").read_text())["sessions"]
     assert world.status()["sessions"] == [row | added | {"host": "old"} for row in rows]
     deck, _ = world.plug(), world.start("run")

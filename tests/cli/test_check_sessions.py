@@ -10,7 +10,7 @@ from tests.harness.values import config
 def complaints(settings=None):
     with Monitor(settings or Config()) as monitor:
         monitor.wait_for_report()
-        return [finding for finding in check_sessions(monitor) if finding.level != "ok"]
+        return [finding for finding in check_sessions(monitor, settings or Config()) if finding.level != "ok"]
 
 
 def test_a_session_that_has_had_no_prompt_is_ok(world):

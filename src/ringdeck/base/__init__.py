@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of Claude Code or decks."""
+"""This is plumbing that knows nothing of any agent or deck."""

@@ -1,4 +1,4 @@
-"""Outside JSON to typed values."""
+"""This turns JSON from outside into typed values."""
 
 import codecs
 import re
@@ -13,7 +13,7 @@ _ESCAPES = rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
 
 
 def decode(content: bytes, shape: type[T], strict: bool = True) -> T:
-    """Raises ValueError, with a message that quotes none of the content."""
+    """Decode JSON into a typed value, or raise a ValueError that quotes none of the content."""
     content = content.removeprefix(codecs.BOM_UTF8)
     if b"\\ud" in content:
         content = re.sub(_ESCAPES, lambda escape: escape[1] or rb"\ufffd", content)

@@ -40,6 +40,7 @@ def open_regular(path: Path) -> BufferedReader:
 
 
 def read_small(path: Path, limit: int = MB) -> bytes:
+    """Return a regular file's whole content, or raise OSError if it is larger than the limit."""
     with open_regular(path) as file:
         if os.fstat(file.fileno()).st_size > limit:
             raise OSError(errno.EFBIG, f"Larger than the limit of {limit / MB:g} MB", str(path))
@@ -47,7 +48,7 @@ def read_small(path: Path, limit: int = MB) -> bytes:
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
-    """Readers see the old content or the new, never a part. A symlink stays one."""
+    """Write a file so that readers see the old content or the new, never a part. A symlink stays one."""
     target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
     handle, name = tempfile.mkstemp(".tmp", f".{target.name}.", target.parent)
@@ -62,7 +63,7 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
 
 
 def despite_readers(change: Callable[[], object]) -> None:
-    """Replaces or deletes a file, and on Windows tries again for a moment while it is refused."""
+    """Replace or delete a file, and on Windows try again for a moment while it is refused."""
     for pause in _PAUSES_FOR_READERS:
         try:
             change()

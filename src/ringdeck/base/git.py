@@ -1,4 +1,4 @@
-"""What git's own files say of a folder. No `git` is run."""
+"""This reads what git's own files say of a folder. No `git` is run."""
 
 import os
 from pathlib import Path
@@ -20,36 +20,37 @@ class Checkout(Struct, frozen=True):
 
     @property
     def main_root(self) -> Path:
-        """For a linked worktree, the folder of the main one."""
+        """Return the folder of the main checkout, also for a linked worktree."""
         is_linked = self.git_dir.parts[-3:-1] == (".git", "worktrees")
         return self.git_dir.parents[2] if is_linked else self.root
 
 
 def checkout_of(folder: Path) -> Checkout | None:
+    """Return the git checkout that a folder lies in, if any."""
     root = next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), None)
     if root is None:
         return None
     try:
         # In a worktree or a submodule, .git is a file that names the real folder.
-        link = _text(read_small(root / ".git")).removeprefix("gitdir:").strip()
+        link = _stripped_text(read_small(root / ".git")).removeprefix("gitdir:").strip()
     except OSError:
         link = ".git"
     return Checkout(root, Path(os.path.normpath(root / link.replace("\0", ""))))
 
 
-class Head(CachedFile[str]):
-    """Outside a repository, it waits for a `git init` in the folder."""
+class GitHead(CachedFile[str]):
+    """Follows the HEAD file of a folder's repository. Outside one, it waits for a `git init` there."""
 
     def __init__(self, folder: Path) -> None:
         checkout = checkout_of(folder)
-        super().__init__((checkout.git_dir if checkout else folder / ".git") / "HEAD", _text)
+        super().__init__((checkout.git_dir if checkout else folder / ".git") / "HEAD", _stripped_text)
 
     def branch(self, fallback: str | None) -> str | None:
-        """None while it is detached, and `fallback` where the file does not tell."""
+        """Return the branch, None while HEAD is detached, and `fallback` where the file does not tell."""
         if not self.value or self.value == _IN_REFTABLE:
             return fallback
         return self.value.removeprefix(_BRANCH)[:_LONGEST_BRANCH] if self.value.startswith(_BRANCH) else None
 
 
-def _text(content: bytes) -> str:
+def _stripped_text(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace").strip()

@@ -1,4 +1,4 @@
-"""Where messages go. Modules log through `logging.getLogger(__name__)`, and never any conversation text."""
+"""This decides where messages go. No module ever logs any conversation text."""
 
 import logging
 import math
@@ -14,16 +14,16 @@ from ringdeck.base.workers import Worker
 _OURS = logging.getLogger("ringdeck")
 _LARGEST_LOG = 256 * 1024
 _MOST_WAITING = 500
-_LAST_WORDS = 0.5  # seconds
+_FLUSH_TIMEOUT = 0.5  # seconds
 
 
-class _Inert(logging.Formatter):
+class _PlainTextFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return plain(super().format(record))
 
 
-class _Stderr(logging.Handler):
-    """Looks the stream up each time: the live table swaps it, and a windowless Python has none."""
+class _StderrHandler(logging.Handler):
+    """Writes to stderr as it is at that moment: the live table swaps it, and a windowless Python has none."""
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
@@ -34,7 +34,7 @@ class _Stderr(logging.Handler):
             self.handleError(record)
 
 
-class _InBackground(logging.Handler):
+class _BackgroundHandler(logging.Handler):
     """Writes from a thread of its own, so that a stopped terminal or a hung disk loses only old lines."""
 
     def __init__(self, target: logging.Handler) -> None:
@@ -58,10 +58,10 @@ class _InBackground(logging.Handler):
 
 
 def log_to_stderr(debug: bool) -> None:
-    """Only ringdeck's own messages: a library's debug output can hold the pictures and the frames sent."""
+    """Send only ringdeck's own messages to stderr: a library's debug output can hold the pictures."""
     logging.raiseExceptions = False  # a log that cannot be written is no reason to stop
-    handler = _Stderr()
-    handler.setFormatter(_Inert("ringdeck: %(message)s"))
+    handler = _StderrHandler()
+    handler.setFormatter(_PlainTextFormatter("ringdeck: %(message)s"))
     _OURS.handlers = [handler]
     _OURS.setLevel(logging.DEBUG if debug else logging.INFO)
 
@@ -71,12 +71,12 @@ def log_path(name: str) -> Path:
 
 
 def log_in_background(file: Path | None) -> None:
-    """For a command that stays. With a `file`, it also keeps that small rotating log."""
-    targets = [*_OURS.handlers, *([_log_file(file)] if file else [])]
-    _OURS.handlers = [_InBackground(target) for target in targets]
+    """Write the log from other threads, and with a `file` also keep that small rotating log."""
+    targets = [*_OURS.handlers, *([_log_file_handler(file)] if file else [])]
+    _OURS.handlers = [_BackgroundHandler(target) for target in targets]
 
 
-def _log_file(path: Path) -> logging.Handler:
+def _log_file_handler(path: Path) -> logging.Handler:
     from logging.handlers import RotatingFileHandler  # it imports sockets, which short commands never need
 
     class LogFile(RotatingFileHandler):
@@ -88,16 +88,16 @@ def _log_file(path: Path) -> logging.Handler:
             super().emit(record)
 
     handler = LogFile(path, maxBytes=_LARGEST_LOG, backupCount=1, encoding="utf-8", delay=True)
-    handler.setFormatter(_Inert("%(asctime)s %(message)s"))
+    handler.setFormatter(_PlainTextFormatter("%(asctime)s %(message)s"))
     return handler
 
 
 def finish_logging() -> None:
-    """Gives the background writers a moment for their last lines."""
+    """Give the background writers a moment for their last lines."""
     for handler in _OURS.handlers:
-        if isinstance(handler, _InBackground):
+        if isinstance(handler, _BackgroundHandler):
             handler.worker.stop()
-            handler.worker.join(_LAST_WORDS)
+            handler.worker.join(_FLUSH_TIMEOUT)
 
 
 class ProblemLogger:
@@ -107,6 +107,7 @@ class ProblemLogger:
         self._told: set[object] = set()
 
     def tell(self, problems: Iterable[object]) -> None:
+        """Log those of the present problems that did not hold at the last call."""
         current = dict.fromkeys(problems)
         for problem in current:
             if problem not in self._told:

@@ -1,4 +1,4 @@
-"""Running other programs, which may hang, flood or outlive us."""
+"""This runs other programs, which may hang, flood or outlive us."""
 
 import atexit
 import contextlib
@@ -32,7 +32,7 @@ _CMD_SYNTAX = re.compile(r'["%!^&|<>\r\n]')
 
 
 def find_program(name: str, path: str | None = None) -> str | None:
-    """A program's full path. A bare name is never taken from the current folder, which may be any clone.
+    """Return a program's full path. A bare name is never taken from the current folder, which may be any clone.
 
     `shutil.which` and Windows itself both look there first, and so does an empty entry in PATH.
     """
@@ -42,11 +42,11 @@ def find_program(name: str, path: str | None = None) -> str | None:
         entries = (os.environ.get("PATH", os.defpath) if path is None else path).split(os.pathsep)
         folders = [entry.strip('"') for entry in entries]
         places = [os.path.join(folder, name) for folder in folders if os.path.isabs(folder)]
-    files = (place + ending for place in places for ending in _endings_for(name))
+    files = (place + ending for place in places for ending in _file_extensions_to_try(name))
     return next((file for file in files if os.path.isfile(file) and os.access(file, os.X_OK)), None)
 
 
-def _endings_for(name: str) -> Sequence[str]:
+def _file_extensions_to_try(name: str) -> Sequence[str]:
     if not _ON_WINDOWS or name.lower().endswith(_STARTABLE):
         return [""]
     listed = os.environ.get("PATHEXT", "").lower().split(";")
@@ -56,7 +56,7 @@ def _endings_for(name: str) -> Sequence[str]:
 def resolved(
     command: Sequence[str], env: Mapping[str, str] | None = None, cwd: str | None = None
 ) -> list[str]:
-    """What to give Popen with that `env` and `cwd`. Raises UserError unless each argument stays text."""
+    """Return a command with its program's full path, or raise UserError if an argument might not stay text."""
     name, *arguments = command
     is_path = bool(os.path.dirname(name))
     wanted = os.path.join(cwd or "", name) if is_path else name
@@ -74,7 +74,7 @@ def resolved(
 
 
 def own_path() -> Path:
-    """The `ringdeck` command by its full path, for files that run it without the user's PATH."""
+    """Return the full path of the `ringdeck` command, for files that run it without the user's PATH."""
     found = find_program(sys.argv[0]) if Path(sys.argv[0]).stem == "ringdeck" else None
     found = found or find_program("ringdeck", os.path.dirname(sys.executable))
     if found is None:
@@ -83,7 +83,7 @@ def own_path() -> Path:
 
 
 def refuse_private_app_data() -> None:
-    """For a command that writes there for another program to read."""
+    """Raise UserError under the Microsoft Store's Python, whose AppData no other program sees."""
     if "WindowsApps" in Path(sys.base_prefix).parts:
         raise UserError(
             "the Microsoft Store's Python keeps what it writes to AppData to itself. "
@@ -98,7 +98,7 @@ def started(
     cwd: str | None = None,
     output: int = subprocess.PIPE,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """A program with no terminal to prompt on, and its two outputs merged. It ends with the block."""
+    """Run a program for the length of a block, with no terminal to prompt on and its two outputs merged."""
     if _ON_WINDOWS:
         # A batch file would look in the current folder for what it runs, as npm's do for `node`.
         env = {**(os.environ if env is None else env), "NoDefaultCurrentDirectoryInExePath": "1"}
@@ -119,7 +119,7 @@ def started(
         )
         _running.add(process)
     except (OSError, ValueError) as error:
-        raise UserError(f"cannot start {command[0]}: {reason(error)}") from None
+        raise UserError(f"cannot start {command[0]}: {reason(error)}") from error
     finally:
         _starts.discard(start)
         start.set()
@@ -135,7 +135,7 @@ def started(
 
 @atexit.register
 def kill_all_started() -> None:
-    """A daemon thread's `finally` does not run at exit. Nothing can be started after this."""
+    """Kill every program that still runs, and start no more. A daemon thread's `finally` never runs."""
     _ending.set()
     deadline = time.monotonic() + _START_WITHIN
     for start in list(_starts):
@@ -145,7 +145,7 @@ def kill_all_started() -> None:
 
 
 def kill(process: subprocess.Popen[bytes]) -> None:
-    """Ends a `started` program together with all that it has started, which may hold its pipe open."""
+    """End a `started` program together with all that it has started, which may hold its pipe open."""
     if process.returncode is not None:
         return
     import psutil  # most programs end by themselves, and short commands are spared the import
@@ -167,7 +167,7 @@ def kill(process: subprocess.Popen[bytes]) -> None:
 def output_of(
     command: Sequence[str], timeout: float, env: Mapping[str, str] | None = None, cwd: str | None = None
 ) -> str:
-    """What a program prints. Raises UserError unless it succeeds in time."""
+    """Return what a program prints, or raise UserError unless it succeeds in time."""
     code, text = exit_code_and_output_of(command, timeout, env, cwd)
     if code:
         last_words = text.strip().rpartition("\n")[2][:200]
@@ -198,7 +198,7 @@ def exit_code_and_output_of(
             output.seek(0)
             return code, output.read(_OUTPUT_LIMIT).decode(errors="replace")
     except OSError as error:
-        raise UserError(f"cannot run `{name}`: {reason(error)}") from None
+        raise UserError(f"cannot run `{name}`: {reason(error)}") from error
 
 
 def _short_name(command: Sequence[str]) -> str:

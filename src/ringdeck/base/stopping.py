@@ -1,4 +1,4 @@
-"""How a command that stays is asked to stop, so that it can clear the keys first."""
+"""A long-running command is asked to stop in these ways, so that it can clear the keys first."""
 
 import os
 import signal
@@ -14,7 +14,7 @@ _TIME_TO_END = 5.0  # seconds, which is also what Windows allows once a console 
 if sys.platform != "win32":
 
     def on_stop_request(stop: Callable[[], None]) -> None:
-        """`stop` must not block: it runs in a signal handler, or on Windows in another thread."""
+        """Have `stop` called when the process is asked to end. It runs in a signal handler, or a thread."""
         signal.signal(signal.SIGINT, lambda *_: stop())
         signal.signal(signal.SIGTERM, lambda *_: stop())
         if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
@@ -23,7 +23,7 @@ if sys.platform != "win32":
         signal.signal(signal.SIGTSTP, lambda *_: None)
 
     def ask_to_stop(event_name: str) -> bool:
-        """Whether a ringdeck was waiting for that event. It is given a few seconds to end."""
+        """Ask the ringdeck that waits for a Windows event to end, and say whether there was one."""
         return False
 
 else:
@@ -40,10 +40,10 @@ else:
     def on_stop_request(stop: Callable[[], None]) -> None:
         _on_console_event(stop)
         if event_name := os.environ.pop(STOP_VARIABLE, None):  # not for what a press starts
-            _on_event(event_name, stop)
+            _on_named_event(event_name, stop)
 
     def _on_console_event(stop: Callable[[], None]) -> None:
-        """Ctrl-C, Ctrl-Break or a closed window. A signal handler would not run until the loop next woke."""
+        """Have `stop` called at Ctrl-C, Ctrl-Break or a closed console. A signal handler would run too late."""
 
         def handle(event: int) -> bool:
             stop()
@@ -54,7 +54,7 @@ else:
         _handlers.append(_ConsoleHandler(handle))
         _kernel.SetConsoleCtrlHandler(_handlers[-1], True)
 
-    def _on_event(name: str, stop: Callable[[], None]) -> None:
+    def _on_named_event(name: str, stop: Callable[[], None]) -> None:
         def wait() -> None:
             _kernel.WaitForSingleObject(event, _FOR_EVER)
             stop()

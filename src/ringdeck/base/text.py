@@ -1,14 +1,14 @@
-"""Keeps text from users and sessions from acting on a terminal."""
+"""This keeps text from users and sessions from acting on a terminal."""
 
 import unicodedata
 
 
 def plain(text: str) -> str:
-    """One line of inert text: control characters are spelled out, invisible ones dropped."""
-    return text if text.isprintable() else "".join(map(_inert, text))
+    """Return one line of harmless text: control characters are spelled out, and invisible ones dropped."""
+    return text if text.isprintable() else "".join(map(_harmless_letter, text))
 
 
-def _inert(letter: str) -> str:
+def _harmless_letter(letter: str) -> str:
     category = unicodedata.category(letter)
     if category == "Cc":
         return repr(letter)[1:-1]

@@ -1,4 +1,4 @@
-"""Threads that do the waiting, so that the loop never does."""
+"""These threads do the waiting, so that the loop never does."""
 
 import logging
 import math
@@ -17,25 +17,25 @@ _MOST_EVENTS = 256
 
 
 class Wakeup:
-    """Wakes one waiting thread. Rings do not add up, and a signal handler may ring it."""
+    """Wakes one waiting thread. Calls do not add up, and a signal handler may make one."""
 
     def __init__(self) -> None:
-        self._silent = threading.Lock()
-        self._silent.acquire()
+        self._asleep = threading.Lock()
+        self._asleep.acquire()
 
     def wake(self) -> None:
         try:
-            self._silent.release()
+            self._asleep.release()
         except RuntimeError:
-            return  # it has rung already
+            return  # it has been woken already
 
     def wait(self, seconds: float = math.inf) -> bool:
-        """Whether it rang."""
-        return self._silent.acquire(timeout=-1 if seconds == math.inf else max(0, seconds))
+        """Sleep until woken or until the time is up, and say whether it was woken."""
+        return self._asleep.acquire(timeout=-1 if seconds == math.inf else max(0, seconds))
 
 
 class Inbox(Wakeup, Generic[T]):
-    """A wakeup with a bounded queue. A flood pushes out the oldest events."""
+    """Queues events for one thread, and wakes it. A flood pushes out the oldest."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -50,7 +50,7 @@ class Inbox(Wakeup, Generic[T]):
 
 
 class Worker:
-    """A thread that repeats `step` when woken, or after the seconds that the last step returned.
+    """Repeats `step` on a thread of its own when woken, or after the seconds that the last step returned.
 
     To hand it a value, replace an attribute that the step reads and `wake` it: only the newest is seen.
     A step that raises is logged, named in `crash` until one succeeds, and tried again.
@@ -64,7 +64,7 @@ class Worker:
         self._wakeup = Wakeup()
         self._stopping = False
         self._busy_since = math.inf
-        self._thread = threading.Thread(target=self._repeat, name=name, daemon=True)
+        self._thread = threading.Thread(target=self._repeat_steps, name=name, daemon=True)
 
     def start(self) -> None:
         self._thread.start()
@@ -73,7 +73,7 @@ class Worker:
         self._wakeup.wake()
 
     def busy_for(self, now: float) -> float:
-        """How long the present step has taken, in monotonic seconds. That is how a stuck one shows."""
+        """Return how many seconds the present step has taken, which is how a stuck one shows."""
         return max(0, now - self._busy_since)
 
     def stop(self) -> None:
@@ -81,10 +81,10 @@ class Worker:
         self.wake()
 
     def join(self, seconds: float) -> None:
-        """Waits for a stopped worker's last step. A stuck one is left behind."""
+        """Wait for a stopped worker's last step. A stuck one is left behind."""
         self._thread.join(max(0, seconds))
 
-    def _repeat(self) -> None:
+    def _repeat_steps(self) -> None:
         while not self._stopping:
             self._busy_since = time.monotonic()
             try:
@@ -102,7 +102,7 @@ class Worker:
 
 
 def log_crash(thread_name: str, error: BaseException) -> None:
-    """Without the error's message, which could quote a conversation."""
+    """Log where a thread failed, without the error's message, which could quote a conversation."""
     log.error("The %s thread failed with %s, at:", thread_name, type(error).__name__)
     for frame in traceback.extract_tb(error.__traceback__):
         log.error("  %s:%s in %s", frame.filename, frame.lineno, frame.name)

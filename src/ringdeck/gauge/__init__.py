@@ -1,1 +1,1 @@
-"""Pure: from the evidence about a session to its reading."""
+"""These pure functions turn the evidence about a session into its reading."""

@@ -1,4 +1,4 @@
-"""What is known about a session, before anything is divided. Times are seconds since the epoch."""
+"""Evidence is what is known about a session, before anything is divided. Times are Unix seconds."""
 
 from typing import Annotated, Literal
 
@@ -11,7 +11,7 @@ WindowChoice = int | Literal["auto"]
 
 
 class WindowCommand(Struct, frozen=True):
-    """A session's own `/autocompact`."""
+    """Records a session's own `/autocompact`."""
 
     model_name: str
     window: WindowChoice
@@ -19,11 +19,11 @@ class WindowCommand(Struct, frozen=True):
 
 
 class History(Struct, frozen=True):
-    """What a transcript says, as of its last line."""
+    """Holds what a transcript says of tokens and models, as of its last line."""
 
     tokens: int | None = None
-    # The fewest in an unlent reply since the conversation began or was compacted: MAX_TOKENS until
-    # there is one, and None if neither is on record.
+    # The fewest in a reply of the session's own model since it began or was compacted: MAX_TOKENS
+    # until there is one, and None if neither is on record.
     least_tokens: int | None = None
     # The tokens at each place that a `/rewind` can go back to, by the hash of that record's uuid.
     rewind_points: tuple[tuple[int, int | None], ...] = ()
@@ -56,7 +56,7 @@ class History(Struct, frozen=True):
 
 
 class Process(Struct, frozen=True, kw_only=True):
-    """The process that has the session. With no `started_at`, the whole transcript counts as its own."""
+    """Describes the process that has a session. With no `started_at`, the whole transcript is its own."""
 
     started_at: float | None = None
     prompted_at: float | None = None
@@ -74,7 +74,7 @@ class Process(Struct, frozen=True, kw_only=True):
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
-    """What Claude Code last handed to its status line."""
+    """Holds what Claude Code last handed to its status line."""
 
     format: Literal[1] = 1
     saved_at: float
@@ -86,14 +86,14 @@ class Snapshot(Struct, frozen=True, kw_only=True):
 
 
 class WindowSettings(Struct, frozen=True):
-    """The auto-compact windows in one settings file."""
+    """Holds the auto-compact windows of one settings file."""
 
     by_model: tuple[tuple[str, WindowChoice], ...] = ()
     for_all: WindowChoice | None = None
 
 
 class ModelChoice(Struct, frozen=True):
-    """What picks the model of a process as it starts."""
+    """Holds what picks the model of a process as it starts."""
 
     given: str | None = None  # --model, else ANTHROPIC_MODEL
     saved: str | None = None  # `model` in the settings
@@ -101,7 +101,7 @@ class ModelChoice(Struct, frozen=True):
 
 
 class Switches(Struct, frozen=True):
-    """A session's variables, flags and settings, as far as they bear on its window."""
+    """Holds a session's variables, flags and settings, as far as they bear on its window."""
 
     override: int | None = None  # CLAUDE_CONTEXT_WINDOW
     env_window: int | None = None  # CLAUDE_CODE_AUTO_COMPACT_WINDOW
@@ -116,6 +116,8 @@ class Switches(Struct, frozen=True):
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
+    """Holds all that the resolver needs to work out one Claude Code session's reading."""
+
     session_id: str
     history: History = History()
     # Why the transcript gave nothing, if that was not for lack of a reply.

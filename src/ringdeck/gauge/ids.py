@@ -1,4 +1,4 @@
-"""Model ids and Claude Code versions."""
+"""This compares and words model ids and Claude Code's versions."""
 
 import re
 
@@ -12,37 +12,39 @@ _ONLY_SUFFIX = re.compile(_SUFFIX)
 
 
 def is_marked(model: str) -> bool:
+    """Say whether a model id ends in the `[1m]` marker."""
     return model.lower().endswith(MARKER)
 
 
 def unmarked(model: str) -> str:
+    """Return a model id in lower case, without its `[1m]` marker."""
     return model.strip().lower().removesuffix(MARKER)
 
 
 def matches_id(model: str, known_id: str) -> bool:
-    """Whether `model` is `known_id` as a whole component: `claude-opus-5-9` is not `claude-opus-5`."""
+    """Say whether `model` is `known_id` as a whole: `claude-opus-5-9` is not `claude-opus-5`."""
     before, found, after = unmarked(model).rpartition(known_id)
     return bool(found) and not before[-1:].isalnum() and bool(_ONLY_SUFFIX.fullmatch(after))
 
 
 def claude_id(model: str) -> str | None:
-    """`claude-opus-4-8` for `us.anthropic.claude-opus-4-8-v1:0`; None for another vendor's model."""
+    """Return a Claude model's id without its provider's wrapping, or None for another vendor's model."""
     match = None if hides_its_model(model) else _CLAUDE_ID.fullmatch(unmarked(model))
     return match[1] if match else None
 
 
 def hides_its_model(model: str) -> bool:
-    """A Bedrock application inference profile stands for a model that its ARN does not name."""
+    """Say whether an id is a Bedrock application inference profile, which does not name its model."""
     return ":application-inference-profile/" in model
 
 
 def same_model(model: str, other: str) -> bool:
-    """Whatever their markers and their providers' wrapping."""
+    """Say whether two ids name one model, whatever their markers and their providers' wrapping."""
     return (claude_id(model) or unmarked(model)) == (claude_id(other) or unmarked(other))
 
 
 def display_name(model: str) -> str:
-    """`Opus 5.6` for `claude-opus-5-6`, as Claude Code writes it."""
+    """Return a model's name as Claude Code writes it: `Opus 5.6` for `claude-opus-5-6`."""
     words = (claude_id(model) or "").split("-")[1:]
     numbers = [word for word in words if word.isdigit()]
     family = " ".join(word.title() for word in words if not word.isdigit())
@@ -50,6 +52,6 @@ def display_name(model: str) -> str:
 
 
 def release(version: str | None) -> tuple[int, ...]:
-    """A version to compare. An unknown one is older than any other."""
+    """Return a version as numbers to compare. An unknown one is older than any other."""
     match = re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", version or "")
     return tuple(map(int, match.groups())) if match else ()

@@ -1,4 +1,4 @@
-"""How Claude Code gets from a model and a session's switches to the window that it divides by."""
+"""This works out, as Claude Code does, the window for a model and a session's switches."""
 
 from msgspec import Struct
 
@@ -17,6 +17,8 @@ _DEFAULTS_SINCE = (2, 1, 339)
 
 
 class Limits(Struct, frozen=True):
+    """Holds a session's whole window, the one that it divides by, and where it compacts."""
+
     source: WindowSource
     model_window: int
     auto_window: int
@@ -40,7 +42,7 @@ def limits_of(
     own_command: WindowCommand | None,
     version: str | None,
 ) -> Limits | None:
-    """None if the answer rests on a default that could not be measured."""
+    """Return a session's windows, or None if they rest on a default that could not be measured."""
     row, source = found
     whole = model_window(model, row, switches)
     chosen = _chosen_window(model, switches, own_command)
@@ -66,7 +68,7 @@ def limits_of(
 
 
 def is_raised(limits: Limits, least_tokens: int) -> bool:
-    """Claude Code raises a default window that has no room for twice the smallest context so far."""
+    """Say whether Claude Code has raised a default window, as it does if twice the least context won't fit."""
     return limits.is_default and 2 * least_tokens + _COMPACTION_BUFFER > limits.auto_window
 
 

@@ -20,8 +20,12 @@ _ORDINARY_OVERRUN = 1.1
 def resolve(evidence: Evidence, calibrated: Table | None = None) -> Reading:
     """Return a Claude Code session's reading. An override wins, then status line, calibration and table."""
     snapshot = _current_snapshot(evidence)
-    tokens = _tokens(evidence, snapshot)
-    found = _from_snapshot(evidence, snapshot, calibrated) if snapshot else _from_table(evidence, calibrated)
+    tokens = _tokens_used(evidence, snapshot)
+    found = (
+        _limits_from_snapshot(evidence, snapshot, calibrated)
+        if snapshot
+        else _limits_from_table(evidence, calibrated)
+    )
     limits = found if isinstance(found, Limits) else None
     doubt = None
 
@@ -37,7 +41,7 @@ def resolve(evidence: Evidence, calibrated: Table | None = None) -> Reading:
     point = limits.compacts_at if limits else None
     return Reading(
         session_id=evidence.session_id,
-        model=_model(evidence, snapshot),
+        model=_model_to_show(evidence, snapshot),
         tokens_used=tokens,
         tokens_total=total,
         pct_used=None if tokens is None else percentage(tokens, total),
@@ -68,6 +72,7 @@ def with_configured_window(reading: Reading, configured: int | None, against_mod
 
 
 def whole_window(model: str | None, calibrated: Table | None, override: int | None) -> Window:
+    """Return a model's whole context window, with where that came from."""
     if override:
         return Window(override, WindowSource.ENV_OVERRIDE)
     if model and (found := look_up(model, calibrated)):
@@ -76,11 +81,11 @@ def whole_window(model: str | None, calibrated: Table | None, override: int | No
 
 
 def percentage(tokens: int, window: int) -> int:
-    """Half up, and in floating point as Claude Code does it: 58k of 400k is 14.4999…, and reads 14."""
+    """Return a share of a window as Claude Code rounds it: 58k of 400k is 14.4999…, and reads 14."""
     return min(100, max(0, math.floor(tokens / window * 100 + 0.5)))
 
 
-def _model(evidence: Evidence, snapshot: Snapshot | None) -> str | None:
+def _model_to_show(evidence: Evidence, snapshot: Snapshot | None) -> str | None:
     if snapshot:
         return snapshot.model
     model = session_model(evidence)
@@ -96,7 +101,7 @@ def _why_no_reading(evidence: Evidence) -> Note:
 
 
 def _current_snapshot(evidence: Evidence) -> Snapshot | None:
-    """The snapshot, unless the transcript shows that the model or the window has changed since."""
+    """Return the snapshot, unless the transcript shows that the model or the window has changed since."""
     snapshot = evidence.snapshot
     history = evidence.history
     if snapshot is None or snapshot.tokens > snapshot.model_window:
@@ -110,49 +115,51 @@ def _current_snapshot(evidence: Evidence) -> Snapshot | None:
     changes = (history.model_set_at, command.at if command else None, evidence.process.default_since)
     if any(changed_at and changed_at > snapshot.saved_at for changed_at in changes):
         return None
-    if history.model is None or _is_newer(snapshot, history):
+    if history.model is None or _snapshot_is_newer(snapshot, history):
         return snapshot
     same_marker = not history.marker_recorded or is_marked(history.model) == is_marked(snapshot.model)
     fits = (history.tokens or 0) <= snapshot.model_window
     return snapshot if same_model(history.model, snapshot.model) and same_marker and fits else None
 
 
-def _is_newer(snapshot: Snapshot, history: History) -> bool:
-    """Than the newest reply, if there is one. A reply with no time counts as the newer."""
+def _snapshot_is_newer(snapshot: Snapshot, history: History) -> bool:
+    """Say whether a snapshot is newer than the newest reply. A reply with no time counts as the newer."""
     return history.model is None or (
         history.replied_at is not None and snapshot.saved_at > history.replied_at
     )
 
 
-def _tokens(evidence: Evidence, snapshot: Snapshot | None) -> int | None:
+def _tokens_used(evidence: Evidence, snapshot: Snapshot | None) -> int | None:
     history = evidence.history
     if evidence.unreadable_reason is Note.UNREADABLE:
         return None
     if snapshot is None or (history.compacted_at or 0) > snapshot.saved_at:
         return history.tokens
     # While a session works, a payload can arrive after a newer record.
-    newer = _is_newer(snapshot, history) and not (evidence.working and history.model)
+    newer = _snapshot_is_newer(snapshot, history) and not (evidence.working and history.model)
     return snapshot.tokens if newer or evidence.shared else history.tokens
 
 
-def _row(model: str, switches: Switches, calibrated: Table | None) -> tuple[Row, WindowSource] | None:
+def _table_row_for(
+    model: str, switches: Switches, calibrated: Table | None
+) -> tuple[Row, WindowSource] | None:
     found = look_up(model, calibrated)
     # Claude Code knows no other vendor's model, so for those the session's variable is its window.
-    if found is None and switches.max_context and _why_unknown(model) is Note.OTHER_VENDOR:
+    if found is None and switches.max_context and _why_model_is_unknown(model) is Note.OTHER_VENDOR:
         return Row(model, switches.max_context, "whole", compacts=True), WindowSource.MODEL_TABLE
     return found
 
 
-def _from_table(evidence: Evidence, calibrated: Table | None) -> Limits | Note:
-    """The limits, or a note on why they are in doubt."""
+def _limits_from_table(evidence: Evidence, calibrated: Table | None) -> Limits | Note:
+    """Return the limits that the model table gives, or a note on why they are in doubt."""
     history = evidence.history
     switches = evidence.switches
     tokens = history.tokens or 0
     model = session_model(evidence)
     if isinstance(model, Note):
         return model
-    if (found := _row(model, switches, calibrated)) is None:
-        return _why_unknown(model)
+    if (found := _table_row_for(model, switches, calibrated)) is None:
+        return _why_model_is_unknown(model)
     if (limits := limits_of(model, found, switches, evidence.own_command, evidence.version)) is None:
         return Note.NO_DEFAULT
     if found[0].has_1m and not history.marker_recorded and not switches.no_1m:
@@ -163,7 +170,7 @@ def _from_table(evidence: Evidence, calibrated: Table | None) -> Limits | Note:
         return Note.SETTINGS_CHANGED
     if tokens > limits.model_window:
         return Note.OVER_MODEL_WINDOW
-    if _takes_whole(evidence, limits):
+    if _divides_by_whole_window(evidence, limits):
         # It still compacts at the default's point, which the first request brings in.
         return replace(limits, auto_window=limits.model_window)
     if limits.is_default and default_applies(evidence) is None:
@@ -176,18 +183,18 @@ def _from_table(evidence: Evidence, calibrated: Table | None) -> Limits | Note:
     return limits
 
 
-def _why_unknown(model: str) -> Note:
+def _why_model_is_unknown(model: str) -> Note:
     if hides_its_model(model):
         return Note.HIDDEN_MODEL
     return Note.NEW_MODEL if claude_id(model) else Note.OTHER_VENDOR
 
 
-def _takes_whole(evidence: Evidence, limits: Limits) -> bool:
+def _divides_by_whole_window(evidence: Evidence, limits: Limits) -> bool:
     return limits.is_default and default_applies(evidence) is False
 
 
 def _settings_changed(evidence: Evidence, model: str, found: tuple[Row, WindowSource]) -> bool:
-    """A session does not adopt a window that someone else writes: it keeps its own, or takes the whole."""
+    """Say whether another has changed the settings' window, which a running session does not adopt."""
     if evidence.earlier_switches is None:
         return False
     flag = None if evidence.own_command else evidence.switches.flag_window
@@ -195,24 +202,28 @@ def _settings_changed(evidence: Evidence, model: str, found: tuple[Row, WindowSo
         limits_of(model, found, replace(switches, flag_window=flag), None, evidence.version)
         for switches in (evidence.earlier_switches, evidence.switches)
     )
-    return (before and before.auto_window) != (after and after.auto_window)
+    if before is None or after is None:
+        return before != after
+    return before.auto_window != after.auto_window
 
 
-def _from_snapshot(evidence: Evidence, snapshot: Snapshot, calibrated: Table | None) -> Limits | Note:
-    """The payload holds a percentage but not its denominator, so find the window that gives it."""
+def _limits_from_snapshot(evidence: Evidence, snapshot: Snapshot, calibrated: Table | None) -> Limits | Note:
+    """Return the limits that give the status line's percentage, whose denominator it does not tell."""
     model = snapshot.model
     switches = evidence.switches
-    found = _row(model, switches, calibrated)
+    found = _table_row_for(model, switches, calibrated)
     expected = limits_of(model, found, switches, evidence.own_command, evidence.version) if found else None
     candidates = [min(expected.auto_window, snapshot.model_window)] if expected else []
     # At a low percentage both may fit, so the likelier goes first.
-    candidates.insert(0 if expected and _takes_whole(evidence, expected) else 1, snapshot.model_window)
+    candidates.insert(
+        0 if expected and _divides_by_whole_window(evidence, expected) else 1, snapshot.model_window
+    )
     if 1 <= snapshot.pct <= 99:
         candidates.append(round(100 * snapshot.tokens / snapshot.pct))
     window = next((size for size in candidates if percentage(snapshot.tokens, size) == snapshot.pct), None)
     if window is None:
         return Note.OFF_THE_SCALE
-    if expected and _takes_whole(evidence, expected) and window == snapshot.model_window:
+    if expected and _divides_by_whole_window(evidence, expected) and window == snapshot.model_window:
         return Limits(WindowSource.STATUSLINE, window, window, expected.compacts_at)
     compacts = window < snapshot.model_window or (expected and expected.compacts_at)
     point = compaction_point(window, switches) if compacts else None

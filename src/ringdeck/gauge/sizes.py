@@ -1,4 +1,4 @@
-"""Token counts as people write and read them."""
+"""This reads and writes token counts as people do."""
 
 import re
 
@@ -11,7 +11,7 @@ _SCALED = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,6})?) ?([km])")
 
 
 def parse_size(size: object) -> int | None:
-    """`200000`, `"200,000"`, `"200k"` or `"1.5M"` as a positive number; anything else is None."""
+    """Return `200000`, `"200,000"`, `"200k"` or `"1.5M"` as a positive number, and anything else as None."""
     text = str(size).strip().lower()
     if _WHOLE.fullmatch(text):
         return int(re.sub(r"\D", "", text)) or None
@@ -21,7 +21,7 @@ def parse_size(size: object) -> int | None:
 
 
 def short_size(tokens: int) -> str:
-    """At most three digits: `950`, `138k`, `1.05M`."""
+    """Write a token count in at most three digits: `950`, `138k`, `1.05M`."""
     if tokens < 1_000:
         return str(tokens)
     if tokens < 999_500:
@@ -30,7 +30,7 @@ def short_size(tokens: int) -> str:
 
 
 def tokens_of_window(reading: Reading) -> str:
-    """`138k / 400k`. A guessed window is not shown."""
+    """Write a reading as `138k / 400k`. A guessed window is not shown."""
     if reading.tokens_used is None:
         return "no reading"
     guessed = reading.window_source is WindowSource.DEFAULT

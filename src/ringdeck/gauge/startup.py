@@ -1,4 +1,4 @@
-"""What differs in a process that has made no request of its own yet, as after a resume."""
+"""This covers what differs in a process that has made no request of its own yet, as after a resume."""
 
 from ringdeck.gauge.evidence import Evidence, History, Process
 from ringdeck.gauge.ids import MARKER, claude_id, is_marked, release, same_model, unmarked
@@ -7,11 +7,11 @@ from ringdeck.model.reading import Note
 
 
 def session_model(evidence: Evidence) -> str | Note:
-    """The model that Claude Code sizes its window by, or why the files do not tell."""
+    """Return the model that Claude Code sizes its window by, or why the files do not tell."""
     history = evidence.history
     process = evidence.process
-    has_asked = process.started_at is None or any(_is_own(at, process) for _, at in history.asked)
-    if history.model_set_at is not None and (has_asked or _is_own(history.model_set_at, process)):
+    has_asked = process.started_at is None or any(_is_own_record(at, process) for _, at in history.asked)
+    if history.model_set_at is not None and (has_asked or _is_own_record(history.model_set_at, process)):
         return Note.MODEL_CHANGED
     if history.model is None:
         return Note.NO_REPLY
@@ -24,9 +24,9 @@ def session_model(evidence: Evidence) -> str | Note:
 
 
 def default_applies(evidence: Evidence) -> bool | None:
-    """Claude Code divides by the whole window until it has asked a model that has a smaller default.
+    """Say whether Claude Code divides by the default window yet, or return None if the files do not tell.
 
-    None if the files do not tell whether it has.
+    It divides by the whole window until it has asked a model that has a smaller default.
     """
     history = evidence.history
     process = evidence.process
@@ -36,12 +36,12 @@ def default_applies(evidence: Evidence) -> bool | None:
         return True
     # A request that got no answer counts, but the status line shows that only when it is next drawn.
     unanswered = (at for at in (history.unanswered_at, history.abandoned_at) if at is not None)
-    may_have_asked = not process.requests_known or any(_is_own(at, process) for at in unanswered)
+    may_have_asked = not process.requests_known or any(_is_own_record(at, process) for at in unanswered)
     return None if may_have_asked else False
 
 
 def awaits_default_again(evidence: Evidence) -> bool:
-    """After `/autocompact auto`: a request under a chosen window did not bring the default in."""
+    """Say whether no request has brought the default window back since `/autocompact auto`."""
     command = evidence.own_command
     if command is None or command.window != "auto":
         return False
@@ -49,18 +49,22 @@ def awaits_default_again(evidence: Evidence) -> bool:
 
 
 def default_asked_at(history: History, process: Process) -> float | None:
-    """When this process last asked a model whose default window is not its whole one."""
-    times = (at for model, at in history.asked if _is_own(at, process) and _has_default(model))
+    """Return when this process last asked a model whose default window is not its whole one."""
+    times = (
+        at
+        for model, at in history.asked
+        if _is_own_record(at, process) and _has_smaller_default_window(model)
+    )
     return max(times, default=None)
 
 
-def _has_default(model: str) -> bool:
+def _has_smaller_default_window(model: str) -> bool:
     row = built_in().row_for(model)
     return row is None or row.auto_window != "whole"
 
 
-def _is_own(at: float, process: Process) -> bool:
-    """Whether this process wrote a record of that time. If the clock was set back, its prompt tells."""
+def _is_own_record(at: float, process: Process) -> bool:
+    """Say whether this process wrote a record of that time. If the clock was set back, its prompt tells."""
     if process.has_a_copy:
         return False
     started_at = process.started_at or 0
@@ -68,7 +72,7 @@ def _is_own(at: float, process: Process) -> bool:
 
 
 def _model_on_resume(evidence: Evidence) -> str | None:
-    """The flag's or the variable's, else the last reply's. The settings' model only adds its marker."""
+    """Return the model that a resumed session starts with: a flag's or variable's, else the last reply's."""
     choice = evidence.switches.model
     last = evidence.history.model_on_resume or ""
     if choice.given and unmarked(choice.given) in built_in().aliases:
@@ -83,7 +87,7 @@ def _model_on_resume(evidence: Evidence) -> str | None:
 
 
 def _behind_alias(alias: str, last: str, version: str | None) -> str | None:
-    """An alias moves with the release, and a cloud provider has its own."""
+    """Return the model that an alias surely means. That moves with the release, and with the provider."""
     model = built_in().aliases[unmarked(alias)]
     is_as_verified = release(version) == release(built_in().verified_on) and claude_id(last) == unmarked(last)
     if is_as_verified or same_model(model, last):

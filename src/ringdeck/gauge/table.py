@@ -1,4 +1,4 @@
-"""The windows of known models: models.json, and the rows that `calibrate` adds in the same format."""
+"""This knows the windows of models: those in models.json, and those that `calibrate` has measured."""
 
 import pkgutil
 from functools import cache
@@ -14,6 +14,8 @@ Size = Annotated[int, Meta(gt=0, le=MAX_TOKENS)]
 
 
 class Row(Struct, frozen=True, omit_defaults=True):
+    """Holds the windows of one model."""
+
     id: Annotated[str, Meta(min_length=1)]
     window: Size
     # The auto-compact window with no switch set. None: it could not be measured.
@@ -28,6 +30,8 @@ class Row(Struct, frozen=True, omit_defaults=True):
 
 
 class Table(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Holds the windows of many models, and the aliases for some."""
+
     format: Literal[1]
     verified_on: str
     aliases: dict[str, str] = {}
@@ -40,11 +44,12 @@ class Table(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 @cache
 def built_in() -> Table:
+    """Return the table of models that ships with ringdeck."""
     return json.decode(pkgutil.get_data("ringdeck.gauge", "models.json") or b"", type=Table)
 
 
 def look_up(model: str, calibrated: Table | None) -> tuple[Row, WindowSource] | None:
-    """A calibrated row wins, unless the built-in one is newer or says more."""
+    """Return a model's row and its source. A calibrated one wins, unless the built-in one is newer or fuller."""
     table = built_in()
     known = table.row_for(model)
     measured = calibrated.row_for(table.aliases.get(unmarked(model), model)) if calibrated else None

@@ -1,1 +1,1 @@
-"""The frozen values that pass between the stages."""
+"""These frozen values pass between the stages."""

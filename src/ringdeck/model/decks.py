@@ -1,4 +1,4 @@
-"""The Stream Decks that have a display."""
+"""These are the Stream Decks that have a display."""
 
 from msgspec import Struct
 

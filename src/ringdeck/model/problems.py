@@ -1,4 +1,4 @@
-"""Whatever keeps ringdeck from showing all that it should, and the one place where that is worded."""
+"""A problem keeps ringdeck from showing all that it should. Each is worded here, and nowhere else."""
 
 from enum import Enum, unique
 
@@ -7,7 +7,7 @@ from msgspec import Struct
 
 @unique
 class ProblemKind(Enum):
-    """Each value is the sentence, to be filled in."""
+    """Lists the kinds of problem. Each value is its sentence, to be filled in."""
 
     # Sources. These are the `problems` of `status --json`.
     UNREADABLE = "Cannot read {subject}: {cause}."

@@ -9,7 +9,7 @@ MAX_SESSIONS = 512
 
 
 class Allowance(Struct, frozen=True):
-    """One of the plan's windows."""
+    """Holds how much of one of the plan's periods is used, and when it resets."""
 
     pct_used: int
     resets_at: int
@@ -17,7 +17,7 @@ class Allowance(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
-    """Of one config folder. A window is None if it was never reported, or its reset has passed."""
+    """Holds one config folder's plan usage. A period is None if it was never reported, or has been reset."""
 
     claude_dir: str
     seen_at: int  # of the older period, so that a fresh one never hides the other's age
@@ -26,6 +26,8 @@ class Usage(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
+    """Holds the sessions, problems and plan usage that a source knows of at one moment."""
+
     sessions: tuple[Session, ...] = ()
     problems: tuple[Problem, ...] = ()
     usage: tuple[Usage, ...] = ()
@@ -38,7 +40,7 @@ class Report(Struct, frozen=True):
 
     @property
     def why_empty(self) -> tuple[Problem, ...]:
-        """For people only: no sessions is an ordinary state, and no problem in the JSON."""
+        """Return why there are no sessions, for people only: in the JSON that is no problem."""
         if self.sessions or not self.has_listed:
             return ()
         cause = "No Claude Code session is running" if self.claude_found else "Claude Code was not found"

@@ -1,14 +1,14 @@
-"""A permission prompt that a hook holds open, and its answer. Its text goes into no log or file."""
+"""A request is a permission prompt that a hook holds open. Its text goes into no log or file."""
 
 from msgspec import Struct
 
 
 class Json(str):
-    """A value that is no string, as JSON writes it."""
+    """Marks text that stands for a value which is no string, as JSON writes it."""
 
 
 class Question(Struct, frozen=True):
-    """A single question with one choice."""
+    """Holds a single question, of whose options one is to be chosen."""
 
     text: str
     options: tuple[str, ...]
@@ -34,6 +34,8 @@ class Deny(Struct, frozen=True):
 
 
 class Choose(Struct, frozen=True):
+    """Answers a question with one of its options."""
+
     request_id: int
     option: int  # counted from 0
 

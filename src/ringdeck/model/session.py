@@ -1,4 +1,4 @@
-"""One running agent, as every later stage sees it. Times are Unix seconds, by that machine's clock."""
+"""A session is one running agent, as every later stage sees it. Times are that machine's Unix seconds."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -35,12 +35,14 @@ class ErrorKind(StrEnum):
 
 
 class Kind(StrEnum):
+    """Says whether a session runs in a terminal or as a background job."""
+
     INTERACTIVE = "interactive"
     BACKGROUND = "background"
 
 
 class SessionKey(Struct, frozen=True):
-    """Names the process, since `/clear` and `/resume` change the session id under it."""
+    """Identifies a session by its process, since `/clear` and `/resume` change the session id under it."""
 
     source: str
     host: str | None
@@ -48,7 +50,7 @@ class SessionKey(Struct, frozen=True):
 
 
 class Job(Struct, frozen=True):
-    """What `claude attach` needs to reach a background job."""
+    """Holds what `claude attach` needs to reach a background job."""
 
     id: str
     claude_dir: Path
@@ -80,7 +82,7 @@ class Session(Struct, frozen=True, kw_only=True):
         return SessionKey(self.source, self.host, self.pid or self.reading.session_id)
 
     def gone_stale(self, why: Note) -> "Session":
-        """Still who it was, with nothing that could pass for live."""
+        """Return the same session with nothing left that could pass for live."""
         reading = replace(self.reading, tokens_used=None, pct_used=None, note=why)
         return replace(
             self, stale=True, state=State.UNKNOWN, waiting_for=None, error=None, since=None, reading=reading

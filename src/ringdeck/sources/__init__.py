@@ -1,1 +1,1 @@
-"""What is true now. Each source reads on threads of its own, and publishes its newest frozen value."""
+"""Each source reads what is true now, on threads of its own, and publishes its newest frozen value."""

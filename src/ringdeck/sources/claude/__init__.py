@@ -1,1 +1,1 @@
-"""This machine's Claude Code, grouped by what is read."""
+"""This reads this machine's Claude Code. `source` has one config folder, and `tracker` one process."""

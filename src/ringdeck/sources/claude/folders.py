@@ -1,4 +1,4 @@
-"""Where Claude Code keeps its files."""
+"""This knows where Claude Code keeps its files."""
 
 import os
 import sys
@@ -18,7 +18,7 @@ MANAGED_SETTINGS = Path(
 
 
 def managed_files() -> list[Path]:
-    """The administrator's settings, lowest priority first. The first may not exist."""
+    """Return the administrator's settings files, lowest priority first. The first may not exist."""
     drop_ins = MANAGED_SETTINGS.with_suffix(".d")
     try:
         names = sorted(os.listdir(drop_ins))
@@ -29,12 +29,12 @@ def managed_files() -> list[Path]:
 
 
 def own_claude_dir() -> Path:
-    """The config folder that `claude` would use here. It asks no disk."""
+    """Return the config folder that `claude` would use here, without asking the disk."""
     return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")).absolute()
 
 
 def claude_dirs(extra: Iterable[Path] = ()) -> list[Path]:
-    """Our own, then the extra ones, each once."""
+    """Return our own config folder and then the extra ones, each once."""
     unique: dict[str, Path] = {}
     for folder in (own_claude_dir(), *extra):
         unique.setdefault(os.path.realpath(folder), folder.absolute())
@@ -42,7 +42,7 @@ def claude_dirs(extra: Iterable[Path] = ()) -> list[Path]:
 
 
 def environment_for(claude_dir: Path) -> dict[str, str]:
-    """For a `claude` that should use that folder. Naming even the default would move its .claude.json."""
+    """Return the environment for a `claude` of that folder. Naming the default would move .claude.json."""
     if claude_dir == own_claude_dir():
         return dict(os.environ)
     require_folder(claude_dir)
@@ -50,7 +50,7 @@ def environment_for(claude_dir: Path) -> dict[str, str]:
 
 
 def require_folder(claude_dir: Path) -> None:
-    """`claude` and `statusline install` would both create a mistyped one."""
+    """Raise UserError if an extra config folder is missing, since `claude` would create a mistyped one."""
     if claude_dir != own_claude_dir() and not os.path.isdir(claude_dir):
         raise UserError(f"{claude_dir} in `claude_dirs` is not a folder")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ringdeck.base.git import Head
+from ringdeck.base.git import GitHead
 from ringdeck.gauge.evidence import Evidence, History, Process
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.startup import default_applies, default_asked_at, session_model
@@ -44,7 +44,7 @@ class Tracker:
         self._shared = False
         self._claude_dir = claude_dir
         self._projects = projects
-        self._head = Head(Path(entry.cwd)) if entry.cwd else None
+        self._head = GitHead(Path(entry.cwd)) if entry.cwd else None
         launch = launch_of(claude_dir, entry, inherited or {})
         self.moved_from = launch.moved_from
         self._conversation = Conversation(projects, entry, transcript, launch.copied_id)
@@ -59,7 +59,7 @@ class Tracker:
         if entry.session_id != self.entry.session_id:
             self._switch_session(entry)
         if entry.cwd != self.entry.cwd:
-            self._head = Head(Path(entry.cwd)) if entry.cwd else None
+            self._head = GitHead(Path(entry.cwd)) if entry.cwd else None
         elif self._head:
             self._head.refresh()
         self._conversation.refresh(entry, shared)

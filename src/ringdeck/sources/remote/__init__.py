@@ -1,1 +1,1 @@
-"""Other machines, over ssh."""
+"""This reads the sessions of other machines, over ssh."""

@@ -1,1 +1,1 @@
-"""Which sessions exist: the registry, and `claude agents --json`."""
+"""This finds out which sessions exist, from the registry and from `claude agents --json`."""

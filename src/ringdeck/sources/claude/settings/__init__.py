@@ -1,1 +1,1 @@
-"""Claude Code's settings files, variables and flags."""
+"""This reads Claude Code's settings files, variables and flags."""

@@ -1,4 +1,4 @@
-"""The parts of Claude Code's settings files that bear on the window."""
+"""This reads the parts of Claude Code's settings files that bear on the window."""
 
 import os
 import sys
@@ -31,7 +31,7 @@ class _Permissions(Struct):
     ask: list[Raw] | UnsetType = UNSET
 
 
-class _File(Struct, rename="camel"):
+class _SettingsFile(Struct, rename="camel"):
     auto_compact_enabled: bool | UnsetType = UNSET
     # Claude Code drops a bad value here, and keeps the rest of the file.
     auto_compact_window: object = None
@@ -57,23 +57,23 @@ class Settings(Struct, frozen=True):
 
 
 def parse_settings(content: bytes) -> Settings:
-    file = decode(content if content.strip() else b"{}", _File)
+    file = decode(content if content.strip() else b"{}", _SettingsFile)
     per_model = file.model_settings if isinstance(file.model_settings, dict) else {}
     by_model = tuple(
         (name, window)
         for name, settings in per_model.items()
-        if isinstance(settings, dict) and (window := _window(settings.get("autoCompactWindow")))
+        if isinstance(settings, dict) and (window := _valid_window(settings.get("autoCompactWindow")))
     )
     names = (name for name in (*VARIABLES, *MODEL_VARIABLES) if name in file.env)
     return Settings(
         {name: str(decode(bytes(file.env[name]), object)) for name in names},
         None if file.auto_compact_enabled is UNSET else file.auto_compact_enabled,
-        WindowSettings(by_model, _window(file.auto_compact_window)),
+        WindowSettings(by_model, _valid_window(file.auto_compact_window)),
         file.model or None,
     )
 
 
-def _window(value: object) -> WindowChoice | None:
+def _valid_window(value: object) -> WindowChoice | None:
     if value == "auto":
         return "auto"
     if isinstance(value, int | float) and value >= SMALLEST_AUTO_WINDOW and value % 1 == 0:
@@ -82,7 +82,7 @@ def _window(value: object) -> WindowChoice | None:
 
 
 def settings_files(claude_dir: Path, project: Path | None) -> list[tuple[str, Path]]:
-    """Nearest first, each under the name that `--setting-sources` knows it by."""
+    """Return a session's settings files, nearest first, each with its name for `--setting-sources`."""
     files = [("managed", path) for path in reversed(folders.managed_files())]
     if project:
         homes = dict.fromkeys([_shared_root(project) or project, project])
@@ -92,7 +92,7 @@ def settings_files(claude_dir: Path, project: Path | None) -> list[tuple[str, Pa
 
 
 def _shared_root(project: Path) -> Path | None:
-    """The repository's main folder, if Claude Code keeps the local settings there."""
+    """Return the repository's main folder, if Claude Code keeps the local settings there."""
     checkout = checkout_of(project)
     if checkout is None or os.path.realpath(checkout.main_root) == os.path.realpath(os.path.expanduser("~")):
         return None
@@ -101,7 +101,7 @@ def _shared_root(project: Path) -> Path | None:
 
 
 def _is_ours(path: Path) -> bool:
-    """Or absent. On Windows, Claude Code takes no folder to be."""
+    """Say whether a path is the user's own or absent. On Windows, Claude Code takes none to be."""
     if sys.platform == "win32":
         return False
     else:  # noqa: RET505 (mypy needs the branch)

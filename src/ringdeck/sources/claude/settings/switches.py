@@ -21,6 +21,8 @@ _LEEWAY = 2.0
 
 
 class SessionSwitches:
+    """Keeps the switches that a session's variables, flags and settings files give now."""
+
     def __init__(self, claude_dir: Path, project: Path | None, launch: Launch) -> None:
         self._launch = launch
         sources = launch.flags.get("--setting-sources", "local,project,user")
@@ -50,12 +52,12 @@ class SessionSwitches:
             self.value = self.as_of(None)
 
     def as_of(self, moment: float | None) -> Switches:
-        """Without the windows of files that were written after that moment."""
-        managed = [_as_of(file, moment) for file in self._managed]
-        others = [_as_of(file, moment) for file in self._others]
-        return self._combine([layer for layer in (*managed, self._given, *others) if layer])
+        """Return the switches without the windows of files that were written after a moment."""
+        managed = [_settings_as_of(file, moment) for file in self._managed]
+        others = [_settings_as_of(file, moment) for file in self._others]
+        return self._combine_layers([layer for layer in (*managed, self._given, *others) if layer])
 
-    def _combine(self, layers: list[Settings]) -> Switches:
+    def _combine_layers(self, layers: list[Settings]) -> Switches:
         flags = self._launch.flags
         # The settings' `env` blocks outrank the process's environment, and do not show in it.
         variables = dict(self._launch.variables)
@@ -72,9 +74,9 @@ class SessionSwitches:
             env_window=parse_size(variables.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")),
             auto_compact_off=compact_off or is_on("DISABLE_AUTO_COMPACT") or not next(enabled, True),
             compact_off=compact_off,
-            flag_window=_flag_window(flags.get("--autocompact", "")),
+            flag_window=_parse_window_flag(flags.get("--autocompact", "")),
             settings=tuple(layer.windows for layer in layers),
-            percent=_percent(variables.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "")),
+            percent=_parse_percent(variables.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "")),
             no_1m=is_on("CLAUDE_CODE_DISABLE_1M_CONTEXT"),
             max_context=parse_size(variables.get("CLAUDE_CODE_MAX_CONTEXT_TOKENS")),
             model=ModelChoice(
@@ -85,7 +87,7 @@ class SessionSwitches:
         )
 
 
-def _as_of(file: CachedFile[Settings], moment: float | None) -> Settings | None:
+def _settings_as_of(file: CachedFile[Settings], moment: float | None) -> Settings | None:
     if moment is None or file.value is None:
         return file.value
     try:
@@ -96,7 +98,7 @@ def _as_of(file: CachedFile[Settings], moment: float | None) -> Settings | None:
 
 
 def _given_settings(flag: str, project: Path | None) -> Settings | None:
-    """`--settings` takes JSON, or the name of a file."""
+    """Return the settings that `--settings` gives, as JSON or as the name of a file."""
     try:
         inline = flag.lstrip().startswith("{")
         return parse_settings(flag.encode() if inline else read_small((project or Path()) / flag))
@@ -104,14 +106,14 @@ def _given_settings(flag: str, project: Path | None) -> Settings | None:
         return None
 
 
-def _flag_window(flag: str) -> WindowChoice | None:
+def _parse_window_flag(flag: str) -> WindowChoice | None:
     if flag.lower() == "auto":
         return "auto"
     size = parse_size(flag)
     return size * 1_000 if size and size <= 1_000 else size  # `--autocompact 500` means 500k
 
 
-def _percent(text: str) -> float | None:
+def _parse_percent(text: str) -> float | None:
     try:
         percent = float(text.strip().removesuffix("%"))
     except ValueError:
@@ -120,7 +122,7 @@ def _percent(text: str) -> float | None:
 
 
 class AdoptedSwitches:
-    """`current` follows the files. Where `adopted` gives another window, the window is in doubt."""
+    """Keeps the switches that a running process has adopted, beside those that its files give now."""
 
     def __init__(
         self, claude_dir: Path, entry: Entry, launch: Launch, transcript: Transcript, cleared: bool
@@ -129,14 +131,14 @@ class AdoptedSwitches:
         shell_folder = (
             Path(os.path.realpath(launch.variables["PWD"])) if launch.variables.get("PWD") else None
         )
-        project = _project(entry, shell_folder, transcript.path)
+        project = _starting_folder(entry, shell_folder, transcript.path)
         self.current = SessionSwitches(claude_dir, project, launch)
         self.own_command: WindowCommand | None = None
         self._started_at = (entry.started_at or 0) / 1000
 
         self.adopted = self.current.as_of(launch.created_at + _LEEWAY if launch.created_at else None)
         if self.adopted != self.current.value:
-            self._take(transcript.last_window_command())
+            self._adopt_command(transcript.last_window_command())
         elif shell_folder not in (None, project) and cleared:
             # After /cd and /clear, only the shell's word is left of where it started.
             self.adopted = replace(
@@ -144,18 +146,18 @@ class AdoptedSwitches:
             )
 
     def refresh(self, newest_command: WindowCommand | None) -> None:
-        """Call it after reading the transcript: `/autocompact` writes the settings first."""
+        """Read the settings again. Call it after reading the transcript, which `/autocompact` writes last."""
         self.current.refresh()
-        self._take(newest_command)
+        self._adopt_command(newest_command)
 
-    def _take(self, command: WindowCommand | None) -> None:
+    def _adopt_command(self, command: WindowCommand | None) -> None:
         if command and command != self.own_command and 0 < self._started_at <= command.at:
             self.own_command = command
             self.adopted = self.current.value
 
 
-def _project(entry: Entry, shell_folder: Path | None, transcript: Path | None) -> Path | None:
-    """The folder that the session started in: its settings hold, also after `/cd`."""
+def _starting_folder(entry: Entry, shell_folder: Path | None, transcript: Path | None) -> Path | None:
+    """Return the folder that the session started in, whose settings hold also after `/cd`."""
     # PWD is stale if no shell set it, so it counts only where the session's folder bears it out.
     if shell_folder and entry.cwd:
         here = Path(entry.cwd)

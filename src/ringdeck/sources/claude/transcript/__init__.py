@@ -1,1 +1,1 @@
-"""Finding and reading a session's transcript."""
+"""This finds and reads a session's transcript."""

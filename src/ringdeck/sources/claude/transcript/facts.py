@@ -24,7 +24,7 @@ class Reply(Struct, frozen=True):
     tokens: int
     model: str
     requested_model: str | None
-    in_place_of: str | None  # the session's model, where a command has borrowed another
+    in_place_of: str | None  # the session's model, where a command has used another
     is_last: bool  # it ends its turn in the ordinary way
 
 

@@ -1,4 +1,4 @@
-"""Folds records into what the gauge needs: the tokens, and the model whose window they fill."""
+"""This folds records into what the gauge needs: the tokens, and the model whose window they fill."""
 
 import math
 
@@ -17,16 +17,17 @@ _CLOCK_STEP = 1.0
 
 
 def advance_history(history: History, record: Record) -> History:
+    """Return the history after one more record."""
     history = replace(history, version=record.version or history.version)
     if record.at and record.has_fact(facts.Reply, facts.Compaction):
         latest_at = max(record.at, history.latest_at)
         history = replace(history, latest_at=latest_at, clock_set_back=latest_at - record.at > _CLOCK_STEP)
     for fact in record.facts:
-        history = _advance(history, fact, record.at)
+        history = _apply_fact(history, fact, record.at)
     return history
 
 
-def _advance(history: History, fact: Fact, at: float | None) -> History:
+def _apply_fact(history: History, fact: Fact, at: float | None) -> History:
     match fact:
         case facts.Beginning() if history.model is None:
             return replace(history, least_tokens=MAX_TOKENS)
@@ -39,15 +40,15 @@ def _advance(history: History, fact: Fact, at: float | None) -> History:
             return _after_reply(history, fact, at)
         case facts.ApiError():
             if history.model and history.next_model:
-                history = _running(history, history.next_model)
-            return _asked(history, history.temporary_model or history.model, at)
+                history = _with_session_model(history, history.next_model)
+            return _with_model_asked(history, history.temporary_model or history.model, at)
         case facts.Compaction():
             return replace(history, tokens=None, least_tokens=MAX_TOKENS, compacted_at=at or 0)
         case facts.TemporaryModel():
             if fact.fell_back_from and history.temporary_model is None:
                 history = replace(history, next_model=_with_marker(fact.fell_back_from, history))
             if fact.fell_back_from:
-                history = _asked(history, fact.fell_back_from, at)
+                history = _with_model_asked(history, fact.fell_back_from, at)
             return replace(history, temporary_model=fact.model or "")
         case facts.ModelSet():
             return replace(history, model_set_at=at or 0, announced_model=None, next_model=None)
@@ -59,7 +60,7 @@ def _advance(history: History, fact: Fact, at: float | None) -> History:
 
 
 def _typed_after(history: History, parent: str) -> History:
-    """A second record with the same parent is the first trace of a `/rewind`."""
+    """Note the tokens at a record, or go back to them: a second prompt after it is the trace of a `/rewind`."""
     tokens_then = dict(history.rewind_points[-_REWIND_POINTS_KEPT:])
     tokens = tokens_then.setdefault(hash(parent), history.tokens)
     return replace(history, tokens=tokens, rewind_points=tuple(tokens_then.items()))
@@ -68,30 +69,30 @@ def _typed_after(history: History, parent: str) -> History:
 def _after_reply(history: History, reply: facts.Reply, at: float | None) -> History:
     model, marker_recorded = _replying_model(reply, history.announced_model)
     if reply.in_place_of:
-        history = _running(history, reply.in_place_of)
+        history = _with_session_model(history, reply.in_place_of)
     elif history.temporary_model is None:
-        history = _running(history, model, marker_recorded)
+        history = _with_session_model(history, model, marker_recorded)
         history = replace(
             history, least_tokens=history.least_tokens and min(history.least_tokens, reply.tokens)
         )
     elif history.next_model:
-        history = _running(history, history.next_model)
+        history = _with_session_model(history, history.next_model)
     elif history.model is None:
-        # The lender is not on record, which leaves the same doubt as a /model.
+        # The session's own model is not on record, which leaves the same doubt as a /model.
         history = replace(history, model=model, model_set_at=at or 0)
     return replace(
-        _asked(history, model, at),
+        _with_model_asked(history, model, at),
         tokens=reply.tokens,
         replied_at=at,
         model_on_resume=reply.in_place_of or model,
     )
 
 
-def _running(history: History, model: str, marker_recorded: bool = True) -> History:
+def _with_session_model(history: History, model: str, marker_recorded: bool = True) -> History:
     return replace(history, model=model, marker_recorded=marker_recorded, next_model=None, model_set_at=None)
 
 
-def _asked(history: History, model: str | None, at: float | None) -> History:
+def _with_model_asked(history: History, model: str | None, at: float | None) -> History:
     asked = dict(history.asked[-_MODELS_KEPT:])
     if model:
         asked[model] = max(asked.get(model, 0), math.inf if at is None else at)
@@ -99,13 +100,13 @@ def _asked(history: History, model: str | None, at: float | None) -> History:
 
 
 def _with_marker(model: str, history: History) -> str:
-    """The id as the session has had it, if it names the same model."""
+    """Return the id as the session has had it, with its marker, if it names the same model."""
     known = history.next_model or history.model
     return known if known and same_model(known, model) and not is_marked(model) else model
 
 
 def _replying_model(reply: facts.Reply, announced: str | None) -> tuple[str, bool]:
-    """The id that Claude Code asked for, and whether its marker (or lack of one) is on record."""
+    """Return the id that Claude Code asked for, and whether its marker (or lack of one) is on record."""
     if reply.requested_model:
         return reply.requested_model, True
     if is_marked(reply.model):
