@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from ringdeck.install.shells import Shell
 from ringdeck.install.statusline import unwrap_status_line, wrap_status_line
-from ringdeck.sources.claude.followers import UsageReader
+from ringdeck.sources.claude.followers import read_usage
 from ringdeck.sources.claude.payload import TIME_VARIABLE
 from tests.harness.world import RINGDECK, until
 
@@ -169,7 +169,7 @@ def test_every_form_saves_the_snapshot_and_the_usage(world, form):
     payload = json.loads(world.add("api").payload(100_000, 25)) | {"rate_limits": limits}
     world.ringdeck("statusline", *form, input=json.dumps(payload))
     assert snapshot(world)["tokens"] == 100_000
-    assert UsageReader(world.claude_dir).read(time.time()).five_hour.pct_used == 42
+    assert read_usage(world.claude_dir, time.time()).five_hour.pct_used == 42
 
 
 @pytest.mark.parametrize("form", [["save"], []], ids=["save", "gauge"])

@@ -7,7 +7,7 @@ import pytest
 from ringdeck.base.decode import decode
 from ringdeck.gauge.evidence import Snapshot
 from ringdeck.model.report import Allowance, Usage
-from ringdeck.sources.claude.followers import UsageReader
+from ringdeck.sources.claude.followers import read_usage
 from ringdeck.sources.claude.payload import Payload
 from ringdeck.state import snapshots
 from ringdeck.state.usage import load_usage, usage_key, usage_path
@@ -42,7 +42,7 @@ def used(pct, resets_at=SOON):
 
 
 def usage_of(claude_dir, now=None):
-    return UsageReader(claude_dir).read(now or time.time())
+    return read_usage(claude_dir, now or time.time())
 
 
 def saved_tokens():

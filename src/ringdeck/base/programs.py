@@ -32,7 +32,7 @@ _CMD_SYNTAX = re.compile(r'["%!^&|<>\r\n]')
 
 
 def find_program(name: str, path: str | None = None) -> str | None:
-    """Return a program's full path. A bare name is never taken from the current folder, which may be any clone.
+    """Return a program's full path. A bare name is never taken from the current folder, such as a clone.
 
     `shutil.which` and Windows itself both look there first, and so does an empty entry in PATH.
     """
@@ -56,7 +56,7 @@ def _file_extensions_to_try(name: str) -> Sequence[str]:
 def resolved(
     command: Sequence[str], env: Mapping[str, str] | None = None, cwd: str | None = None
 ) -> list[str]:
-    """Return a command with its program's full path, or raise UserError if an argument might not stay text."""
+    """Return a command with its program's full path, or raise UserError unless each argument stays text."""
     name, *arguments = command
     is_path = bool(os.path.dirname(name))
     wanted = os.path.join(cwd or "", name) if is_path else name

@@ -43,7 +43,7 @@ else:
             _on_named_event(event_name, stop)
 
     def _on_console_event(stop: Callable[[], None]) -> None:
-        """Have `stop` called at Ctrl-C, Ctrl-Break or a closed console. A signal handler would run too late."""
+        """Have `stop` called at Ctrl-C, Ctrl-Break or a closed console. A signal handler would be late."""
 
         def handle(event: int) -> bool:
             stop()

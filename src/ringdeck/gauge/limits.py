@@ -68,7 +68,7 @@ def limits_of(
 
 
 def is_raised(limits: Limits, least_tokens: int) -> bool:
-    """Say whether Claude Code has raised a default window, as it does if twice the least context won't fit."""
+    """Say whether Claude Code has raised a default window that cannot hold twice the least context."""
     return limits.is_default and 2 * least_tokens + _COMPACTION_BUFFER > limits.auto_window
 
 

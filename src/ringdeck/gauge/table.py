@@ -49,7 +49,7 @@ def built_in() -> Table:
 
 
 def look_up(model: str, calibrated: Table | None) -> tuple[Row, WindowSource] | None:
-    """Return a model's row and its source. A calibrated one wins, unless the built-in one is newer or fuller."""
+    """Return a model's row and its source. A calibrated one wins over an older built-in one."""
     table = built_in()
     known = table.row_for(model)
     measured = calibrated.row_for(table.aliases.get(unmarked(model), model)) if calibrated else None

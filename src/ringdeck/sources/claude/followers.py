@@ -177,14 +177,19 @@ class UsageFollower(Follower[Usage | None]):
         return any(period and period.resets_at <= time.time() for period in periods)
 
     def read(self, now: float) -> Usage | None:
-        ledgers = load_usage().get(usage_key(self._claude_dir), {})
-        best = {period: sample for period, ledger in ledgers.items() if (sample := ledger.best)}
-        if not best:
-            return None
-        running = {period: sample for period, sample in best.items() if sample.resets_at > time.time()}
-        allowances = {
-            period: Allowance(int(sample.pct + 0.5), sample.resets_at, int(sample.seen_at))
-            for period, sample in running.items()
-        }
-        seen_at = int(min(sample.seen_at for sample in (running or best).values()))
-        return Usage(str(self._claude_dir), seen_at, allowances.get("five_hour"), allowances.get("seven_day"))
+        return read_usage(self._claude_dir, time.time())
+
+
+def read_usage(claude_dir: Path, wall: float) -> Usage | None:
+    """Return what a config folder's sessions have said of the plan, without the periods that are over."""
+    ledgers = load_usage().get(usage_key(claude_dir), {})
+    best = {period: sample for period, ledger in ledgers.items() if (sample := ledger.best)}
+    if not best:
+        return None
+    running = {period: sample for period, sample in best.items() if sample.resets_at > wall}
+    allowances = {
+        period: Allowance(int(sample.pct + 0.5), sample.resets_at, int(sample.seen_at))
+        for period, sample in running.items()
+    }
+    seen_at = int(min(sample.seen_at for sample in (running or best).values()))
+    return Usage(str(claude_dir), seen_at, allowances.get("five_hour"), allowances.get("seven_day"))

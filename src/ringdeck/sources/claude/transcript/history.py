@@ -60,7 +60,7 @@ def _apply_fact(history: History, fact: Fact, at: float | None) -> History:
 
 
 def _typed_after(history: History, parent: str) -> History:
-    """Note the tokens at a record, or go back to them: a second prompt after it is the trace of a `/rewind`."""
+    """Note the tokens at a record, or go back to them: a second prompt after it shows a `/rewind`."""
     tokens_then = dict(history.rewind_points[-_REWIND_POINTS_KEPT:])
     tokens = tokens_then.setdefault(hash(parent), history.tokens)
     return replace(history, tokens=tokens, rewind_points=tuple(tokens_then.items()))
