@@ -7,6 +7,7 @@ import time
 
 from tests.bench.busy import busy, clear
 from tests.bench.idle import idle
+from tests.bench.names import names
 from tests.bench.resident import latency, memory, soak, terminal
 from tests.bench.setbacks import hung, unnotified
 from tests.bench.short import first_reading, first_status, startup
@@ -19,6 +20,7 @@ PARTS = {
         first_status,
         busy,
         clear,
+        names,
         latency,
         unnotified,
         hung,

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ringdeck.board.actions import Focus
+from ringdeck.board.actions import ActionFailed, Focus
+from ringdeck.board.describe import CANNOT_FOCUS
 from ringdeck.board.devices import Device, Pressed, Tapped, ViewSent
 from ringdeck.board.faces import Choice, Detail, GlyphKind, LineKind, Option, RequestPage
 from ringdeck.model.requests import Allow, Choose, Deny, Json, Question, Request
@@ -117,6 +118,17 @@ def test_where_the_view_cannot_be_shown_a_hold_shows_details(device):
     desk = Desk(*SESSIONS, devices=[device], requests=(bash("ls"),))
     desk.press(0, hold=0.5)
     assert (desk.board.can_answer, type(desk.faces[0])) == (False, Detail)
+
+
+@pytest.mark.parametrize("asked", [question("Red", "Blue"), bash("ls " * 500)], ids=["question", "too long"])
+def test_when_go_to_terminal_fails_the_sessions_key_says_so_also_on_a_later_page(asked):
+    desk = Desk(*map(session, range(2, 9)), SESSIONS[0], requests=(asked,))
+    desk.press(5)
+    desk.press(2, hold=0.5)
+    desk.confirm()
+    desk.after(20)
+    desk.board.show_failure(ActionFailed(desk.press(ALLOW), "no terminal"))
+    assert desk.after(0)[2] == CANNOT_FOCUS
 
 
 def test_a_remote_session_with_the_same_pid_gets_no_view():

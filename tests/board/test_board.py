@@ -6,6 +6,8 @@ from ringdeck.board import describe
 from ringdeck.board.actions import ActionFailed, Focus
 from ringdeck.board.devices import BrightnessTurned, Device, PageTurned, Pressed, Released
 from ringdeck.board.faces import Blank, Button, Detail, Pager, Ring, Tone, Vacant
+from ringdeck.board.seats import Seats
+from ringdeck.config.values import Config
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.report import Report
 from ringdeck.model.session import Kind, State
@@ -198,11 +200,72 @@ def test_pinning_nearly_every_key():
     assert pinning(6).board.problems == (Problem(ProblemKind.NO_PAGER),)
 
 
-def test_a_session_that_moves_to_the_background_keeps_its_key():
+def job(pid, **fields):
+    return session(pid, "job", kind=Kind.BACKGROUND, **fields)
+
+
+@pytest.mark.parametrize("reports_between", [0, 2])
+def test_a_session_takes_the_key_of_the_one_that_it_replaces(reports_between):
     desk = Desk(*crowd(3))
     desk.show(session(3))
-    desk.show(session(9, "s3", kind=Kind.BACKGROUND), session(8, kind=Kind.BACKGROUND))
-    assert desk.names[:3] == ["s8", ".", "s3"]
+    for tokens in range(reports_between):
+        desk.show(session(2, tokens=tokens))
+    desk.show(session(8), job(9, replaces=session(3).key))
+    assert desk.names[:3] == ["s8", ".", "job"]
+
+
+@pytest.mark.parametrize("reports_between", [0, 2])
+def test_a_session_takes_the_place_on_a_later_page_of_the_one_that_it_replaces(reports_between):
+    desk = Desk(*crowd(10))
+    others = [each for each in crowd(10) if each.pid not in (6, 8)]
+    for _ in range(reports_between):
+        desk.show(*others)
+    desk.show(*others, job(99, replaces=session(8).key))
+    desk.press(5)
+    assert desk.names[:5] == [".", "s7", "job", "s9", "s10"]
+
+
+def test_a_key_that_another_has_taken_meanwhile_is_not_handed_over():
+    desk = Desk(*crowd(2))
+    desk.show(session(2))
+    desk.show(session(2), session(3))
+    desk.show(session(2), session(3), job(9, replaces=session(1).key))
+    assert desk.names[:3] == ["s3", "s2", "job"]
+
+
+def test_a_new_job_in_the_same_folder_inherits_nothing():
+    desk = Desk(*crowd(3))
+    desk.show(job(9, cwd=session(3).cwd))
+    assert desk.names[:3] == ["job", ".", "."]
+
+
+def test_a_job_keeps_its_key_when_it_gets_a_process():
+    desk = Desk(*crowd(2), job(None))
+    desk.show(job(9))
+    assert desk.names[:3] == [".", ".", "job"]
+
+
+def test_a_reply_applies_no_rule_and_moves_no_key_but_still_counts_for_the_order(monkeypatch):
+    sessions = crowd(12)
+    desk = Desk(*sessions, devices=[deck("plus")])
+    monkeypatch.delattr(Config, "settings_for")
+    monkeypatch.delattr(Seats, "assign")
+    desk.show(session(1, tokens=160_000), *sessions[1:-1], session(12, tokens=200_000))
+    assert (desk.faces[0].ring.text, desk.names[8:10]) == ("40", ["s12", "s1"])
+
+
+def test_a_reply_that_turns_a_ring_red_lights_the_pager():
+    sessions = crowd(8)
+    desk = Desk(*sessions)
+    assert desk.show(*sessions[:-1], session(8, tokens=360_000))[5] == Pager(3, "1 near full")
+
+
+@pytest.mark.parametrize(("jump", "caption"), [(9 * 3600, "waiting 11h"), (-3600, "waiting 1h")])
+def test_ages_follow_a_jump_of_the_wall_clock(jump, caption):
+    desk = Desk(session(1, state=State.WAITING, since=WALL - 7200), toml="dim_after = 0")
+    desk.after(20)
+    desk.wall += jump
+    assert desk.after(10)[0].caption == caption
 
 
 @pytest.mark.parametrize("broken", [None, "a typo"])

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ringdeck.board.devices import Shape
-from ringdeck.board.fitting import fit_names
+from ringdeck.board.fitting import NameFitter
 from ringdeck.board.names import Namer
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import bundled
@@ -21,7 +21,7 @@ def names_of(*described):
 
 
 def on_keys(*described, metrics=KEY):
-    return ["|".join(lines) for lines in fit_names(names_of(*described), metrics).values()]
+    return ["|".join(lines) for lines in NameFitter(metrics).fit(names_of(*described)).values()]
 
 
 def in_the_table(*described):
@@ -54,6 +54,13 @@ def test_long_names_give_up_the_words_that_they_share():
     assert all(
         word in name for words, name in zip(differences, shown, strict=True) for word in words.split("-")
     )
+
+
+def test_a_name_is_fitted_again_when_a_newcomer_shares_its_words():
+    names = [f"storefront-checkout-{words}-retry-handler" for words in ("login-redirect", "logout-button")]
+    fitter = NameFitter(KEY)
+    fitter.fit(names_of(names[0]))
+    assert fitter.fit(names_of(*names)) == NameFitter(KEY).fit(names_of(*names))
 
 
 def test_words_that_shorten_alike_show_where_they_differ():
@@ -125,7 +132,7 @@ SESSIONS = st.fixed_dictionaries({"name": TEXT, "branch": st.none() | TEXT, "tit
 @given(st.lists(SESSIONS, max_size=8), st.sampled_from([KEY, PANEL]))
 def test_any_names_fit_their_slots_and_differ(sessions, metrics):
     names = names_of(*sessions, *sessions[:2])
-    fitted = fit_names(names, metrics).values()
+    fitted = NameFitter(metrics).fit(names).values()
     assert all(len(lines) <= metrics.name_lines for lines in fitted)
     assert all(metrics.fits(line, len(lines)) for lines in fitted for line in lines)
     assert len(set(fitted)) == len(set(map(str, names.values()))) == len(names)

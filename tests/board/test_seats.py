@@ -60,7 +60,7 @@ def test_a_successor_takes_the_place_and_not_the_first_free_key():
     seats = Seats()
     seat(seats, "abc")
     seat(seats, "bc")
-    seats.hand_over([("c", "j")])
+    seats.hand_over("c", "j")
     assert seat(seats, "bj") == [".bj."]
 
 

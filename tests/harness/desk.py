@@ -23,6 +23,7 @@ class Desk:
 
     def __init__(self, *sessions, toml="", devices=None, **inputs):
         self.now = 0
+        self.wall = WALL
         devices = (deck(),) if devices is None else tuple(devices)
         self.inputs = Inputs(
             config=config(toml),
@@ -43,7 +44,7 @@ class Desk:
     def after(self, seconds):
         """As the loop does it, so that a timer that the board forgets shows as an old face."""
         self.now += seconds
-        self.board.update(self.inputs, self.now, WALL + self.now)
+        self.board.update(self.inputs, self.now, self.wall + self.now)
         if self.now >= self.board.redraw_at:
             self.pictures = self.board.pictures()
         return self.faces

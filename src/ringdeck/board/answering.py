@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -91,10 +91,6 @@ class Answering:
         if key.action or key.face is Choice.BACK:
             self._close(now)
         return key.action
-
-    def deadlines(self) -> Iterator[float]:
-        if self.view:
-            yield self.view.closes_at
 
     def _close(self, now: float) -> None:
         if self.view:

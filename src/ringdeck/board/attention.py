@@ -8,6 +8,8 @@ from ringdeck.config.values import Config
 from ringdeck.model.reading import Reading, WindowSource
 from ringdeck.model.session import Session, State
 
+NeedRank = tuple[float, float, bool, float]
+
 
 class Alert(IntEnum):
     """An alert is a reason why a session needs you. The most urgent comes first."""
@@ -39,25 +41,20 @@ def alert_of(session: Session, config: Config) -> Alert | None:
     return Alert.NEAR_FULL if way and way >= red_from else None
 
 
-def sorted_by_need(sessions: Iterable[Session], config: Config) -> list[Session]:
-    """Sort by the longest wait, the latest failure, the latest to finish, and then the fullest."""
-
-    def rank(session: Session) -> tuple[float, float, bool, float]:
-        alert = alert_of(session, config)
-        moments: dict[Alert | None, float] = {
-            Alert.WAITING: session.since or math.inf,
-            Alert.FAILED: -(session.since or 0),
-            Alert.FINISHED: -(session.finished_at or 0),
-        }
-        urgency = math.inf if alert is None else alert
-        return urgency, moments.get(alert, 0), session.stale, -percent_to_compaction(session.reading)
-
-    return sorted(sessions, key=rank)
+def need_rank(session: Session, config: Config) -> NeedRank:
+    """Return a sort key: the longest wait, the latest failure, the latest to finish, then the fullest."""
+    alert = alert_of(session, config)
+    moments: dict[Alert | None, float] = {
+        Alert.WAITING: session.since or math.inf,
+        Alert.FAILED: -(session.since or 0),
+        Alert.FINISHED: -(session.finished_at or 0),
+    }
+    urgency = math.inf if alert is None else alert
+    return urgency, moments.get(alert, 0), session.stale, -percent_to_compaction(session.reading)
 
 
 def most_in_need(sessions: Iterable[Session], config: Config) -> Session | None:
     """Return the session that most needs you, of those that are not hidden, or None if none does."""
     shown = (session for session in sessions if not config.settings_for(session).hide)
-    return next(
-        (session for session in sorted_by_need(shown, config) if alert_of(session, config) is not None), None
-    )
+    alerting = (session for session in shown if alert_of(session, config) is not None)
+    return min(alerting, key=lambda session: need_rank(session, config), default=None)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ringdeck.board.actions import Action, ActionFailed, Focus, Run
 from ringdeck.board.answering import Answering, can_answer, keys_of
@@ -21,9 +22,9 @@ from ringdeck.board.devices import (
     ViewSent,
 )
 from ringdeck.board.faces import Blank, Pager, Picture, TextMetricsFor
-from ringdeck.board.lineup import Lineup, needs_attention, successions
+from ringdeck.board.lineup import Lineup, has_new_alert
 from ringdeck.board.placement import ButtonContent, Placement, SessionContent, UsageContent
-from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, HeldKey, HeldKeys, Overlays
+from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, HeldKey, Overlays
 from ringdeck.board.request_keys import lay_out_request
 from ringdeck.board.scene import Scene
 from ringdeck.config.values import Config
@@ -33,6 +34,7 @@ from ringdeck.model.requests import Request
 
 # On a full deck, the notice of a broken config covers a session for only this long.
 ALARM_COVERS_FOR = 10.0
+_CLOCK_JUMP = 1.0  # of the wall clock against the monotonic one
 
 
 class Inputs(Struct, frozen=True, kw_only=True):
@@ -58,9 +60,9 @@ class Board:
         self._now = now
         self._wall = wall
         self._configured_at = now
-        self._lineup = Lineup(wall)
+        self._lineup = Lineup(inputs.config, wall)
         self._placement = Placement()
-        self._held_keys = HeldKeys()
+        self._held_keys: dict[SlotId, HeldKey] = {}
         self._overlays = Overlays()
         self._answering = Answering()
         self._backlight = Backlight(inputs.config, now)
@@ -76,31 +78,44 @@ class Board:
 
     def update(self, inputs: Inputs, now: float, wall: float) -> None:
         before = self._inputs
+        if abs((wall - self._wall) - (now - self._now)) > _CLOCK_JUMP:
+            self.redraw_at = now  # every age on the keys is wrong
         self._inputs = inputs
         self._now = now
         self._wall = wall
         if inputs == before:
             return
+        self.redraw_at = now
         if (inputs.config, inputs.config_error) != (before.config, before.config_error):
             self._configured_at = now
             self._backlight.configure(inputs.config, now)
         if inputs.metrics_for != before.metrics_for:
-            self._lineup.names.forget_cuts()
-        self._arrange_sessions()
+            self._lineup.name_fitters.clear()
+        replied = None
+        if inputs.config is before.config and inputs.devices == before.devices:
+            replied = self._lineup.update_readings(inputs.report.sessions)
+        if replied is None:
+            self._arrange_sessions()
+        elif replied:
+            self._backlight.keep_awake(now)
+        self._answering.close_if_outdated(inputs.devices, self._lineup.shown, inputs.requests, now)
 
     def _arrange_sessions(self) -> None:
         inputs = self._inputs
         before = self._lineup.shown
         self._lineup.update(inputs.report.sessions, inputs.config, self._wall)
         after = self._lineup.shown
-        self._placement.seats.hand_over(successions(before, after).items())
+        for key in after.keys() - before.keys():
+            session = after[key].session
+            # Until it has a process, a job goes by its session id.
+            for gone in (replace(key, process=session.reading.session_id), session.replaces):
+                if gone and gone not in after:
+                    self._placement.seats.hand_over(gone, key)
         self._placement.arrange(inputs.devices, self._lineup, inputs.config)
-        self._answering.close_if_outdated(inputs.devices, after, inputs.requests, self._now)
-        if needs_attention(before, after):
+        if has_new_alert(before, after):
             self._backlight.wake(self._now)
         elif before != after:
             self._backlight.keep_awake(self._now)
-        self.redraw_at = self._now
 
     def handle(self, control: Control) -> Action | None:
         self._advance_to(control.at)
@@ -142,7 +157,7 @@ class Board:
         match content:
             case SessionContent() | UsageContent():
                 # These act on release, since only then is it known to be no hold.
-                self._held_keys.press(HeldKey(slot, content, at))
+                self._held_keys[slot] = HeldKey(slot, content, at)
             case Pager():
                 self._placement.paging.press_pager()
             case ButtonContent(action=Run() as action):
@@ -151,14 +166,14 @@ class Board:
         return None
 
     def _handle_release(self, slot: SlotId, at: float) -> Focus | Run | None:
-        if (held := self._held_keys.release(slot)) is None:
+        if (held := self._held_keys.pop(slot, None)) is None:
             return None
         if held.is_hold or isinstance(held.content, UsageContent):
             self._overlays.show_details(slot, held.content, at + DETAIL_FOR)
         if isinstance(held.content, UsageContent) or held.content.key not in self._lineup.shown:
             return None
         entry = self._lineup.shown[held.content.key]
-        self._lineup.turns.acknowledge(held.content.key)
+        self._lineup.mark_turn_seen(held.content.key, self._wall)
         self._arrange_sessions()
         if held.is_hold:
             return None
@@ -170,11 +185,15 @@ class Board:
     def _advance_to(self, moment: float) -> None:
         """Apply all that time alone brings about by this moment: holds and timeouts."""
         self._answering.close_if_timed_out(moment)
-        while held := self._held_keys.next_hold(moment):
+        for held in list(self._held_keys.values()):
+            if held.is_hold or moment < held.since + HOLD or held.slot not in self._held_keys:
+                continue
+            self._held_keys[held.slot] = replace(held, is_hold=True)
             if not self._open_answer_view(held):
                 self._overlays.show_details(held.slot, held.content, held.since + LONGEST_HOLD)
         self._overlays.expire(moment, self._lineup.shown)
-        self._placement.paging.expire(moment)
+        if self._answering.view is None:
+            self._placement.paging.expire(moment)
 
     def _open_answer_view(self, held: HeldKey) -> bool:
         """Open the held session's oldest request, and tell whether there was one that can be shown."""
@@ -190,10 +209,13 @@ class Board:
             return False
         keys = keys_of(device)
         metrics = self._inputs.metrics_for(keys[0])
-        name = self._lineup.names.of(session.key, metrics)
+        name = self._lineup.fitted_name(session.key, metrics)
         laid_out = lay_out_request(request, session, name, len(keys), metrics)
         self._answering.open(device, session.key, request, laid_out, self._now)
-        self._held_keys.forget([slot.id for slot in device.slots])
+        for key in laid_out:
+            if isinstance(key.action, Focus):
+                self._overlays.note_press(key.action, held.slot, held.content)
+        self._held_keys = {slot: each for slot, each in self._held_keys.items() if slot.device != device.id}
         return True
 
     def pictures(self) -> Mapping[str, Picture]:
@@ -230,6 +252,7 @@ class Board:
         yield self._backlight.dims_at
         yield self._placement.paging.goes_back_at
         yield self._configured_at + ALARM_COVERS_FOR
-        yield from self._held_keys.deadlines()
+        yield from (held.since + HOLD for held in self._held_keys.values())
         yield from self._overlays.deadlines()
-        yield from self._answering.deadlines()
+        if self._answering.view:
+            yield self._answering.view.closes_at

@@ -5,7 +5,7 @@ from typing import Any
 from ringdeck.board import describe
 from ringdeck.board.describe import MINUTE, SpanFormatter
 from ringdeck.board.faces import Button, Face, Pager, SessionFace, SessionPanel, TextMetrics, Vacant
-from ringdeck.board.fitting import fit_names
+from ringdeck.board.fitting import NameFitter
 from ringdeck.board.names import Namer
 from ringdeck.board.request_keys import lay_out_request
 from ringdeck.config.values import Config
@@ -71,7 +71,7 @@ _COLOURS = Question("Which colour?", ("Red", "Blue"))
 
 
 def _demo_session_face(caption: str, metrics: TextMetrics, is_next: bool = False) -> SessionFace:
-    names = fit_names(Namer().name((session, None) for session in _SESSIONS.values()), metrics)
+    names = NameFitter(metrics).fit(Namer().name((session, None) for session in _SESSIONS.values()))
     session = _SESSIONS[caption]
     return describe.session_face(session, names[session.key], Config(), SpanFormatter(_NOW), is_next)
 

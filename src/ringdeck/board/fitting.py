@@ -31,31 +31,55 @@ def shorten(text: str, fits: Callable[[str], bool]) -> str:
     return "…"
 
 
-def fit_names(names: Mapping[SessionKey, Name], metrics: TextMetrics) -> dict[SessionKey, Lines]:
-    """Fit every name to a slot, so that no two on one host come out the same."""
-    spelled = {
-        key: Name(metrics.spell(name.base).strip() or "?", metrics.spell(name.qualifier), name.number)
-        for key, name in names.items()
-    }
-    shared = Counter(
-        word
-        for name in spelled.values()
-        for word in set(map(_strip_separators, _split_into_words(str(name))))
-    )
-    fitted = {key: _fit_name(name, shared, metrics) for key, name in spelled.items()}
-    for twins in twins_among(fitted, " ".join):
-        start = _first_difference([str(spelled[key]) for key in twins])
-        if start:
-            fitted |= {
-                key: _fit_name(Name("…" + str(spelled[key])[start:]), shared, metrics) for key in twins
-            }
-    for twins in twins_among(fitted, " ".join):
+class NameFitter:
+    """This fits names to one size of slot. Measuring is slow, so each keeps its fit while it can."""
+
+    def __init__(self, metrics: TextMetrics) -> None:
+        self._metrics = metrics
+        self._names: Mapping[SessionKey, Name] = {}
+        self._fitted: dict[SessionKey, Lines] = {}
+        self._spelled: dict[Name, _SpelledName] = {}
+
+    def fit(self, names: Mapping[SessionKey, Name]) -> dict[SessionKey, Lines]:
+        """Fit every name, so that no two on one host come out the same."""
+        if names is self._names:
+            return self._fitted
+        self._spelled = {
+            name: self._spelled.get(name) or _SpelledName(name, self._metrics) for name in names.values()
+        }
+        spelled = {key: self._spelled[name] for key, name in names.items()}
+        shared = Counter(word for each in spelled.values() for word in each.words)
+        fitted = {key: each.fit_from(0, shared) for key, each in spelled.items()}
+        for twins in twins_among(fitted, " ".join):
+            start = _first_difference([str(spelled[key].name) for key in twins])
+            fitted |= {key: spelled[key].fit_from(start, shared) for key in twins}
         taken = set(map(" ".join, fitted.values()))
-        unused = (
-            lines for lines in _numbered_variants(fitted[twins[0]], metrics) if " ".join(lines) not in taken
-        )
-        fitted |= dict(zip(twins, unused, strict=False))
-    return fitted
+        for twins in twins_among(fitted, " ".join):
+            variants = _numbered_variants(fitted[twins[0]], self._metrics)
+            for key in twins:
+                fitted[key] = next(lines for lines in variants if " ".join(lines) not in taken)
+                taken.add(" ".join(fitted[key]))
+        self._names = names
+        self._fitted = fitted
+        return fitted
+
+
+class _SpelledName:
+    """This is a name in the font's letters, with the fits that have been found for it."""
+
+    def __init__(self, name: Name, metrics: TextMetrics) -> None:
+        self.name = Name(metrics.spell(name.base).strip() or "?", metrics.spell(name.qualifier), name.number)
+        self.words = frozenset(map(_strip_separators, _split_into_words(str(self.name))))
+        self._metrics = metrics
+        self._fits: dict[tuple[int, frozenset[str]], Lines] = {}
+
+    def fit_from(self, start: int, shared: Counter[str]) -> Lines:
+        """Fit the name from a letter on. It is measured again only if other words of it are now its own."""
+        case = start, frozenset(word for word in self.words if shared[word] == 1)
+        if case not in self._fits:
+            name = Name("…" + str(self.name)[start:]) if start else self.name
+            self._fits[case] = _fit_name(name, shared, self._metrics)
+        return self._fits[case]
 
 
 def _fit_name(name: Name, shared: Counter[str], metrics: TextMetrics) -> Lines:

@@ -1,100 +1,20 @@
 """The lineup holds the sessions that want a slot, with what the config and the past say of each."""
 
-from collections.abc import Iterable, Mapping
+import heapq
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.board.attention import Alert, alert_of, sorted_by_need
+from ringdeck.board.attention import Alert, NeedRank, alert_of, need_rank
 from ringdeck.board.faces import TextMetrics
-from ringdeck.board.fitting import Lines, fit_names
+from ringdeck.board.fitting import Lines, NameFitter
 from ringdeck.board.names import Name, Namer
 from ringdeck.config.values import Config, KeySettings
-from ringdeck.model.session import Kind, Session, SessionKey, State
+from ringdeck.model.session import Session, SessionKey, State
 
 # A session can finish its first turn before it is listed. An older turn came with a resume.
 _JUST_NOW = 15.0
-
-
-class ShownSession(Struct, frozen=True):
-    """This is a session that wants a slot, with its settings and its alert."""
-
-    session: Session  # with a `finished_at` only until you have seen it
-    settings: KeySettings
-    alert: Alert | None
-
-
-class Lineup:
-    """The lineup holds the sessions that are not hidden, with their names and their order of need."""
-
-    def __init__(self, wall: float) -> None:
-        self.shown: dict[SessionKey, ShownSession] = {}  # oldest first
-        self.by_need: list[SessionKey] = []
-        self.turns = FinishedTurns(wall)
-        self.names = FittedNames()
-        self._models: dict[SessionKey, str | None] = {}
-
-    def update(self, sessions: Iterable[Session], config: Config, wall: float) -> None:
-        followed = self.turns.follow(sessions, wall)
-        # The model is unknown after /clear and /model, and a rule on it should hold until the next reply.
-        self._models = {
-            session.key: session.reading.model or self._models.get(session.key) for session in followed
-        }
-        self.shown = {}
-        for session in followed:
-            settings = config.settings_for(session, self._models[session.key])
-            if not settings.hide:
-                self.shown[session.key] = ShownSession(session, settings, alert_of(session, config))
-        shown = self.shown.values()
-        self.by_need = [session.key for session in sorted_by_need((each.session for each in shown), config)]
-        self.names.update(shown)
-
-
-class FittedNames:
-    """This keeps the sessions' names, cut for each size of slot when it first asks."""
-
-    def __init__(self) -> None:
-        self._namer = Namer()
-        self._names: dict[SessionKey, Name] = {}
-        self._fitted: dict[TextMetrics, dict[SessionKey, Lines]] = {}
-
-    def update(self, shown: Iterable[ShownSession]) -> None:
-        names = self._namer.name((entry.session, entry.settings.label) for entry in shown)
-        if names != self._names:
-            self._names = names
-            self.forget_cuts()
-
-    def forget_cuts(self) -> None:
-        self._fitted = {}
-
-    def of(self, key: SessionKey, metrics: TextMetrics) -> Lines:
-        if metrics not in self._fitted:
-            self._fitted[metrics] = fit_names(self._names, metrics)
-        return self._fitted[metrics][key]
-
-
-ShownSessions = Mapping[SessionKey, ShownSession]
-
-
-def needs_attention(before: ShownSessions, after: ShownSessions) -> bool:
-    """Tell whether a session has begun to wait, has failed or has finished."""
-
-    def calls(shown: ShownSessions) -> set[object]:
-        calling = (item for item in shown.items() if item[1].alert not in (None, Alert.NEAR_FULL))
-        return {(key, entry.alert, entry.session.finished_at) for key, entry in calling}
-
-    return bool(calls(after) - calls(before))
-
-
-def successions(before: ShownSessions, after: ShownSessions) -> dict[SessionKey, SessionKey]:
-    """From each session that has moved to the background to its job, which is another process."""
-    ended = {(key.host, gone.session.cwd): key for key, gone in before.items() if key not in after}
-    jobs = (new.session for key, new in after.items() if key not in before)
-    return {
-        ended.pop((job.host, job.cwd)): job.key
-        for job in jobs
-        if job.kind is Kind.BACKGROUND and (job.host, job.cwd) in ended
-    }
 
 
 class _TurnState(Struct, frozen=True):
@@ -104,34 +24,102 @@ class _TurnState(Struct, frozen=True):
     seen: float | None  # the `finished_at` that is no news
 
 
-class FinishedTurns:
-    """This remembers which finished turns you have seen. Times are Unix seconds."""
+class LineupEntry(Struct, frozen=True):
+    """An entry is one session, with all that the board has worked out about it."""
 
-    def __init__(self, started_at: float) -> None:
-        self._started_at = started_at
-        self._memories: dict[SessionKey, _TurnState] = {}
+    reported: Session
+    session: Session  # with a `finished_at` only until you have seen it
+    turn: _TurnState | None  # None while it has only ever been stale
+    model: str | None
+    settings: KeySettings
+    alert: Alert | None
+    rank: NeedRank
 
-    def follow(self, sessions: Iterable[Session], wall: float) -> list[Session]:
-        """The same sessions, with a `finished_at` only where it is news."""
-        before = self._memories
-        self._memories = {}
-        followed = []
+
+class Lineup:
+    """This keeps an entry and a name for each session. Times are Unix seconds."""
+
+    def __init__(self, config: Config, wall: float) -> None:
+        self.shown: dict[SessionKey, LineupEntry] = {}  # those that no rule hides, oldest first
+        self.name_fitters: dict[TextMetrics, NameFitter] = {}
+        self._config = config
+        self._started_at = wall
+        self._reported: Sequence[Session] = ()
+        self._entries: dict[SessionKey, LineupEntry] = {}
+        self._namer = Namer()
+        self._names: dict[SessionKey, Name] = {}
+
+    def update(self, sessions: Sequence[Session], config: Config, wall: float) -> None:
+        before = self._entries
+        is_same_config = config is self._config
+        self._config = config
+        self._reported = sessions
+        self._entries = {}
         for session in sessions:
-            memory = before.get(session.key)
-            if not session.stale:
-                memory = self._remember(session, memory, wall)
-            news = None
-            if memory:
-                self._memories[session.key] = memory
-                news = memory.finished_at if memory.finished_at != memory.seen else None
-            followed.append(session if news == session.finished_at else replace(session, finished_at=news))
-        return followed
+            entry = before.get(session.key)
+            if entry is None or entry.reported is not session or not is_same_config:
+                entry = self._make_entry(session, entry, wall)
+            self._entries[session.key] = entry
+        self.shown = {key: entry for key, entry in self._entries.items() if not entry.settings.hide}
+        names = self._namer.name((entry.session, entry.settings.label) for entry in self.shown.values())
+        if names != self._names:
+            self._names = names
 
-    def acknowledge(self, key: SessionKey) -> None:
-        if memory := self._memories.get(key):
-            self._memories[key] = replace(memory, seen=memory.finished_at or memory.seen)
+    def update_readings(self, sessions: Sequence[Session]) -> list[SessionKey] | None:
+        """Take in new token counts, and return the shown sessions that have one.
 
-    def _remember(self, session: Session, before: _TurnState | None, wall: float) -> _TurnState:
+        Return None if more has changed, which takes an `update`.
+        """
+        if len(sessions) != len(self._reported):
+            return None
+        changed = [(old, new) for old, new in zip(self._reported, sessions, strict=True) if old is not new]
+        entries = {}
+        for old, new in changed:
+            if not _differ_only_in_tokens(old, new):
+                return None
+            entry = self._entries[new.key]
+            session = replace(entry.session, reading=new.reading)
+            if alert_of(session, self._config) is not entry.alert:
+                return None
+            if new != old:
+                entries[new.key] = replace(
+                    entry, reported=new, session=session, rank=need_rank(session, self._config)
+                )
+        self._reported = sessions
+        self._entries |= entries
+        shown = {key: entry for key, entry in entries.items() if key in self.shown}
+        self.shown |= shown
+        return list(shown)
+
+    def mark_turn_seen(self, key: SessionKey, wall: float) -> None:
+        entry = self._entries[key]
+        if turn := entry.turn:
+            seen = replace(turn, seen=turn.finished_at or turn.seen)
+            self._entries[key] = self._make_entry(entry.reported, replace(entry, turn=seen), wall)
+
+    def most_in_need(self, count: int) -> list[SessionKey]:
+        """Return the `count` shown sessions that most need you, in that order."""
+        entries = heapq.nsmallest(count, self.shown.values(), key=lambda entry: entry.rank)
+        return [entry.session.key for entry in entries]
+
+    def fitted_name(self, key: SessionKey, metrics: TextMetrics) -> Lines:
+        if metrics not in self.name_fitters:
+            self.name_fitters[metrics] = NameFitter(metrics)
+        return self.name_fitters[metrics].fit(self._names)[key]
+
+    def _make_entry(self, reported: Session, before: LineupEntry | None, wall: float) -> LineupEntry:
+        turn = before.turn if before else None
+        if not reported.stale:
+            turn = self._next_turn_state(reported, turn, wall)
+        unseen = turn.finished_at if turn and turn.finished_at != turn.seen else None
+        session = replace(reported, finished_at=unseen)
+        # The model is unknown after /clear and /model, and a rule on it should hold until the next reply.
+        model = session.reading.model or (before.model if before else None)
+        settings = self._config.settings_for(session, model)
+        alert = alert_of(session, self._config)
+        return LineupEntry(reported, session, turn, model, settings, alert, need_rank(session, self._config))
+
+    def _next_turn_state(self, session: Session, before: _TurnState | None, wall: float) -> _TurnState:
         session_id = session.reading.session_id
         finished_at = session.finished_at
         if before is None or before.session_id != session_id:
@@ -141,3 +129,19 @@ class FinishedTurns:
             # An older remote tells no times, which leaves only its change of state to go by.
             finished_at = wall if before.state is State.WORKING else before.finished_at
         return _TurnState(session_id, session.state, finished_at, before.seen)
+
+
+def _differ_only_in_tokens(old: Session, new: Session) -> bool:
+    if (old.reading.session_id, old.reading.model) != (new.reading.session_id, new.reading.model):
+        return False
+    return replace(old, reading=new.reading) == new
+
+
+def has_new_alert(before: Mapping[SessionKey, LineupEntry], after: Mapping[SessionKey, LineupEntry]) -> bool:
+    """Tell whether a session has begun to wait, has failed or has finished."""
+    for key, new in after.items():
+        if new.alert not in (None, Alert.NEAR_FULL):
+            old = before.get(key)
+            if old is None or (old.alert, old.session.finished_at) != (new.alert, new.session.finished_at):
+                return True
+    return False

@@ -97,7 +97,7 @@ class Placement:
         has_one_seat = len(_seats_of(devices)) == 1
         contents: dict[SlotId, SlotContent] = {}
         for device in devices:
-            ranked = (SessionContent(key, is_ranked=True) for key in lineup.by_need)
+            ranked = _ranked_contents(lineup, len(device.slots))
             for slot in device.slots:
                 if slot.role is Role.NEXT:
                     contents[slot.id] = _next_key_content(lineup)
@@ -137,9 +137,16 @@ def _seats_of(devices: Sequence[Device]) -> list[Slot]:
     return [slot for device in devices for slot in device.slots if slot.role is Role.SEAT]
 
 
+def _ranked_contents(lineup: Lineup, count: int) -> Iterator[SessionContent]:
+    """Yield the sessions in most need. They are ranked only if a slot asks for one."""
+    for key in lineup.most_in_need(count):
+        yield SessionContent(key, is_ranked=True)
+
+
 def _next_key_content(lineup: Lineup) -> SlotContent:
-    if lineup.by_need and lineup.shown[lineup.by_need[0]].alert is not None:
-        return SessionContent(lineup.by_need[0], is_next=True, is_ranked=True)
+    keys = lineup.most_in_need(1)
+    if keys and lineup.shown[keys[0]].alert is not None:
+        return SessionContent(keys[0], is_next=True, is_ranked=True)
     return describe.NOBODY_WAITS
 
 
@@ -160,12 +167,12 @@ class Paging:
         self._seen: set[int] = set()
         self._pages: Sequence[Collection[Owner]] = [()]
         self._alerts: Mapping[Owner, Alert] = {}
+        self.face = Pager(0)
 
     def update(self, pages: Sequence[Collection[Owner]], alerts: Mapping[Owner, Alert]) -> None:
         self._pages = pages
         self._alerts = alerts
-        if self.page >= len(pages):
-            self._turn_to(0)
+        self._turn_to(self.page if self.page < len(pages) else 0)
 
     def turn(self, step: int) -> None:
         self._turn_to(self.page + step)
@@ -184,15 +191,12 @@ class Paging:
             self.goes_back_at = math.inf
             self._turn_to(0)
 
-    @property
-    def face(self) -> Pager:
-        alerts = [alert for alert, _ in self._alerts_out_of_sight()]
-        calling = f"{alerts.count(min(alerts))} {ALERT_WORDS[min(alerts)]}" if alerts else None
-        return Pager(len(self._pages_of_those_out_of_sight()), calling)
-
     def _turn_to(self, page: int) -> None:
         self.page = page % len(self._pages)
         self._seen = self._seen | {self.page} if self.page else set()
+        alerts = [alert for alert, _ in self._alerts_out_of_sight()]
+        calling = f"{alerts.count(min(alerts))} {ALERT_WORDS[min(alerts)]}" if alerts else None
+        self.face = Pager(len(self._pages_of_those_out_of_sight()), calling)
 
     def _unseen_pages(self) -> list[int]:
         return [page for page in range(1, len(self._pages)) if page not in self._seen]

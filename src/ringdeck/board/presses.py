@@ -1,9 +1,8 @@
-"""This tells a tap from a hold, and keeps the faces that cover a slot for a moment after either."""
+"""This holds what a press leaves behind: a key that is down, and the face that covers it for a moment."""
 
 from collections.abc import Collection, Iterator
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ringdeck.board import describe
 from ringdeck.board.actions import ActionFailed, Focus, Run
@@ -13,7 +12,6 @@ from ringdeck.board.placement import ButtonContent, SessionContent, SlotContent,
 from ringdeck.model.session import SessionKey
 
 HOLD = 0.5
-
 DETAIL_FOR = 4.0
 FAILURE_FOR = 2.0
 # If the deck is lost under a finger, the release never comes.
@@ -30,33 +28,6 @@ class HeldKey(Struct, frozen=True):
     content: SessionContent | UsageContent
     since: float
     is_hold: bool = False
-
-
-class HeldKeys:
-    """This tracks the keys that are down, to tell a tap from a hold."""
-
-    def __init__(self) -> None:
-        self._held_keys: dict[SlotId, HeldKey] = {}
-
-    def press(self, held: HeldKey) -> None:
-        self._held_keys[held.slot] = held
-
-    def release(self, slot: SlotId) -> HeldKey | None:
-        return self._held_keys.pop(slot, None)
-
-    def forget(self, slots: Collection[SlotId]) -> None:
-        self._held_keys = {slot: held for slot, held in self._held_keys.items() if slot not in slots}
-
-    def next_hold(self, now: float) -> HeldKey | None:
-        """Return a key that has been down long enough to be a hold. Each is returned once."""
-        for slot, held in self._held_keys.items():
-            if not held.is_hold and now >= held.since + HOLD:
-                self._held_keys[slot] = replace(held, is_hold=True)
-                return held
-        return None
-
-    def deadlines(self) -> Iterator[float]:
-        return (held.since + HOLD for held in self._held_keys.values() if not held.is_hold)
 
 
 class Overlay(Struct, frozen=True):

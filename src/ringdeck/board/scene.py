@@ -54,7 +54,7 @@ class Scene(Struct, frozen=True):
 
     def _session_face(self, slot: Slot, content: SessionContent) -> Face:
         session = self.lineup.shown[content.key].session
-        name = self.lineup.names.of(content.key, self.metrics_for(slot))
+        name = self.lineup.fitted_name(content.key, self.metrics_for(slot))
         face = describe.session_face(session, name, self.config, self.spans, content.is_next)
         return SessionPanel(face, describe.detail_of(session)) if slot.id.shape is Shape.PANEL else face
 

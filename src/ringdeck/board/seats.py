@@ -1,7 +1,7 @@
 """This decides who has which slot. Nobody moves unless they must, and then goes back when they can."""
 
 import itertools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Generic, TypeVar
 
 Where = TypeVar("Where")
@@ -12,7 +12,8 @@ class Seats(Generic[Where, Who]):
     """This gives everyone a slot on some page. Pinned slots are the same on every page.
 
     Each slot remembers who claimed it, also while it is absent: that is how sessions find their keys again
-    when a deck is plugged back in, or the user pages back in Elgato's app.
+    when a deck is plugged back in, or the user pages back in Elgato's app. The slot or place of one who
+    has gone is remembered until another takes it, for `hand_over`.
     """
 
     def __init__(self) -> None:
@@ -23,10 +24,12 @@ class Seats(Generic[Where, Who]):
         self._slots: Sequence[Where] = ()
         self._wanted_slots: Mapping[Who, Where | None] = {}
 
-    def hand_over(self, successions: Iterable[tuple[Who, Who]]) -> None:
-        successors = dict(successions)
-        self._claims = {slot: successors.get(who, who) for slot, who in self._claims.items()}
-        self._overflow = {successors.get(who, who): place for who, place in self._overflow.items()}
+    def hand_over(self, gone: Who, heir: Who) -> None:
+        """Give a newcomer the slot, or the place on a later page, that someone has left free."""
+        self._claims = {slot: heir if who == gone else who for slot, who in self._claims.items()}
+        self.pages[0] = {slot: heir if who == gone else who for slot, who in self.pages[0].items()}
+        if gone in self._overflow:
+            self._overflow[heir] = self._overflow.pop(gone)
 
     def assign(
         self, wanted_slots: Mapping[Who, Where | None], slots: Sequence[Where], pinned: Collection[Where]
@@ -90,7 +93,7 @@ class Seats(Generic[Where, Who]):
 
         def keeps_claim(slot: Where, who: Who) -> bool:
             if who not in self._wanted_slots:
-                return False
+                return slot not in seated
             if who not in seats or seats[who] == slot or slot not in self._slots:
                 return True
             # It sits elsewhere. Only a slot that a pin or the pager has taken for now stays its own.
@@ -102,15 +105,21 @@ class Seats(Generic[Where, Who]):
                 self._claims[slot] = who
 
     def _place_on_later_pages(self, out_of_sight: list[Who]) -> None:
-        self._overflow = {who: self._overflow[who] for who in out_of_sight if who in self._overflow}
-        taken = set(self._overflow.values())
-        unused = (place for place in itertools.count() if place not in taken)
-        self._overflow |= {who: next(unused) for who in out_of_sight if who not in self._overflow}
+        places = {who: self._overflow[who] for who in out_of_sight if who in self._overflow}
+        kept = set(places.values())
+        unused = (place for place in itertools.count() if place not in kept)
+        places |= {who: next(unused) for who in out_of_sight if who not in places}
+        taken = set(places.values())
+        gone = self._overflow.keys() - self._wanted_slots.keys()
+        self._overflow = places | {
+            who: self._overflow[who] for who in gone if self._overflow[who] not in taken
+        }
 
     def _build_pages(self, first: dict[Where, Who], room: list[Where]) -> None:
         fixed = {slot: who for slot, who in first.items() if slot not in room}
         later: dict[int, dict[Where, Who]] = {}
         for who, place in self._overflow.items():
-            page, at = divmod(place, len(room))
-            later.setdefault(page, dict(fixed))[room[at]] = who
+            if who in self._wanted_slots:
+                page, at = divmod(place, len(room))
+                later.setdefault(page, dict(fixed))[room[at]] = who
         self.pages = [first, *(later[page] for page in sorted(later))]
