@@ -44,6 +44,7 @@ class Loop:
         self._listener = RequestListener(inbox.wake)
         self._render_cache = RenderCache()
         self._problem_logger = ProblemLogger()
+        self._shown: object = None
         self._stopping = False
         bundled()  # read before the loop starts
         surface.configure(self._loaded.config)
@@ -114,6 +115,10 @@ class Loop:
 
     def _paint_and_show(self, board: Board, inputs: Inputs) -> None:
         pictures = board.pictures()
+        shown = pictures, inputs.devices, inputs.metrics_for
+        if shown == self._shown:
+            return  # most replies change no percentage that is in sight
+        self._shown = shown
         images = self._render_cache.paint(inputs.devices, pictures, self._painters)
         self._surface.show(
             {

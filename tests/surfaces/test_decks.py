@@ -2,6 +2,9 @@
 
 import io
 import logging
+import shutil
+import subprocess
+import sys
 import threading
 import time
 
@@ -9,6 +12,7 @@ import psutil
 import pytest
 from PIL import Image
 
+from ringdeck.base.files import state_folder
 from ringdeck.base.workers import Inbox
 from ringdeck.board.devices import (
     BrightnessTurned,
@@ -37,6 +41,7 @@ RED, GREEN, BLUE, BLACK = (255, 0, 0), (0, 255, 0), (0, 0, 255), (0, 0, 0)
 @pytest.fixture(autouse=True)
 def _quick_timers(monkeypatch):
     monkeypatch.setattr(decks_module, "_LOOK_EVERY", 0.03)
+    monkeypatch.setattr(decks_module, "_LOOK_CALMLY_EVERY", 0.03)
     monkeypatch.setattr(finder, "_SEARCH_EVERY", 0.05)
     monkeypatch.setattr(finder, "_SEARCH_SLOWLY_EVERY", 0.05)
     monkeypatch.setattr(transport, "_READ_TIMEOUT_MS", 50)
@@ -213,6 +218,20 @@ def test_a_view_is_reported_once_however_often_it_is_shown(world, start):
     assert [sent.view for sent in rig.controls] == [1, 2]
 
 
+def test_a_strip_that_changes_does_not_put_off_the_presses_on_a_view(world, start):
+    deck = world.plug("plus")
+    rig = start()
+    (device,) = rig.surface.devices
+    images = filled(device, BLUE)
+    panel = device.slots[8]
+    for colour in (RED, GREEN, RED):
+        rig.surface.show(
+            {device.id: Frame(images | {panel.id: Image.new("RGB", panel.size, colour)}, view=1)}
+        )
+        until(lambda colour=colour: colour_at(deck.screen) == colour)
+    assert [sent.view for sent in rig.controls] == [1]
+
+
 def test_a_deck_stalled_from_the_start_holds_up_neither_the_other_nor_the_end(world, start):
     world.plug("mk2", "A").stall()
     other = world.plug("mini", "B")
@@ -348,6 +367,72 @@ def test_while_elgatos_app_runs_only_the_flag_takes_the_deck(world, start, monke
     assert "ringdeck plugin install" in patient.problem(ProblemKind.ELGATO_RUNS).fix
     assert patient.row == [("png", 1)]
     assert start("OTHER", forced=["a"]).row == [("deck-A", 1)]
+
+
+@pytest.fixture
+def start_app(monkeypatch):
+    """Only this process sees the name: a real one would stop the tests that run beside this one."""
+    names = {}
+    apps = []
+    monkeypatch.setattr(psutil.Process, "name", lambda process: names.get(process.pid, ""))
+
+    def start_app(name):
+        apps.append(subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE))
+        names[apps[-1].pid] = name
+        return apps[-1]
+
+    yield start_app
+    for app in apps:
+        if app.poll() is None:
+            app.communicate(b"\n")
+
+
+@pytest.mark.parametrize("name", ["Stream Deck", "opendeck", "OpenDeck.exe"])
+def test_a_press_in_a_view_is_posted_only_once_another_app_is_known(world, start, start_app, name):
+    deck = world.plug("mk2", "A")
+    rig = start(forced=["A"])
+    rig.fill(BLUE, view=1)
+    until(lambda: rig.controls)
+    start_app(name)
+    deck.move(14, down=True)
+    until(lambda: len(rig.controls) == 2)
+    assert [device.may_answer for device in rig.surface.devices] == [False]
+
+
+def test_beside_opendeck_no_view_is_drawn_but_all_else_is(world, start, start_app):
+    deck = world.plug()
+    rig = start()
+    rig.fill(BLUE)
+    until(lambda: is_all(deck, BLUE))
+    start_app("opendeck")
+    rig.fill(RED, view=1)
+    until(lambda: rig.controls or not rig.surface.devices[0].may_answer)
+    rig.fill(GREEN)
+    until(lambda: is_all(deck, GREEN))
+    assert (len(deck.drawn), rig.controls) == (2 * 15, [])
+
+
+def test_elgatos_app_gets_the_deck_until_it_quits_unless_the_flag_names_it(
+    world, start, start_app, monkeypatch
+):
+    monkeypatch.setattr(decks_module, "_LOOK_FOR_APPS_EVERY", 0.05)
+    world.plug("mk2", "A")
+    world.plug("mini", "B")
+    polite, forced = start("A"), start(forced=["B"])
+    app = start_app("Stream Deck")
+    until(lambda: polite.problem(ProblemKind.ELGATO_RUNS) and not forced.surface.devices[0].may_answer)
+    until(lambda: polite.row == [("png", 1)])
+    assert forced.row == [("deck-B", 1)]
+    app.communicate(b"\n")
+    assert until(lambda: polite.row == [("deck-A", 1)] and forced.surface.devices[0].may_answer)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the system itself guards the deck or its lock")
+def test_a_deck_stays_locked_when_the_state_folder_is_deleted(world, start):
+    world.plug()
+    start()
+    shutil.rmtree(state_folder())
+    assert "in use by another" in str(start().surface.failure)
 
 
 def test_it_ends_only_if_others_hold_every_deck_at_the_start(world, start):

@@ -106,7 +106,7 @@ class BrightnessTurned(Struct, frozen=True):
 
 
 class ViewSent(Struct, frozen=True):
-    """The last picture of a frame with this `view` has gone out to the device."""
+    """The last key of a frame with this `view` has gone out to the device."""
 
     device: str
     view: int

@@ -1,9 +1,10 @@
 """A canvas is an image whose shapes are smooth and whose text is measured to fit."""
 
-import contextlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
+from msgspec import Struct
 from PIL import Image, ImageDraw
 
 from ringdeck.board.fitting import shorten
@@ -14,10 +15,26 @@ from ringdeck.draw.typeface import BOLD, Typeface
 KEY_UNITS = 72
 # The rim of a physical key hides its outermost pixels.
 MARGIN = 3
-# Pillow draws shapes without antialiasing, so they are drawn larger and shrunk.
+# Pillow draws shapes without antialiasing, so their masks are drawn larger and shrunk.
 _OVERSAMPLE = 4
 _MOST_LINES = 4
 _LEADING = 1.15  # of the font size
+
+
+class Disc(Struct, frozen=True):
+    """This is a filled circle, or a slice of one that runs clockwise from the top."""
+
+    x: float
+    y: float
+    radius: float
+    percent: int = 100
+
+
+class Stroke(Struct, frozen=True):
+    """A stroke is a line through points, or with no `width` the polygon that they enclose."""
+
+    points: tuple[tuple[float, float], ...]
+    width: float = 0
 
 
 class Canvas:
@@ -36,27 +53,18 @@ class Canvas:
         u = self.unit
         self.image.paste(colour, (round(left * u), round(top * u), round(right * u), round(bottom * u)))
 
-    @contextlib.contextmanager
-    def shapes(
-        self, x: float, y: float, reach: float
-    ) -> Iterator[tuple[ImageDraw.ImageDraw, float, tuple[float, float]]]:
-        """Yield a pen for smooth shapes near a point, its pixels per unit, and where it has that point.
-
-        No more is enlarged: a whole key, enlarged for each shape, makes the heap creep.
-        """
-        u = self.unit
-        left, top = math.floor((x - reach) * u), math.floor((y - reach) * u)
-        part = self.image.crop((left, top, math.ceil((x + reach) * u), math.ceil((y + reach) * u)))
-        large = part.resize((part.width * _OVERSAMPLE, part.height * _OVERSAMPLE), Image.Resampling.NEAREST)
-        yield ImageDraw.Draw(large), u * _OVERSAMPLE, (x - left / u, y - top / u)
-        self.image.paste(large.reduce(_OVERSAMPLE), (left, top))
+    def stamp(self, shape: Disc | Stroke, ink: Colour) -> None:
+        """Draw a shape with smooth edges."""
+        mask, corner = _smooth_mask(shape, self.unit)
+        self.image.paste(ink, corner, mask)
 
     def measure(self, text: str, size: float, weight: int = BOLD) -> float:
         """Return the width of a text."""
         return self.typeface.length(text, round(size * self.unit), weight) / self.unit
 
     def digit_height(self, size: float) -> float:
-        return -self.typeface.font(round(size * self.unit), BOLD).getbbox("0", anchor="ls")[1] / self.unit
+        _, _, top = self.typeface.render("0", round(size * self.unit), BOLD, "l")
+        return -top / self.unit
 
     def write(
         self,
@@ -69,9 +77,8 @@ class Canvas:
         weight: int = BOLD,
     ) -> None:
         """Draw a text as it is, with no regard to whether it fits."""
-        at = round(x * self.unit), round(baseline * self.unit)
-        font = self.typeface.font(round(size * self.unit), weight)
-        ImageDraw.Draw(self.image).text(at, text, ink, font, anchor=f"{align}s")
+        mask, left, top = self.typeface.render(text, round(size * self.unit), weight, align)
+        self.image.paste(ink, (round(x * self.unit) + left, round(baseline * self.unit) + top), mask)
 
     def largest_fitting_size(self, lines: Sequence[str], sizes: Sequence[float]) -> float:
         """Return the first of the font sizes at which every line fits, else the last."""
@@ -118,3 +125,28 @@ class Canvas:
 
     def _all_fit(self, lines: Sequence[str], size: float) -> bool:
         return all(self.measure(line, size) <= self.width - 2 * MARGIN for line in lines)
+
+
+@lru_cache(maxsize=256)
+def _smooth_mask(shape: Disc | Stroke, unit: float) -> tuple[Image.Image, tuple[int, int]]:
+    """Return an antialiased mask of a shape, and the pixel of its top left corner."""
+    points, reach = (
+        ([(shape.x, shape.y)], shape.radius) if isinstance(shape, Disc) else (shape.points, shape.width)
+    )
+    xs, ys = zip(*points, strict=True)
+    left, top = (math.floor((min(each) - reach) * unit) for each in (xs, ys))
+    right, bottom = (math.ceil((max(each) + reach) * unit) + 1 for each in (xs, ys))
+    large = Image.new("L", ((right - left) * _OVERSAMPLE, (bottom - top) * _OVERSAMPLE))
+    pen = ImageDraw.Draw(large)
+    placed = [((x * unit - left) * _OVERSAMPLE, (y * unit - top) * _OVERSAMPLE) for x, y in points]
+    reach *= unit * _OVERSAMPLE
+    if isinstance(shape, Disc):
+        x, y = placed[0]
+        pen.pieslice(
+            (x - reach, y - reach, x + reach - 1, y + reach - 1), -90, -90 + 3.6 * shape.percent, 255
+        )
+    elif shape.width:
+        pen.line(placed, 255, round(reach), joint="curve")
+    else:
+        pen.polygon(placed, 255)
+    return large.reduce(_OVERSAMPLE), (left, top)

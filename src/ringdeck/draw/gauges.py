@@ -3,8 +3,8 @@
 import math
 
 from ringdeck.board.faces import Ring, Tone
-from ringdeck.draw.canvas import Canvas
-from ringdeck.draw.palette import ARCS, BLACK, DIM, SOFT, TRACK, WHITE
+from ringdeck.draw.canvas import Canvas, Disc, Stroke
+from ringdeck.draw.palette import ARCS, BLACK, DIM, SOFT, TRACK, WHITE, Colour
 
 _THICKNESS = 0.23  # of the radius
 _CLEARANCE = 0.06  # of the radius, between the text and the ring
@@ -15,31 +15,25 @@ _NUMBER_INKS = {None: DIM, Tone.GUESS: SOFT}
 
 
 def draw_ring(canvas: Canvas, ring: Ring, x: float, y: float, radius: float) -> None:
-    thickness = radius * _THICKNESS
-    with canvas.shapes(x, y, radius + _OUTLINE) as (pen, scale, (cx, cy)):
+    inner = radius * (1 - _THICKNESS)
 
-        def circle_box(r: float) -> tuple[float, float, float, float]:
-            return (cx - r) * scale, (cy - r) * scale, (cx + r) * scale - 1, (cy + r) * scale - 1
+    def draw_spoke(percent: float, colour: Colour, width: float, overhang: float) -> None:
+        sin, cos = math.sin(percent * math.tau / 100), math.cos(percent * math.tau / 100)
+        ends = tuple((x + r * sin, y - r * cos) for r in (inner - overhang, radius + overhang))
+        canvas.stamp(Stroke(ends, width), colour)
 
-        def draw_spoke(percent: float, colour: tuple[int, int, int], width: float, overhang: float) -> None:
-            sin, cos = math.sin(percent * math.tau / 100), math.cos(percent * math.tau / 100)
-            ends = radius - thickness - overhang, radius + overhang
-            pen.line(
-                [((cx + r * sin) * scale, (cy - r * cos) * scale) for r in ends], colour, round(width * scale)
-            )
-
-        pen.ellipse(circle_box(radius + _OUTLINE), BLACK)
-        pen.ellipse(circle_box(radius), TRACK)
-        if ring.tone:
-            # Even a reading of 0% shows a sliver, which no reading does not.
-            pen.pieslice(circle_box(radius), -90, -90 + 3.6 * max(ring.fill, 1), ARCS[ring.tone])
-        if ring.tone is Tone.GUESS:
-            for dash in range(_DASHES):
-                draw_spoke(100 * dash / _DASHES, BLACK, 2.6, 0.6)
-        if ring.tick is not None:
-            draw_spoke(ring.tick, BLACK, 4, 0.6)
-            draw_spoke(ring.tick, WHITE, 1.8, 0.3)
-        pen.ellipse(circle_box(radius - thickness), BLACK)
+    canvas.stamp(Disc(x, y, radius + _OUTLINE), BLACK)
+    canvas.stamp(Disc(x, y, radius), TRACK)
+    if ring.tone:
+        # Even a reading of 0% shows a sliver, which no reading does not.
+        canvas.stamp(Disc(x, y, radius, max(ring.fill, 1)), ARCS[ring.tone])
+    if ring.tone is Tone.GUESS:
+        for dash in range(_DASHES):
+            draw_spoke(100 * dash / _DASHES, BLACK, 2.6, 0.6)
+    if ring.tick is not None:
+        draw_spoke(ring.tick, BLACK, 4, 0.6)
+        draw_spoke(ring.tick, WHITE, 1.8, 0.3)
+    canvas.stamp(Disc(x, y, inner), BLACK)
     _draw_number(canvas, ring, x, y, radius)
 
 

@@ -116,32 +116,22 @@ def _background_colour(face: Face) -> Colour:
     return BLACK
 
 
-class _PaintedFace(Struct, frozen=True):
-    painter: Painter
-    face: Face
-    image: Image.Image
-
-
 class RenderCache:
-    """This keeps each slot's last image, so that only a face that has changed is painted."""
+    """This keeps the images that are in sight, so that only a new face is painted."""
 
     def __init__(self) -> None:
-        self._painted: dict[SlotId, _PaintedFace] = {}
+        self._images: dict[tuple[Painter, Face], Image.Image] = {}
 
     def paint(
         self, devices: Sequence[Device], pictures: Mapping[str, Picture], painters: Painters
     ) -> dict[str, dict[SlotId, Image.Image]]:
         """Return each device's images. That of an unchanged face is the same object as last time."""
-        before = self._painted
-        self._painted = {}
+        before = self._images
+        self._images = {}
+        by_device: dict[str, dict[SlotId, Image.Image]] = {device.id: {} for device in devices}
         for device in devices:
             for slot in device.slots:
-                painter = painters(slot)
-                face = pictures[device.id].faces[slot.id]
-                painted = before.get(slot.id)
-                if painted is None or (painted.painter, painted.face) != (painter, face):
-                    painted = _PaintedFace(painter, face, painter.paint(face))
-                self._painted[slot.id] = painted
-        return {
-            device.id: {slot.id: self._painted[slot.id].image for slot in device.slots} for device in devices
-        }
+                painter, face = painters(slot), pictures[device.id].faces[slot.id]
+                image = before.get((painter, face)) or painter.paint(face)
+                by_device[device.id][slot.id] = self._images.setdefault((painter, face), image)
+        return by_device

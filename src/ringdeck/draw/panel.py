@@ -42,7 +42,7 @@ def draw_panel(canvas: Canvas, panel: SessionPanel) -> None:
     facts = f"{about} · @{face.host}" if face.host else f"{about} · {detail.model}"
     if face.is_next:
         right -= 10
-        draw_next_sign(canvas, right + 6, 51, 3.5, WHITE)
+        draw_next_sign(canvas, right + 6, 51, 3.5)
     canvas.write_fitted(facts, 54.5, (11, 10, 9), soft, weight=REGULAR, between=(left, right), align="l")
     # Neighbours share one strip of glass.
     canvas.fill(0, 0, 1, canvas.height, BLACK)

@@ -46,7 +46,7 @@ def _draw_signs(canvas: Canvas, face: SessionFace, top: float, bottom: float) ->
     warning, ink = warning_of(face)
     canvas.write(MARGIN + 0.5, bottom - 3, warning, 13, ink, "l")
     if face.is_next:
-        draw_next_sign(canvas, 8.5, top + 7.5, 4, WHITE)
+        draw_next_sign(canvas, 8.5, top + 7.5, 4)
 
 
 def draw_detail(canvas: Canvas, detail: Detail) -> None:

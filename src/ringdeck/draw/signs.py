@@ -1,44 +1,39 @@
 """Each state has a small sign, so that none rests on hue alone."""
 
 from ringdeck.board.faces import DisplayState, SessionFace, Tone
-from ringdeck.draw.canvas import Canvas
+from ringdeck.draw.canvas import Canvas, Stroke
 from ringdeck.draw.palette import ARCS, BUSY, SOFT, WHITE, Colour
 
-_Stroke = tuple[tuple[float, float], ...]
+_Points = tuple[tuple[float, float], ...]
 
 # Drawn in a square from -1 to 1.
-_STROKES: dict[DisplayState, tuple[_Stroke, ...]] = {
+_STROKES: dict[DisplayState, tuple[_Points, ...]] = {
     DisplayState.FINISHED: (((-1, 0.1), (-0.3, 0.8), (1, -0.8)),),
     DisplayState.ERROR: (((-0.8, -0.8), (0.8, 0.8)), ((-0.8, 0.8), (0.8, -0.8))),
     DisplayState.WAITING: (((-0.5, -1), (-0.5, 1)), ((0.5, -1), (0.5, 1))),
 }
-_PLAY: _Stroke = ((-0.8, -1), (1, 0), (-0.8, 1))
-_REACH = 1.5  # with the strokes' own width
+_PLAY: _Points = ((-0.8, -1), (1, 0), (-0.8, 1))
+_CHEVRON: _Points = ((-0.8, -1), (0, 0), (-0.8, 1))
 WARNINGS = {Tone.AMBER: "!", Tone.RED: "!!"}
 
 
 def draw_state_sign(canvas: Canvas, face: SessionFace, x: float, y: float, half: float) -> None:
-    if face.state is not DisplayState.WORKING and face.state not in _STROKES:
-        return
-    with canvas.shapes(x, y, _REACH * half) as (pen, scale, (cx, cy)):
-
-        def placed(stroke: _Stroke) -> list[tuple[float, float]]:
-            return [((cx + half * dx) * scale, (cy + half * dy) * scale) for dx, dy in stroke]
-
-        if face.state is DisplayState.WORKING:
-            pen.polygon(placed(_PLAY), SOFT if face.ring.tone is Tone.GUESS else BUSY)
-        for stroke in _STROKES.get(face.state, ()):
-            pen.line(placed(stroke), WHITE, round(0.52 * half * scale), joint="curve")
+    if face.state is DisplayState.WORKING:
+        canvas.stamp(
+            Stroke(_move_and_scale(_PLAY, x, y, half)), SOFT if face.ring.tone is Tone.GUESS else BUSY
+        )
+    for points in _STROKES.get(face.state, ()):
+        canvas.stamp(Stroke(_move_and_scale(points, x, y, half), 0.52 * half), WHITE)
 
 
-def draw_next_sign(canvas: Canvas, x: float, y: float, half: float, ink: Colour) -> None:
+def draw_next_sign(canvas: Canvas, x: float, y: float, half: float) -> None:
     """Draw the two chevrons that mark the Next key."""
-    with canvas.shapes(x, y, _REACH * half) as (pen, scale, (cx, cy)):
-        for tip in (cx, cx + half):
-            corners = (tip - 0.8 * half, cy - half), (tip, cy), (tip - 0.8 * half, cy + half)
-            pen.line(
-                [(x * scale, y * scale) for x, y in corners], ink, round(0.4 * half * scale), joint="curve"
-            )
+    for tip in (x, x + half):
+        canvas.stamp(Stroke(_move_and_scale(_CHEVRON, tip, y, half), 0.4 * half), WHITE)
+
+
+def _move_and_scale(points: _Points, x: float, y: float, scale: float) -> _Points:
+    return tuple((x + scale * dx, y + scale * dy) for dx, dy in points)
 
 
 def warning_of(face: SessionFace) -> tuple[str, Colour]:

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import fontpkg_roboto_condensed
-from PIL import ImageFont
+from PIL import Image, ImageDraw, ImageFont
 
 from ringdeck.base.errors import reason
 from ringdeck.base.files import MB, read_small
@@ -35,6 +35,7 @@ class Typeface:
         self._has_weights = has_weights
         self.font = lru_cache(maxsize=max(3, _ROOM_FOR_SIZES // (len(content) + 1)))(self._load_font)
         self.length = lru_cache(maxsize=4096)(self._measure_length)
+        self.render = lru_cache(maxsize=256)(self._render_text)
         self.has = lru_cache(maxsize=4096)(self._has_glyph)
         self._empty_box = self._pixels_of_letter(_NO_SUCH_LETTER)
 
@@ -46,6 +47,14 @@ class Typeface:
 
     def _measure_length(self, text: str, size: int, weight: int, /) -> float:
         return self.font(size, weight).getlength(text)
+
+    def _render_text(self, text: str, size: int, weight: int, align: str, /) -> tuple[Image.Image, int, int]:
+        """Return a mask of the text, and its top left corner as seen from its anchor on the baseline."""
+        font = self.font(size, weight)
+        left, top, right, bottom = map(int, font.getbbox(text, anchor=f"{align}s"))
+        mask = Image.new("L", (right - left, bottom - top))
+        ImageDraw.Draw(mask).text((-left, -top), text, 255, font, anchor=f"{align}s")
+        return mask, left, top
 
     def _pixels_of_letter(self, letter: str) -> bytes:
         return bytes(self.font(15, BOLD).getmask(letter))

@@ -17,7 +17,7 @@ class Frame(Struct, frozen=True):
     images: Mapping[SlotId, Image.Image]
     brightness: int = 100
     has_pages: bool = False
-    # Set while an answer view is open. The surface posts ViewSent once it has sent all of such a frame.
+    # Set while an answer view is open. The surface posts ViewSent once it has sent the keys of such a frame.
     view: int | None = None
 
 

@@ -1,9 +1,14 @@
 """This decides who may have a deck: not two ringdecks, and not ringdeck and Elgato's app."""
 
 import contextlib
+import errno
 import os
 import re
+import socket
 import sys
+import threading
+import zlib
+from collections.abc import Callable
 
 import psutil
 from filelock import FileLock, Timeout
@@ -14,6 +19,8 @@ from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.surfaces.hid.transport import PluggedDeck
 
 UDEV_RULE = 'KERNEL=="hidraw*", ATTRS{idVendor}=="0fd9", TAG+="uaccess"'
+_ELGATO_NAMES = {"stream deck", "streamdeck.exe"}
+_OPENDECK_NAMES = {"opendeck", "opendeck.exe"}
 
 
 class DeckTaken(UserError):
@@ -26,13 +33,46 @@ class DeckTaken(UserError):
         super().__init__(str(self.problem))
 
 
+class DeckApps:
+    """This tells whether Elgato's app or OpenDeck runs, either of which may draw over an answer view.
+
+    Any thread but the loop's may look, since that lists every process. The lock keeps the newest result.
+    """
+
+    def __init__(self, on_change: Callable[[], None] = lambda: None) -> None:
+        self.are_absent = True  # False also while that cannot be told
+        self.elgato_runs = False
+        self._on_change = on_change
+        self._names: dict[int, str] = {}  # by pid
+        self._lock = threading.Lock()
+
+    def look(self, *, new_only: bool = False) -> None:
+        """Look for the apps. `new_only` is far cheaper, but misses a pid that has become another program."""
+        with self._lock:
+            were_absent = self.are_absent
+            known = self._names if new_only else {}
+            try:
+                self._names = {pid: known.get(pid) or _process_name(pid) for pid in psutil.pids()}
+            except OSError:
+                self.are_absent = False
+            else:
+                self.elgato_runs = not _ELGATO_NAMES.isdisjoint(self._names.values())
+                self.are_absent = not self.elgato_runs and _OPENDECK_NAMES.isdisjoint(self._names.values())
+            if self.are_absent != were_absent:
+                self._on_change()
+
+
+def _process_name(pid: int) -> str:
+    try:
+        return psutil.Process(pid).name().casefold()
+    except (psutil.Error, OSError):  # on Windows, one that is starting or ending can fail with any OSError
+        return ""
+
+
 def elgato_app_runs() -> bool:
-    for process in psutil.process_iter():
-        # On Windows, a process that is starting or ending can fail with any OSError.
-        with contextlib.suppress(psutil.Error, OSError):
-            if process.name() in ("Stream Deck", "StreamDeck.exe"):
-                return True
-    return False
+    apps = DeckApps()
+    apps.look()
+    return apps.elgato_runs
 
 
 def elgato_problem(deck: PluggedDeck) -> Problem:
@@ -67,14 +107,18 @@ def lock_deck(deck: PluggedDeck) -> contextlib.ExitStack:
     holder = path.with_suffix(".pid")
     lock = contextlib.ExitStack()
     try:
+        # A deleted lock file guards nothing, but an abstract socket's name cannot be deleted. Windows
+        # keeps a locked file, and macOS lets only one program open a deck.
+        if sys.platform == "linux":
+            lock.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0ringdeck-{zlib.crc32(bytes(path))}")
         path.parent.mkdir(parents=True, exist_ok=True)
         lock.enter_context(FileLock(path, blocking=False, thread_local=False))
         holder.write_text(str(os.getpid()))
-    except Timeout as error:
-        pid = ""
-        with contextlib.suppress(OSError):
-            pid = holder.read_text(errors="replace")[:10]
-        raise DeckTaken(deck, pid) from error
-    except OSError:
-        pass
+    except OSError as error:  # any other, such as a full disk, is no obstacle
+        if isinstance(error, Timeout) or error.errno == errno.EADDRINUSE:
+            lock.close()
+            pid = ""
+            with contextlib.suppress(OSError):
+                pid = holder.read_text(errors="replace")[:10]
+            raise DeckTaken(deck, pid) from error
     return lock

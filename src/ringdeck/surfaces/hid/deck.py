@@ -25,6 +25,7 @@ from ringdeck.board.devices import (
     ViewSent,
 )
 from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.surfaces.hid.access import DeckApps
 from ringdeck.surfaces.hid.display import Display
 from ringdeck.surfaces.hid.transport import HidDevice, PluggedDeck
 from ringdeck.surfaces.surface import Frame
@@ -92,12 +93,19 @@ class Deck:
     `_loss`, once. The writer's thread owns the rest.
     """
 
-    def __init__(self, plugged: PluggedDeck, post: Callable[[Control], None], on_change: Callable[[], None]):
+    def __init__(
+        self,
+        plugged: PluggedDeck,
+        post: Callable[[Control], None],
+        on_change: Callable[[], None],
+        apps: DeckApps,
+    ) -> None:
         self.plugged = plugged
         self.generation = next(_generations)
         self.is_closed = False
         self._post = post
         self._on_change = on_change
+        self._apps = apps
         self._frame: Frame | None = None
         self._sent_view: int | None = None
         self._repaint_at = time.monotonic() + REPAINT_EVERY
@@ -105,7 +113,7 @@ class Deck:
         self._reader: threading.Thread | None = None  # only once it runs: till then it is not alive either
 
         transport = HidDevice(plugged, on_close=lambda: self._mark_lost(_SILENT))
-        self._driver = _driver_for(plugged, transport, ControlPoster(plugged, post))
+        self._driver = _driver_for(plugged, transport, ControlPoster(plugged, self._post_control))
         self._display = Display(self._driver, plugged)
         self._writer = Worker(str(plugged), self._write_pending, last_step=self._clear_and_close)
         transport.open()
@@ -145,6 +153,12 @@ class Deck:
     def join(self, seconds: float) -> None:
         self._writer.join(seconds)
 
+    def _post_control(self, control: Control) -> None:
+        frame = self._frame
+        if isinstance(control, Pressed) and frame and frame.view is not None:
+            self._apps.look()  # if it finds one, the loop closes the view before it judges the press
+        self._post(control)
+
     def _mark_lost(self, cause: str) -> None:
         if self._loss is None:
             self._loss = cause
@@ -157,18 +171,23 @@ class Deck:
             if self._reader is None:
                 self._driver.open()  # it writes, and so can stall
                 self._reader = self._driver.read_thread
-            if frame := self._frame:
-                self._send_frame(frame)
-            if time.monotonic() >= self._repaint_at:
+            in_full = time.monotonic() >= self._repaint_at
+            if in_full:
                 self._repaint_at = time.monotonic() + REPAINT_EVERY
-                self._display.repaint()
+            if frame := self._frame:
+                self._send_frame(frame, in_full)
         except TransportError as error:
             self._mark_lost(str(error))
         return self._repaint_at - time.monotonic()
 
-    def _send_frame(self, frame: Frame) -> None:
-        has_changed = self._display.show(frame)
-        if frame.view is not None and (has_changed or frame.view != self._sent_view):
+    def _send_frame(self, frame: Frame, in_full: bool) -> None:
+        opens_view = frame.view not in (None, self._sent_view)
+        if opens_view:
+            self._apps.look()
+            if not self._apps.are_absent:
+                return  # the loop closes the view, and shows another frame
+        has_drawn_keys = self._display.show(frame, in_full=in_full)
+        if frame.view is not None and (has_drawn_keys or opens_view):
             self._post(ViewSent(self.plugged.device_id, frame.view, time.monotonic()))
         self._sent_view = frame.view
 

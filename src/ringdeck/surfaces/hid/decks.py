@@ -7,13 +7,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from ringdeck.base.errors import UserError
-from ringdeck.base.sentry import Post
 from ringdeck.base.workers import Inbox, Worker
 from ringdeck.board.devices import Device
 from ringdeck.config.values import Config
 from ringdeck.model.decks import DEFAULT_MODEL
 from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.surfaces.hid.access import DeckApps
 from ringdeck.surfaces.hid.deck import Deck
 from ringdeck.surfaces.hid.finder import DeckManager, DeckSelection
 from ringdeck.surfaces.png import PngSurface
@@ -21,9 +23,11 @@ from ringdeck.surfaces.surface import Frame
 
 log = logging.getLogger(__name__)
 
-# Nothing announces a new deck, a stalled one or the end of a suspend.
+# Nothing announces a new deck, a stalled one, another app or the end of a suspend.
 _LOOK_EVERY = 1.0
-_CLOCK_JUMP = 4.0
+_LOOK_CALMLY_EVERY = 3.0
+_LOOK_FOR_APPS_EVERY = 8.0
+_CLOCK_JUMP = 6.0
 _CLOSE_TIMEOUT = 1.5
 
 
@@ -34,21 +38,30 @@ class UsbSurface:
     """
 
     def __init__(self, inbox: Inbox[Any], forced_serials: Sequence[str], preview: Path) -> None:
-        self.devices: tuple[Device, ...] = ()
         self.failure: UserError | None = None  # why it has ended
         self._inbox = inbox
         self._forced_serials = tuple(dict.fromkeys(filter(None, forced_serials)))
         self._selection: DeckSelection | None = None
+        self._devices: tuple[Device, ...] = ()
         self._problems: tuple[Problem, ...] = ()
         self._open: tuple[Deck, ...] = ()
         self._looked_at: float | None = None  # by the wall clock
+        self._look_for_apps_at = -math.inf
         self._last_model = DEFAULT_MODEL
         self._preview = PngSurface(inbox, preview, DEFAULT_MODEL)
         self._preview.withdraw_device()
         self._worker = Worker("deck manager", self._check_decks, last_step=self._close_all_decks)
-        self._manager = DeckManager(lambda plugged: Deck(plugged, inbox.post, on_change=self._worker.wake))
-        self._post = Post(self._worker.wake)
+        self._apps = DeckApps(on_change=inbox.wake)
+        self._manager = DeckManager(
+            lambda plugged: Deck(plugged, inbox.post, self._worker.wake, self._apps), self._apps
+        )
         self._worker.start()
+
+    @property
+    def devices(self) -> tuple[Device, ...]:
+        if self._apps.are_absent:
+            return self._devices
+        return tuple(replace(device, may_answer=False) for device in self._devices)
 
     @property
     def problems(self) -> tuple[Problem, ...]:
@@ -75,7 +88,6 @@ class UsbSurface:
     def close(self) -> None:
         deadline = time.monotonic() + _CLOSE_TIMEOUT
         self._worker.stop()
-        self._post.take_back()
         # Not left to the manager's thread, which may be the one that is stuck.
         for deck in self._open:
             deck.stop()
@@ -86,9 +98,11 @@ class UsbSurface:
     def _check_decks(self) -> float:
         if self._selection is None or self.failure:
             return math.inf
-        self._post.take_back()
         is_first_look = self._looked_at is None
         self._repaint_after_clock_jump()
+        if self._open and time.monotonic() >= self._look_for_apps_at:
+            self._look_for_apps_at = time.monotonic() + _LOOK_FOR_APPS_EVERY
+            self._apps.look(new_only=True)
         self._manager.refresh(self._selection, time.monotonic())
         problems = tuple(self._manager.problems(time.monotonic()))
         if is_first_look and self._manager.are_all_taken:
@@ -97,22 +111,11 @@ class UsbSurface:
         else:
             self._publish_devices(problems)
         is_calm = not problems and self._manager.has_all_it_wants
-        return math.inf if is_calm and self._post.hand_over(self._has_news) else _LOOK_EVERY
-
-    def _has_news(self, now: float) -> bool:
-        wall = time.time()
-        if self._has_clock_jumped(wall):
-            return True
-        self._looked_at = wall
-        return any(deck.why_lost() or deck.why_stuck(now) for deck in self._open)
-
-    def _has_clock_jumped(self, wall: float) -> bool:
-        """The monotonic clock may stand still during a suspend, but the wall clock does not."""
-        return self._looked_at is not None and abs(wall - self._looked_at) > _CLOCK_JUMP
+        return _LOOK_CALMLY_EVERY if is_calm else _LOOK_EVERY
 
     def _repaint_after_clock_jump(self) -> None:
-        now = time.time()
-        if self._has_clock_jumped(now):
+        now = time.time()  # the monotonic clock may stand still during a suspend
+        if self._looked_at is not None and abs(now - self._looked_at) > _CLOCK_JUMP:
             log.debug("The clock has jumped, so the decks are painted again.")
             for deck in self._open:
                 deck.repaint()
@@ -122,9 +125,9 @@ class UsbSurface:
         self._open = tuple(self._manager.open.values())
         self._keep_preview_without_decks()
         devices = (*self._manager.devices(), *self._preview.devices)
-        if devices != self.devices or problems != self._problems:
+        if devices != self._devices or problems != self._problems:
             self._problems = problems
-            self.devices = devices
+            self._devices = devices
             self._inbox.wake()
 
     def _keep_preview_without_decks(self) -> None:

@@ -22,59 +22,37 @@ class Display:
         self._keys = [slot for slot in slots if slot.id.shape is Shape.KEY]
         self._panels = [slot for slot in slots if slot.id.shape is Shape.PANEL]
         self._shown: Frame | None = None
-        self._encoded_keys: dict[int, bytes] = {}
-        self._encoded_strip = b""
 
-    def show(self, frame: Frame) -> bool:
-        """Send what differs from the last frame. A slot that the frame leaves out is black."""
-        before = self._shown
+    def show(self, frame: Frame, *, in_full: bool = False) -> bool:
+        """Send what differs from the last frame, and tell whether a key did. A slot left out is black."""
+        before = None if in_full else self._shown
         self._shown = None  # after a failure, nothing is known
-        changed = {
-            slot.id for slot in (*self._keys, *self._panels) if _image_has_changed(slot.id, frame, before)
-        }
         if before is None or frame.brightness != before.brightness:
             self._driver.set_brightness(frame.brightness)
-        for key, slot in enumerate(self._keys):
-            if slot.id in changed:
-                self._encoded_keys[key] = _encode_for_deck(
-                    _image_or_black(slot, frame), self._driver.key_image_format()
-                )
-                self._driver.set_key_image(key, self._encoded_keys[key])
-        if any(panel.id in changed for panel in self._panels):
-            self._encoded_strip = self._encode_strip(frame)
-            self._send_strip()
+        keys = {
+            key: slot for key, slot in enumerate(self._keys) if _image_has_changed(slot.id, frame, before)
+        }
+        for key, slot in keys.items():
+            image = _image_or_black(slot, frame)
+            self._driver.set_key_image(key, _encode_for_deck(image, self._driver.key_image_format()))
+        if any(_image_has_changed(panel.id, frame, before) for panel in self._panels):
+            self._send_strip(frame)
         if before is None or frame.has_pages != before.has_pages:
             self._light_touch_keys(frame.has_pages)
         self._shown = frame
-        return bool(changed)
+        return bool(keys)
 
-    def repaint(self) -> None:
-        """Send the last frame again, all of it."""
-        if self._shown is None:
-            return
-        self._driver.set_brightness(self._shown.brightness)
-        for key, encoded in self._encoded_keys.items():
-            self._driver.set_key_image(key, encoded)
-        if self._panels:
-            self._send_strip()
-        self._light_touch_keys(self._shown.has_pages)
-
-    def _encode_strip(self, frame: Frame) -> bytes:
-        """Encode the whole strip, since the drivers disagree on how to address a part of the Plus XL's."""
+    def _send_strip(self, frame: Frame) -> None:
+        """Send the whole strip, since the drivers disagree on how to address a part of the Plus XL's."""
         width, height = self._model.panel_size
         strip = Image.new("RGB", (width * len(self._panels), height))
         for column, panel in enumerate(self._panels):
             strip.paste(_image_or_black(panel, frame), (column * width, 0))
         if self._driver.is_touch():
-            return _encode_for_deck(strip, self._driver.touchscreen_image_format())
-        return _encode_for_deck(strip, self._driver.screen_image_format())
-
-    def _send_strip(self) -> None:
-        if self._driver.is_touch():
-            width, height = self._model.panel_size
-            self._driver.set_touchscreen_image(self._encoded_strip, 0, 0, width * len(self._panels), height)
+            encoded = _encode_for_deck(strip, self._driver.touchscreen_image_format())
+            self._driver.set_touchscreen_image(encoded, 0, 0, *strip.size)
         else:
-            self._driver.set_screen_image(self._encoded_strip)
+            self._driver.set_screen_image(_encode_for_deck(strip, self._driver.screen_image_format()))
 
     def _light_touch_keys(self, has_pages: bool) -> None:
         for touch_key in range(self._driver.touch_key_count()):

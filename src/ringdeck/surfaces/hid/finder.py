@@ -12,8 +12,8 @@ from ringdeck.board.devices import Device, slots_of
 from ringdeck.config.values import ALL_DECKS
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.surfaces.hid.access import (
+    DeckApps,
     DeckTaken,
-    elgato_app_runs,
     elgato_problem,
     lock_deck,
     refusal_problem,
@@ -74,10 +74,11 @@ class DeckSelection(Struct, frozen=True):
 class DeckManager:
     """This opens the wanted decks, and closes the others. One thread owns it, and its dicts are by serial."""
 
-    def __init__(self, open_deck: Callable[[PluggedDeck], Deck]) -> None:
+    def __init__(self, open_deck: Callable[[PluggedDeck], Deck], apps: DeckApps) -> None:
         self.open: dict[str, Deck] = {}
         self.closing: dict[str, Deck] = {}
         self._open_deck = open_deck
+        self._apps = apps
         self._selection = DeckSelection()
         self._seen: dict[str, PluggedDeck] = {}
         # Kept while a deck is unplugged, so that it comes back to the same ringdeck.
@@ -129,6 +130,10 @@ class DeckManager:
         while self._locks:
             self._locks.popitem()[1].close()
 
+    @property
+    def _yields_to_elgato(self) -> bool:
+        return self._apps.elgato_runs and not self._selection.is_forced
+
     def _open_decks_in_order(self) -> list[PluggedDeck]:
         return self._selection.in_order(deck.plugged for deck in self.open.values())
 
@@ -144,8 +149,8 @@ class DeckManager:
         if self._selection.is_for_any_one:
             wanted = wanted[:1]
         for serial, deck in list(self.open.items()):
-            if deck.plugged not in wanted:
-                log.info("Letting go of %s, as the config says.", deck.plugged)
+            if self._yields_to_elgato or deck.plugged not in wanted:
+                log.info("Letting go of %s.", deck.plugged)
                 self._start_closing(serial)
 
     def _start_closing(self, serial: str) -> None:
@@ -164,7 +169,9 @@ class DeckManager:
         self._seen |= {deck.serial: deck for deck in plugged}
         busy = self.open | self.closing
         candidates = [deck for deck in self._selection.in_order(plugged) if deck.serial not in busy]
-        if candidates and not self._selection.is_forced and elgato_app_runs():
+        if candidates:
+            self._apps.look()
+        if self._yields_to_elgato:
             refusals = [elgato_problem(deck) for deck in candidates]
         else:
             refusals = self._open_candidates(candidates)

@@ -12,7 +12,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection
 
 from ringdeck.base.workers import Worker
-from ringdeck.board.devices import SlotId, ViewSent
+from ringdeck.board.devices import Shape, SlotId, ViewSent
 from ringdeck.surfaces.plugin import messages
 from ringdeck.surfaces.plugin.placements import PlacedAction
 from ringdeck.surfaces.surface import Frame
@@ -96,7 +96,8 @@ class PictureSender:
             if frame.view is None or frame.view == self._asked_about.get(device):
                 continue
             target = self._targets.get(next(iter(frame.images)))
-            if target and all(self._has_sent(slot, image) for slot, image in frame.images.items()):
+            keys = (slot for slot in frame.images if slot.shape is Shape.KEY)
+            if target and all(self._has_sent(slot, frame.images[slot]) for slot in keys):
                 self._asked_about[device] = frame.view
                 self._awaited.append((target, frame.view))
                 self._link.send(messages.request_for_receipt(target.context))
