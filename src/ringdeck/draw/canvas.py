@@ -127,7 +127,7 @@ class Canvas:
         return all(self.measure(line, size) <= self.width - 2 * MARGIN for line in lines)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=128)
 def _smooth_mask(shape: Disc | Stroke, unit: float) -> tuple[Image.Image, tuple[int, int]]:
     """Return an antialiased mask of a shape, and the pixel of its top left corner."""
     points, reach = (

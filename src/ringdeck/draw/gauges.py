@@ -1,17 +1,24 @@
-"""A level is drawn as a ring with its number inside, or as a straight bar."""
+"""A session's level is a ring or a bar. The plan's usage is two bars, which cannot pass for a ring."""
 
 import math
 
-from ringdeck.board.faces import Ring, Tone
+from ringdeck.board.faces import Ring, Tone, UsageFace
 from ringdeck.draw.canvas import Canvas, Disc, Stroke
 from ringdeck.draw.palette import ARCS, BLACK, DIM, SOFT, TRACK, WHITE, Colour
+from ringdeck.draw.typeface import REGULAR
 
+WARNINGS = {Tone.AMBER: "!", Tone.RED: "!!"}
 _THICKNESS = 0.23  # of the radius
 _CLEARANCE = 0.06  # of the radius, between the text and the ring
 _OUTLINE = 1.5
 _DASHES = 12
 _NUMBER_SIZES = (24, 20, 18, 15, 14, 13, 12, 11, 10, 8)
 _NUMBER_INKS = {None: DIM, Tone.GUESS: SOFT}
+
+_USAGE_MARGIN = 5
+# By the number of lines in the footer.
+_BAR_BASELINES = {1: (16, 40), 2: (14, 35)}
+_FOOTER_BASELINES = {1: (65,), 2: (56, 68)}
 
 
 def draw_ring(canvas: Canvas, ring: Ring, x: float, y: float, radius: float) -> None:
@@ -69,3 +76,18 @@ def draw_bar(
     if tick is not None:
         canvas.fill(x_of(tick) - 2, top, x_of(tick) + 2, bottom, BLACK)
         canvas.fill(x_of(tick) - 0.8, top - 1, x_of(tick) + 0.8, bottom + 1, WHITE)
+
+
+def draw_usage(canvas: Canvas, face: UsageFace) -> None:
+    left, right = _USAGE_MARGIN, canvas.width - _USAGE_MARGIN
+    for bar, baseline in zip(face.bars, _BAR_BASELINES[len(face.footer)], strict=True):
+        number = f"{bar.fill}%" if bar.tone else "–"
+        canvas.write(left, baseline, bar.label, 12, SOFT if bar.tone else DIM, "l", REGULAR)
+        canvas.write(right, baseline, number, 15, WHITE if bar.tone else DIM, "r")
+        if bar.tone in WARNINGS:
+            canvas.write(
+                right - canvas.measure(number, 15) - 2, baseline, WARNINGS[bar.tone], 13, ARCS[bar.tone], "r"
+            )
+        draw_bar(canvas, (left, baseline + 3, right, baseline + 8), bar.fill, bar.tone)
+    for line, baseline in zip(face.footer, _FOOTER_BASELINES[len(face.footer)], strict=True):
+        canvas.write_fitted(line, baseline, (12, 11, 10), SOFT, weight=REGULAR)

@@ -9,7 +9,7 @@ from PIL import Image
 from ringdeck.board import faces
 from ringdeck.board.devices import Device, Shape, Slot, SlotId
 from ringdeck.board.faces import Choice, DisplayState, Face, Glyph, Picture
-from ringdeck.draw import panel, request, session, usage
+from ringdeck.draw import gauges, request, session
 from ringdeck.draw.canvas import KEY_UNITS, MARGIN, Canvas
 from ringdeck.draw.palette import ALARM, BLACK, CALLING, CHOICES, DIM, OFFER, SLATE, SOFT, WHITE, Colour
 from ringdeck.draw.typeface import BOLD, REGULAR, Typeface, bundled
@@ -35,9 +35,9 @@ class Painter(Struct, frozen=True):
             size = session.NAME_SIZES[of_lines][-1]
             margin = MARGIN
         else:
-            unit = self.size[1] / panel.UNITS
-            size = panel.NAME_SIZES[-1]
-            margin = panel.MARGIN
+            unit = self.size[1] / session.PANEL_UNITS
+            size = session.PANEL_NAME_SIZES[-1]
+            margin = session.PANEL_MARGIN
         return self.typeface.length(line, round(size * unit), BOLD) <= self.size[0] - 2 * margin * unit
 
     def can_show(self, letter: str) -> bool:
@@ -48,7 +48,7 @@ class Painter(Struct, frozen=True):
         return request.glyph_width(glyph, unit) / (self.size[0] / unit - 2 * MARGIN)
 
     def paint(self, face: Face) -> Image.Image:
-        units = panel.UNITS if isinstance(face, faces.SessionPanel) else KEY_UNITS
+        units = session.PANEL_UNITS if isinstance(face, faces.SessionPanel) else KEY_UNITS
         # A user's font could be anything, and a request must be legible.
         is_of_request = isinstance(face, faces.RequestPage | faces.Option | Choice)
         canvas = Canvas(
@@ -61,11 +61,11 @@ class Painter(Struct, frozen=True):
             case faces.SessionFace():
                 session.draw_session(canvas, face)
             case faces.SessionPanel():
-                panel.draw_panel(canvas, face)
+                session.draw_panel(canvas, face)
             case faces.Detail():
                 session.draw_detail(canvas, face)
             case faces.UsageFace():
-                usage.draw_usage(canvas, face)
+                gauges.draw_usage(canvas, face)
             case faces.RequestPage():
                 request.draw_request_page(canvas, face)
             case faces.Option():

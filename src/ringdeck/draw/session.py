@@ -1,10 +1,9 @@
-"""A session's key has its name on top, its caption and host below, and the ring in what is left."""
+"""This draws a session on a key or a panel. Each state has a sign, so that none rests on hue alone."""
 
-from ringdeck.board.faces import Detail, DisplayState, SessionFace
-from ringdeck.draw.canvas import MARGIN, Canvas
-from ringdeck.draw.gauges import draw_ring
-from ringdeck.draw.palette import BANNERS, SOFT, WHITE
-from ringdeck.draw.signs import draw_next_sign, draw_state_sign, warning_of
+from ringdeck.board.faces import Detail, DisplayState, SessionFace, SessionPanel, Tone
+from ringdeck.draw.canvas import MARGIN, Canvas, Stroke
+from ringdeck.draw.gauges import WARNINGS, draw_bar, draw_ring
+from ringdeck.draw.palette import ARCS, BANNERS, BLACK, BUSY, SOFT, WHITE, Colour
 from ringdeck.draw.typeface import REGULAR
 
 # By the number of lines.
@@ -14,6 +13,23 @@ _BANNER_HEIGHTS = {1: 17, 2: 26}
 _LAST_BASELINE = 69
 _CAPTION_HEIGHT = 12
 _HOST_HEIGHT = 9
+
+PANEL_UNITS = 58  # of height: the Neo's bar, in pixels
+PANEL_MARGIN = 5
+PANEL_NAME_SIZES = (14, 13, 12, 11, 10)
+_PANEL_BANNER_HEIGHT = 16
+_CALM_WORDS = {DisplayState.IDLE: "idle", DisplayState.WORKING: "working"}
+
+_Points = tuple[tuple[float, float], ...]
+
+# Drawn in a square from -1 to 1.
+_STROKES: dict[DisplayState, tuple[_Points, ...]] = {
+    DisplayState.FINISHED: (((-1, 0.1), (-0.3, 0.8), (1, -0.8)),),
+    DisplayState.ERROR: (((-0.8, -0.8), (0.8, 0.8)), ((-0.8, 0.8), (0.8, -0.8))),
+    DisplayState.WAITING: (((-0.5, -1), (-0.5, 1)), ((0.5, -1), (0.5, 1))),
+}
+_PLAY: _Points = ((-0.8, -1), (1, 0), (-0.8, 1))
+_CHEVRON: _Points = ((-0.8, -1), (0, 0), (-0.8, 1))
 
 
 def draw_session(canvas: Canvas, face: SessionFace) -> None:
@@ -42,11 +58,11 @@ def _draw_name(canvas: Canvas, face: SessionFace) -> None:
 
 def _draw_signs(canvas: Canvas, face: SessionFace, top: float, bottom: float) -> None:
     """Draw the state, warning and Next signs in the corners that the ring leaves."""
-    draw_state_sign(canvas, face, canvas.width - 7.5, bottom - 7.5, 3.8)
-    warning, ink = warning_of(face)
+    _draw_state_sign(canvas, face, canvas.width - 7.5, bottom - 7.5, 3.8)
+    warning, ink = _warning_of(face)
     canvas.write(MARGIN + 0.5, bottom - 3, warning, 13, ink, "l")
     if face.is_next:
-        draw_next_sign(canvas, 8.5, top + 7.5, 4)
+        _draw_next_sign(canvas, 8.5, top + 7.5, 4)
 
 
 def draw_detail(canvas: Canvas, detail: Detail) -> None:
@@ -59,3 +75,65 @@ def draw_detail(canvas: Canvas, detail: Detail) -> None:
         outlook, _, last = outlook.rpartition(" ")
     canvas.write_fitted(outlook, 49, (13, 12, 10), SOFT, weight=REGULAR)
     canvas.write_fitted(last, 65, (13, 12, 10), SOFT, weight=REGULAR)
+
+
+def draw_panel(canvas: Canvas, panel: SessionPanel) -> None:
+    face = panel.face
+    left, right = PANEL_MARGIN, canvas.width - PANEL_MARGIN
+    soft = WHITE if face.state is DisplayState.WAITING else SOFT
+
+    ground, ink = BANNERS[face.state]
+    canvas.fill(0, 0, canvas.width, _PANEL_BANNER_HEIGHT, ground)
+    canvas.write_fitted(" ".join(face.name), 12, PANEL_NAME_SIZES, ink, between=(left, right), align="l")
+
+    number = f"{face.ring.text}%" if face.ring.is_measured else face.ring.text
+    canvas.write(left, 34, number, 18, WHITE if face.ring.is_measured else soft, "l")
+    after_number = left + canvas.measure(number, 18) + 2
+    warning, warning_ink = _warning_of(face)
+    canvas.write(after_number, 34, warning, 13, warning_ink, "l")
+    after_warning = after_number + canvas.measure(warning, 13) + 2
+    words = face.caption or _CALM_WORDS.get(face.state, "")
+    canvas.write_fitted(
+        words, 33, (13, 12, 10), WHITE if face.caption else soft, between=(after_warning, right), align="r"
+    )
+
+    canvas.fill(left - 1, 37, right + 1, 44, BLACK)
+    draw_bar(canvas, (left, 38, right, 43), face.ring.fill, face.ring.tone, face.ring.tick)
+
+    detail = panel.detail
+    about = detail.outlook if face.ring.tone in (None, Tone.GUESS) else detail.tokens
+    facts = f"{about} · @{face.host}" if face.host else f"{about} · {detail.model}"
+    if face.is_next:
+        right -= 10
+        _draw_next_sign(canvas, right + 6, 51, 3.5)
+    canvas.write_fitted(facts, 54.5, (11, 10, 9), soft, weight=REGULAR, between=(left, right), align="l")
+    # Neighbours share one strip of glass.
+    canvas.fill(0, 0, 1, canvas.height, BLACK)
+    canvas.fill(canvas.width - 1, 0, canvas.width, canvas.height, BLACK)
+
+
+def _draw_state_sign(canvas: Canvas, face: SessionFace, x: float, y: float, half: float) -> None:
+    if face.state is DisplayState.WORKING:
+        canvas.stamp(
+            Stroke(_move_and_scale(_PLAY, x, y, half)), SOFT if face.ring.tone is Tone.GUESS else BUSY
+        )
+    for points in _STROKES.get(face.state, ()):
+        canvas.stamp(Stroke(_move_and_scale(points, x, y, half), 0.52 * half), WHITE)
+
+
+def _draw_next_sign(canvas: Canvas, x: float, y: float, half: float) -> None:
+    """Draw the two chevrons that mark the Next key."""
+    for tip in (x, x + half):
+        canvas.stamp(Stroke(_move_and_scale(_CHEVRON, tip, y, half), 0.4 * half), WHITE)
+
+
+def _move_and_scale(points: _Points, x: float, y: float, scale: float) -> _Points:
+    return tuple((x + scale * dx, y + scale * dy) for dx, dy in points)
+
+
+def _warning_of(face: SessionFace) -> tuple[str, Colour]:
+    """Return `!` for amber or `!!` for red, and its colour, for eyes that cannot tell those from green."""
+    tone = face.ring.tone
+    if tone is None or tone not in WARNINGS:
+        return "", WHITE
+    return WARNINGS[tone], WHITE if face.state is DisplayState.WAITING else ARCS[tone]

@@ -38,21 +38,6 @@ _STALLED_AFTER = 5.0
 _CLOSE_TIMEOUT = 1.5
 
 
-class _Burst:
-    """This times a run of changes from the app, to tell when it counts as over."""
-
-    def __init__(self) -> None:
-        self._ends_at = math.inf
-        self._began_at = math.inf
-
-    def extend(self, now: float) -> None:
-        self._began_at = min(self._began_at, now)
-        self._ends_at = min(now + _QUIET, self._began_at + _LONGEST_BURST)
-
-    def seconds_left(self, now: float) -> float | None:
-        return None if self._ends_at == math.inf else max(0, self._ends_at - now)
-
-
 class PluginSurface:
     """This surface draws in the app. The receiver's thread owns its attributes, and the loop reads them."""
 
@@ -63,7 +48,8 @@ class PluginSurface:
         self._link = link
         self._may_answer = may_answer
         self._actions = PlacedActions()
-        self._burst = _Burst()
+        self._burst_began_at = math.inf
+        self._burst_ends_at: float | None = None
         self._sender = PictureSender(link, inbox.post)
         self._sender.worker.start()
         threading.Thread(target=self._receive_until_closed, name="plugin receiver", daemon=True).start()
@@ -98,8 +84,9 @@ class PluginSurface:
             self._inbox.wake()
 
     def _receive(self) -> None:
+        timeout = None if self._burst_ends_at is None else max(0, self._burst_ends_at - time.monotonic())
         try:
-            message = self._link.recv(self._burst.seconds_left(time.monotonic()), decode=False)
+            message = self._link.recv(timeout, decode=False)
         except TimeoutError:
             self._end_burst()
             return
@@ -107,7 +94,8 @@ class PluginSurface:
         event = _parse_or_log(message)
         if isinstance(event, Change):
             self._actions.apply(event)
-            self._burst.extend(now)
+            self._burst_began_at = min(self._burst_began_at, now)
+            self._burst_ends_at = min(now + _QUIET, self._burst_began_at + _LONGEST_BURST)
             self._publish_devices()
         elif isinstance(event, Receipt):
             self._sender.take_receipt(event.context)
@@ -117,7 +105,8 @@ class PluginSurface:
                 self._inbox.post(control)
 
     def _end_burst(self) -> None:
-        self._burst = _Burst()
+        self._burst_began_at = math.inf
+        self._burst_ends_at = None
         self._actions.commit()
         log.debug("%d of ringdeck's actions are in sight.", len(self._actions.committed))
         self._publish_devices()
