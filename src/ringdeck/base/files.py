@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from io import BufferedReader
+from io import BufferedReader, FileIO
 from pathlib import Path
 
 import platformdirs
@@ -15,6 +15,7 @@ import platformdirs
 from ringdeck.base.errors import raise_if_out_of_files
 
 MB = 1024 * 1024
+_BUFFER = 64 * 1024  # most lines of a transcript then take one read
 # Windows refuses to replace a file while anyone has it open: our own reader, or a virus scanner.
 _PAUSES_FOR_READERS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if sys.platform == "win32" else ()
 
@@ -27,7 +28,7 @@ def open_regular(path: Path) -> BufferedReader:
     """Open a file for reading. A FIFO or a device is refused, since reading one can block for ever."""
     no_wait = getattr(os, "O_NONBLOCK", 0)
     try:
-        file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | no_wait))  # noqa: SIM115
+        file = FileIO(path, opener=lambda name, flags: os.open(name, flags | no_wait))
     except OSError as error:
         raise_if_out_of_files(error)
         if isinstance(error, PermissionError) and os.path.isdir(path):  # all that Windows says of a folder
@@ -36,7 +37,7 @@ def open_regular(path: Path) -> BufferedReader:
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         file.close()
         raise OSError(errno.EINVAL, "Not a regular file", str(path))
-    return file
+    return BufferedReader(file, _BUFFER)
 
 
 def read_small(path: Path, limit: int = MB) -> bytes:

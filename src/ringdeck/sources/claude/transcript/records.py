@@ -123,7 +123,7 @@ def record_of(content: bytes) -> Record | None:
     """Decode a transcript's line, or return None if it tells nothing. Raises ValueError for damage."""
     # A crash leaves NUL bytes, and the next record is appended straight after them.
     content = content.rpartition(b"\0")[2]
-    if not content.strip():
+    if not content or content.isspace():
         return None
     try:
         line = decode(content, _TranscriptLine, strict=False)  # a gateway may send its counts as 10.0 or "10"
