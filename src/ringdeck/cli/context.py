@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from ringdeck.base.deadline import call_with_timeout
 from ringdeck.base.errors import UsageError
 from ringdeck.base.text import plain
+from ringdeck.base.workers import call_with_timeout
 from ringdeck.config.file import ConfigFile
 from ringdeck.gauge.ids import display_name
 from ringdeck.gauge.sizes import tokens_of_window

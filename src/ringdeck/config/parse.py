@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ringdeck.base.deadline import CallTimeout, call_with_timeout
+from ringdeck.base.workers import CallTimeout, call_with_timeout
 from ringdeck.config.schema import KEY, MATCH, REMOTE, TOP, validate_table
 from ringdeck.config.syntax import BACKSLASH, parse_toml
 from ringdeck.config.values import (

@@ -2,17 +2,15 @@
 
 import contextlib
 import json
-import os
 import sys
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ringdeck.base.files import read_small, state_folder, write_atomically
 
 # What reading JSON of the wrong shape can raise.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
-# `run` and `status` remove the snapshots of ended sessions. This is for a machine where neither runs.
 _KEPT_FOR = 30 * 24 * 3600
 
 
@@ -27,20 +25,10 @@ def snapshot_path(session_id: str, pid: int | None) -> Path:
 
 def save_snapshot(path: Path, fields: Mapping[str, object], arrived_at: float) -> None:
     """Write a snapshot, unless a later payload has been saved already. The caller holds `save_lock`."""
-    is_first = not path.exists()
+    if not path.exists():
+        _remove_old_snapshots()
     if not is_outdated(arrived_at, _date_of_snapshot(path), time.time()):
         write_atomically(path, json.dumps({"format": 1, "saved_at": arrived_at, **fields}).encode())
-    if is_first:
-        _remove_old_snapshots()
-
-
-def remove_ended_snapshots(claude_dir: Path, live: Collection[Path], saved_before: float) -> None:
-    """Delete a config folder's snapshots but for the live ones. Another folder's sessions are not known."""
-    for path in set(snapshot_folder().glob("*.json")).difference(live):
-        with contextlib.suppress(OSError, *MALFORMED):
-            snapshot = json.loads(read_small(path))
-            if snapshot["saved_at"] < saved_before and os.path.samefile(snapshot["claude_dir"], claude_dir):
-                path.unlink()
 
 
 def is_outdated(moment: float, by: float, now: float) -> bool:
@@ -56,9 +44,14 @@ def _date_of_snapshot(path: Path) -> float:
 
 
 def _remove_old_snapshots() -> None:
-    for path in snapshot_folder().iterdir():
+    """Delete the snapshots of processes that have ended, and any that is very old."""
+    import psutil  # only a session's first save pays for it
+
+    for path in snapshot_folder().glob("*"):
+        pid = path.stem.partition(".")[2]
+        has_ended = pid.isdecimal() and int(pid) < 2**31 and not psutil.pid_exists(int(pid))
         with contextlib.suppress(FileNotFoundError):
-            if time.time() - path.stat().st_mtime > _KEPT_FOR:
+            if has_ended or time.time() - path.stat().st_mtime > _KEPT_FOR:
                 path.unlink()
 
 

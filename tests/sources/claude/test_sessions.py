@@ -177,20 +177,28 @@ def test_an_override_belongs_to_the_process_that_set_it(world):
     assert world.ringdeck("status", env=override).stderr.count("Ignoring CLAUDE_CONTEXT_WINDOW") == 1
 
 
-def test_a_snapshot_sizes_later_records_and_goes_with_its_session(world):
+def test_a_snapshot_sizes_later_records(world):
     session = world.add("api", 100_000, "glm-5")
     watcher = Watcher()
-    other = world.add("other", 100_000, claude_dir=world.home / "unwatched")
     session.tell_status_line(100_000, 10, "glm-5")
-    other.tell_status_line(100_000, 25)
     assert watcher.readings == [(10, "statusline")]
     session.tell_status_line(None, None, "glm-5")
     session.append(reply(250_000, "glm-5"))
     assert watcher.readings == [(25, "statusline")]
     assert all("private" not in path.read_text() for path in (world.state / "snapshots").iterdir())
-    session.end()
-    world.status()
-    assert os.listdir(world.state / "snapshots") == [f"{other.id}.json"]
+
+
+def test_a_new_sessions_first_snapshot_clears_away_those_of_ended_processes(world):
+    def save(session):
+        caller = {"CLAUDE_CODE_SESSION_ID": session.id, "CLAUDE_PID": str(session.pid)}
+        world.ringdeck("statusline", input=session.payload(100_000, 25), env=caller)
+        return f"{session.id}.{session.pid}.json"
+
+    ended, live, new = (world.add(name) for name in ("ended", "live", "new"))
+    save(ended)
+    kept = save(live)
+    ended.end()
+    assert {kept, save(new)} == set(os.listdir(world.state / "snapshots"))
 
 
 def test_an_earlier_processs_snapshot_does_not_count(world):

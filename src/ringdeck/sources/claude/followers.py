@@ -17,14 +17,12 @@ from ringdeck.model.reading import Note
 from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.session import Session, SessionKey
 from ringdeck.sources.claude.describe import describe_session
-from ringdeck.sources.claude.sessions.finder import SessionList
 from ringdeck.sources.claude.sessions.registry import Entry
 from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.claude.transcript.activity import Activity
 from ringdeck.sources.claude.transcript.projects import Projects
 from ringdeck.sources.polling.follower import Follower
 from ringdeck.state.calibrated import calibrated_table
-from ringdeck.state.snapshots import remove_ended_snapshots, snapshot_path
 from ringdeck.state.usage import load_usage, usage_key, usage_path
 
 _STATE_FOLDER = "ringdeck's state folder"
@@ -141,25 +139,6 @@ class CalibrationFollower(Follower[tuple[Table | None, tuple[Problem, ...]]]):
     def read(self, now: float) -> tuple[Table | None, tuple[Problem, ...]]:
         file = self._file = calibrated_table()
         return file.value, (Problem(ProblemKind.IGNORED, str(file.path), file.error),) if file.error else ()
-
-
-class SnapshotCleaner(Follower[float]):
-    """Has the snapshots of ended sessions deleted after each listing. The source's thread sets `sessions`."""
-
-    def __init__(self, claude_dir: Path) -> None:
-        super().__init__(_STATE_FOLDER)
-        self.sessions: SessionList | None = None
-        self._claude_dir = claude_dir
-
-    def is_due(self, now: float) -> bool:
-        return self.sessions is not None and self.sessions.asked_at != self.value
-
-    def read(self, now: float) -> float:
-        if (sessions := self.sessions) is None:
-            return -math.inf
-        live = [snapshot_path(entry.session_id, pid) for entry in sessions.live for pid in (entry.pid, None)]
-        remove_ended_snapshots(self._claude_dir, live, saved_before=time.time() - (now - sessions.asked_at))
-        return sessions.asked_at
 
 
 class UsageFollower(Follower[Usage | None]):

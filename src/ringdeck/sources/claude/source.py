@@ -15,7 +15,6 @@ from ringdeck.sources.claude.followers import (
     SessionFollower,
     SessionInputs,
     SessionResult,
-    SnapshotCleaner,
     UsageFollower,
 )
 from ringdeck.sources.claude.sessions.finder import SessionFinder, SessionList, by_age
@@ -45,8 +44,7 @@ class ClaudeFolder(PolledSource):
         self._calibration = CalibrationFollower()
         self._usage = UsageFollower(path)
         self._index = ProjectIndex(path)
-        self._cleaner = SnapshotCleaner(path)
-        self._common = (self._finder, self._calibration, self._usage, self._index, self._cleaner)
+        self._common = (self._finder, self._calibration, self._usage, self._index)
         self._followers: dict[int | str, SessionFollower] = {}  # by process, also those that have left
         self._followed_for: object = None
         self._shown: list[SessionFollower] = []
@@ -91,8 +89,6 @@ class ClaudeFolder(PolledSource):
             return True
         if not (sessions and self._has_listed and (sessions.is_up_to_date or sessions.asked_at >= since)):
             return False
-        if self._cleaner.is_due(since) and self._cleaner not in failing:
-            return False
         current = {result.inputs.entry.process: result.inputs for result in self.details.results}
         return not self._has_unread and all(
             follower.inputs == current.get(follower.inputs.entry.process) or follower in failing
@@ -125,9 +121,6 @@ class ClaudeFolder(PolledSource):
             if follower in self._shown:
                 entry = parked.get(process, follower.inputs.entry)
                 self._follow_with(follower, replace(follower.inputs, entry=entry, has_left=True), now)
-        if sessions.has_listed and sessions.is_up_to_date:
-            self._cleaner.sessions = sessions
-            self.poller.request_poll(self._cleaner)
 
     def _follow_with(self, follower: SessionFollower, inputs: SessionInputs, now: float) -> None:
         """Keep a follower, and have it polled if these inputs are new to it."""

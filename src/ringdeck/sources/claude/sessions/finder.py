@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ringdeck.model.problems import Problem
-from ringdeck.sources.claude.sessions.agents import AgentsRunner, AgentsSchedule
+from ringdeck.sources.claude.sessions.agents import AgentsSchedule
 from ringdeck.sources.claude.sessions.liveness import LivenessChecker
 from ringdeck.sources.claude.sessions.registry import Entry, Registry
 from ringdeck.sources.polling.follower import Follower
@@ -43,11 +43,11 @@ class SessionFinder(Follower[SessionList]):
         self._claude_dir = claude_dir
         self._registry = Registry(claude_dir)
         self._liveness = LivenessChecker()
-        self._schedule = AgentsSchedule(AgentsRunner(claude_dir, is_extra, on_listing))
+        self._schedule = AgentsSchedule(claude_dir, is_extra, on_listing)
         self._admitted: set[int | None] = set()
 
     def close(self) -> None:
-        self._schedule.runner.close()
+        self._schedule.worker.stop()
 
     def paths(self) -> list[Path]:
         return self._registry.paths
@@ -62,28 +62,33 @@ class SessionFinder(Follower[SessionList]):
         self._registry.refresh(now)
         schedule = self._schedule
         schedule.collect_answer(now)
+        listing = schedule.newest
         on_file = self._registry.entries
         pids = {entry.pid for entry in on_file}
-        rows = [row for row in schedule.newest.rows or () if row.pid not in pids]
+        rows = [row for row in listing.rows or () if row.pid not in pids]
         running, unregistered = self._liveness.drop_ended(on_file, rows)
         registered = [entry for entry in running if not (entry.spare or entry.parked_job_id)]
-        self._admitted = {
-            entry.pid for entry in registered if entry.pid in self._admitted or schedule.admits(entry)
-        }
+        registered_pids = frozenset(entry.pid for entry in registered)
+        if listing.rows is not None:
+            self._admitted |= {row.pid for row in listing.rows}
+        elif listing.problem:
+            self._admitted |= registered_pids
+        self._admitted &= registered_pids
         admitted = _without_doubles(
             [*(each for each in registered if each.pid in self._admitted), *unregistered]
         )
         candidates = [entry for entry in registered if entry.pid not in self._admitted]
-        schedule.ask_if_due(now, registered, candidates, unregistered)
+        left_out = any(entry.pid in (listing.asked_about or ()) for entry in candidates)
+        schedule.ask_if_due(now, registered_pids, left_out, {row.session_id for row in unregistered})
         return SessionList(
             real_path=self.value.real_path if self.value else os.path.realpath(self._claude_dir),
             admitted=tuple(sorted(admitted, key=by_age)),
             candidates=tuple(sorted(candidates, key=by_age)),
             parked=tuple(entry for entry in running if entry.parked_job_id),
-            problems=(*filter(None, [schedule.newest.problem]), *self._registry.problems),
+            problems=(*filter(None, [listing.problem]), *self._registry.problems),
             has_listed=schedule.has_listed,
-            is_up_to_date=schedule.count >= schedule.needed,
-            asked_at=schedule.asked_at,
+            is_up_to_date=listing.asked_about == registered_pids,
+            asked_at=listing.asked_at,
         )
 
 
