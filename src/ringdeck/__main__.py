@@ -1,5 +1,6 @@
 """This is the `ringdeck` command. The forms that other programs run skip the parser and its imports."""
 
+import gc
 import os
 import sys
 
@@ -27,6 +28,7 @@ def main() -> int:
 
             return plugin_run.main(arguments)
         case arguments:
+            gc.disable()  # until the command is imported: imports make many objects, and little garbage
             from ringdeck.cli.main import dispatch
 
             return dispatch(arguments)

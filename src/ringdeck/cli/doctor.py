@@ -5,24 +5,19 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from ringdeck.base.errors import UserError
 from ringdeck.base.log import log_path
 from ringdeck.base.text import plain
 from ringdeck.base.workers import CallTimeout, call_with_timeout
 from ringdeck.cli.checks import Finding, check_with_timeout
-from ringdeck.cli.checks.answers import check_answers
 from ringdeck.cli.checks.config import check_config
 from ringdeck.cli.checks.decks import check_decks
-from ringdeck.cli.checks.plugin import check_plugin
+from ringdeck.cli.checks.parts import check_answers, check_plugin, check_service, check_statusline
 from ringdeck.cli.checks.presses import check_presses
 from ringdeck.cli.checks.sessions import check_claude, check_sessions
-from ringdeck.cli.checks.statusline import check_statusline
 from ringdeck.cli.config import describe_config
 from ringdeck.cli.table import console
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
-from ringdeck.install import InstallState
-from ringdeck.install.service import service_part
 from ringdeck.sources.monitor import Monitor
 
 _STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
@@ -60,22 +55,8 @@ def _run_all_checks(file: ConfigFile) -> Iterator[Finding]:
         ("the answer hook", check_answers(report, config), _FILES_TIMEOUT),
         ("a press", check_presses(report, config), _PROGRAM_TIMEOUT),
         ("the plugin", check_plugin(), _PROGRAM_TIMEOUT),
-        ("the service", _check_service(file), _FILES_TIMEOUT),
+        ("the service", check_service(file.named_path), _FILES_TIMEOUT),
         ("the decks", check_decks(config), _FILES_TIMEOUT),
     ):
         yield from check_with_timeout(subject, findings, seconds, "FAIL")
     yield Finding("ok", f"the log of `ringdeck run` is {log_path('run')}")
-
-
-def _check_service(file: ConfigFile) -> Iterator[Finding]:
-    try:
-        service = service_part(file.named_path)
-        status = service.status()
-    except (UserError, OSError) as error:
-        yield Finding("warn", f"cannot tell if the service is installed: {error}")
-        return
-    if status.state is not InstallState.ABSENT:
-        # Another PATH is enough to make it differ, so that is no warning.
-        yield Finding("ok", "; ".join([f"the service is installed in {service.path}", *status.faults]))
-    elif not service.blocker():
-        yield Finding("ok", "the service is not installed; `ringdeck service install` starts `run` at login")

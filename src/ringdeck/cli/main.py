@@ -1,6 +1,7 @@
 """This holds the command line's grammar, and shows a command's failure."""
 
 import errno
+import gc
 import importlib
 import io
 import logging
@@ -135,10 +136,13 @@ def dispatch(arguments: list[str]) -> int:
 
 def _run_command(options: Namespace) -> int:
     """Import and run the command's module, and turn its failure into a message and an exit code."""
-    module = "install" if options.action in ("install", "uninstall") else options.command
+    name = "install" if options.action in ("install", "uninstall") else options.command
+    module = importlib.import_module(f"ringdeck.cli.{name}")
+    gc.freeze()  # what is imported stays, so no collection need look at it
+    gc.enable()
     try:
         try:
-            code: int | None = importlib.import_module(f"ringdeck.cli.{module}").main(options)
+            code: int | None = module.main(options)
         finally:
             sys.stdout.flush()
     except UserError as failure:

@@ -38,7 +38,7 @@ def warn_of_ignored_override() -> None:
 
 
 def run_in_child(command: Callable[[], int]) -> int:
-    """Run a command in a forked process, and return its exit code. No thread may have started yet.
+    """Run a command, on Linux in a forked process, and end with its exit code. No thread may run yet.
 
     Linux cannot end a process while one of its threads waits on a dead mount. The parent ends all the same.
     """
@@ -46,7 +46,7 @@ def run_in_child(command: Callable[[], int]) -> int:
         reader, writer = os.pipe()
         if child := os.fork():
             os.close(writer)
-            return _wait_for_child(child, reader)
+            os._exit(_wait_for_child(child, reader))  # it has nothing of its own to flush or close
         os.close(reader)
         code = command()  # an exception takes its usual way out, and the parent sees that exit
         kill_all_started()

@@ -62,32 +62,19 @@ def _print_tables(reports: Iterable[tuple[Report, Config]], in_place: bool) -> N
 def _reports_to_print(
     monitor: Monitor, source: ConfigSource, wakeup: Wakeup
 ) -> Iterator[tuple[Report, Config]]:
-    """Yield a report at each change, and as a sign of life in between."""
+    """Yield a report at each change, and in between so that a remote reader knows the link is alive."""
     monitor.wait_for_report(remotes=False)
     problem_log = ProblemLogger()
-    heartbeat = Heartbeat()
+    printed = None
+    due_at = 0.0
     while True:
         now = time.monotonic()
         problem_log.tell(source.problems)
         config = source.config
         monitor.configure(config)
         report = monitor.report(now)
-        if heartbeat.is_due((report, config), now):
+        if (report, config) != printed or now >= due_at:
+            printed = report, config
+            due_at = now + HEARTBEAT
             yield report, config
-        wakeup.wait(min(_POLL_INTERVAL, heartbeat.due_at - time.monotonic()))
-
-
-class Heartbeat:
-    """This says when to print again, since a reader that hears nothing for long takes the link for dead."""
-
-    def __init__(self) -> None:
-        self.due_at = 0.0
-        self._printed: object = None
-
-    def is_due(self, content: object, now: float) -> bool:
-        """Return whether the content has changed or a sign of life is due, and note it as printed."""
-        if content == self._printed and now < self.due_at:
-            return False
-        self._printed = content
-        self.due_at = now + HEARTBEAT
-        return True
+        wakeup.wait(min(_POLL_INTERVAL, due_at - time.monotonic()))

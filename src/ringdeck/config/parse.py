@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ringdeck.base.workers import CallTimeout, call_with_timeout
-from ringdeck.config.schema import KEY, MATCH, REMOTE, TOP, validate_table
-from ringdeck.config.syntax import BACKSLASH, parse_toml
+from ringdeck.config.schema import BACKSLASH, KEY, MATCH, REMOTE, TOP, parse_toml, validate_table
 from ringdeck.config.values import (
     ALL_DECKS,
     PLACEHOLDERS,

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from ringdeck.base import channel
-from ringdeck.cli.checks.answers import check_answers
+from ringdeck.cli.checks.parts import check_answers
 from ringdeck.config.values import Config
 from ringdeck.install.hook import HookPart
 from ringdeck.install.settings import edit_settings

@@ -8,7 +8,7 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from ringdeck.cli.checks import statusline as checks
+from ringdeck.cli.checks import parts as checks
 from ringdeck.config.values import Config
 from ringdeck.install import statusline as wrapper
 from ringdeck.install.shells import Shell
