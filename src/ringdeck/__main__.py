@@ -16,6 +16,7 @@ def main() -> int:
 
             return save_in_background()
         case ["statusline", "--", *command] if command:
+            gc.disable()  # collecting garbage would be a good part of this short life
             from ringdeck.cli.relay import relay
 
             return relay(command)

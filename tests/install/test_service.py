@@ -9,10 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from ringdeck.base.errors import UserError
-from ringdeck.install.service import launchd
-from ringdeck.install.service.launchd import launchd_agent
-from ringdeck.install.service.systemd import systemd_unit
-from ringdeck.install.service.task_scheduler import logon_task
+from ringdeck.install.service import launchd_agent, logon_task, systemd_unit
 from tests.harness.system import BASE_PYTHON, WINDOWS
 from tests.harness.world import RINGDECK, until
 
@@ -160,8 +157,8 @@ def test_a_reinstall_waits_for_launchd_to_let_go_and_tries_again(world):
 
 
 def test_a_job_that_launchd_never_lets_go_is_reported(world, monkeypatch, caplog):
-    monkeypatch.setattr(launchd, "_STOP_TIMEOUT", 0)
-    monkeypatch.setattr(launchd, "_BOOTSTRAP_PAUSES", [0])
+    monkeypatch.setattr("ringdeck.install.service._UNLOAD_TIMEOUT", 0)
+    monkeypatch.setattr("ringdeck.install.service._BOOTSTRAP_PAUSES", [0])
     launchctl(world, lingers=1000)
     world.write(world.home / "loaded", "the old agent")
     service = launchd_agent(["ringdeck", "run"], {})

@@ -18,12 +18,10 @@ def relay(command: list[str]) -> int:
     """Save the payload on stdin, and then run the user's command on it, for `statusline -- COMMAND`."""
     content = sys.stdin.buffer.read()
     arrived_at = time.time()
-    # Collecting garbage, during the imports and again at exit, would be a good part of this short life.
-    gc.disable()
     import subprocess
 
     _try_to_save_payload(content, arrived_at)
-    gc.freeze()
+    gc.freeze()  # which spares the collection at exit
     try:
         code = subprocess.run(_with_program_resolved(command), input=content).returncode
     except UserError as failure:

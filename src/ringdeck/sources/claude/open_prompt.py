@@ -14,7 +14,7 @@ from ringdeck.base.processes import process_identity
 from ringdeck.sources.answers.wire import ToolCall
 from ringdeck.sources.claude.folders import claude_dir_of, claude_dirs
 
-_REWRITTEN_WITHIN = 0.05
+_REREAD_AFTER = 0.05
 
 # A call that waits is among the last records.
 _TAIL_BYTES = 4 * MB
@@ -77,7 +77,7 @@ class PermissionPrompt:
             try:
                 return json.loads(read_small(self._registry_file))
             except ValueError:
-                time.sleep(_REWRITTEN_WITHIN)  # Claude Code rewrites it in place
+                time.sleep(_REREAD_AFTER)  # Claude Code rewrites it in place
 
 
 class ToolUses:
