@@ -6,9 +6,8 @@ from ringdeck.board.demo import demo_keys, demo_panels, demo_views
 from ringdeck.board.devices import Shape, slots_of
 from ringdeck.board.faces import Blank
 from ringdeck.draw.canvas import Canvas
-from ringdeck.draw.demo_sheet import demo_sheet
 from ringdeck.draw.painter import Painter, Painters
-from ringdeck.draw.sheet import draw_sheet
+from ringdeck.draw.sheet import demo_sheet, draw_sheet
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
 from tests.harness.world import REPOSITORY

@@ -10,10 +10,12 @@ import time
 from collections.abc import Callable
 
 from ringdeck.base.log import ProblemLogger
+from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
 from ringdeck.board.actions import Action, ActionFailed, Focus, Run
 from ringdeck.board.board import Board, Inputs
 from ringdeck.board.devices import Control
+from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.desktop import actions
 from ringdeck.draw.painter import Painters, RenderCache
@@ -35,24 +37,20 @@ Event = Control | ActionFailed
 class Loop:
     """The main loop joins the sources, the board and one surface."""
 
-    def __init__(self, configs: ConfigSource, surface: Surface, inbox: Inbox[Event]) -> None:
-        self._configs = configs
+    def __init__(self, config_file: ConfigFile, surface: Surface, inbox: Inbox[Event]) -> None:
+        self._configs = ConfigSource(config_file, inbox.wake)
         self._surface = surface
         self._inbox = inbox
-        self._loaded = configs.loaded
+        self._loaded = self._configs.loaded
         self._monitor = Monitor(self._loaded.config, inbox.wake)
         self._listener = RequestListener(inbox.wake)
         self._render_cache = RenderCache()
         self._problem_logger = ProblemLogger()
         self._shown: object = None
         self._stopping = False
+        on_stop_request(self._stop)
         bundled()  # read before the loop starts
         surface.configure(self._loaded.config)
-
-    def stop(self) -> None:
-        """Ask the loop to end. A signal handler may call this."""
-        self._stopping = True
-        self._inbox.wake()
 
     def run(self, on_report: Callable[[Report, Config], None] = lambda *_: None) -> None:
         """Turn until stopped, or until the surface ends. However that comes about, clear the keys."""
@@ -80,6 +78,10 @@ class Loop:
     @property
     def _painters(self) -> Painters:
         return Painters(self._loaded.typeface or bundled())
+
+    def _stop(self) -> None:
+        self._stopping = True
+        self._inbox.wake()
 
     def _gather_inputs(self, now: float) -> Inputs:
         loaded = self._configs.loaded

@@ -204,45 +204,26 @@ def job(pid, **fields):
     return session(pid, "job", kind=Kind.BACKGROUND, **fields)
 
 
-@pytest.mark.parametrize("reports_between", [0, 2])
-def test_a_session_takes_the_key_of_the_one_that_it_replaces(reports_between):
-    desk = Desk(*crowd(3))
-    desk.show(session(3))
-    for tokens in range(reports_between):
-        desk.show(session(2, tokens=tokens))
+@pytest.mark.parametrize("came_early", [False, True])
+def test_a_session_takes_the_key_of_the_one_that_it_replaces(came_early):
+    desk = Desk(*crowd(3), *[job(9)] * came_early)
+    desk.show(job(9, replaces=session(3).key))
     desk.show(session(8), job(9, replaces=session(3).key))
-    assert desk.names[:3] == ["s8", ".", "job"]
+    assert desk.names[:4] == ["s8", ".", "job", "."]
 
 
-@pytest.mark.parametrize("reports_between", [0, 2])
-def test_a_session_takes_the_place_on_a_later_page_of_the_one_that_it_replaces(reports_between):
+def test_a_session_takes_the_place_on_a_later_page_of_the_one_that_it_replaces():
     desk = Desk(*crowd(10))
     others = [each for each in crowd(10) if each.pid not in (6, 8)]
-    for _ in range(reports_between):
-        desk.show(*others)
     desk.show(*others, job(99, replaces=session(8).key))
     desk.press(5)
     assert desk.names[:5] == [".", "s7", "job", "s9", "s10"]
-
-
-def test_a_key_that_another_has_taken_meanwhile_is_not_handed_over():
-    desk = Desk(*crowd(2))
-    desk.show(session(2))
-    desk.show(session(2), session(3))
-    desk.show(session(2), session(3), job(9, replaces=session(1).key))
-    assert desk.names[:3] == ["s3", "s2", "job"]
 
 
 def test_a_new_job_in_the_same_folder_inherits_nothing():
     desk = Desk(*crowd(3))
     desk.show(job(9, cwd=session(3).cwd))
     assert desk.names[:3] == ["job", ".", "."]
-
-
-def test_a_job_keeps_its_key_when_it_gets_a_process():
-    desk = Desk(*crowd(2), job(None))
-    desk.show(job(9))
-    assert desk.names[:3] == [".", ".", "job"]
 
 
 def test_a_reply_applies_no_rule_and_moves_no_key_but_still_counts_for_the_order(monkeypatch):

@@ -11,7 +11,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from ringdeck.gauge.table import built_in
+from ringdeck.gauge.models import built_in
 
 CACHE = Path(sys.prefix) / "claude-code"
 # Its sandbox still waits for an answer about the network, which is a kind of waiting of its own.

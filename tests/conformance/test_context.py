@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ringdeck.gauge.table import built_in
+from ringdeck.gauge.models import built_in
 from ringdeck.sources.claude.calibrate import parse_context
 from tests.harness.records import HAIKU, OPUS, SONNET
 

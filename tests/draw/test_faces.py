@@ -10,8 +10,8 @@ from ringdeck.board.devices import Shape
 from ringdeck.board.faces import Button, Detail, DisplayState, Ring, SessionFace, Tone, Vacant
 from ringdeck.board.request_keys import lay_out_request
 from ringdeck.draw.canvas import Canvas
-from ringdeck.draw.demo_sheet import demo_sheet
 from ringdeck.draw.painter import Painter
+from ringdeck.draw.sheet import demo_sheet
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
 from ringdeck.model.requests import Request

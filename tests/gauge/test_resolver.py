@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ringdeck.gauge.evidence import Snapshot, Switches, WindowCommand, WindowSettings
+from ringdeck.gauge.models import Row, Table
 from ringdeck.gauge.resolver import percentage, resolve, with_configured_window
-from ringdeck.gauge.table import Row, Table
 from tests.harness.records import HAIKU, OPUS, SONNET
 from tests.harness.values import evidence
 

@@ -1,10 +1,9 @@
 import pytest
 
 from ringdeck import Window, resolve_window
-from ringdeck.gauge.ids import display_name
+from ringdeck.gauge.models import built_in, display_name
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.sizes import parse_size, short_size
-from ringdeck.gauge.table import built_in
 from tests.harness.values import evidence
 
 NATIVE_1M = "opus-5-6 opus-5-5 opus-5 opus-4-8 opus-4-7 sonnet-5-6 sonnet-5-5 sonnet-5"

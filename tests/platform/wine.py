@@ -11,7 +11,7 @@ import sys
 import tarfile
 import threading
 
-from ringdeck.gauge.table import built_in
+from ringdeck.gauge.models import built_in
 from tests.platform import supplies
 from tests.platform.supplies import CACHE, PROJECT, cached, call
 

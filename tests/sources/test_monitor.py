@@ -13,7 +13,7 @@ from ringdeck.config.values import Config
 from ringdeck.model.problems import ProblemKind
 from ringdeck.model.reading import Note
 from ringdeck.sources.claude import followers
-from ringdeck.sources.claude.sessions import agents, liveness
+from ringdeck.sources.claude.sessions import agents, registry
 from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.claude.transcript.projects import ProjectIndex
 from ringdeck.sources.monitor import Monitor
@@ -392,7 +392,7 @@ def test_one_reply_leaves_every_other_session_the_same_object(world, woken):
 def test_a_process_that_could_not_be_read_once_is_asked_about_again(world, woken, monkeypatch):
     session = world.add("api", 100_000)
     with monkeypatch.context() as failing:
-        failing.setattr(liveness, "registered_identity", lambda *_, **__: None)
+        failing.setattr(registry, "registered_identity", lambda *_, **__: None)
         seen = woken()
         assert seen.report.sessions == ()
     session.register(status="busy")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import platformdirs
 
-from ringdeck.base.errors import raise_if_out_of_files
+from ringdeck.base.errors import UserError, raise_if_out_of_files, reason
 
 MB = 1024 * 1024
 _BUFFER = 64 * 1024  # most lines of a transcript then take one read
@@ -61,6 +61,14 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
         despite_readers(lambda: os.replace(draft, target))
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_or_explain(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Write a file atomically, or raise a UserError that says why it cannot be written."""
+    try:
+        write_atomically(path, content, mode)
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {reason(error)}.") from error
 
 
 def despite_readers(change: Callable[[], object]) -> None:

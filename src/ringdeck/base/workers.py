@@ -1,4 +1,4 @@
-"""These threads do the waiting, so that the loop never does. One that is stuck is left behind."""
+"""These threads do the waiting, so that the loop never does."""
 
 import logging
 import math
@@ -9,15 +9,11 @@ from collections import deque
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from ringdeck.base.errors import UserError
-
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _RESTART_AFTER = 1.0
 _MOST_EVENTS = 256
-
-_DEFAULT_TIMEOUT = 4.0
 
 
 class Wakeup:
@@ -110,28 +106,3 @@ def log_crash(thread_name: str, error: BaseException) -> None:
     log.error("The %s thread failed with %s, at:", thread_name, type(error).__name__)
     for frame in traceback.extract_tb(error.__traceback__):
         log.error("  %s:%s in %s", frame.filename, frame.lineno, frame.name)
-
-
-class CallTimeout(UserError):
-    """A call did not return in time."""
-
-
-def call_with_timeout(subject: str, read: Callable[[], T], seconds: float = _DEFAULT_TIMEOUT) -> T:
-    """Run `read` on a thread, and return its result. If that takes too long, raise CallTimeout."""
-    results: list[T] = []
-    errors: list[Exception] = []
-
-    def run_and_keep_outcome() -> None:
-        try:
-            results.append(read())
-        except Exception as error:  # noqa: BLE001 (it is raised again below)
-            errors.append(error)
-
-    thread = threading.Thread(target=run_and_keep_outcome, name=subject, daemon=True)
-    thread.start()
-    thread.join(seconds)
-    if errors:
-        raise errors[0]
-    if not results:
-        raise CallTimeout(f"the files of {subject} did not answer within {seconds:g} s")
-    return results[0]

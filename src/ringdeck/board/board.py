@@ -105,12 +105,9 @@ class Board:
         before = self._lineup.shown
         self._lineup.update(inputs.report.sessions, inputs.config, self._wall)
         after = self._lineup.shown
-        for key in after.keys() - before.keys():
-            session = after[key].session
-            # Until it has a process, a job goes by its session id.
-            for gone in (replace(key, process=session.reading.session_id), session.replaces):
-                if gone and gone not in after:
-                    self._placement.seats.hand_over(gone, key)
+        for key, entry in after.items():
+            if (gone := entry.session.replaces) and gone in before and gone not in after:
+                self._placement.seats.hand_over(gone, key)
         self._placement.arrange(inputs.devices, self._lineup, inputs.config)
         if has_new_alert(before, after):
             self._backlight.wake(self._now)

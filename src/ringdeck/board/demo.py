@@ -10,8 +10,8 @@ from ringdeck.board.names import Namer
 from ringdeck.board.request_keys import lay_out_request
 from ringdeck.config.values import Config
 from ringdeck.gauge.evidence import Evidence, History
+from ringdeck.gauge.models import built_in
 from ringdeck.gauge.resolver import resolve
-from ringdeck.gauge.table import built_in
 from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.requests import Question, Request
 from ringdeck.model.session import ErrorKind, Session, State, WaitingFor

@@ -5,7 +5,7 @@ import math
 from ringdeck.board.attention import Alert, alert_of, percent_to_compaction
 from ringdeck.board.faces import Detail, DisplayState, Notice, Ring, SessionFace, Tone, UsageBar, UsageFace
 from ringdeck.config.values import Config
-from ringdeck.gauge.ids import display_name, is_marked
+from ringdeck.gauge.models import display_name, is_marked
 from ringdeck.gauge.sizes import short_size, tokens_of_window
 from ringdeck.model.reading import Note, Reading, WindowSource
 from ringdeck.model.report import Allowance, Usage

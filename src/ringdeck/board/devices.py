@@ -11,15 +11,11 @@ from ringdeck.model.decks import DeckModel
 
 
 class Shape(Enum):
-    """A slot is either a key or a panel."""
-
     KEY = auto()
     PANEL = auto()  # a dial's part of a strip, or a Neo's bar
 
 
 class Role(Enum):
-    """A slot's role says what kind of thing it shows."""
-
     SEAT = auto()  # for a session, the pager, or what a rule puts there
     NEXT = auto()
     USAGE = auto()
@@ -77,8 +73,6 @@ class Pressed(Struct, frozen=True):
 
 
 class Released(Struct, frozen=True):
-    """A key or a dial comes up."""
-
     slot: SlotId
     at: float
 
@@ -92,8 +86,6 @@ class Tapped(Struct, frozen=True):
 
 
 class PageTurned(Struct, frozen=True):
-    """The user asks for the next or the previous page of sessions."""
-
     device: str
     step: int  # 1 or -1
     at: float

@@ -145,8 +145,6 @@ class RequestPage(Struct, frozen=True):
 
 
 class Option(Struct, frozen=True):
-    """This face offers one answer to a question."""
-
     lines: tuple[RequestLine, ...]
 
 

@@ -23,8 +23,6 @@ BACK_TO_FIRST_PAGE = 15.0
 
 
 class SessionContent(Struct, frozen=True):
-    """This says that a slot shows a session."""
-
     key: SessionKey
     is_next: bool = False
     # The slot is not the session's own, but shows whoever is in most need.
@@ -32,14 +30,10 @@ class SessionContent(Struct, frozen=True):
 
 
 class UsageContent(Struct, frozen=True):
-    """This says that a slot shows the plan's usage."""
-
     claude_dir: Path | None = None
 
 
 class ButtonContent(Struct, frozen=True):
-    """This says that a slot is a button from the config."""
-
     face: Button
     action: Run | None
 

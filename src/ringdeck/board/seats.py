@@ -12,8 +12,7 @@ class Seats(Generic[Where, Who]):
     """This gives everyone a slot on some page. Pinned slots are the same on every page.
 
     Each slot remembers who claimed it, also while it is absent: that is how sessions find their keys again
-    when a deck is plugged back in, or the user pages back in Elgato's app. The slot or place of one who
-    has gone is remembered until another takes it, for `hand_over`.
+    when a deck is plugged back in, or the user pages back in Elgato's app.
     """
 
     def __init__(self) -> None:
@@ -25,7 +24,7 @@ class Seats(Generic[Where, Who]):
         self._wanted_slots: Mapping[Who, Where | None] = {}
 
     def hand_over(self, gone: Who, heir: Who) -> None:
-        """Give a newcomer the slot, or the place on a later page, that someone has left free."""
+        """Give someone the slot, or the place on a later page, of another who has just gone."""
         self._claims = {slot: heir if who == gone else who for slot, who in self._claims.items()}
         self.pages[0] = {slot: heir if who == gone else who for slot, who in self.pages[0].items()}
         if gone in self._overflow:
@@ -93,7 +92,7 @@ class Seats(Generic[Where, Who]):
 
         def keeps_claim(slot: Where, who: Who) -> bool:
             if who not in self._wanted_slots:
-                return slot not in seated
+                return False
             if who not in seats or seats[who] == slot or slot not in self._slots:
                 return True
             # It sits elsewhere. Only a slot that a pin or the pager has taken for now stays its own.
@@ -105,21 +104,15 @@ class Seats(Generic[Where, Who]):
                 self._claims[slot] = who
 
     def _place_on_later_pages(self, out_of_sight: list[Who]) -> None:
-        places = {who: self._overflow[who] for who in out_of_sight if who in self._overflow}
-        kept = set(places.values())
-        unused = (place for place in itertools.count() if place not in kept)
-        places |= {who: next(unused) for who in out_of_sight if who not in places}
-        taken = set(places.values())
-        gone = self._overflow.keys() - self._wanted_slots.keys()
-        self._overflow = places | {
-            who: self._overflow[who] for who in gone if self._overflow[who] not in taken
-        }
+        self._overflow = {who: self._overflow[who] for who in out_of_sight if who in self._overflow}
+        taken = set(self._overflow.values())
+        unused = (place for place in itertools.count() if place not in taken)
+        self._overflow |= {who: next(unused) for who in out_of_sight if who not in self._overflow}
 
     def _build_pages(self, first: dict[Where, Who], room: list[Where]) -> None:
         fixed = {slot: who for slot, who in first.items() if slot not in room}
         later: dict[int, dict[Where, Who]] = {}
         for who, place in self._overflow.items():
-            if who in self._wanted_slots:
-                page, at = divmod(place, len(room))
-                later.setdefault(page, dict(fixed))[room[at]] = who
+            page, at = divmod(place, len(room))
+            later.setdefault(page, dict(fixed))[room[at]] = who
         self.pages = [first, *(later[page] for page in sorted(later))]

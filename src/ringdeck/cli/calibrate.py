@@ -7,9 +7,8 @@ from ringdeck.base.errors import UserError
 from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
-from ringdeck.gauge.ids import MARKER, hides_its_model
+from ringdeck.gauge.models import MARKER, Row, hides_its_model
 from ringdeck.gauge.sizes import short_size
-from ringdeck.gauge.table import Row
 from ringdeck.sources.claude.calibrate import is_claude_model, measure
 from ringdeck.sources.monitor import Monitor
 from ringdeck.state.calibrated import save_calibrated_row

@@ -5,8 +5,8 @@ import os
 import pkgutil
 from argparse import Namespace
 
-from ringdeck.base.errors import UserError, reason
-from ringdeck.base.files import write_atomically
+from ringdeck.base.errors import UserError
+from ringdeck.base.files import write_or_explain
 from ringdeck.base.text import plain
 from ringdeck.cli.checks.config import check_config
 from ringdeck.config.file import ConfigFile
@@ -29,10 +29,7 @@ def main(options: Namespace) -> None:
 def _write_example_config(file: ConfigFile) -> str:
     if os.path.lexists(file.path):
         raise UserError(f"{file.path} exists already, and was left as it is.")
-    try:
-        write_atomically(file.path, pkgutil.get_data("ringdeck.config", "example.toml") or b"")
-    except OSError as error:
-        raise UserError(f"cannot write {file.path}: {reason(error)}.") from error
+    write_or_explain(file.path, pkgutil.get_data("ringdeck.config", "example.toml") or b"")
     return str(file.path)
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import msgspec
 
+from ringdeck.base.deadline import call_with_timeout
 from ringdeck.base.errors import UsageError
 from ringdeck.base.text import plain
-from ringdeck.base.workers import call_with_timeout
 from ringdeck.config.file import ConfigFile
-from ringdeck.gauge.ids import display_name
+from ringdeck.gauge.models import display_name
 from ringdeck.gauge.sizes import tokens_of_window
 from ringdeck.model.reading import Reading, WindowSource
 from ringdeck.sources.claude.library import read_session

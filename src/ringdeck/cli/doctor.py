@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from ringdeck.base.deadline import CallTimeout, call_with_timeout
 from ringdeck.base.log import log_path
 from ringdeck.base.text import plain
-from ringdeck.base.workers import CallTimeout, call_with_timeout
 from ringdeck.cli.checks import Finding, check_with_timeout
 from ringdeck.cli.checks.config import check_config
 from ringdeck.cli.checks.decks import check_decks

@@ -9,13 +9,11 @@ from pathlib import Path
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.log import log_path, log_to_stderr
-from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
 from ringdeck.cli.process import long_running
 from ringdeck.config.file import ConfigFile
 from ringdeck.install.plugin.launcher import SETTINGS_NAME, LaunchSettings, read_launch_settings
 from ringdeck.loop import Event, Loop
-from ringdeck.sources.config import ConfigSource
 from ringdeck.surfaces.plugin.host import is_plainly_elgato, note_connection, open_link
 from ringdeck.surfaces.plugin.surface import PluginSurface
 
@@ -84,6 +82,4 @@ def _run_plugin(options: Namespace, config_file: ConfigFile) -> None:
     note_connection(is_elgato)
     inbox: Inbox[Event] = Inbox()
     surface = PluginSurface(inbox, link, may_answer=is_elgato)
-    loop = Loop(ConfigSource(config_file, inbox.wake), surface, inbox)
-    on_stop_request(loop.stop)
-    loop.run()
+    Loop(config_file, surface, inbox).run()

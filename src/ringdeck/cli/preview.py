@@ -8,7 +8,6 @@ from PIL import Image
 
 from ringdeck.base.errors import UsageError
 from ringdeck.base.log import ProblemLogger
-from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.text import plain
 from ringdeck.base.workers import Inbox
 from ringdeck.board.board import Board, Inputs
@@ -16,14 +15,12 @@ from ringdeck.board.devices import Device, slots_of
 from ringdeck.cli.process import long_running, warn_of_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
-from ringdeck.draw.demo_sheet import demo_sheet
 from ringdeck.draw.painter import Painters, RenderCache
-from ringdeck.draw.sheet import draw_sheet
+from ringdeck.draw.sheet import demo_sheet, draw_sheet
 from ringdeck.draw.typeface import Typeface, typeface_for
 from ringdeck.loop import Event, Loop
 from ringdeck.model.decks import MODELS, DeckModel
 from ringdeck.model.report import Report
-from ringdeck.sources.config import ConfigSource
 from ringdeck.sources.monitor import Monitor
 from ringdeck.surfaces.png import PngSurface, save_png
 
@@ -61,6 +58,4 @@ def _draw_deck_once(report: Report, config: Config, typeface: Typeface, model: D
 def _keep_png_current(file: ConfigFile, path: Path, model: DeckModel) -> None:
     with long_running(log_file=None):
         inbox: Inbox[Event] = Inbox()
-        loop = Loop(ConfigSource(file, inbox.wake), PngSurface(inbox, path, model), inbox)
-        on_stop_request(loop.stop)
-        loop.run()
+        Loop(file, PngSurface(inbox, path, model), inbox).run()

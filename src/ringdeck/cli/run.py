@@ -6,13 +6,11 @@ from argparse import Namespace
 
 from ringdeck.base.files import state_folder
 from ringdeck.base.log import log_path
-from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
 from ringdeck.cli.process import long_running, warn_of_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.draw.typeface import typeface_for
 from ringdeck.loop import Event, Loop
-from ringdeck.sources.config import ConfigSource
 from ringdeck.surfaces.hid.decks import UsbSurface
 
 
@@ -23,8 +21,7 @@ def main(options: Namespace) -> None:
         warn_of_ignored_override()
         inbox: Inbox[Event] = Inbox()
         decks = UsbSurface(inbox, options.deck, state_folder() / "preview.png")
-        loop = Loop(ConfigSource(file, inbox.wake), decks, inbox)
-        on_stop_request(loop.stop)
+        loop = Loop(file, decks, inbox)
         if sys.stdout.isatty():
             from ringdeck.cli.table import live_table  # a service has no need of rich
 

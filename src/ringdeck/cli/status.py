@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
 from functools import partial
 
+from ringdeck.base.deadline import call_with_timeout
 from ringdeck.base.log import ProblemLogger
-from ringdeck.base.workers import Wakeup, call_with_timeout
+from ringdeck.base.workers import Wakeup
 from ringdeck.cli.process import warn_of_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ringdeck.base.workers import CallTimeout, call_with_timeout
+from ringdeck.base.deadline import CallTimeout, call_with_timeout
 from ringdeck.config.schema import BACKSLASH, KEY, MATCH, REMOTE, TOP, parse_toml, validate_table
 from ringdeck.config.values import (
     ALL_DECKS,

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from ringdeck.gauge.ids import MARKER, unmarked
+from ringdeck.gauge.models import MARKER, unmarked
 from ringdeck.gauge.resolver import with_configured_window
 from ringdeck.model.session import HEADLESS, Session
 

@@ -122,7 +122,6 @@ def _draw_state_sign(canvas: Canvas, face: SessionFace, x: float, y: float, half
 
 
 def _draw_next_sign(canvas: Canvas, x: float, y: float, half: float) -> None:
-    """Draw the two chevrons that mark the Next key."""
     for tip in (x, x + half):
         canvas.stamp(Stroke(_move_and_scale(_CHEVRON, tip, y, half), 0.4 * half), WHITE)
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from ringdeck.gauge.table import Size
+from ringdeck.gauge.models import Size
 from ringdeck.model.reading import Note
 
 WindowChoice = int | Literal["auto"]

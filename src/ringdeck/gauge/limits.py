@@ -3,8 +3,7 @@
 from msgspec import Struct
 
 from ringdeck.gauge.evidence import Switches, WindowChoice, WindowCommand, WindowSettings
-from ringdeck.gauge.ids import display_name, is_marked, release, same_model, unmarked
-from ringdeck.gauge.table import Row, built_in
+from ringdeck.gauge.models import Row, built_in, display_name, is_marked, release, same_model, unmarked
 from ringdeck.model.reading import WindowSource
 
 MARKED_WINDOW = 1_000_000

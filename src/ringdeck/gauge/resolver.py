@@ -5,11 +5,10 @@ import math
 from msgspec.structs import replace
 
 from ringdeck.gauge.evidence import Evidence, History, Snapshot, Switches
-from ringdeck.gauge.ids import claude_id, hides_its_model, is_marked, same_model
 from ringdeck.gauge.limits import Limits, compaction_point, is_raised, limits_of, model_window
+from ringdeck.gauge.models import Row, Table, claude_id, hides_its_model, is_marked, look_up, same_model
 from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.gauge.startup import awaits_default_again, default_applies, session_model
-from ringdeck.gauge.table import Row, Table, look_up
 from ringdeck.model.reading import Note, Reading, Window, WindowSource
 
 DEFAULT_WINDOW = 200_000

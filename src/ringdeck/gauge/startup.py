@@ -1,8 +1,7 @@
 """This covers what differs in a process that has made no request of its own yet, as after a resume."""
 
 from ringdeck.gauge.evidence import Evidence, History, Process
-from ringdeck.gauge.ids import MARKER, claude_id, is_marked, release, same_model, unmarked
-from ringdeck.gauge.table import built_in
+from ringdeck.gauge.models import MARKER, built_in, claude_id, is_marked, release, same_model, unmarked
 from ringdeck.model.reading import Note
 
 

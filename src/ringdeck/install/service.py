@@ -17,8 +17,8 @@ from xml.etree import ElementTree
 import platformdirs
 from msgspec import Struct
 
-from ringdeck.base.errors import UserError, reason
-from ringdeck.base.files import read_small, state_folder, write_atomically
+from ringdeck.base.errors import UserError
+from ringdeck.base.files import read_small, state_folder, write_or_explain
 from ringdeck.base.programs import find_program, output_of, own_path, refuse_private_app_data
 from ringdeck.base.stopping import STOP_VARIABLE, ask_to_stop
 from ringdeck.install import Blocker, InstallState, PartStatus
@@ -71,10 +71,7 @@ class ServicePart(Struct, frozen=True):
 
     def install(self) -> bool:
         refuse_private_app_data()
-        try:
-            write_atomically(self.path, self.content, 0o644)
-        except OSError as error:
-            raise UserError(f"cannot write {self.path}: {reason(error)}.") from error
+        write_or_explain(self.path, self.content, 0o644)
         self._stop_running(logging.DEBUG)  # even if there was no file, which may have been deleted
         try:
             for step in self.start:

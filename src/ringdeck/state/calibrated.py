@@ -5,10 +5,10 @@ from functools import partial
 import msgspec
 
 from ringdeck.base.decode import decode
-from ringdeck.base.errors import UserError, reason
-from ringdeck.base.files import state_folder, write_atomically
+from ringdeck.base.errors import UserError
+from ringdeck.base.files import state_folder, write_or_explain
 from ringdeck.base.watched import CachedFile
-from ringdeck.gauge.table import Row, Table
+from ringdeck.gauge.models import Row, Table
 
 
 def calibrated_table() -> CachedFile[Table]:
@@ -22,7 +22,4 @@ def save_calibrated_row(row: Row) -> None:
         raise UserError(f"cannot read {file.path}: {file.error}. Move it away and calibrate again.")
     others = [other for other in file.value.models if other.id != row.id] if file.value else []
     table = Table(format=1, verified_on=row.verified_on or "", models=(*others, row))
-    try:
-        write_atomically(file.path, msgspec.json.format(msgspec.json.encode(table)) + b"\n")
-    except OSError as error:
-        raise UserError(f"cannot write {file.path}: {reason(error)}.") from error
+    write_or_explain(file.path, msgspec.json.format(msgspec.json.encode(table)) + b"\n")

@@ -8,9 +8,8 @@ import psutil
 import pytest
 
 from ringdeck.base.processes import process_identity
-from ringdeck.sources.claude.sessions import liveness
-from ringdeck.sources.claude.sessions.liveness import registered_identity
-from ringdeck.sources.claude.sessions.registry import Entry
+from ringdeck.sources.claude.sessions import registry
+from ringdeck.sources.claude.sessions.registry import Entry, registered_identity
 from tests.harness.world import until
 
 PID = os.getpid()
@@ -35,7 +34,7 @@ def clock(monkeypatch):
 @pytest.fixture
 def mac(world, monkeypatch):
     ps = world.program("ps", f'[ "$TZ $LC_ALL $*" = "UTC C -o lstart= -p {PID}" ] && echo "{LSTART}    "')
-    monkeypatch.setattr(liveness, "_PS", str(ps))
+    monkeypatch.setattr(registry, "_PS", str(ps))
     monkeypatch.setattr(sys, "platform", "darwin")
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ringdeck.base.workers import CallTimeout, call_with_timeout
+from ringdeck.base.deadline import CallTimeout, call_with_timeout
 from ringdeck.config.values import Config
 from ringdeck.model.report import Report
 from ringdeck.model.session import Session

@@ -10,10 +10,9 @@ from ringdeck.base.errors import UserError
 from ringdeck.cli.checks import Finding, who_is
 from ringdeck.config.values import Config, Remote
 from ringdeck.gauge.evidence import Evidence
-from ringdeck.gauge.ids import release
+from ringdeck.gauge.models import Table, built_in, release
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.sizes import short_size, tokens_of_window
-from ringdeck.gauge.table import Table, built_in
 from ringdeck.model.problems import ProblemKind
 from ringdeck.model.reading import Note, Reading, WindowSource
 from ringdeck.model.report import Report

@@ -71,7 +71,6 @@ class PendingRequests:
             self.end(request.id)
 
     def _close_request(self, request_id: int, reply: str | int | None) -> None:
-        """Remove a request, and give its hook that reply."""
         with self._lock:
             mailbox = self._mailboxes.pop(request_id, None)
             if mailbox is None:

@@ -12,10 +12,9 @@ from msgspec import Struct
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.programs import output_of
-from ringdeck.gauge.ids import MARKER, claude_id, is_marked, unmarked
 from ringdeck.gauge.limits import MARKED_WINDOW
+from ringdeck.gauge.models import MARKER, Row, built_in, claude_id, is_marked, unmarked
 from ringdeck.gauge.sizes import parse_size
-from ringdeck.gauge.table import Row, built_in
 from ringdeck.sources.claude.sessions.agents import find_claude
 from ringdeck.sources.claude.settings.files import VARIABLES
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from ringdeck.base.watched import CachedFile
 from ringdeck.gauge.evidence import Evidence
+from ringdeck.gauge.models import Table
 from ringdeck.gauge.resolver import resolve
-from ringdeck.gauge.table import Table
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Allowance, Usage

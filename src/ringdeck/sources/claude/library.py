@@ -13,8 +13,7 @@ from ringdeck.gauge.sizes import parse_size
 from ringdeck.model.reading import Reading, Window, WindowSource
 from ringdeck.sources.claude.folders import SAFE_ID, claude_dir_of, claude_dirs
 from ringdeck.sources.claude.payload import calling_pid
-from ringdeck.sources.claude.sessions.liveness import registered_identity
-from ringdeck.sources.claude.sessions.registry import Entry, Registry
+from ringdeck.sources.claude.sessions.registry import Entry, Registry, registered_identity
 from ringdeck.sources.claude.settings.files import VARIABLES
 from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.claude.transcript.projects import Projects

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ringdeck.base.files import MB, open_regular, read_small
+from ringdeck.base.jsonl import LineCursor
 from ringdeck.base.processes import process_identity
 from ringdeck.sources.answers.wire import ToolCall
 from ringdeck.sources.claude.folders import claude_dir_of, claude_dirs
@@ -86,7 +87,7 @@ class ToolUses:
     def __init__(self, call: ToolCall, transcript: Path) -> None:
         self._call = call
         self._transcript = transcript
-        self._offset = 0
+        self._cursor: LineCursor | None = None
         self._same_tool: set[str] = set()
         self._identical: set[str] = set()
         self._finished: set[str] = set()
@@ -134,12 +135,10 @@ class ToolUses:
             return []  # a session may be told to keep none
         with file:
             size = file.seek(0, os.SEEK_END)
-            if size < self._offset:
+            self._cursor = self._cursor or LineCursor(max(0, size - _TAIL_BYTES))
+            if size < self._cursor.offset:
                 raise OSError("the transcript was rewritten")
-            start = file.seek(self._offset or max(0, size - _TAIL_BYTES))
-            whole_lines, newline, _ = file.read().rpartition(b"\n")
-        self._offset = start + len(whole_lines) + len(newline)
-        return whole_lines.split(b"\n")
+            return [line for _, line in self._cursor.new_lines(file, size)]
 
 
 def _with_full_path(arguments: dict[str, object], cwd: str) -> dict[str, object]:

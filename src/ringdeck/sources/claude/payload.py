@@ -11,8 +11,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from ringdeck.base.deadline import call_with_timeout
 from ringdeck.base.files import MB
-from ringdeck.base.workers import call_with_timeout
 from ringdeck.sources.claude.folders import SAFE_ID, claude_dir_of, claude_dirs
 from ringdeck.state import snapshots
 from ringdeck.state.usage import LATEST_TIME, UsageSample, save_usage
@@ -65,7 +65,6 @@ class Payload:
 
 
 def _claude_pid() -> int | None:
-    """Return the pid that Claude Code names in our environment."""
     pid = os.environ.get("CLAUDE_PID", "")
     return int(pid) if pid.isdecimal() else None
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.gauge.table import Table
+from ringdeck.gauge.models import Table
 from ringdeck.model.problems import Problem
 from ringdeck.model.report import MAX_SESSIONS, Report, too_many_sessions
 from ringdeck.sources.claude.followers import (

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from ringdeck.base.git import GitHead
 from ringdeck.gauge.evidence import Evidence, History, Process
+from ringdeck.gauge.models import Table
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.startup import default_applies, default_asked_at, session_model
-from ringdeck.gauge.table import Table
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.reading import Note
 from ringdeck.model.session import Session

@@ -129,7 +129,7 @@ class Poller:
     def start_due_polls(self, now: float) -> float:
         """Start the polls that are due, and return the seconds until this should be called again."""
         states = self._states.values()
-        if now >= self._polled_all_at + self._interval():
+        if now >= self._polled_all_at + self._seconds_between_polls():
             self._polled_all_at = now
             self._is_lagging = False
             for state in states:
@@ -142,15 +142,14 @@ class Poller:
         self._pool.grow_if_stuck(now)
         if due or any(state.queued_at and state.follower not in self.problems for state in states):
             return STUCK_AFTER
-        return self._polled_all_at + self._interval() - now
+        return self._polled_all_at + self._seconds_between_polls() - now
 
     def close(self) -> None:
         self._pool.close()
         if self._notifier:
             self._notifier.close()
 
-    def _interval(self) -> float:
-        """Return the seconds between two polls of all followers."""
+    def _seconds_between_polls(self) -> float:
         if not (self._notifier and self._notifier.is_working):
             return WITHOUT_NOTIFICATIONS
         return IN_A_FLOOD if self._is_lagging else WITH_NOTIFICATIONS

@@ -9,8 +9,8 @@ from msgspec.structs import asdict, replace
 
 from ringdeck.base.decode import decode
 from ringdeck.base.text import plain
+from ringdeck.gauge.models import Size
 from ringdeck.gauge.sizes import MAX_TOKENS
-from ringdeck.gauge.table import Size
 from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.reading import Note, Reading, WindowSource
 from ringdeck.model.report import MAX_SESSIONS, Report, too_many_sessions

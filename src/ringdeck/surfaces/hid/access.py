@@ -24,8 +24,6 @@ _OPENDECK_NAMES = {"opendeck", "opendeck.exe"}
 
 
 class DeckTaken(UserError):
-    """Another ringdeck has locked the deck."""
-
     def __init__(self, deck: PluggedDeck, pid: str) -> None:
         holder = f"another `ringdeck run` (pid {pid})" if pid else "another `ringdeck run`"
         fix = "Stop that one first; if it is the login service, with `ringdeck service uninstall`."
@@ -76,7 +74,6 @@ def elgato_app_runs() -> bool:
 
 
 def elgato_problem(deck: PluggedDeck) -> Problem:
-    """Return the problem that says that Elgato's app has this deck."""
     fix = (
         "To keep the app, use `ringdeck plugin install` instead. "
         f"Otherwise quit the app, or pass --deck {deck.serial} to `ringdeck run`."
@@ -85,12 +82,10 @@ def elgato_problem(deck: PluggedDeck) -> Problem:
 
 
 def refusal_problem(deck: PluggedDeck, error: Exception) -> Problem:
-    """Return the problem that says that the system would not open this deck."""
     return Problem(ProblemKind.DECK_REFUSED, str(deck), str(error), fix_for_refusal())
 
 
 def fix_for_refusal() -> str:
-    """Say what to do about a deck that cannot be opened."""
     if sys.platform == "linux":
         return (
             "Install the udev rule (config/70-ringdeck.rules), then plug the deck in again: "

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
-from StreamDeck.Transport.Transport import Transport, TransportError
+from StreamDeck.Transport.Transport import TransportError
 
 from ringdeck.model.decks import ELGATO, MODELS, DeckModel
 
@@ -48,7 +48,9 @@ def plugged_decks() -> list[PluggedDeck]:
     ]
 
 
-class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untyped
+class HidDevice:
+    """Reads and writes one deck for the driver, which needs no more of its `Transport.Device` than this."""
+
     def __init__(self, plugged: PluggedDeck, on_close: Callable[[], None] = lambda: None) -> None:
         self._plugged = plugged
         self._on_close = on_close
@@ -98,10 +100,6 @@ class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untype
     def write_feature(self, payload: bytes) -> int:
         return self._send("send_feature_report", payload)
 
-    def read_feature(self, report_id: int, length: int) -> bytes:
-        with self._writing:
-            return bytes(self._handle_or_raise().get_feature_report(report_id, length))
-
     def _send(self, call: str, payload: bytes) -> int:
         with self._writing:
             handle = self._handle_or_raise()
@@ -117,15 +115,3 @@ class HidDevice(Transport.Device):  # type: ignore[misc]  # the driver is untype
 
     def is_open(self) -> bool:
         return self._handle is not None
-
-    def connected(self) -> bool:
-        return self._plugged in plugged_decks()
-
-    def path(self) -> str:
-        return self._plugged.path.decode(errors="replace")
-
-    def vendor_id(self) -> int:
-        return ELGATO
-
-    def product_id(self) -> int:
-        return self._plugged.product_id

@@ -13,8 +13,7 @@ from msgspec import Struct
 
 from ringdeck.model.problems import Problem
 from ringdeck.sources.claude.sessions.agents import AgentsSchedule
-from ringdeck.sources.claude.sessions.liveness import LivenessChecker
-from ringdeck.sources.claude.sessions.registry import Entry, Registry
+from ringdeck.sources.claude.sessions.registry import Entry, LivenessChecker, Registry
 from ringdeck.sources.polling.follower import Follower
 
 
@@ -93,7 +92,6 @@ class SessionFinder(Follower[SessionList]):
 
 
 def by_age(entry: Entry) -> tuple[float, int]:
-    """Return a sort key that puts the oldest session first."""
     return entry.started_at or 0, entry.pid or 0
 
 

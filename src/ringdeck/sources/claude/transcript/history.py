@@ -5,7 +5,7 @@ import math
 from msgspec.structs import replace
 
 from ringdeck.gauge.evidence import History
-from ringdeck.gauge.ids import MARKER, is_marked, same_model
+from ringdeck.gauge.models import MARKER, is_marked, same_model
 from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.sources.claude.transcript import facts
 from ringdeck.sources.claude.transcript.facts import Fact, Record
@@ -17,7 +17,6 @@ _CLOCK_STEP = 1.0
 
 
 def advance_history(history: History, record: Record) -> History:
-    """Return the history after one more record."""
     history = replace(history, version=record.version or history.version)
     if record.at and record.has_fact(facts.Reply, facts.Compaction):
         latest_at = max(record.at, history.latest_at)

@@ -12,7 +12,7 @@ from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 from ringdeck.base.decode import decode
 from ringdeck.base.jsonl import first_lines
 from ringdeck.gauge.evidence import WindowCommand
-from ringdeck.gauge.ids import SENTINELS
+from ringdeck.gauge.models import SENTINELS
 from ringdeck.gauge.sizes import MAX_TOKENS, parse_size
 from ringdeck.model.session import ErrorKind
 from ringdeck.sources.claude.sessions.registry import Folder

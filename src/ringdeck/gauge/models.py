@@ -1,6 +1,14 @@
-"""This compares and words model ids and Claude Code's versions."""
+"""This knows models: their ids, and their windows from models.json or as `calibrate` has measured them."""
 
+import pkgutil
 import re
+from functools import cache
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, json
+
+from ringdeck.gauge.sizes import MAX_TOKENS
+from ringdeck.model.reading import WindowSource
 
 MARKER = "[1m]"
 SENTINELS = ("<synthetic>", "-", "")
@@ -9,6 +17,8 @@ SENTINELS = ("<synthetic>", "-", "")
 _SUFFIX = r"(?:-\d{8})?(?:-v\d+(?::\d+)?)?(?:@.*)?"
 _CLAUDE_ID = re.compile(rf"(?:.*[^a-z0-9])?(claude-[a-z0-9.-]+?){_SUFFIX}")
 _ONLY_SUFFIX = re.compile(_SUFFIX)
+
+Size = Annotated[int, Meta(gt=0, le=MAX_TOKENS)]
 
 
 def is_marked(model: str) -> bool:
@@ -55,3 +65,51 @@ def release(version: str | None) -> tuple[int, ...]:
     """Return a version as numbers to compare. An unknown one is older than any other."""
     match = re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", version or "")
     return tuple(map(int, match.groups())) if match else ()
+
+
+class Row(Struct, frozen=True, omit_defaults=True):
+    """Holds the windows of one model."""
+
+    id: Annotated[str, Meta(min_length=1)]
+    window: Size
+    # The auto-compact window with no switch set. None: it could not be measured.
+    auto_window: Size | Literal["whole"] | None
+    # Whether it compacts with no switch set.
+    compacts: bool
+    # Whether people run a [1m] variant of it, so that an unrecorded marker leaves the window in doubt.
+    has_1m: bool = False
+    # Claude Code does not know the id, and assumes this window.
+    assumed: bool = False
+    verified_on: str | None = None
+
+
+class Table(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Holds the windows of many models, and the aliases for some."""
+
+    format: Literal[1]
+    verified_on: str
+    aliases: dict[str, str] = {}
+    models: tuple[Row, ...]
+
+    def row_for(self, model: str) -> Row | None:
+        model = self.aliases.get(unmarked(model), model)
+        return next((row for row in self.models if matches_id(model, row.id)), None)
+
+
+@cache
+def built_in() -> Table:
+    """Return the table of models that ships with ringdeck."""
+    return json.decode(pkgutil.get_data("ringdeck.gauge", "models.json") or b"", type=Table)
+
+
+def look_up(model: str, calibrated: Table | None) -> tuple[Row, WindowSource] | None:
+    """Return a model's row and its source. A calibrated one wins over an older built-in one."""
+    table = built_in()
+    known = table.row_for(model)
+    measured = calibrated.row_for(table.aliases.get(unmarked(model), model)) if calibrated else None
+    if measured and (
+        known is None
+        or (measured.auto_window is not None and release(measured.verified_on) >= release(table.verified_on))
+    ):
+        return measured, WindowSource.CALIBRATED
+    return (known, WindowSource.MODEL_TABLE) if known else None
