@@ -8,8 +8,7 @@ from ringdeck.board.devices import BrightnessTurned, Device, PageTurned, Pressed
 from ringdeck.board.faces import Blank, Button, Detail, Pager, Ring, Tone, Vacant
 from ringdeck.board.seats import Seats
 from ringdeck.config.values import Config
-from ringdeck.model.problems import Problem, ProblemKind
-from ringdeck.model.report import Report
+from ringdeck.model.report import Problem, ProblemKind, Report
 from ringdeck.model.session import Kind, State
 from tests.harness.desk import WALL, Desk, deck
 from tests.harness.records import HAIKU

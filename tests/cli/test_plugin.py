@@ -9,8 +9,14 @@ from pathlib import Path
 import pytest
 
 from ringdeck.cli.checks.parts import check_plugin
-from ringdeck.install.plugin import installed_plugin_folders, known_apps
-from ringdeck.install.plugin.launcher import LAUNCHER_NAME, LaunchSettings, read_launch_settings, shell_script
+from ringdeck.install.plugin import (
+    LAUNCHER_NAME,
+    LaunchSettings,
+    installed_plugin_folders,
+    known_apps,
+    read_launch_settings,
+    shell_script,
+)
 from tests.harness.plugin_app import FOLDER_NAME, PluginApp, install_plugin
 from tests.harness.world import until
 

@@ -10,8 +10,8 @@ import uuid
 import pytest
 
 from ringdeck.config.values import Config
-from ringdeck.model.problems import ProblemKind
 from ringdeck.model.reading import Note
+from ringdeck.model.report import ProblemKind
 from ringdeck.sources.claude import followers
 from ringdeck.sources.claude.sessions import agents, registry
 from ringdeck.sources.claude.tracker import Tracker

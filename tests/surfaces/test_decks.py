@@ -25,7 +25,7 @@ from ringdeck.board.devices import (
     ViewSent,
 )
 from ringdeck.config.values import Config
-from ringdeck.model.problems import ProblemKind
+from ringdeck.model.report import ProblemKind
 from ringdeck.surfaces.hid import deck as deck_module
 from ringdeck.surfaces.hid import decks as decks_module
 from ringdeck.surfaces.hid import finder, transport

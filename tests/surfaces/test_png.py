@@ -4,7 +4,7 @@ from PIL import Image
 from ringdeck.base.errors import UserError
 from ringdeck.base.workers import Inbox
 from ringdeck.model.decks import MODELS
-from ringdeck.model.problems import ProblemKind
+from ringdeck.model.report import ProblemKind
 from ringdeck.surfaces import png
 from ringdeck.surfaces.surface import Frame
 from tests.harness.world import until

@@ -56,7 +56,7 @@ class Worker:
     A step that raises is logged, named in `crash` until one succeeds, and tried again.
     """
 
-    def __init__(self, name: str, step: Callable[[], float], last_step: Callable[[], None] | None = None):
+    def __init__(self, name: str, step: Callable[[], float], last_step: Callable[[], object] | None = None):
         self.name = name
         self.crash: str | None = None
         self._step = step

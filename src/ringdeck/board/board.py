@@ -28,8 +28,7 @@ from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, HeldKey, Over
 from ringdeck.board.request_keys import lay_out_request
 from ringdeck.board.scene import Scene
 from ringdeck.config.values import Config
-from ringdeck.model.problems import Problem
-from ringdeck.model.report import Report
+from ringdeck.model.report import Problem, Report
 from ringdeck.model.requests import Request
 
 # On a full deck, the notice of a broken config covers a session for only this long.

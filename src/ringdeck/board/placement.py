@@ -16,7 +16,7 @@ from ringdeck.board.lineup import Lineup
 from ringdeck.board.names import without_placeholders
 from ringdeck.board.seats import Seats
 from ringdeck.config.values import Config, KeySettings, Rule
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.model.session import SessionKey
 
 BACK_TO_FIRST_PAGE = 15.0

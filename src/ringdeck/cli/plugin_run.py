@@ -12,7 +12,7 @@ from ringdeck.base.log import log_path, log_to_stderr
 from ringdeck.base.workers import Inbox
 from ringdeck.cli.process import long_running
 from ringdeck.config.file import ConfigFile
-from ringdeck.install.plugin.launcher import SETTINGS_NAME, LaunchSettings, read_launch_settings
+from ringdeck.install.plugin import SETTINGS_NAME, LaunchSettings, read_launch_settings
 from ringdeck.loop import Event, Loop
 from ringdeck.surfaces.plugin.host import is_plainly_elgato, note_connection, open_link
 from ringdeck.surfaces.plugin.surface import PluginSurface

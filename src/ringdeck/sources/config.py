@@ -14,7 +14,7 @@ from ringdeck.base.errors import OutOfFiles
 from ringdeck.base.workers import Worker
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 
 if TYPE_CHECKING:
     from ringdeck.draw.typeface import Typeface

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Protocol
 
 from ringdeck.base.workers import Worker
-from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.reading import Note
-from ringdeck.model.report import Report
+from ringdeck.model.report import Problem, ProblemKind, Report
 from ringdeck.sources.polling.poller import Poller
 
 

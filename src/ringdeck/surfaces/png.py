@@ -16,7 +16,7 @@ from ringdeck.board.devices import Device, SlotId, slots_of
 from ringdeck.config.values import Config
 from ringdeck.draw.sheet import draw_sheet
 from ringdeck.model.decks import DeckModel
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.surface import Frame
 
 _DEVICE_ID = "png"
@@ -46,7 +46,7 @@ class PngSurface:
         self._wanted: Images = {}
         self._written: Images = {}
         self._write_at = -math.inf
-        self._writer = Worker("PNG", self._write_when_due, last_step=self._write_last)
+        self._writer = Worker("PNG", self._write_when_due, last_step=self._write_if_changed)
         self._writer.start()
         self.offer_device(model)
 
@@ -87,9 +87,6 @@ class PngSurface:
             self.problems = problems
             self._inbox.wake()
         return _RETRY_AFTER if problems else math.inf
-
-    def _write_last(self) -> None:
-        self._write_if_changed()
 
     def _write_if_changed(self) -> tuple[Problem, ...]:
         images = self._wanted if self.devices else {}

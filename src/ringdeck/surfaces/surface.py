@@ -8,7 +8,7 @@ from PIL import Image
 
 from ringdeck.board.devices import Device, SlotId
 from ringdeck.config.values import Config
-from ringdeck.model.problems import Problem
+from ringdeck.model.report import Problem
 
 
 class Frame(Struct, frozen=True):

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from ringdeck.base import channel
-from ringdeck.model.problems import ProblemKind
+from ringdeck.model.report import ProblemKind
 from ringdeck.model.requests import Allow, Choose, Deny
 from ringdeck.sources.answers import wire
 from ringdeck.sources.answers.listener import MOST_HOOKS, RequestListener

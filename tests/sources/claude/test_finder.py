@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ringdeck.model.problems import ProblemKind
+from ringdeck.model.report import ProblemKind
 from ringdeck.sources.claude.sessions import agents
 from ringdeck.sources.claude.sessions.registry import Registry
 from ringdeck.sources.claude.source import ClaudeFolder

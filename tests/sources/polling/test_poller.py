@@ -3,8 +3,7 @@ import time
 
 import pytest
 
-from ringdeck.model.problems import ProblemKind
-from ringdeck.model.report import Report
+from ringdeck.model.report import ProblemKind, Report
 from ringdeck.sources.polling import poller
 from ringdeck.sources.polling.follower import Follower
 from ringdeck.sources.source import PolledSource

@@ -9,8 +9,7 @@ from pathlib import Path
 from ringdeck.base.programs import find_program
 from ringdeck.cli.checks import Finding, check_with_timeout, listed_claude_dirs
 from ringdeck.config.values import PLACEHOLDERS, Config, KeySettings, Match, Rule, fits_glob
-from ringdeck.model.problems import ProblemKind
-from ringdeck.model.report import Report
+from ringdeck.model.report import ProblemKind, Report
 
 
 def check_config(report: Report, config: Config) -> Iterator[Finding]:

@@ -13,9 +13,8 @@ from ringdeck.gauge.evidence import Evidence
 from ringdeck.gauge.models import Table, built_in, release
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.sizes import short_size, tokens_of_window
-from ringdeck.model.problems import ProblemKind
 from ringdeck.model.reading import Note, Reading, WindowSource
-from ringdeck.model.report import Report
+from ringdeck.model.report import ProblemKind, Report
 from ringdeck.sources.claude.followers import SessionResult
 from ringdeck.sources.claude.sessions.agents import NotInstalled, find_claude
 from ringdeck.sources.monitor import Monitor

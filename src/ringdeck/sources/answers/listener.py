@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ringdeck.base import channel
 from ringdeck.base.errors import reason
 from ringdeck.base.workers import Worker
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.model.requests import Allow, Answer, Choose, Deny, Json, Question, Request
 from ringdeck.sources.answers import wire
 

@@ -1,4 +1,4 @@
-"""A config folder has a follower for each session, one for the measured models, and one for plan usage."""
+"""A config folder has a follower for each session, and one for what ringdeck's state folder says of it."""
 
 import math
 import time
@@ -8,13 +8,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.base.watched import CachedFile
 from ringdeck.gauge.evidence import Evidence
 from ringdeck.gauge.models import Table
 from ringdeck.gauge.resolver import resolve
-from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.reading import Note
-from ringdeck.model.report import Allowance, Usage
+from ringdeck.model.report import Allowance, Problem, ProblemKind, Usage
 from ringdeck.model.session import Session, SessionKey
 from ringdeck.sources.claude.describe import describe_session
 from ringdeck.sources.claude.sessions.registry import Entry
@@ -25,7 +23,6 @@ from ringdeck.sources.polling.follower import Follower
 from ringdeck.state.calibrated import calibrated_table
 from ringdeck.state.usage import load_usage, usage_key, usage_path
 
-_STATE_FOLDER = "ringdeck's state folder"
 # A state changes with the registry, and the transcript says the rest of it within this time.
 _URGENT_FOR = 2.0
 
@@ -74,7 +71,7 @@ class SessionFollower(Follower[SessionResult]):
         return self._tracker.all_paths if self._tracker else []
 
     def folders_to_watch(self) -> Iterable[Path]:
-        return [path.parent for path in self._tracker.urgent_paths] if self._tracker else []
+        return [path.parent for path in self._tracker.conversation.paths] if self._tracker else []
 
     def is_due(self, now: float) -> bool:
         # An error can end with no change to the file.
@@ -94,8 +91,8 @@ class SessionFollower(Follower[SessionResult]):
             inputs=inputs,
             evidence=tracker.evidence(),
             problems=tuple(tracker.problems),
-            transcript=tracker.path,
-            continued_in=tracker.continued_in,
+            transcript=tracker.conversation.transcript.path,
+            continued_in=tracker.conversation.transcript.activity.continued_in,
             moved_from=tracker.moved_from,
         )
 
@@ -118,7 +115,7 @@ class SessionFollower(Follower[SessionResult]):
         # A listed row has no start time.
         is_new_process = len({tracker.entry.proc_start, inputs.entry.proc_start} - {None}) > 1
         was_early = self.value is not None and self.value.inputs.project_contents is None
-        return is_new_process or (was_early and tracker.path is None)
+        return is_new_process or (was_early and tracker.conversation.transcript.path is None)
 
     def _unread_result(self) -> SessionResult:
         evidence = Evidence(session_id=self.inputs.entry.session_id)
@@ -126,37 +123,35 @@ class SessionFollower(Follower[SessionResult]):
         return SessionResult(session=session, inputs=self.inputs, evidence=evidence)
 
 
-class CalibrationFollower(Follower[tuple[Table | None, tuple[Problem, ...]]]):
-    """Follows the table of measured models. Its value is that table, and any problem with its file."""
+class StateFiles(Struct, frozen=True):
+    """Holds what ringdeck's own state folder says for one config folder."""
 
-    def __init__(self) -> None:
-        super().__init__(_STATE_FOLDER)
-        self._file: CachedFile[Table] | None = None
-
-    def paths(self) -> list[Path]:
-        return [self._file.path] if self._file else []
-
-    def read(self, now: float) -> tuple[Table | None, tuple[Problem, ...]]:
-        file = self._file = calibrated_table()
-        return file.value, (Problem(ProblemKind.IGNORED, str(file.path), file.error),) if file.error else ()
+    calibrated: Table | None = None
+    usage: Usage | None = None
+    problems: tuple[Problem, ...] = ()
 
 
-class UsageFollower(Follower[Usage | None]):
-    """Follows a config folder's plan usage, which is None if no session has ever reported any."""
+class StateFollower(Follower[StateFiles]):
+    """Follows the measured models, and a config folder's plan usage."""
 
     def __init__(self, claude_dir: Path) -> None:
-        super().__init__(_STATE_FOLDER)
+        super().__init__("ringdeck's state folder")
         self._claude_dir = claude_dir
+        self._paths: list[Path] = []
 
     def paths(self) -> list[Path]:
-        return [usage_path()]
+        return self._paths
 
     def is_due(self, now: float) -> bool:
-        periods = (self.value.five_hour, self.value.seven_day) if self.value else ()
+        usage = self.value.usage if self.value else None
+        periods = (usage.five_hour, usage.seven_day) if usage else ()
         return any(period and period.resets_at <= time.time() for period in periods)
 
-    def read(self, now: float) -> Usage | None:
-        return read_usage(self._claude_dir, time.time())
+    def read(self, now: float) -> StateFiles:
+        table = calibrated_table()
+        self._paths = [table.path, usage_path()]
+        problems = (Problem(ProblemKind.IGNORED, str(table.path), table.error),) if table.error else ()
+        return StateFiles(table.value, read_usage(self._claude_dir, time.time()), problems)
 
 
 def read_usage(claude_dir: Path, wall: float) -> Usage | None:

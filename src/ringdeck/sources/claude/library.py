@@ -67,8 +67,8 @@ def read_session(config: Config, transcript: Path | None, session_id: str | None
         inherited={name: os.environ[name] for name in VARIABLES if name in os.environ} if is_caller else None,
     )
     tracker.refresh(tracker.entry, shared=sum(other.is_interactive for other in live) > 1)
-    if tracker.error:
-        raise OSError(errno.EIO, tracker.error, str(tracker.path))
+    if error := tracker.conversation.transcript.error:
+        raise OSError(errno.EIO, error, str(tracker.conversation.transcript.path))
     # An override belongs to the process that set it, and must not size another session.
     override = parse_size(os.environ.get("CLAUDE_CONTEXT_WINDOW")) if is_caller or not caller else None
     return config.apply_window(tracker.session(calibrated_table().value, override)).reading

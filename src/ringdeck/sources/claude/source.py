@@ -8,14 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ringdeck.gauge.models import Table
-from ringdeck.model.problems import Problem
-from ringdeck.model.report import MAX_SESSIONS, Report, too_many_sessions
+from ringdeck.model.report import MAX_SESSIONS, Problem, Report, too_many_sessions
 from ringdeck.sources.claude.followers import (
-    CalibrationFollower,
     SessionFollower,
     SessionInputs,
     SessionResult,
-    UsageFollower,
+    StateFiles,
+    StateFollower,
 )
 from ringdeck.sources.claude.sessions.finder import SessionFinder, SessionList, by_age
 from ringdeck.sources.claude.transcript.projects import ProjectIndex
@@ -41,10 +40,9 @@ class ClaudeFolder(PolledSource):
         self._finder: SessionFinder = SessionFinder(
             path, is_extra, on_listing=lambda: self.poller.request_poll(self._finder)
         )
-        self._calibration = CalibrationFollower()
-        self._usage = UsageFollower(path)
+        self._state = StateFollower(path)
         self._index = ProjectIndex(path)
-        self._common = (self._finder, self._calibration, self._usage, self._index)
+        self._common = (self._finder, self._state, self._index)
         self._followers: dict[int | str, SessionFollower] = {}  # by process, also those that have left
         self._followed_for: object = None
         self._shown: list[SessionFollower] = []
@@ -60,11 +58,11 @@ class ClaudeFolder(PolledSource):
     def build_report(self, now: float) -> Report:
         failing = self.poller.problems
         sessions = self._finder.value
-        calibrated, ignored = self._calibration.value or (None, ())
-        problems = [*(failing[follower] for follower in self._common if follower in failing), *ignored]
+        state = self._state.value or StateFiles()
+        problems = [*(failing[follower] for follower in self._common if follower in failing), *state.problems]
         results: tuple[SessionResult, ...] = ()
         if sessions:
-            self._update_followers(sessions, calibrated, now)
+            self._update_followers(sessions, state.calibrated, now)
             self._choose_shown(sessions)
             results = tuple(filter(None, map(self._result_of, self._shown)))
             problems += [*sessions.problems, *too_many_sessions(len(sessions.admitted))]
@@ -73,12 +71,11 @@ class ClaudeFolder(PolledSource):
         self._has_listed |= self._finder in failing or bool(
             sessions and sessions.has_listed and not self._has_unread
         )
-        self.details = FolderDetails(sessions, results, calibrated, tuple(dict.fromkeys(problems)))
-        usage = None if self._usage in failing else self._usage.value
+        self.details = FolderDetails(sessions, results, state.calibrated, tuple(dict.fromkeys(problems)))
         return Report(
             sessions=tuple(result.session for result in results),
             problems=(*problems, *(problem for result in results for problem in result.problems)),
-            usage=(usage,) if usage else (),
+            usage=(state.usage,) if state.usage and self._state not in failing else (),
             has_listed=self._has_listed,
         )
 
@@ -170,7 +167,7 @@ class ClaudeFolder(PolledSource):
     def _problem_of(self, follower: SessionFollower) -> Problem | None:
         """Return why a session cannot be vouched for: its own files, or those that all sessions need."""
         failing = self.poller.problems
-        return failing.get(self._finder) or failing.get(self._calibration) or failing.get(follower)
+        return failing.get(self._finder) or failing.get(self._state) or failing.get(follower)
 
     def _result_of(self, follower: SessionFollower) -> SessionResult | None:
         problem = self._problem_of(follower)

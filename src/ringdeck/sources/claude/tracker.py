@@ -10,8 +10,8 @@ from ringdeck.gauge.evidence import Evidence, History, Process
 from ringdeck.gauge.models import Table
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.startup import default_applies, default_asked_at, session_model
-from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.reading import Note
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.model.session import Session
 from ringdeck.sources.claude.conversation import Conversation
 from ringdeck.sources.claude.describe import describe_session, to_seconds
@@ -47,11 +47,11 @@ class Tracker:
         self._head = GitHead(Path(entry.cwd)) if entry.cwd else None
         launch = launch_of(claude_dir, entry, inherited or {})
         self.moved_from = launch.moved_from
-        self._conversation = Conversation(projects, entry, transcript, launch.copied_id)
-        process = _process_at_first_sight(entry, launch, self.path)
-        self._process = _process_after_refresh(process, entry, self._conversation.history, was_watched=False)
+        self.conversation = Conversation(projects, entry, transcript, launch.copied_id)
+        process = _process_at_first_sight(entry, launch, self.conversation.transcript.path)
+        self._process = _process_after_refresh(process, entry, self.conversation.history, was_watched=False)
         self._switches = AdoptedSwitches(
-            claude_dir, entry, launch, self._conversation.transcript, cleared=not process.in_first_session
+            claude_dir, entry, launch, self.conversation.transcript, cleared=not process.in_first_session
         )
 
     def refresh(self, entry: Entry, shared: bool) -> None:
@@ -62,8 +62,8 @@ class Tracker:
             self._head = GitHead(Path(entry.cwd)) if entry.cwd else None
         elif self._head:
             self._head.refresh()
-        self._conversation.refresh(entry, shared)
-        own = self._conversation.transcript.history
+        self.conversation.refresh(entry, shared)
+        own = self.conversation.transcript.history
         self._switches.refresh(own.window_command)
         self._process = _process_after_refresh(self._process, entry, own, was_watched=True)
         self.entry = entry
@@ -71,44 +71,28 @@ class Tracker:
 
     def _switch_session(self, entry: Entry) -> None:
         before = self.evidence()
-        self._conversation = Conversation(self._projects, entry, None, None)
+        self.conversation = Conversation(self._projects, entry, None, None)
         # A prompt since the switch means that the newest reply may be this process's own.
-        taken_up = History() if entry.prompted_at else self._conversation.history
+        taken_up = History() if entry.prompted_at else self.conversation.history
         self._process = _process_after_switch(before, taken_up)
         if not entry.prompted_at:
-            self._conversation.transcript.forget_last_turn()
-
-    @property
-    def path(self) -> Path | None:
-        return self._conversation.transcript.path
-
-    @property
-    def urgent_paths(self) -> list[Path]:
-        """Return the files whose changes must show at once."""
-        return self._conversation.paths
+            self.conversation.transcript.forget_last_turn()
 
     @property
     def all_paths(self) -> list[Path]:
-        return [*self.urgent_paths, *self._switches.current.paths, *([self._head.path] if self._head else [])]
-
-    @property
-    def continued_in(self) -> str | None:
-        """Return the id under which the session has moved to the background, if no turn has followed here."""
-        return self._conversation.transcript.activity.continued_in
-
-    @property
-    def error(self) -> str | None:
-        """Return why the transcript can no longer be read."""
-        return self._conversation.transcript.error
+        head = [self._head.path] if self._head else []
+        return [*self.conversation.paths, *self._switches.current.paths, *head]
 
     @property
     def problems(self) -> list[Problem]:
-        cause = self._conversation.failure
-        unread = [Problem(ProblemKind.NO_READING, str(self.path), cause)] if cause else []
+        cause = self.conversation.failure
+        unread = (
+            [Problem(ProblemKind.NO_READING, str(self.conversation.transcript.path), cause)] if cause else []
+        )
         return [*unread, *self._switches.current.problems]
 
     def evidence(self) -> Evidence:
-        conversation = self._conversation
+        conversation = self.conversation
         shared = self._shared or conversation.disputed
         return Evidence(
             session_id=self.entry.session_id,
@@ -131,11 +115,11 @@ class Tracker:
             evidence = replace(evidence, switches=replace(evidence.switches, override=override))
         reading = resolve(evidence, calibrated)
         session = describe_session(self._claude_dir, self.entry, self._activity(), reading)
-        return replace(session, stale=True) if self.error else session
+        return replace(session, stale=True) if self.conversation.transcript.error else session
 
     def _activity(self) -> Activity:
         """Return the transcript's activity, with the branch and title that other files know sooner."""
-        activity = Activity() if self.error else self._conversation.transcript.activity
+        activity = Activity() if self.conversation.transcript.error else self.conversation.transcript.activity
         if self._head:
             activity = replace(activity, branch=self._head.branch(fallback=activity.branch))
         # After /clear the registry keeps the old title until the next prompt.

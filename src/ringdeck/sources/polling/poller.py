@@ -11,7 +11,7 @@ from typing import Any
 
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.workers import log_crash
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.sources.polling.follower import Follower
 from ringdeck.sources.polling.notifier import Notifier
 from ringdeck.sources.polling.pool import STUCK_AFTER, ReaderPool

@@ -16,9 +16,8 @@ from ringdeck.base.programs import kill, started
 from ringdeck.base.workers import Worker
 from ringdeck.config.ssh import NO_DIALOGS, command_for
 from ringdeck.config.values import Remote
-from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.reading import Note
-from ringdeck.model.report import Report
+from ringdeck.model.report import Problem, ProblemKind, Report
 from ringdeck.sources.remote.wire import decode_from
 from ringdeck.sources.source import wait_until
 

@@ -11,9 +11,8 @@ from ringdeck.base.decode import decode
 from ringdeck.base.text import plain
 from ringdeck.gauge.models import Size
 from ringdeck.gauge.sizes import MAX_TOKENS
-from ringdeck.model.problems import Problem, ProblemKind
 from ringdeck.model.reading import Note, Reading, WindowSource
-from ringdeck.model.report import MAX_SESSIONS, Report, too_many_sessions
+from ringdeck.model.report import MAX_SESSIONS, Problem, ProblemKind, Report, too_many_sessions
 from ringdeck.model.session import ErrorKind, Kind, Session, SessionKey, State, WaitingFor
 
 T = TypeVar("T")

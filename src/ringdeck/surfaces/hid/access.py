@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.files import state_folder
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.hid.transport import PluggedDeck
 
 UDEV_RULE = 'KERNEL=="hidraw*", ATTRS{idVendor}=="0fd9", TAG+="uaccess"'

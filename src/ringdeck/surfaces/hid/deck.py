@@ -24,7 +24,7 @@ from ringdeck.board.devices import (
     Tapped,
     ViewSent,
 )
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.hid.access import DeckApps
 from ringdeck.surfaces.hid.display import Display
 from ringdeck.surfaces.hid.transport import HidDevice, PluggedDeck

@@ -14,7 +14,7 @@ from ringdeck.base.workers import Inbox, Worker
 from ringdeck.board.devices import Device
 from ringdeck.config.values import Config
 from ringdeck.model.decks import DEFAULT_MODEL
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.hid.access import DeckApps
 from ringdeck.surfaces.hid.deck import Deck
 from ringdeck.surfaces.hid.finder import DeckManager, DeckSelection

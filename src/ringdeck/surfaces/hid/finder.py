@@ -10,7 +10,7 @@ from StreamDeck.Transport.Transport import TransportError
 
 from ringdeck.board.devices import Device, slots_of
 from ringdeck.config.values import ALL_DECKS
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.hid.access import (
     DeckApps,
     DeckTaken,

@@ -14,7 +14,7 @@ from ringdeck.base.files import MB
 from ringdeck.base.workers import Inbox
 from ringdeck.board.devices import Control, Device, PageTurned, Pressed, Released, SlotId, Tapped
 from ringdeck.config.values import Config
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.plugin.messages import (
     Change,
     DialRotated,

@@ -19,7 +19,7 @@ from ringdeck.base.programs import find_program, output_of
 from ringdeck.base.watched import Stamp, stamp_of
 from ringdeck.base.workers import Worker
 from ringdeck.gauge.models import release
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.sources.claude.folders import environment_for
 from ringdeck.sources.claude.sessions.registry import Entry
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ringdeck.model.problems import Problem
+from ringdeck.model.report import Problem
 from ringdeck.sources.claude.sessions.agents import AgentsSchedule
 from ringdeck.sources.claude.sessions.registry import Entry, LivenessChecker, Registry
 from ringdeck.sources.polling.follower import Follower

@@ -17,7 +17,7 @@ from ringdeck.base.errors import UserError, raise_if_out_of_files, reason
 from ringdeck.base.processes import ProcessIdentity, process_identity
 from ringdeck.base.programs import output_of
 from ringdeck.base.watched import CachedFile
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.model.session import HEADLESS
 from ringdeck.sources.claude.folders import SAFE_ID
 

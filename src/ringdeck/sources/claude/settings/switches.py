@@ -9,7 +9,7 @@ from ringdeck.base.files import read_small
 from ringdeck.base.watched import CachedFile
 from ringdeck.gauge.evidence import ModelChoice, Switches, WindowChoice, WindowCommand, WindowSettings
 from ringdeck.gauge.sizes import parse_size
-from ringdeck.model.problems import Problem, ProblemKind
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.sources.claude.sessions.registry import Entry
 from ringdeck.sources.claude.settings.files import ALIAS_VARIABLES, Settings, parse_settings, settings_files
 from ringdeck.sources.claude.settings.launch import Launch
