@@ -1,4 +1,4 @@
-"""Draws the manual's pictures into assets/: `make pictures`."""
+"""Draws the manual's pictures into assets/, and the plugin's icons into the package: `make pictures`."""
 
 from PIL import Image, ImageDraw
 
@@ -11,6 +11,7 @@ from ringdeck.draw.sheet import demo_sheet, draw_sheet
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
 from tests.harness.world import REPOSITORY
+from tests.icons import icon_files
 
 MK2, PLUS = MODELS["mk2"], MODELS["plus"]
 # Other people's keys, for the picture of the plugin: a ground, and polygons on a square of 24.
@@ -73,3 +74,5 @@ def pictures():
 if __name__ == "__main__":
     for name, picture in pictures():
         picture.save(REPOSITORY / f"assets/{name}.png", optimize=True)
+    for name, content in icon_files().items():
+        (REPOSITORY / "src/ringdeck/install/plugin" / name).write_bytes(content)

@@ -41,19 +41,16 @@ class _BackgroundHandler(logging.Handler):
         super().__init__()
         self._target = target
         self._waiting: deque[logging.LogRecord] = deque(maxlen=_MOST_WAITING)
-        self.worker = Worker("log", self._write, last_step=self.write_now)
+        self.worker = Worker("log", self._write, last_step=self._write)
         self.worker.start()
 
     def emit(self, record: logging.LogRecord) -> None:
         self._waiting.append(record)
         self.worker.wake()
 
-    def write_now(self) -> None:
+    def _write(self) -> float:
         while self._waiting:
             self._target.handle(self._waiting.popleft())
-
-    def _write(self) -> float:
-        self.write_now()
         return math.inf
 
 

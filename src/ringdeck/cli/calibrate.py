@@ -60,7 +60,6 @@ def _models_in_use(config: Config) -> list[str]:
 
 
 def _why_not_measurable(model: str) -> str:
-    """Say why a model cannot be calibrated, and what to do instead."""
     return (_HIDDEN_MODEL if hides_its_model(model) else _OTHER_VENDOR).format(model)
 
 

@@ -63,7 +63,6 @@ def _change_every_claude_dir(
 
 
 def _change_service(file: ConfigFile, installing: bool, only_print: bool) -> None:
-    """Install, uninstall or print the login service."""
     if only_print and not installing:
         raise UsageError("--print goes with `service install`")
     service = service_part(file.named_path)

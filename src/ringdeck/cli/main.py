@@ -22,7 +22,6 @@ _RUN_IN_CHILD = ("config", "context", "doctor", "focus", "status")
 
 
 def parser() -> ArgumentParser:
-    """Build the parser of the whole command line."""
     shared = ArgumentParser(add_help=False)
     shared.add_argument("--config", metavar="FILE", default=SUPPRESS, help="or set RINGDECK_CONFIG")
     shared.add_argument("--debug", action="store_true", default=SUPPRESS, help="log each step")
@@ -34,11 +33,10 @@ def parser() -> ArgumentParser:
     root.add_argument("--version", action="store_true", help="print the version")
     commands = root.add_subparsers(dest="command", metavar="COMMAND")
 
-    def command(name: str, job: str) -> ArgumentParser:
-        """Add a command to the parser."""
+    def add_command(name: str, job: str) -> ArgumentParser:
         return commands.add_parser(name, help=job, description=job, parents=[shared], allow_abbrev=False)
 
-    run = command("run", "draw the rings on the deck until stopped")
+    run = add_command("run", "draw the rings on the deck until stopped")
     run.add_argument(
         "--deck",
         metavar="SERIAL",
@@ -47,7 +45,7 @@ def parser() -> ArgumentParser:
         help="take this deck, even while Elgato's app runs; may be repeated",
     )
 
-    preview = command("preview", "draw the deck as a PNG")
+    preview = add_command("preview", "draw the deck as a PNG")
     preview.add_argument(
         "-o", "--output", metavar="FILE", default="ringdeck.png", help="default: %(default)s"
     )
@@ -55,15 +53,15 @@ def parser() -> ArgumentParser:
     preview.add_argument("--demo", action="store_true", help="show every state; needs no Claude Code")
     preview.add_argument("--watch", action="store_true", help="keep the file current")
 
-    status = command("status", "list every session")
+    status = add_command("status", "list every session")
     status.add_argument("--json", action="store_true", help="print JSON instead of a table")
     status.add_argument("--watch", action="store_true", help="keep listing; JSON comes one line at a time")
 
-    context = command("context", "print one session's gauge, for hooks and scripts")
+    context = add_command("context", "print one session's gauge, for hooks and scripts")
     context.add_argument("transcript", nargs="?", metavar="TRANSCRIPT", help="default: the calling session's")
     context.add_argument("--json", action="store_true", help="print JSON instead of a line")
 
-    statusline = command("statusline", "get Claude Code's own number from its status line")
+    statusline = add_command("statusline", "get Claude Code's own number from its status line")
     statusline.usage = "%(prog)s [install | uninstall | -- COMMAND...]"
     statusline.add_argument(
         "action",
@@ -72,10 +70,10 @@ def parser() -> ArgumentParser:
         help="with neither: save the payload on stdin, then run COMMAND on it or print a gauge",
     )
 
-    calibrate = command("calibrate", "ask Claude Code for the windows of models, spending no tokens")
+    calibrate = add_command("calibrate", "ask Claude Code for the windows of models, spending no tokens")
     calibrate.add_argument("models", nargs="*", metavar="MODEL", help="default: the Claude models in use")
 
-    focus = command("focus", "go to a session's terminal")
+    focus = add_command("focus", "go to a session's terminal")
     focus.add_argument(
         "session",
         nargs="?",
@@ -83,21 +81,21 @@ def parser() -> ArgumentParser:
         help="a name, id or pid; default: the one that most needs you",
     )
 
-    plugin = command("plugin", "put ringdeck's keys into Elgato's app or OpenDeck")
+    plugin = add_command("plugin", "put ringdeck's keys into Elgato's app or OpenDeck")
     plugin.add_argument("action", choices=("install", "uninstall"))
     plugin.add_argument("--into", metavar="DIR", help="default: the app's plugin folder")
 
-    answer = command("answer", "answer permission prompts from the deck")
+    answer = add_command("answer", "answer permission prompts from the deck")
     answer.add_argument("action", choices=("install", "uninstall"))
 
-    command("doctor", "check each link from `claude` to the deck")
-    command("config", "write or check the config file").add_argument("action", choices=("init", "check"))
+    add_command("doctor", "check each link from `claude` to the deck")
+    add_command("config", "write or check the config file").add_argument("action", choices=("init", "check"))
 
-    service = command("service", "start `ringdeck run` at login")
+    service = add_command("service", "start `ringdeck run` at login")
     service.add_argument("action", choices=("install", "uninstall"))
     service.add_argument("--print", action="store_true", help="show the service file and change nothing")
 
-    command("completion", "print the shell code for tab completion").add_argument(
+    add_command("completion", "print the shell code for tab completion").add_argument(
         "shell", choices=("bash", "zsh", "fish", "powershell")
     )
     return root

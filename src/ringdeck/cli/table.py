@@ -99,7 +99,6 @@ def _columns_that_fit(rows: Sequence[dict[str, Text]], width: int) -> list[str]:
 
 
 def _session_row(session: Session, name: str, config: Config, spans: SpanFormatter) -> dict[str, Text]:
-    """Return the table's cells for one session, by column."""
     ring = describe.ring_of(session, config)
     detail = describe.detail_of(session)
     filled = (ring.fill * _BAR + 50) // 100
@@ -119,7 +118,6 @@ def _session_row(session: Session, name: str, config: Config, spans: SpanFormatt
 
 
 def _usage_lines(usages: Sequence[Usage], spans: SpanFormatter) -> Iterator[str]:
-    """Describe each config folder's plan usage in one line."""
     for usage in usages:
         parts = []
         for label, period in describe.periods_of(usage, spans).items():

@@ -58,7 +58,7 @@ def windows_shell(claude_dir: Path) -> Shell:
 
 def hook_blocker(claude_dir: Path, project: Path | None = None) -> Blocker | None:
     """Find the setting that stops hooks and the status line, in every project or in that one."""
-    unmanaged = [*_project_files(claude_dir, project), settings_path(claude_dir)]
+    unmanaged = [*_project_settings_files(claude_dir, project), settings_path(claude_dir)]
     for setting in (_find_setting("allowManagedHooksOnly", []), _find_setting("disableAllHooks", unmanaged)):
         if setting and setting.value is True:
             return setting.as_blocker()
@@ -69,12 +69,11 @@ def outranking_status_line(claude_dir: Path, project: Path | None = None) -> Cla
     """Find a managed status line, or that project's, which Claude Code runs in place of the user's."""
     # In the home folder, the project's settings are the user's.
     own = os.path.realpath(settings_path(claude_dir))
-    others = [file for file in _project_files(claude_dir, project) if os.path.realpath(file) != own]
+    others = [file for file in _project_settings_files(claude_dir, project) if os.path.realpath(file) != own]
     return _find_setting("statusLine", others)
 
 
-def _project_files(claude_dir: Path, project: Path | None) -> list[Path]:
-    """Return a project's own settings files, highest priority first."""
+def _project_settings_files(claude_dir: Path, project: Path | None) -> list[Path]:
     return [file for source, file in settings_files(claude_dir, project) if source in ("local", "project")]
 
 

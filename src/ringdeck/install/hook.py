@@ -66,7 +66,7 @@ class HookPart:
             if not _program_in(handler):
                 raise UserError(f"the hook in {self.path} was written by hand, so take it out by hand.")
             groups = settings["hooks"][_EVENT]
-            group = next(group for group in groups if handler in _handlers_in(group))
+            group = next(group for group in groups if handler in _hook_entries_in(group))
             group["hooks"].remove(handler)
             if not group["hooks"]:
                 groups.remove(group)
@@ -83,16 +83,14 @@ class HookPart:
         groups = hooks.get(_EVENT, [])
         if not isinstance(groups, list):
             raise SettingsError(f"`hooks.{_EVENT}` in {self.path} is not a list")
-        return [handler for group in groups for handler in _handlers_in(group) if _runs_the_hook(handler)]
+        return [handler for group in groups for handler in _hook_entries_in(group) if _runs_the_hook(handler)]
 
 
 def hook_command(program: Path, shell: Shell) -> str:
-    """Return the shell line that runs that ringdeck's hook."""
     return shell.fill_template(_POWERSHELL_LINE if shell is Shell.POWERSHELL else _SH_LINE, program=program)
 
 
-def _handlers_in(group: object) -> list[Any]:
-    """Return the hook entries in one group of Claude Code's settings."""
+def _hook_entries_in(group: object) -> list[Any]:
     match group:
         case {"hooks": list(handlers)}:
             return handlers

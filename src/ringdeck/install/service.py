@@ -97,7 +97,6 @@ class ServicePart(Struct, frozen=True):
 
 
 def _command_step(*command: str) -> ServiceStep:
-    """Return a step that runs this command when it is called."""
     return partial(output_of, command, _STEP_TIMEOUT)
 
 

@@ -157,5 +157,4 @@ def unwrap_status_line(command: str) -> WrappedLine | None:
 
 
 def status_line_runs_ringdeck(setting: object) -> bool:
-    """Return whether the value of a `statusLine` setting runs ringdeck."""
     return isinstance(setting, dict) and runs_ringdeck(str(setting.get("command")), "statusline")

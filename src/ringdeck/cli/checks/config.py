@@ -36,7 +36,6 @@ def _check_claude_dir(folder: Path) -> Iterator[Finding]:
 
 
 def _check_program(where: str, command: Sequence[str] | None) -> Iterator[Finding]:
-    """Warn if a configured command's program cannot be found."""
     if not command or any(f"{{{name}}}" in command[0] for name in PLACEHOLDERS):
         return
     program = command[0]

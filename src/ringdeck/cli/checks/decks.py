@@ -40,7 +40,6 @@ def _check_plugged_in(selection: DeckSelection, plugged: Sequence[PluggedDeck]) 
 
 
 def _check_beside_elgato(deck: PluggedDeck) -> Finding:
-    """Check that the plugin is installed, since Elgato's app is running and has the deck."""
     if installed_plugin_folders():
         return Finding("ok", f"{deck} is Elgato's, and ringdeck's keys come through the plugin")
     return Finding(

@@ -30,14 +30,14 @@ def check_statusline(report: Report, config: Config) -> Iterator[Finding]:
     folders = listed_claude_dirs(config)
     running = []
     for claude_dir in folders:
-        for finding in check_with_timeout(claude_dir, _check_route_in_folder(claude_dir)):
+        for finding in check_with_timeout(claude_dir, _check_status_line_in_folder(claude_dir)):
             if finding.level == "ok":
                 running.append(claude_dir)
             where = f" (for {claude_dir})" if len(folders) > 1 else ""
             yield Finding(finding.level, finding.text + where, finding.fix)
     if running:
         for project in local_projects(report):
-            yield from check_with_timeout(project, _check_route_in_project(running[0], project))
+            yield from check_with_timeout(project, _check_status_line_in_project(running[0], project))
     for usage in report.usage:
         minutes = max(0, int(time.time() - usage.seen_at) // 60)
         periods = f"5 hours {_percent_used(usage.five_hour)}, 7 days {_percent_used(usage.seven_day)}"
@@ -46,8 +46,7 @@ def check_statusline(report: Report, config: Config) -> Iterator[Finding]:
         yield Finding("ok", "no plan usage yet: it comes with a reply, and only with a subscription")
 
 
-def _check_route_in_folder(claude_dir: Path) -> Iterator[Finding]:
-    """Check that the status line is installed in one config folder, and can run."""
+def _check_status_line_in_folder(claude_dir: Path) -> Iterator[Finding]:
     if claude_dir != own_claude_dir() and not os.path.isdir(claude_dir):
         return  # a mistyped folder has its own finding, and `install` would refuse it
     part = StatusLinePart(claude_dir)
@@ -67,8 +66,7 @@ def _check_route_in_folder(claude_dir: Path) -> Iterator[Finding]:
         yield Finding("ok", "the status line route is installed")
 
 
-def _check_route_in_project(claude_dir: Path, project: Path) -> Iterator[Finding]:
-    """Warn if a project's own settings keep ringdeck's status line from running."""
+def _check_status_line_in_project(claude_dir: Path, project: Path) -> Iterator[Finding]:
     projects_line = outranking_status_line(claude_dir, project)
     if blocker := hook_blocker(claude_dir, project):
         cause, fix = blocker
@@ -127,7 +125,6 @@ def _check_hook_in_project(claude_dir: Path, project: Path) -> Iterator[Finding]
 
 
 def _check_listener() -> Finding:
-    """Check that some ringdeck listens for permission requests."""
     if is_anyone_listening():
         return Finding("ok", f"a ringdeck listens for permission requests at {address()}")
     return Finding(

@@ -12,6 +12,7 @@ import sys
 import sysconfig
 import uuid
 from collections.abc import Iterable, Iterator
+from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
 
@@ -22,7 +23,6 @@ from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import read_small, state_folder, write_atomically
 from ringdeck.base.programs import find_program, output_of, own_path, refuse_private_app_data
 from ringdeck.install import Blocker, InstallState, PartStatus
-from ringdeck.install.plugin.icons import icon_files
 from ringdeck.surfaces.plugin.manifest import FOLDER_NAME, documents
 
 SETTINGS_NAME = "launch.json"
@@ -127,7 +127,8 @@ class PluginPart:
     def install(self) -> bool:
         refuse_private_app_data()
         launcher = launcher_content()
-        files = icon_files()
+        icons = (resources.files(__name__) / "icons").iterdir()
+        files = {f"icons/{icon.name}": icon.read_bytes() for icon in icons}
         for name, document in documents(LAUNCHER_NAME, version("ringdeck")).items():
             files[name] = json.dumps(document, indent=2).encode() + b"\n"
         try:
@@ -195,26 +196,23 @@ def installed_plugin_folders() -> list[Path]:
 
 
 def _remember_folders(folders: Iterable[Path]) -> None:
-    """Note in the state folder where the plugin is installed."""
     names = [str(folder) for folder in dict.fromkeys(folders)]
     if names:
-        write_atomically(_folder_list_path(), json.dumps(names).encode())
+        write_atomically(_remembered_folders_file(), json.dumps(names).encode())
     else:
-        _folder_list_path().unlink(missing_ok=True)
+        _remembered_folders_file().unlink(missing_ok=True)
 
 
 def _remembered_folders() -> list[Path]:
-    """Read the note of where the plugin was installed."""
     try:
         # Unlike msgspec's, the standard library's JSON keeps a path that is not valid Unicode.
-        names = msgspec.convert(json.loads(read_small(_folder_list_path())), list[str])
+        names = msgspec.convert(json.loads(read_small(_remembered_folders_file())), list[str])
     except (OSError, ValueError):
         return []
     return [Path(name) for name in names]
 
 
-def _folder_list_path() -> Path:
-    """Return the state file that lists where the plugin is installed."""
+def _remembered_folders_file() -> Path:
     return state_folder() / "plugin-folders.json"
 
 
