@@ -11,7 +11,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from ringdeck.gauge.models import built_in
+from ringdeck.gauge.models import built_in_table
 
 CACHE = Path(sys.prefix) / "claude-code"
 # Its sandbox still waits for an answer about the network, which is a kind of waiting of its own.
@@ -36,7 +36,9 @@ def install(version):
 
 
 if __name__ == "__main__":
-    os.environ["SEALED_CLAUDE"] = str(install(os.environ.get("CLAUDE_VERSION") or built_in().verified_on))
+    os.environ["SEALED_CLAUDE"] = str(
+        install(os.environ.get("CLAUDE_VERSION") or built_in_table().verified_on)
+    )
     os.environ["SEALED_OLDER_CLAUDE"] = str(install(OLDER))
     as_user = ["--user", "--map-root-user"] if os.geteuid() else []
     # The shell stays as process 1, to reap the orphans.

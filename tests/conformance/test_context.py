@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ringdeck.gauge.models import built_in
+from ringdeck.gauge.models import built_in_table
 from ringdeck.sources.claude.calibrate import parse_context
 from tests.harness.records import HAIKU, OPUS, SONNET
 
@@ -40,7 +40,7 @@ def both_answers(lab, model, flags=(), env=None, folder="shop"):
     )
 
 
-@pytest.mark.parametrize("row", built_in().models, ids=lambda row: row.id)
+@pytest.mark.parametrize("row", built_in_table().models, ids=lambda row: row.id)
 def test_row(lab, row):
     # The default, the model's own window, and the [1m] variant of a smaller model.
     asked = [(row.id, []), (row.id, ["--autocompact", "2m"])] + [(f"{row.id}[1m]", [])] * (
@@ -51,7 +51,7 @@ def test_row(lab, row):
         assert ringdecks == claude_codes, (model, flags)
 
 
-@pytest.mark.parametrize(("alias", "model"), built_in().aliases.items())
+@pytest.mark.parametrize(("alias", "model"), built_in_table().aliases.items())
 def test_alias(lab, alias, model):
     answer, claude_codes, ringdecks = both_answers(lab, alias)
     assert (model, ringdecks) == (answer.model, claude_codes)
@@ -112,7 +112,7 @@ def test_calibrate_measures_the_model_and_not_the_users_switches(lab):
     env = {"CLAUDE_CODE_DISABLE_1M_CONTEXT": "1", "DISABLE_AUTO_COMPACT": "1", PERCENT: "50"}
     lab.world.ringdeck("calibrate", "opus", HAIKU, env=env)
     for row in json.loads((lab.world.state / "calibrated.json").read_text())["models"]:
-        known = built_in().row_for(row["id"])
+        known = built_in_table().row_for(row["id"])
         assert (row["window"], row["auto_window"], row["compacts"]) == (
             known.window,
             known.auto_window,

@@ -1,7 +1,7 @@
 import pytest
 
 from ringdeck import Window, resolve_window
-from ringdeck.gauge.models import built_in, display_name
+from ringdeck.gauge.models import built_in_table, display_name
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.sizes import parse_size, short_size
 from tests.harness.values import evidence
@@ -20,7 +20,7 @@ ROWS = {f"claude-{name}": row for names, row in GROUPS.items() for name in names
 
 
 def test_every_row_is_pinned():
-    assert sorted(row.id for row in built_in().models) == sorted(ROWS)
+    assert sorted(row.id for row in built_in_table().models) == sorted(ROWS)
 
 
 @pytest.mark.parametrize("model", [*ROWS, "opus", "sonnet", "haiku", "fable"])

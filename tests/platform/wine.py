@@ -11,7 +11,7 @@ import sys
 import tarfile
 import threading
 
-from ringdeck.gauge.models import built_in
+from ringdeck.gauge.models import built_in_table
 from tests.platform import supplies
 from tests.platform.supplies import CACHE, PROJECT, cached, call
 
@@ -45,7 +45,7 @@ def run(wheel, *arguments):
     cached("wine/python", _conda, "python=3.11")
     cached("wine/git", _conda, "m2-bash")  # what Git Bash is built on
     cached("wine/powershell", _conda, "powershell")
-    cached("wine/claude", _claude, built_in().verified_on)
+    cached("wine/claude", _claude, built_in_table().verified_on)
     # pip reads markers for the system that it runs on, so it would leave out what only Windows needs.
     for_tests = [line.partition(";")[0] for line in PROJECT["optional-dependencies"]["test"]] + ["colorama"]
     cached("wine/wheels", supplies.wheels, [*PROJECT["dependencies"], *for_tests, "uv"], "win_amd64")

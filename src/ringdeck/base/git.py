@@ -26,7 +26,6 @@ class Checkout(Struct, frozen=True):
 
 
 def checkout_of(folder: Path) -> Checkout | None:
-    """Return the git checkout that a folder lies in, if any."""
     root = next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), None)
     if root is None:
         return None

@@ -6,6 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TextIO
 
 from ringdeck.base.files import state_folder
 from ringdeck.base.text import plain
@@ -22,16 +23,12 @@ class _PlainTextFormatter(logging.Formatter):
         return plain(super().format(record))
 
 
-class _StderrHandler(logging.Handler):
+class _StderrHandler(logging.StreamHandler[TextIO]):
     """Writes to stderr as it is at that moment: the live table swaps it, and a windowless Python has none."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        try:
-            if sys.stderr:
-                sys.stderr.write(self.format(record) + "\n")
-                sys.stderr.flush()
-        except OSError:
-            self.handleError(record)
+        self.stream = sys.stderr
+        super().emit(record)
 
 
 class _BackgroundHandler(logging.Handler):
@@ -89,8 +86,7 @@ def _log_file_handler(path: Path) -> logging.Handler:
     return handler
 
 
-def finish_logging() -> None:
-    """Give the background writers a moment for their last lines."""
+def flush_background_logs() -> None:
     for handler in _OURS.handlers:
         if isinstance(handler, _BackgroundHandler):
             handler.worker.stop()

@@ -19,14 +19,13 @@ ProcessIdentity = str | psutil.Process
 def process_identity(pid: int) -> ProcessIdentity | None:
     """Return a value that tells this process from a later one with its pid, or None if it has ended."""
     try:
-        return _start_ticks(pid) if sys.platform == "linux" else _live_process(pid)
+        return _start_ticks_unless_zombie(pid) if sys.platform == "linux" else _live_process(pid)
     except (psutil.Error, OSError, IndexError, ValueError, OverflowError) as error:
         raise_if_out_of_files(error)
         return None
 
 
-def _start_ticks(pid: int) -> str | None:
-    """Return a Linux process's start time as /proc has it, or None for a zombie."""
+def _start_ticks_unless_zombie(pid: int) -> str | None:
     file = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
     try:
         fields = os.read(file, 1024).rpartition(b")")[2].split(maxsplit=20)

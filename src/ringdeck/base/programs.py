@@ -171,9 +171,8 @@ def output_of(
     code, text = exit_code_and_output_of(command, timeout, env, cwd)
     if code:
         last_words = text.strip().rpartition("\n")[2][:200]
-        raise UserError(
-            f"`{_short_name(command)}` exited with {code}" + (f" ({last_words})" if last_words else "")
-        )
+        said = f" ({last_words})" if last_words else ""
+        raise UserError(f"`{_short_name(command)}` exited with {code}{said}")
     return text
 
 

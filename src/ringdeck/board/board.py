@@ -230,10 +230,8 @@ class Board:
         faces |= scene.place_notices(slots, faces, inputs.config_error is not None, may_cover)
         if view := self._answering.view:
             faces |= {slot: key.face for slot, key in view.keys.items()}
-        timers = (
-            moment for moment in (*self._deadlines(), self._now + spans.changes_in) if moment > self._now
-        )
-        self.redraw_at = min(timers, default=math.inf)
+        deadlines = (*self._deadlines(), self._now + spans.changes_in)
+        self.redraw_at = min((moment for moment in deadlines if moment > self._now), default=math.inf)
         return {
             device.id: Picture(
                 {slot.id: faces[slot.id] for slot in device.slots},

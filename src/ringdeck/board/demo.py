@@ -10,7 +10,7 @@ from ringdeck.board.names import Namer
 from ringdeck.board.request_keys import lay_out_request
 from ringdeck.config.values import Config
 from ringdeck.gauge.evidence import Evidence, History
-from ringdeck.gauge.models import built_in
+from ringdeck.gauge.models import built_in_table
 from ringdeck.gauge.resolver import resolve
 from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.requests import Question, Request
@@ -27,7 +27,7 @@ def _demo_session(name: str, tokens: int | None, model: str = "claude-opus-5-6",
     fields = {"state": State.IDLE, "branch": "fix-login"} | fields
     history = History(tokens=tokens, model=model, marker_recorded=True)
     session_id = f"{name} {fields['branch']}"
-    reading = resolve(Evidence(session_id=session_id, history=history, version=built_in().verified_on))
+    reading = resolve(Evidence(session_id=session_id, history=history, version=built_in_table().verified_on))
     return Session(name=name, reading=reading, **fields)
 
 

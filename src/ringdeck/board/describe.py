@@ -65,7 +65,6 @@ class SpanFormatter:
         return f"{min(seconds // unit, 999):.0f}{_UNIT_SIGNS[unit]}" if seconds >= MINUTE else "<1m"
 
     def until(self, moment: float) -> str:
-        """Word the time that is left until a moment."""
         seconds = max(0, moment - self.wall)
         self.note_change_in(seconds % MINUTE or MINUTE)
         hours, minutes = divmod(math.ceil(seconds / MINUTE), 60)

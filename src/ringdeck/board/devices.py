@@ -53,7 +53,6 @@ class Device(Struct, frozen=True):
 
 
 def slots_of(model: DeckModel, device: str, first_position: int = 1) -> tuple[Slot, ...]:
-    """Return all the slots of a whole deck."""
     keys = (
         Slot(SlotId(device, Shape.KEY, *divmod(key, model.columns)), model.key_size, Role.SEAT, position)
         for key, position in enumerate(range(first_position, first_position + model.key_count))

@@ -145,7 +145,6 @@ def _next_key_content(lineup: Lineup) -> SlotContent:
 
 
 def _vacant_label(rule: Rule) -> str:
-    """Return what a pinned key says while it has no session."""
     match = rule.match
     folder = match.folders[0].rstrip("/").rpartition("/")[2] if match.folders else None
     names = match.name, folder, match.branch, match.host, match.model, match.entrypoint, match.kind
@@ -153,8 +152,6 @@ def _vacant_label(rule: Rule) -> str:
 
 
 class Paging:
-    """This keeps track of which page of sessions is in sight."""
-
     def __init__(self) -> None:
         self.page = 0
         self.goes_back_at = math.inf

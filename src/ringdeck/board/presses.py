@@ -39,8 +39,6 @@ class Overlay(Struct, frozen=True):
 
 
 class Overlays:
-    """This keeps the overlay of each slot until it runs out."""
-
     def __init__(self) -> None:
         self._overlays: dict[SlotId, Overlay] = {}
         self._presses: list[tuple[Focus | Run, SlotId, Pressable]] = []

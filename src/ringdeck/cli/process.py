@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ringdeck.base.errors import UserError
-from ringdeck.base.log import finish_logging, log_in_background
+from ringdeck.base.log import flush_background_logs, log_in_background
 from ringdeck.base.programs import kill_all_started
 from ringdeck.base.workers import log_crash
 
@@ -89,7 +89,7 @@ def long_running(log_file: Path | None) -> Iterator[None]:
         log_crash("main", error)
         code = 1
     kill_all_started()
-    finish_logging()
+    flush_background_logs()
     os._exit(code)
 
 

@@ -31,7 +31,6 @@ def draw_sheet(model: DeckModel, images: Mapping[SlotId, Image.Image], below_key
 
 
 def corner_of(slot: SlotId, model: DeckModel, below_keys: int = 0) -> tuple[int, int]:
-    """Return where a slot's top left corner lies on the sheet."""
     if slot.shape is Shape.PANEL:
         panel_width = model.panel_size[0]
         left = (_sheet_width(model) - model.panels * panel_width) // 2

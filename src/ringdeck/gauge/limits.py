@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from ringdeck.gauge.evidence import Switches, WindowChoice, WindowCommand, WindowSettings
-from ringdeck.gauge.models import Row, built_in, display_name, is_marked, release, same_model, unmarked
+from ringdeck.gauge.models import Row, built_in_table, display_name, is_marked, release, same_model, unmarked
 from ringdeck.model.reading import WindowSource
 
 MARKED_WINDOW = 1_000_000
@@ -87,7 +87,7 @@ def _chosen_window(model: str, switches: Switches, own_command: WindowCommand | 
 
 
 def window_in_settings(model: str, files: tuple[WindowSettings, ...]) -> WindowChoice | None:
-    aliases = built_in().aliases
+    aliases = built_in_table().aliases
     for file in files:
         by_id = (window for name, window in file.by_model if same_model(name, model))
         by_alias = (

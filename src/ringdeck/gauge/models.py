@@ -97,14 +97,13 @@ class Table(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 @cache
-def built_in() -> Table:
-    """Return the table of models that ships with ringdeck."""
+def built_in_table() -> Table:
     return json.decode(pkgutil.get_data("ringdeck.gauge", "models.json") or b"", type=Table)
 
 
 def look_up(model: str, calibrated: Table | None) -> tuple[Row, WindowSource] | None:
     """Return a model's row and its source. A calibrated one wins over an older built-in one."""
-    table = built_in()
+    table = built_in_table()
     known = table.row_for(model)
     measured = calibrated.row_for(table.aliases.get(unmarked(model), model)) if calibrated else None
     if measured and (

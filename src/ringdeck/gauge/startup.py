@@ -1,7 +1,7 @@
 """This covers what differs in a process that has made no request of its own yet, as after a resume."""
 
 from ringdeck.gauge.evidence import Evidence, History, Process
-from ringdeck.gauge.models import MARKER, built_in, claude_id, is_marked, release, same_model, unmarked
+from ringdeck.gauge.models import MARKER, built_in_table, claude_id, is_marked, release, same_model, unmarked
 from ringdeck.model.reading import Note
 
 
@@ -58,7 +58,7 @@ def default_asked_at(history: History, process: Process) -> float | None:
 
 
 def _has_smaller_default_window(model: str) -> bool:
-    row = built_in().row_for(model)
+    row = built_in_table().row_for(model)
     return row is None or row.auto_window != "whole"
 
 
@@ -74,7 +74,7 @@ def _model_on_resume(evidence: Evidence) -> str | None:
     """Return the model that a resumed session starts with: a flag's or variable's, else the last reply's."""
     choice = evidence.switches.model
     last = evidence.history.model_on_resume or ""
-    if choice.given and unmarked(choice.given) in built_in().aliases:
+    if choice.given and unmarked(choice.given) in built_in_table().aliases:
         return None if choice.aliases_changed else _behind_alias(choice.given, last, evidence.version)
     if choice.given:
         return choice.given if "-" in choice.given else None  # not `default` or `opusplan`
@@ -87,8 +87,10 @@ def _model_on_resume(evidence: Evidence) -> str | None:
 
 def _behind_alias(alias: str, last: str, version: str | None) -> str | None:
     """Return the model that an alias surely means. That moves with the release, and with the provider."""
-    model = built_in().aliases[unmarked(alias)]
-    is_as_verified = release(version) == release(built_in().verified_on) and claude_id(last) == unmarked(last)
+    model = built_in_table().aliases[unmarked(alias)]
+    is_as_verified = release(version) == release(built_in_table().verified_on) and claude_id(
+        last
+    ) == unmarked(last)
     if is_as_verified or same_model(model, last):
         return model + (MARKER if is_marked(alias) else "")
     return None

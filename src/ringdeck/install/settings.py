@@ -158,9 +158,8 @@ def _content_after_uninstall(path: Path, settings: JsonObject) -> bytes | None:
     for backup in (second, first):
         try:
             content = _read_if_present(backup)
-            if content is not None and _canonical_json(_parse_settings(content, backup)) == _canonical_json(
-                settings
-            ):
+            backed_up = _parse_settings(content, backup)
+            if content is not None and _canonical_json(backed_up) == _canonical_json(settings):
                 return content
         except SettingsError:
             continue

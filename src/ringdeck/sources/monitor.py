@@ -58,10 +58,9 @@ class Monitor:
         self._configured = {}
         self._parts = []
         before = self._sources
-        own = own_claude_dir()
         self.folders = {
-            path: self.folders.get(path) or ClaudeFolder(path, self._wake, is_extra=path != own)
-            for path in dict.fromkeys([own, *(extra.absolute() for extra in config.claude_dirs)])
+            path: self.folders.get(path) or ClaudeFolder(path, self._wake)
+            for path in dict.fromkeys([own_claude_dir(), *(extra.absolute() for extra in config.claude_dirs)])
         }
         remotes = () if IS_FAR_SIDE in os.environ else dict.fromkeys(config.remotes)
         self.links = {remote: self.links.get(remote) or Link(remote, self._wake) for remote in remotes}

@@ -26,7 +26,7 @@ class Folder:
         self.published = []
 
     def current_pids(self):
-        self.source = self.source or ClaudeFolder(self.world.claude_dir, self._note, is_extra=False)
+        self.source = self.source or ClaudeFolder(self.world.claude_dir, self._note)
         self.source.wait_until_current()
         return self.pids
 

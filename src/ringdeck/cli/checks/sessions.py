@@ -10,7 +10,7 @@ from ringdeck.base.errors import UserError
 from ringdeck.cli.checks import Finding, who_is
 from ringdeck.config.values import Config, Remote
 from ringdeck.gauge.evidence import Evidence
-from ringdeck.gauge.models import Table, built_in, release
+from ringdeck.gauge.models import Table, built_in_table, release
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.sizes import short_size, tokens_of_window
 from ringdeck.model.reading import Note, Reading, WindowSource
@@ -47,7 +47,7 @@ def check_claude() -> Iterator[Finding]:
         yield Finding("FAIL", str(failure), "Update or reinstall Claude Code.")
         return
     yield Finding("ok", f"Claude Code {version} at {program}")
-    verified = built_in().verified_on
+    verified = built_in_table().verified_on
     if release(version) > release(verified):
         fix = "Run `ringdeck statusline install` or `ringdeck calibrate`, or update ringdeck."
         yield Finding(
@@ -68,7 +68,7 @@ def check_sessions(monitor: Monitor, config: Config) -> Iterator[Finding]:
         if details.sessions and not is_missing:
             yield Finding("ok", f"{path}: sessions listed: {len(details.sessions.admitted)}")
         for result in details.results:
-            yield from _check_session(result, details.calibrated, config)
+            yield from _check_session(result, config)
     for remote, link in monitor.links.items():
         yield from _check_link(remote, link.report(time.monotonic()))
 
@@ -85,14 +85,14 @@ def _check_link(remote: Remote, report: Report) -> Iterator[Finding]:
         yield Finding("warn", str(problem), "Run `ringdeck doctor` on that machine.")
 
 
-def _check_session(result: SessionResult, calibrated: Table | None, config: Config) -> Iterator[Finding]:
+def _check_session(result: SessionResult, config: Config) -> Iterator[Finding]:
     who = who_is(result.session)
     for problem in result.problems:
         yield Finding("FAIL", f"{who}: {problem}", _SESSION_FIXES.get(problem.kind, _REPORT_IT))
     if result.session.reading.note != Note.NOT_ANSWERING:
         yield _check_transcript(who, result)
         shown = config.apply_window(result.session).reading
-        yield _compare_readings(who, result.evidence, calibrated, shown)
+        yield _compare_readings(who, result.evidence, result.inputs.calibrated, shown)
 
 
 def _check_transcript(who: str, result: SessionResult) -> Finding:

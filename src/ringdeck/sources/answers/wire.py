@@ -36,7 +36,6 @@ class ToolCall(NamedTuple):
 
     @property
     def message(self) -> object:
-        """Return the call as the hook sends it."""
         return {"version": VERSION, "pid": self.pid, "tool": self.tool, "input": self.arguments}
 
 
@@ -52,7 +51,6 @@ def validate_call(pid: object, tool: object, arguments: object) -> ToolCall:
 
 
 def parse_call(message: object) -> ToolCall:
-    """Read the call in a hook's first message."""
     match message:
         case {"version": version, "pid": pid, "tool": tool, "input": arguments} if version == VERSION:
             return validate_call(pid, tool, arguments)

@@ -13,7 +13,7 @@ from msgspec import Struct
 from ringdeck.base.errors import UserError
 from ringdeck.base.programs import output_of
 from ringdeck.gauge.limits import MARKED_WINDOW
-from ringdeck.gauge.models import MARKER, Row, built_in, claude_id, is_marked, unmarked
+from ringdeck.gauge.models import MARKER, Row, built_in_table, claude_id, is_marked, unmarked
 from ringdeck.gauge.sizes import parse_size
 from ringdeck.sources.claude.sessions.agents import find_claude
 from ringdeck.sources.claude.settings.files import VARIABLES
@@ -52,7 +52,7 @@ def parse_context(output: str) -> ContextAnswer:
 
 
 def is_claude_model(model: str) -> bool:
-    return not model.startswith("-") and bool(claude_id(model) or unmarked(model) in built_in().aliases)
+    return not model.startswith("-") and bool(claude_id(model) or unmarked(model) in built_in_table().aliases)
 
 
 def measure(model: str, progress: Callable[[str], None]) -> Row:
@@ -77,7 +77,7 @@ def measure(model: str, progress: Callable[[str], None]) -> Row:
     measured = claude_id(whole.model)
     if measured is None or is_marked(whole.model) or default.window > whole.window:
         raise UserError(f"Claude Code's answers about {model} do not fit together")
-    known = built_in().row_for(whole.model)
+    known = built_in_table().row_for(whole.model)
     auto_window: int | Literal["whole"] = "whole" if default.window == whole.window else default.window
     return Row(
         id=known.id if known else measured,

@@ -20,8 +20,7 @@ class FollowedTranscript(Transcript):
         super().__init__()
         self.locator = locator
 
-    def follow(self) -> None:
-        """Find the transcript, and read what is new in it."""
+    def find_and_refresh(self) -> None:
         if found := self.locator.newest_copy():
             self.refresh(*found)
         elif self.path:
@@ -34,7 +33,7 @@ class Conversation:
     def __init__(self, projects: Projects, entry: Entry, given: Path | None, copied_id: str | None) -> None:
         """A fork, or a session moved to the background, has only `copied_id`'s transcript until prompted."""
         self.transcript = FollowedTranscript(TranscriptLocator(projects, entry.session_id, entry.cwd, given))
-        self.transcript.follow()
+        self.transcript.find_and_refresh()
         self.snapshot = SessionSnapshot(entry)
         # The newest reply came while another process had the session too, and may be that one's.
         self.disputed = False
@@ -46,7 +45,7 @@ class Conversation:
     def refresh(self, entry: Entry, shared: bool) -> None:
         replied_at = self.transcript.history.replied_at
         self.transcript.locator.expect_in(entry.cwd)
-        self.transcript.follow()
+        self.transcript.find_and_refresh()
         if self.transcript.history.replied_at != replied_at:
             self.disputed = shared
         if self._has_own_history:
@@ -57,7 +56,7 @@ class Conversation:
 
     def _read_original(self, original: FollowedTranscript, entry: Entry) -> None:
         """Take the history of the session that this one copies, unless it has gone on since."""
-        original.follow()
+        original.find_and_refresh()
         is_older = original.history.latest_at * 1000 <= (entry.started_at or 0)
         if is_older or original.activity.continued_in == entry.session_id:
             self._copied = original.history

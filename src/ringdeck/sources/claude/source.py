@@ -26,20 +26,17 @@ class FolderDetails(Struct, frozen=True):
 
     sessions: SessionList | None = None
     results: tuple[SessionResult, ...] = ()
-    calibrated: Table | None = None
     problems: tuple[Problem, ...] = ()  # those that are no single session's
 
 
 class ClaudeFolder(PolledSource):
     """Reports the sessions and the plan usage of one Claude Code config folder."""
 
-    def __init__(self, path: Path, wake: Callable[[], None] | None, is_extra: bool) -> None:
+    def __init__(self, path: Path, wake: Callable[[], None] | None) -> None:
         super().__init__("sessions", wake, tree=path / "projects")
         self.path = path
         self.details = FolderDetails()
-        self._finder: SessionFinder = SessionFinder(
-            path, is_extra, on_listing=lambda: self.poller.request_poll(self._finder)
-        )
+        self._finder: SessionFinder = SessionFinder(path, lambda: self.poller.request_poll(self._finder))
         self._state = StateFollower(path)
         self._index = ProjectIndex(path)
         self._common = (self._finder, self._state, self._index)
@@ -50,10 +47,6 @@ class ClaudeFolder(PolledSource):
         self._has_listed = False
         self.poller.follow(self._common)
         self.worker.start()
-
-    def wait_until_current(self) -> None:
-        self._index.scan_soon()
-        super().wait_until_current()
 
     def build_report(self, now: float) -> Report:
         failing = self.poller.problems
@@ -71,7 +64,7 @@ class ClaudeFolder(PolledSource):
         self._has_listed |= self._finder in failing or bool(
             sessions and sessions.has_listed and not self._has_unread
         )
-        self.details = FolderDetails(sessions, results, state.calibrated, tuple(dict.fromkeys(problems)))
+        self.details = FolderDetails(sessions, results, tuple(dict.fromkeys(problems)))
         return Report(
             sessions=tuple(result.session for result in results),
             problems=(*problems, *(problem for result in results for problem in result.problems)),

@@ -90,7 +90,6 @@ class Poller:
         self._notifier = Notifier(tree, self._on_notification) if tree else None
 
     def follow(self, followers: Iterable[Follower[Any]]) -> None:
-        """Poll these from now on, and no others."""
         before = self._states
         self._states = {follower: before.get(follower) or PollState(follower) for follower in followers}
         watches: list[object] = [(follower, follower.watches) for follower in self._states]

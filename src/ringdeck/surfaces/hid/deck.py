@@ -51,9 +51,8 @@ class ControlPoster:
 
     def on_key(self, _driver: object, key: int, is_down: bool) -> None:
         if key < self._model.key_count:
-            self._post_press_or_release(
-                SlotId(self._device, Shape.KEY, *divmod(key, self._model.columns)), is_down
-            )
+            slot = SlotId(self._device, Shape.KEY, *divmod(key, self._model.columns))
+            self._post_press_or_release(slot, is_down)
         elif is_down:
             # A Neo's two touch keys are numbered after its keys, left then right.
             self._turn_page(forwards=key > self._model.key_count)
@@ -71,9 +70,8 @@ class ControlPoster:
         if kind is not TouchscreenEventType.DRAG:
             panel_width, _ = self._model.panel_size
             column = min(place["x"] // panel_width, self._model.panels - 1)
-            self._post(
-                Tapped(self._panel_slot(column), time.monotonic(), held=kind is TouchscreenEventType.LONG)
-            )
+            is_held = kind is TouchscreenEventType.LONG
+            self._post(Tapped(self._panel_slot(column), time.monotonic(), is_held))
 
     def _panel_slot(self, column: int) -> SlotId:
         return SlotId(self._device, Shape.PANEL, 0, column)
@@ -90,7 +88,7 @@ class Deck:
     """This is one open deck on USB. It calls `on_change` when it is lost, and once it is closed.
 
     The loop replaces `_frame`, and the manager's thread `generation` and `_repaint_at`. Any thread may set
-    `_loss`, once. The writer's thread owns the rest.
+    `_loss`, once. The `writer` owns the rest, and clears and closes the deck when it is stopped.
     """
 
     def __init__(
@@ -115,19 +113,19 @@ class Deck:
         transport = HidDevice(plugged, on_close=lambda: self._mark_lost(_SILENT))
         self._driver = _driver_for(plugged, transport, ControlPoster(plugged, self._post_control))
         self._display = Display(self._driver, plugged)
-        self._writer = Worker(str(plugged), self._write_pending, last_step=self._clear_and_close)
+        self.writer = Worker(str(plugged), self._write_pending, last_step=self._clear_and_close)
         transport.open()
-        self._writer.start()
+        self.writer.start()
 
     def show(self, frame: Frame) -> None:
         self._frame = frame
-        self._writer.wake()
+        self.writer.wake()
 
     def repaint(self) -> None:
         """Send every picture again, since the deck may have lost them."""
         self.generation = next(_generations)
         self._repaint_at = -math.inf
-        self._writer.wake()
+        self.writer.wake()
 
     def why_lost(self) -> Problem | None:
         """Return why the deck is of no more use, or None."""
@@ -138,20 +136,12 @@ class Deck:
 
     def why_stuck(self, now: float) -> Problem | None:
         """Return what keeps the deck from getting its pictures for now, or None."""
-        if self._writer.busy_for(now) > _STALLED_AFTER:
-            return Problem(
-                ProblemKind.DECK_STALLED, str(self.plugged), fix="If that lasts, plug it in again."
-            )
-        if crash := self._writer.crash:
-            return Problem(ProblemKind.CRASHED, self._writer.name, crash)
+        if self.writer.busy_for(now) > _STALLED_AFTER:
+            fix = "If that lasts, plug it in again."
+            return Problem(ProblemKind.DECK_STALLED, str(self.plugged), fix=fix)
+        if crash := self.writer.crash:
+            return Problem(ProblemKind.CRASHED, self.writer.name, crash)
         return None
-
-    def stop(self) -> None:
-        """Have the deck cleared and closed, without waiting for that."""
-        self._writer.stop()
-
-    def join(self, seconds: float) -> None:
-        self._writer.join(seconds)
 
     def _post_control(self, control: Control) -> None:
         frame = self._frame

@@ -90,7 +90,7 @@ class UsbSurface:
         self._worker.stop()
         # Not left to the manager's thread, which may be the one that is stuck.
         for deck in self._open:
-            deck.stop()
+            deck.writer.stop()
         self._preview.clear()  # a look that is under way would offer a withdrawn one again
         self._preview.close()
         self._worker.join(deadline - time.monotonic())
@@ -142,7 +142,7 @@ class UsbSurface:
     def _close_all_decks(self) -> None:
         decks = [*self._manager.open.values(), *self._manager.closing.values()]
         for deck in decks:
-            deck.stop()
+            deck.writer.stop()
         for deck in decks:
-            deck.join(_CLOSE_TIMEOUT)
+            deck.writer.join(_CLOSE_TIMEOUT)
         self._manager.unlock_all()

@@ -155,7 +155,7 @@ class DeckManager:
 
     def _start_closing(self, serial: str) -> None:
         self.closing[serial] = self.open.pop(serial)
-        self.closing[serial].stop()
+        self.closing[serial].writer.stop()
 
     def _unlock_unwanted_decks(self) -> None:
         has_its_one = self._selection.is_for_any_one and bool(self.open)

@@ -55,8 +55,6 @@ class _AppInfo(Struct, frozen=True, rename="camel"):
 
 
 class ConnectionRecord(Struct, frozen=True):
-    """This records when the plugin last connected, and to which app."""
-
     at: float  # in Unix seconds
     to_elgato: bool
 

@@ -20,7 +20,7 @@ from ringdeck.base.watched import Stamp, stamp_of
 from ringdeck.base.workers import Worker
 from ringdeck.gauge.models import release
 from ringdeck.model.report import Problem, ProblemKind
-from ringdeck.sources.claude.folders import environment_for
+from ringdeck.sources.claude.folders import environment_for, own_claude_dir
 from ringdeck.sources.claude.sessions.registry import Entry
 
 log = logging.getLogger(__name__)
@@ -106,12 +106,10 @@ class AgentsSchedule:
     It is for the finder's reader. Its own thread only runs `claude`, and replaces `_answer`.
     """
 
-    def __init__(self, claude_dir: Path, is_extra: bool, on_answer: Callable[[], None]) -> None:
-        """An extra folder is one from `claude_dirs`, and so may be mistyped."""
+    def __init__(self, claude_dir: Path, on_answer: Callable[[], None]) -> None:
         self.newest = AgentsResult()
         self.has_listed = False
         self._claude_dir = claude_dir
-        self._is_extra = is_extra
         self._on_answer = on_answer
         self._question: AgentsResult | None = None  # what is being asked, as it stands with no answer
         self._answer = self._judged = self.newest
@@ -168,7 +166,7 @@ class AgentsSchedule:
         return math.inf
 
     def _list_sessions(self) -> tuple[tuple[Entry, ...] | None, Problem | None]:
-        if self._is_extra and not os.path.isdir(self._claude_dir):
+        if self._claude_dir != own_claude_dir() and not os.path.isdir(self._claude_dir):
             return None, Problem(ProblemKind.MISSING_FOLDER, str(self._claude_dir))
         try:
             rows, unreadable = list_agents(self._claude_dir)

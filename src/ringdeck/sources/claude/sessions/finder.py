@@ -18,8 +18,6 @@ from ringdeck.sources.polling.follower import Follower
 
 
 class SessionList(Struct, frozen=True, kw_only=True):
-    """Lists the sessions that exist in a config folder at one moment."""
-
     real_path: str
     admitted: tuple[Entry, ...]  # oldest first
     candidates: tuple[Entry, ...]  # registered, but not listed yet
@@ -37,12 +35,12 @@ class SessionList(Struct, frozen=True, kw_only=True):
 class SessionFinder(Follower[SessionList]):
     """Joins the registry, the running processes and `claude agents --json` into a list of sessions."""
 
-    def __init__(self, claude_dir: Path, is_extra: bool, on_listing: Callable[[], None]) -> None:
+    def __init__(self, claude_dir: Path, on_listing: Callable[[], None]) -> None:
         super().__init__(str(claude_dir))
         self._claude_dir = claude_dir
         self._registry = Registry(claude_dir)
         self._liveness = LivenessChecker()
-        self._schedule = AgentsSchedule(claude_dir, is_extra, on_listing)
+        self._schedule = AgentsSchedule(claude_dir, on_listing)
         self._admitted: set[int | None] = set()
 
     def close(self) -> None:

@@ -1,6 +1,5 @@
 """This reads the registry, `<claude_dir>/sessions`, and tells which of its processes still run."""
 
-import math
 import os
 import re
 import sys
@@ -80,14 +79,13 @@ class Registry:
     def __init__(self, claude_dir: Path) -> None:
         self.folder = claude_dir / "sessions"
         self._files: dict[str, CachedFile[Entry]] = {}
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, Entry | None] = {}
         self._broken_since: dict[str, float] = {}
-        self._given_up: set[str] = set()
-        self._error: str | None = None
+        self.problems: list[Problem] = []
 
     @property
     def entries(self) -> list[Entry]:
-        return [entry for entry in self._entries.values() if entry.pid]
+        return [entry for entry in self._entries.values() if entry and entry.pid]
 
     @property
     def paths(self) -> list[Path]:
@@ -95,62 +93,51 @@ class Registry:
 
     @property
     def has_errors(self) -> bool:
-        return bool(self._error or self._broken_since)
-
-    @property
-    def problems(self) -> list[Problem]:
-        broken = (self._files[name] for name in self._broken_since if name in self._given_up)
-        problems = [Problem(ProblemKind.UNREADABLE, str(file.path), file.error or "") for file in broken]
-        return [Problem(ProblemKind.UNREADABLE, str(self.folder), self._error)] if self._error else problems
+        return bool(self.problems or self._broken_since)
 
     def refresh(self, now: float) -> None:
-        self._list_files(now)
+        self.problems = []
+        known = self._files
+        self._files = {
+            name: known.get(name) or CachedFile(self.folder / name, partial(decode, shape=Entry))
+            for name in self._list_names()
+        }
+        if any(file.error for name, file in self._files.items() if name not in known):
+            time.sleep(_TIME_TO_REWRITE)  # while it is emptied, a file can still have its old time
+        entries = {}
+        broken_since = {}
         for name, file in self._files.items():
-            if file.refresh():
-                self._take_entry(name, file, now)
-        self._given_up = {name for name, since in self._broken_since.items() if now - since > _TORN_FOR}
-        for name in self._given_up:
-            self._entries.pop(name, None)
+            file.refresh()
+            entries[name] = file.value
+            if file.error:
+                # A command that runs once has only the file's age to go by.
+                since = now if name in known else now - _age_of(file.path)
+                broken_since[name] = self._broken_since.get(name, since)
+                if now - broken_since[name] > _TORN_FOR:
+                    self.problems.append(Problem(ProblemKind.UNREADABLE, str(file.path), file.error))
+                else:
+                    entries[name] = self._entries.get(name)
+        self._entries = entries
+        self._broken_since = broken_since
 
-    def _list_files(self, now: float) -> None:
-        names: set[str] = set()
-        self._error = None
+    def _list_names(self) -> list[str]:
         try:
-            names = set(filter(_REGISTRY_FILE.fullmatch, os.listdir(self.folder)))
+            return list(filter(_REGISTRY_FILE.fullmatch, os.listdir(self.folder)))
         except FileNotFoundError:
-            pass
+            return []
         except OSError as error:
             raise_if_out_of_files(error)
-            if self._entries:
+            if self.entries:
                 raise  # that tells nothing of its sessions, which go stale in place
-            self._error = reason(error)
-        for name in self._files.keys() - names:
-            del self._files[name]
-            self._broken_since.pop(name, None)
-            self._entries.pop(name, None)
-        for name in names - self._files.keys():
-            file = self._files[name] = CachedFile(self.folder / name, partial(decode, shape=Entry))
-            if file.error and _is_long_broken(file):
-                self._broken_since[name] = -math.inf  # a command that runs once should tell of it
-            self._take_entry(name, file, now)
-
-    def _take_entry(self, name: str, file: CachedFile[Entry], now: float) -> None:
-        if file.value:
-            self._entries[name] = file.value
-        if file.error:
-            self._broken_since.setdefault(name, now)
-        else:
-            self._broken_since.pop(name, None)
+            self.problems.append(Problem(ProblemKind.UNREADABLE, str(self.folder), reason(error)))
+            return []
 
 
-def _is_long_broken(file: CachedFile[Entry]) -> bool:
-    """Say whether a file is old and stays broken. While it is emptied, it can still have its old time."""
-    time.sleep(_TIME_TO_REWRITE)
-    file.refresh()
+def _age_of(path: Path) -> float:
     try:
-        return bool(file.error) and time.time() - file.path.stat().st_mtime > _TORN_FOR
+        return max(0, time.time() - path.stat().st_mtime)
     except OSError:
-        return False
+        return 0
 
 
 class LivenessChecker:

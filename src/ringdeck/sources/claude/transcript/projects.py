@@ -35,8 +35,7 @@ class Projects:
         except OSError:
             return []
 
-    def search_disk(self, name: str) -> list[str]:
-        """Return the folders that have a file of that name now."""
+    def folders_with_file(self, name: str) -> list[str]:
         return [folder for folder in self.all_folders() if os.access(f"{folder}{os.sep}{name}", os.F_OK)]
 
 
@@ -48,20 +47,15 @@ class ProjectIndex(Follower[Mapping[str, str]]):
         self.projects.contents = {}
         super().__init__(str(self.projects.root))
         self.is_any_missing = False  # the source's thread sets it
-        self._scan_from = -math.inf
         self._scanned_at = -math.inf
         self._modified: dict[str, int] = {}
-
-    def scan_soon(self) -> None:
-        """Make the next poll scan the project folders. Any thread may call this."""
-        self._scan_from = time.monotonic()
 
     def paths(self) -> list[Path]:
         return [self.projects.root]
 
     def is_due(self, now: float) -> bool:
         interval = _SCAN_WHILE_ANY_IS_MISSING if self.is_any_missing else _SCAN_WHEN_ALL_ARE_FOUND
-        return self._scanned_at < max(self._scan_from, now - interval)
+        return now > self._scanned_at + interval
 
     def read(self, now: float) -> Mapping[str, str]:
         self._scanned_at = now
@@ -94,7 +88,7 @@ class TranscriptLocator:
         if not given:
             self.expect_in(cwd)
             if projects.contents is None:
-                self._add_places(projects.search_disk(self._name))
+                self._add_places(projects.folders_with_file(self._name))
 
     def expect_in(self, cwd: str | None) -> None:
         """Also look where a session of that working folder would have its transcript."""
@@ -109,7 +103,7 @@ class TranscriptLocator:
             self._add_places(folder for folder, names in contents.items() if self._name in names)
         found = self._existing_copies()
         if len(found) < self._copies:  # it has moved
-            self._add_places(self._projects.search_disk(self._name))
+            self._add_places(self._projects.folders_with_file(self._name))
             found = self._existing_copies()
         self._copies = len(found)
         if not found:
