@@ -206,10 +206,16 @@ def test_a_session_moved_to_the_background_has_the_old_transcripts_reading(world
     watching = Follower(job)
     assert watching.gauge() == 14
     assert (watching.look().kind, watching.look().job) == ("background", Job("2a89", world.claude_dir))
-    assert (watching_old.look().kind, watching_old.tracker.continued_in) == ("interactive", job.id)
+    assert (watching_old.look().kind, watching_old.tracker.conversation.transcript.activity.continued_in) == (
+        "interactive",
+        job.id,
+    )
 
     old.append(prompt(), reply(300_000))
-    assert (watching_old.gauge(), watching_old.tracker.continued_in) == (75, None)
+    assert (watching_old.gauge(), watching_old.tracker.conversation.transcript.activity.continued_in) == (
+        75,
+        None,
+    )
     assert (watching.gauge(), gauge(job)) == (14, Note.NO_REPLY)
     job.append(prompt(), reply(140_000))
     assert watching.gauge() == 35
