@@ -122,12 +122,12 @@ def _compare_readings(who: str, evidence: Evidence, calibrated: Table | None, sh
     if has_live and files_are_sure and files.pct_used != live.pct_used:
         fix = (
             "The status line is right, and outranks the files. After /rewind, a resume or a model change, "
-            "the next reply settles it; if it does not, run `ringdeck calibrate`."
+            "the next reply should end that; if it does not, run `ringdeck calibrate`."
         )
         return Finding("FAIL", f"{text}: the two routes disagree", fix)
     if shown.window_source is WindowSource.DEFAULT and shown.tokens_used is not None:
         return Finding(
-            "warn", text, f"{shown.note} Once the status line is installed, the next reply settles it."
+            "warn", text, f"{shown.note} Once the status line is installed, the next reply gives the window."
         )
     return Finding("ok", text)
 

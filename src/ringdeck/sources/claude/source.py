@@ -34,7 +34,7 @@ class ClaudeFolder(PolledSource):
 
     def __init__(self, path: Path, wake: Callable[[], None] | None) -> None:
         super().__init__("sessions", wake, tree=path / "projects")
-        self.path = path
+        self._path = path
         self.details = FolderDetails()
         self._finder: SessionFinder = SessionFinder(path, lambda: self.poller.request_poll(self._finder))
         self._state = StateFollower(path)
@@ -97,12 +97,11 @@ class ClaudeFolder(PolledSource):
         self._followed_for = (sessions, calibrated, contents)
         entries = sessions.live[:MAX_SESSIONS]
         users = Counter(entry.session_id for entry in entries if entry.is_interactive)
+        projects = self._index.projects
         before = self._followers
         self._followers = {}
         for entry in entries:
-            follower = before.pop(entry.process, None) or SessionFollower(
-                self.path, self._index.projects, entry
-            )
+            follower = before.pop(entry.process, None) or SessionFollower(self._path, projects, entry)
             shared = entry.is_interactive and users[entry.session_id] > 1
             self._follow_with(follower, SessionInputs(entry, shared, contents, calibrated), now)
         # One that has left is read once more, since its last record may say where it went.
