@@ -1,3 +1,4 @@
+import errno
 import os
 import sys
 import threading
@@ -6,7 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ringdeck.base import files
+from ringdeck.base.errors import OutOfFiles
 from ringdeck.base.files import MB, read_small, write_atomically
+from ringdeck.base.processes import process_identity
+from ringdeck.base.watched import CachedFile
 
 
 def test_a_file_past_the_limit_is_refused_and_the_limit_is_named(world):
@@ -46,3 +50,17 @@ def test_a_write_waits_for_a_reader(world, monkeypatch):
         monkeypatch.setattr(files.time, "sleep", lambda _: reader.close())
         write_atomically(path, b"new")
     assert path.read_bytes() == b"new"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does a process's identity take a descriptor")
+def test_a_lack_of_descriptors_is_not_taken_for_a_broken_file_or_a_dead_process(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    (tmp_path / "file").write_text("1")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "open", refuse)
+        with pytest.raises(OutOfFiles):
+            CachedFile(tmp_path / "file", int)
+        with pytest.raises(OutOfFiles):
+            process_identity(os.getpid())

@@ -29,3 +29,4 @@ def test_a_thread_that_was_added_for_a_stuck_job_is_given_back(readers):
         readers.submit(stuck.wait, done.set)
         until(lambda done=done: readers.grow_if_stuck(time.monotonic()) or done.is_set(), 5)
         stuck.set()
+        until(lambda: readers._threads == 1)
