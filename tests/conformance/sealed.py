@@ -48,7 +48,9 @@ def install_other(package, program):
     folder = CACHE / "others" / package.replace("/", "-")
     if not folder.exists():
         draft = folder.with_name(f"{folder.name}.part")
-        subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", draft, package], check=True)
+        subprocess.run(
+            ["npm", "install", "--silent", "--ignore-scripts", "--prefix", draft, package], check=True
+        )
         draft.replace(folder)
     return str(next(folder.glob(f"node_modules/{program}")))
 

@@ -44,7 +44,8 @@ def read_small(path: Path, limit: int = MB) -> bytes:
     """Return a regular file's whole content, or raise OSError if it is larger than the limit."""
     with open_regular(path) as file:
         if os.fstat(file.fileno()).st_size > limit:
-            raise OSError(errno.EFBIG, f"Larger than the limit of {limit / MB:g} MB", str(path))
+            size = f"{limit / MB:g} MB" if limit >= MB else f"{limit // 1024} KB"
+            raise OSError(errno.EFBIG, f"Larger than the limit of {size}", str(path))
         return file.read()
 
 

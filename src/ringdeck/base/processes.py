@@ -41,6 +41,15 @@ def _live_process(pid: int) -> psutil.Process | None:
     return process if is_alive else None
 
 
+def started_at(pid: int) -> float | None:
+    """Return when a process began, in Unix seconds, or None if that cannot be learned."""
+    try:
+        return psutil.Process(pid).create_time()
+    except _UNREADABLE as error:
+        raise_if_out_of_files(error)
+        return None
+
+
 def variables_of(pid: int | None, names: Iterable[str]) -> dict[str, str]:
     """Return the named variables of a process, and no others: an environment holds credentials too."""
     try:

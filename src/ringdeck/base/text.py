@@ -15,3 +15,8 @@ def _harmless_letter(letter: str) -> str:
     if category.startswith("Z"):
         return " "
     return "" if category in ("Cf", "Cs") else letter
+
+
+def folder_name(path: str) -> str:
+    """Return the last part of a path of any system, or all of it if it has none."""
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2] or path

@@ -9,6 +9,7 @@ from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.gauge.models import MARKER, Row, hides_its_model
 from ringdeck.gauge.sizes import short_size
+from ringdeck.model.session import CLAUDE
 from ringdeck.sources.claude.calibrate import is_claude_model, measure
 from ringdeck.sources.monitor import Monitor
 from ringdeck.state.calibrated import save_calibrated_row
@@ -43,7 +44,7 @@ def main(options: Namespace) -> int:
 
 def _models_in_use(config: Config) -> list[str]:
     with Monitor(Config(claude_dirs=config.claude_dirs)) as monitor:
-        sessions = monitor.wait_for_report().sessions
+        sessions = [session for session in monitor.wait_for_report().sessions if session.agent == CLAUDE]
     models = sorted({model.removesuffix(MARKER) for session in sessions if (model := session.reading.model)})
     if not models:
         log.warning(

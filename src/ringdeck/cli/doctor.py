@@ -1,5 +1,6 @@
 """`ringdeck doctor` runs every check, and prints the findings."""
 
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ from ringdeck.base.deadline import CallTimeout, call_with_timeout
 from ringdeck.base.log import log_path
 from ringdeck.base.text import plain
 from ringdeck.cli.checks import Finding, check_with_timeout
+from ringdeck.cli.checks.agents import check_other_agents, has_only_other_agents
 from ringdeck.cli.checks.config import check_config
 from ringdeck.cli.checks.decks import check_decks
 from ringdeck.cli.checks.parts import check_answers, check_plugin, check_service, check_statusline
@@ -18,6 +20,8 @@ from ringdeck.cli.config import describe_config
 from ringdeck.cli.table import console
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
+from ringdeck.model.report import Report
+from ringdeck.model.session import CLAUDE
 from ringdeck.sources.monitor import Monitor
 
 _STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
@@ -45,14 +49,18 @@ def _run_all_checks(file: ConfigFile) -> Iterator[Finding]:
     except (ConfigError, CallTimeout) as error:
         yield Finding("FAIL", str(error), "Mend it. The checks below use the defaults.")
         config = Config()
-    yield from check_with_timeout("`claude`", check_claude(), _PROGRAM_TIMEOUT, "FAIL")
     with Monitor(config) as monitor:
         report = monitor.wait_for_report()
+        uses_claude = _uses_claude(report)
+        if uses_claude:
+            yield from check_with_timeout("`claude`", check_claude(), _PROGRAM_TIMEOUT, "FAIL")
         yield from check_sessions(monitor, config)
+        others = monitor.other_agents.report(time.monotonic())
     for subject, findings, seconds in (
+        ("the other agents", check_other_agents(others, config), _FILES_TIMEOUT),
         ("the config", check_config(report, config), _FILES_TIMEOUT),
-        ("the status line", check_statusline(report, config), _FILES_TIMEOUT),
-        ("the answer hook", check_answers(report, config), _FILES_TIMEOUT),
+        ("the status line", check_statusline(report, config) if uses_claude else iter(()), _FILES_TIMEOUT),
+        ("the answer hook", check_answers(report, config) if uses_claude else iter(()), _FILES_TIMEOUT),
         ("a press", check_presses(report, config), _PROGRAM_TIMEOUT),
         ("the plugin", check_plugin(), _PROGRAM_TIMEOUT),
         ("the service", check_service(file.named_path), _FILES_TIMEOUT),
@@ -60,3 +68,13 @@ def _run_all_checks(file: ConfigFile) -> Iterator[Finding]:
     ):
         yield from check_with_timeout(subject, findings, seconds, "FAIL")
     yield Finding("ok", f"the log of `ringdeck run` is {log_path('run')}")
+
+
+def _uses_claude(report: Report) -> bool:
+    """Say whether to check Claude Code, which a machine with other agents can do without."""
+    if any(session.agent == CLAUDE and not session.host for session in report.sessions):
+        return True
+    try:
+        return not call_with_timeout("the other agents", has_only_other_agents)
+    except CallTimeout:
+        return True

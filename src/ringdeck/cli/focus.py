@@ -74,7 +74,11 @@ def _sessions_named_by(
     """Return the sessions that the word fits most closely, so that the name `face` is not taken for an id."""
 
     def has_exact_name_id_or_pid(session: Session) -> bool:
-        return word in (names[session.key], session.reading.session_id, str(session.key.process))
+        return word in (
+            names[session.key],
+            session.reading.session_id,
+            str(session.pid or session.key.process),
+        )
 
     def has_name_in_any_case(session: Session) -> bool:
         own_names = (session.name, labelled(session, config.settings_for(session).label))
@@ -94,7 +98,7 @@ def _answer_remote_request(options: Namespace, mode: RemoteMode) -> RemoteFocusR
     """Focus a session for a ringdeck on another machine, whose rules count, and return the reply."""
     try:
         for session in _read_sessions_once(ConfigFile(options.config).load()).sessions:
-            if str(session.key.process) == options.session:
+            if options.session in (str(session.key.process), str(session.pid)):  # an older one sends the pid
                 return focus_for_another_machine(session, mode)
     except FocusBlocked as blocked:
         return RemoteFocusReply(obstacle=blocked.obstacle)

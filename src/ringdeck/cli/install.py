@@ -1,4 +1,4 @@
-"""This runs `install` and `uninstall` of the commands `statusline`, `answer`, `plugin` and `service`."""
+"""This runs `install` and `uninstall` of each command that stands for a part."""
 
 import logging
 import os
@@ -10,9 +10,11 @@ from pathlib import Path
 from ringdeck.base.errors import UsageError, UserError
 from ringdeck.base.programs import find_program
 from ringdeck.base.text import plain
+from ringdeck.cli.checks.agents import has_only_other_agents
 from ringdeck.cli.process import log_failure
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.install import Part
+from ringdeck.install.extension import ExtensionPart, extension_parts
 from ringdeck.install.hook import HookPart
 from ringdeck.install.plugin import PluginPart, installed_plugin_folders, known_apps
 from ringdeck.install.service import service_part
@@ -33,6 +35,8 @@ def main(options: Namespace) -> int:
         exit_code = _change_every_claude_dir("the hook", HookPart, file, installing)
         if installing and exit_code == 0:
             print("When a key says `allow?` or `question`, hold it to read the request and answer it.")
+    elif options.command == "extension":
+        _change_extension(extension_parts()[options.agent], installing)
     elif options.command == "service":
         _change_service(file, installing, only_print=options.print)
     elif installing:
@@ -60,6 +64,17 @@ def _change_every_claude_dir(
             log.warning("%s, so Claude Code will not run %s. %s", blocker.cause, what, blocker.fix)
         print(plain(f"{done} {part.path}." if changed else f"Nothing to change in {claude_dir}."))
     return exit_code
+
+
+def _change_extension(part: ExtensionPart, installing: bool) -> None:
+    if installing and (blocker := part.blocker()):
+        log.warning("%s. The extension will wait for it.", blocker.cause)
+    has_changed = part.install() if installing else part.uninstall()
+    if has_changed:
+        done = "Installed" if installing else "Removed"
+        print(plain(f"{done} {part.path}. That applies from the next start of {part.title}."))
+    else:
+        print(plain(f"Nothing to change in {part.path.parent}."))
 
 
 def _change_service(file: ConfigFile, installing: bool, only_print: bool) -> None:
@@ -106,7 +121,7 @@ def _install_plugins(plugins: list[PluginPart], file: ConfigFile) -> None:
         print(plain(f"Installed {plugin.path}."))
     names = " or ".join(plugin.app_name for plugin in plugins)
     print(f"Quit {names} and start it again. Then, from ringdeck in its list of actions,")
-    print("drag Session onto a few keys or dials: each shows one Claude Code session.")
+    print("drag Session onto a few keys or dials: each shows one session.")
     _warn_if_claude_is_missing("plugin")
     try:
         file.load()
@@ -128,5 +143,5 @@ def _uninstall_plugins(plugins: list[PluginPart]) -> None:
 
 
 def _warn_if_claude_is_missing(part_name: str) -> None:
-    if find_program("claude") is None:
+    if find_program("claude") is None and not has_only_other_agents():
         log.warning("`claude` is not on this shell's PATH, so the %s will not find it either.", part_name)

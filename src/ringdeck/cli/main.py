@@ -28,7 +28,7 @@ def parser() -> ArgumentParser:
     root = ArgumentParser(
         prog="ringdeck",
         parents=[shared],
-        description="Shows how full each Claude Code session's context is, on a Stream Deck.",
+        description="Shows how full each coding agent's context is, on a Stream Deck.",
     )
     root.add_argument("--version", action="store_true", help="print the version")
     commands = root.add_subparsers(dest="command", metavar="COMMAND")
@@ -50,7 +50,7 @@ def parser() -> ArgumentParser:
         "-o", "--output", metavar="FILE", default="ringdeck.png", help="default: %(default)s"
     )
     preview.add_argument("--model", type=str.lower, choices=MODELS, default=DEFAULT_MODEL.name)
-    preview.add_argument("--demo", action="store_true", help="show every state; needs no Claude Code")
+    preview.add_argument("--demo", action="store_true", help="show every state; needs no agent")
     preview.add_argument("--watch", action="store_true", help="keep the file current")
 
     status = add_command("status", "list every session")
@@ -88,7 +88,11 @@ def parser() -> ArgumentParser:
     answer = add_command("answer", "answer permission prompts from the deck")
     answer.add_argument("action", choices=("install", "uninstall"))
 
-    add_command("doctor", "check each link from `claude` to the deck")
+    extension = add_command("extension", "give the sessions of Pi or OpenCode keys")
+    extension.add_argument("action", choices=("install", "uninstall"))
+    extension.add_argument("agent", type=str.lower, choices=("pi", "opencode"))
+
+    add_command("doctor", "check each link from the agents to the deck")
     add_command("config", "write or check the config file").add_argument("action", choices=("init", "check"))
 
     service = add_command("service", "start `ringdeck run` at login")

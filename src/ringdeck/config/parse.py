@@ -21,7 +21,7 @@ from ringdeck.config.values import (
     Rule,
     fits_glob,
 )
-from ringdeck.model.session import Kind
+from ringdeck.model.session import CLAUDE, CODEX, Kind
 
 T = TypeVar("T")
 Table = Mapping[str, Any]
@@ -79,6 +79,8 @@ def _parse_deck_serials(written: str | list[str]) -> tuple[str, ...]:
 def _parse_rule(table: Table, config_path: Path, deadline: float) -> Rule:
     settings = validate_table(table, KEY)
     globs = {name: settings.pop(name) for name in MATCH if name in settings}
+    if settings.get("show") == "usage" and "agent" in globs:
+        settings["agent"] = globs.pop("agent").lower()
     folders = _folder_spellings(globs.pop("cwd"), deadline) if "cwd" in globs else ()
     if "kind" in globs and not any(fits_glob(kind, globs["kind"]) for kind in Kind):
         raise ValueError(f'kind must be "interactive" or "background", not {globs["kind"]!r:.60}')
@@ -98,6 +100,10 @@ def _check_show(rule: Rule) -> None:
     settings = rule.settings
     if settings.claude_dir and settings.show != "usage":
         raise ValueError('claude_dir goes with show = "usage"')
+    if settings.agent not in (None, CLAUDE, CODEX):
+        raise ValueError(f'with show = "usage", agent is "claude" or "codex", not {settings.agent!r:.60}')
+    if settings.claude_dir and settings.agent == CODEX:
+        raise ValueError("claude_dir and agent each name a plan, so give only one")
     if settings.show and not (rule.is_button and settings.position):
         raise ValueError("show makes a key of its own, so its rule needs a position and nothing to match")
 

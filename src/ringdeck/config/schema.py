@@ -37,10 +37,13 @@ TOP: SettingSpecs = {
     "deck": SettingSpec(str | list[str], 'a serial in quotes, a list of them, or "all"'),
     "font": TEXT,
     "claude_dirs": SettingSpec(list[str], 'a list of folders, such as ["~/.claude-work"]'),
+    "codex_daemon": SettingSpec(bool, "true or false"),
     "key": SettingSpec(list[dict[str, Any]], "written [[key]], with double brackets"),
     "remote": SettingSpec(list[dict[str, Any]], "written [[remote]], with double brackets"),
 }
-MATCH: SettingSpecs = dict.fromkeys(("cwd", "name", "branch", "model", "host", "entrypoint", "kind"), TEXT)
+MATCH: SettingSpecs = dict.fromkeys(
+    ("cwd", "name", "branch", "model", "host", "entrypoint", "kind", "agent"), TEXT
+)
 KEY: SettingSpecs = {
     **MATCH,
     "position": SettingSpec(Annotated[int, Meta(ge=1)], "a key's number, counted from 1"),
@@ -144,7 +147,7 @@ def _guess_cause_in_value(name: str, value: str) -> str | None:
     setting = ANY.get(name)
     if re.search(r"""(^|[\[,])\s*["']""", value):
         return "a quote is not closed"
-    if name == "hide" and value in ("True", "False", "TRUE", "FALSE"):
+    if name in ("hide", "codex_daemon") and value in ("True", "False", "TRUE", "FALSE"):
         return "write true and false in lower case"
     if name == "window" and re.fullmatch(r"[0-9][0-9., ]*([kKmM]|,[0-9]{3})", value):
         return 'write a size in quotes, as in "200k"'

@@ -26,6 +26,7 @@ class Match(Struct, frozen=True):
     entrypoint: str | None = None
     branch: str | None = None
     kind: str | None = None
+    agent: str | None = None
 
     def matches(self, session: Session, model: str) -> bool:
         return (
@@ -35,6 +36,7 @@ class Match(Struct, frozen=True):
             and fits_glob(session.entrypoint or "", self.entrypoint)
             and fits_glob(session.branch or "", self.branch)
             and fits_glob(session.kind or "", self.kind)
+            and fits_glob(session.agent, self.agent)
             and (not self.folders or any(_is_session_in_folder(session, folder) for folder in self.folders))
         )
 
@@ -48,7 +50,9 @@ class KeySettings(Struct, frozen=True):
     hide: bool | None = None
     press: tuple[str, ...] | None = None
     show: Literal["next", "usage"] | None = None
-    claude_dir: Path | None = None  # whose usage to show
+    # These say whose usage to show.
+    claude_dir: Path | None = None
+    agent: str | None = None
 
 
 class Rule(Struct, frozen=True):
@@ -79,6 +83,7 @@ class Config(Struct, frozen=True, kw_only=True):
     decks: tuple[str, ...] = ()  # serials, or ALL_DECKS alone; with none, the first free deck
     font: Path | None = None
     claude_dirs: tuple[Path, ...] = ()
+    codex_daemon: bool = False
     rules: tuple[Rule, ...] = ()
     remotes: tuple[Remote, ...] = ()
 

@@ -59,7 +59,7 @@ def focus_for_another_machine(session: Session, mode: RemoteMode) -> RemoteFocus
 
 def route_to_remote_session(session: Session, remote: Remote, mode: RemoteMode) -> FocusRoute:
     """Have the other machine switch its panes (or only look), and return the steps that are left here."""
-    reply = _run_remote_focus(remote, str(session.pid or session.reading.session_id), mode)
+    reply = _run_remote_focus(remote, str(session.key.process), mode)
     done = (FocusStep(f"{name} on {remote.host}", lambda: None) for name in reply.done)
     return _local_route_after_reply(reply, remote).preceded_by(*done)
 

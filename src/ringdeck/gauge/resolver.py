@@ -14,6 +14,8 @@ from ringdeck.model.reading import Note, Reading, Window, WindowSource
 DEFAULT_WINDOW = 200_000
 # Going a little past the auto-compact window is ordinary just before a compaction.
 _ORDINARY_OVERRUN = 1.1
+# Codex leaves this many tokens out of both sides of its percentage.
+_CODEX_BASELINE = 12_000
 
 
 def resolve(evidence: Evidence, calibrated: Table | None = None) -> Reading:
@@ -51,6 +53,48 @@ def resolve(evidence: Evidence, calibrated: Table | None = None) -> Reading:
     )
 
 
+def resolve_reported(
+    session_id: str,
+    model: str | None,
+    tokens: int | None,
+    window: int | None,
+    percent: float | None = None,
+    compacts_at: int | None = None,
+) -> Reading:
+    """Return the reading of an agent that tells its own window, and perhaps its own percentage."""
+    total = window or DEFAULT_WINDOW
+    note = None if window else Note.NO_WINDOW
+    if tokens is None:
+        pct_used = None
+        note = Note.NO_TOKENS
+    elif window and percent is not None:
+        pct_used = _whole_percent(percent)
+    else:
+        pct_used = percentage(tokens, total)
+    return Reading(
+        session_id=session_id,
+        model=model,
+        tokens_used=tokens,
+        tokens_total=total,
+        pct_used=pct_used,
+        window_source=WindowSource.AGENT if window else WindowSource.DEFAULT,
+        compacts_at=compacts_at if window and compacts_at and compacts_at <= window else None,
+        note=note,
+    )
+
+
+def resolve_codex(session_id: str, model: str | None, tokens: int | None, window: int | None) -> Reading:
+    """Return a Codex thread's reading. Codex rounds what is left half up, and so what is used half down."""
+    if tokens == 0:  # it resets the count when a request is too long for the window
+        return replace(resolve_reported(session_id, model, None, window), note=Note.TOO_LONG)
+    if tokens is None or window is None:
+        return resolve_reported(session_id, model, tokens, window)
+    room = window - _CODEX_BASELINE
+    left = percentage(room - max(0, tokens - _CODEX_BASELINE), room) if room > 0 else 0
+    # Its window is 95% of the model's, and it compacts at 90% of that.
+    return resolve_reported(session_id, model, tokens, window, 100 - left, window * 90 // 95)
+
+
 def with_configured_window(reading: Reading, configured: int | None, against_model: bool) -> Reading:
     """Measure any agent's reading against a rule's window, or the model's. Only an override outranks them."""
     if reading.window_source is WindowSource.ENV_OVERRIDE:
@@ -81,7 +125,11 @@ def whole_window(model: str | None, calibrated: Table | None, override: int | No
 
 def percentage(tokens: int, window: int) -> int:
     """Return a share of a window as Claude Code rounds it: 58k of 400k is 14.4999…, and reads 14."""
-    return min(100, max(0, math.floor(tokens / window * 100 + 0.5)))
+    return _whole_percent(tokens / window * 100)
+
+
+def _whole_percent(percent: float) -> int:
+    return min(100, max(0, math.floor(percent + 0.5)))
 
 
 def _model_to_show(evidence: Evidence, snapshot: Snapshot | None) -> str | None:

@@ -31,7 +31,7 @@ _STEP_TIMEOUT = 30.0
 ServiceStep = Callable[[], object]  # raises UserError
 
 # With these the service finds `claude`, and every file, as the installing shell did.
-_KEPT_VARIABLES = ("PATH", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
+_KEPT_VARIABLES = ("PATH", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 
 _SYSTEMD_UNIT = "ringdeck.service"
 

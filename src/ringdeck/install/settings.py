@@ -169,11 +169,11 @@ def _content_after_uninstall(path: Path, settings: JsonObject) -> bytes | None:
 
 def _canonical_json(settings: JsonObject) -> str:
     """Write settings as text that is equal when they mean the same. In Python, 1 would equal True."""
-    # An uninstall cannot know which empty lists of hooks were there.
+    # An uninstall cannot know which empty lists of hooks or plugins were there.
     hooks = settings.get("hooks", {})
     if isinstance(hooks, dict):
         hooks = {event: entries for event, entries in hooks.items() if entries != []}
-    return json.dumps(settings | {"hooks": hooks}, sort_keys=True)
+    return json.dumps({"plugin": []} | settings | {"hooks": hooks}, sort_keys=True)
 
 
 def _read_if_present(path: Path) -> bytes | None:

@@ -4,7 +4,7 @@ from enum import Enum, unique
 
 from msgspec import Struct
 
-from ringdeck.model.session import Session
+from ringdeck.model.session import CLAUDE, Session
 
 MAX_SESSIONS = 512
 
@@ -23,6 +23,7 @@ class ProblemKind(Enum):
     NO_LISTING = "Going by Claude Code's session files alone: {cause}."
     UNREADABLE_ROWS = "`claude agents --json` listed {subject} sessions that ringdeck cannot read."
     TOO_MANY = "{subject} more sessions are not shown: the limit is {cause}."
+    NO_CODEX_DAEMON = "Going by Codex's files alone, since its daemon {cause}."
     LINK_DOWN = "{subject}: {cause}."
     BAD_REMOTE_ROW = "{subject}: A session was left out: {cause}."
     RELAYED = "{subject}: {cause}"  # a remote's own sentence
@@ -69,12 +70,13 @@ class Allowance(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
-    """Holds one config folder's plan usage. A period is None if it was never reported, or has been reset."""
+    """Holds the usage of one plan. A period is None if it was never reported, or has been reset."""
 
-    claude_dir: str
+    claude_dir: str  # empty for another agent
     seen_at: int  # of the older period, so that a fresh one never hides the other's age
     five_hour: Allowance | None = None
     seven_day: Allowance | None = None
+    agent: str = CLAUDE
 
 
 class Report(Struct, frozen=True):
@@ -85,6 +87,7 @@ class Report(Struct, frozen=True):
     usage: tuple[Usage, ...] = ()
     # Whether the first look is over, so that no sessions means that there are none.
     has_listed: bool = True
+    agent_usage: tuple[Usage, ...] = ()  # of other agents than Claude Code
 
     @property
     def claude_found(self) -> bool:
@@ -95,7 +98,7 @@ class Report(Struct, frozen=True):
         """Return why there are no sessions, for people only: in the JSON that is no problem."""
         if self.sessions or not self.has_listed:
             return ()
-        cause = "No Claude Code session is running" if self.claude_found else "Claude Code was not found"
+        cause = "No session is running" if self.claude_found else "Claude Code was not found"
         return (Problem(ProblemKind.NO_SESSIONS, cause=cause),)
 
 

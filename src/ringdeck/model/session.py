@@ -8,8 +8,10 @@ from msgspec.structs import replace
 
 from ringdeck.model.reading import Note, Reading
 
-# The entrypoints of `claude -p` and of the Python SDK. Editors use `sdk-ts`, so that is not one of them.
-HEADLESS = ("sdk-cli", "sdk-py")
+CLAUDE = "claude"
+CODEX = "codex"
+# The entrypoints of `claude -p`, the Python SDK and `codex exec`. Editors use `sdk-ts`, which is not one.
+HEADLESS = ("sdk-cli", "sdk-py", "exec")
 
 
 class State(StrEnum):
@@ -44,9 +46,9 @@ class Kind(StrEnum):
 class SessionKey(Struct, frozen=True):
     """Identifies a session by its process, since `/clear` and `/resume` change the session id under it."""
 
-    source: str
+    agent: str
     host: str | None
-    process: int | str  # the pid, or the session id of a job that has none yet
+    process: int | str  # the pid, or the session id of a Codex thread or of a job that has no pid yet
 
 
 class Job(Struct, frozen=True):
@@ -57,8 +59,10 @@ class Job(Struct, frozen=True):
 
 
 class Session(Struct, frozen=True, kw_only=True):
-    source: str = "claude"  # the kind of agent
+    agent: str = CLAUDE
     pid: int | None = None
+    # The terminal of that process may be showing another conversation.
+    shares_terminal: bool = False
     host: str | None = None
     name: str
     title: str | None = None  # drawn from the conversation, so it goes into no log or state file
@@ -79,7 +83,8 @@ class Session(Struct, frozen=True, kw_only=True):
 
     @property
     def key(self) -> SessionKey:
-        return SessionKey(self.source, self.host, self.pid or self.reading.session_id)
+        pid = None if self.agent == CODEX else self.pid  # one Codex process can hold several threads
+        return SessionKey(self.agent, self.host, pid or self.reading.session_id)
 
     def gone_stale(self, why: Note) -> "Session":
         """Return the same session with nothing left that could pass for live."""

@@ -3,17 +3,17 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Self
 
 from msgspec.structs import replace
 
 from ringdeck.config.ssh import IS_FAR_SIDE
 from ringdeck.config.values import Config, Remote
-from ringdeck.model.report import MAX_SESSIONS, Report, too_many_sessions
-from ringdeck.model.session import Session
+from ringdeck.model.report import MAX_SESSIONS, ProblemKind, Report, too_many_sessions
+from ringdeck.model.session import CLAUDE, Session
 from ringdeck.sources.claude.folders import own_claude_dir
 from ringdeck.sources.claude.source import ClaudeFolder
+from ringdeck.sources.other_agents import OtherAgents
 from ringdeck.sources.remote.link import Link
 from ringdeck.sources.source import Source
 
@@ -23,10 +23,12 @@ class Monitor:
 
     def __init__(self, config: Config, wake: Callable[[], None] | None = None) -> None:
         """`wake` is called, from any thread, when there is a new report."""
-        self.folders: dict[Path, ClaudeFolder] = {}
+        own = ClaudeFolder(own_claude_dir(), wake)
+        self.folders = {own_claude_dir(): own}
+        self.other_agents = OtherAgents(own.thread, wake, config.codex_daemon)
         self.links: dict[Remote, Link] = {}
         self._wake = wake
-        self._config = config
+        self._config = Config()
         self._configured: dict[int, tuple[Session, Session]] = {}  # each as it came and as it is shown
         self._parts: list[Report] = []
         self._report = Report(has_listed=False)
@@ -44,23 +46,21 @@ class Monitor:
 
     @property
     def _sources(self) -> list[Source]:
-        return [*self._local_sources, *self.links.values()]
-
-    @property
-    def _local_sources(self) -> list[Source]:
-        return list(self.folders.values())
+        return [*self.folders.values(), self.other_agents, *self.links.values()]
 
     def configure(self, config: Config) -> None:
         """Take a new config. Sources that it still names carry on undisturbed."""
-        if config is self._config and self.folders:
+        if config is self._config:
             return
         self._config = config
         self._configured = {}
         self._parts = []
         before = self._sources
+        own = next(iter(self.folders))
+        self.other_agents.allow_codex_daemon(config.codex_daemon)
         self.folders = {
             path: self.folders.get(path) or ClaudeFolder(path, self._wake)
-            for path in dict.fromkeys([own_claude_dir(), *(extra.absolute() for extra in config.claude_dirs)])
+            for path in dict.fromkeys([own, *(extra.absolute() for extra in config.claude_dirs)])
         }
         remotes = () if IS_FAR_SIDE in os.environ else dict.fromkeys(config.remotes)
         self.links = {remote: self.links.get(remote) or Link(remote, self._wake) for remote in remotes}
@@ -74,15 +74,27 @@ class Monitor:
         parts = [source.report(now) for source in self._sources]
         if parts != self._parts:
             self._parts = parts
-            if (report := self._apply_config(_join_reports(parts))) != self._report:
+            if (
+                report := self._apply_config(self._excuse_missing_claude(_join_reports(parts)))
+            ) != self._report:
                 self._report = report
         return self._report
 
     def wait_for_report(self, *, remotes: bool = True) -> Report:
         """Return the report once each source has answered or has failed to, for a command that runs once."""
-        for source in self._sources if remotes else self._local_sources:
+        # The other agents come first, since they are read while `claude` takes its time.
+        for source in (self.other_agents, *self.folders.values(), *(self.links.values() if remotes else ())):
             source.wait_until_current()
         return self.report(time.monotonic())
+
+    def _excuse_missing_claude(self, report: Report) -> Report:
+        """Drop the problem that there is no `claude`, on a machine that only has other agents."""
+        if report.claude_found or not self.other_agents.is_any_found:
+            return report
+        if any(session.agent == CLAUDE and not session.host for session in report.sessions):
+            return report
+        problems = [problem for problem in report.problems if problem.kind is not ProblemKind.NO_CLAUDE]
+        return replace(report, problems=tuple(problems))
 
     def _apply_config(self, report: Report) -> Report:
         """Measure each local session that has changed as the config says, whatever its agent is."""
@@ -106,7 +118,7 @@ class Monitor:
 
 def _join_reports(parts: Sequence[Report]) -> Report:
     sessions = [session for part in parts for session in part.sessions]
-    if len(parts) > 1:
+    if sum(1 for part in parts if part.sessions) > 1:
         # If two folders list one process, the one that holds its registry file knows more.
         registered = {session.key: session for session in sessions if session.entrypoint}
         sessions = list(({session.key: session for session in sessions} | registered).values())
@@ -115,5 +127,6 @@ def _join_reports(parts: Sequence[Report]) -> Report:
         sessions=tuple(sessions[:MAX_SESSIONS]),
         problems=tuple(dict.fromkeys([*problems, *too_many_sessions(len(sessions))])),
         usage=tuple(usage for part in parts for usage in part.usage),
+        agent_usage=tuple(usage for part in parts for usage in part.agent_usage),
         has_listed=all(part.has_listed for part in parts),
     )

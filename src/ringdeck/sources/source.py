@@ -25,18 +25,54 @@ class Source(Protocol):
     def close(self) -> None: ...
 
 
+class PollThread:
+    """Runs a poller, and builds the reports of the sources that share it. It touches no file, so never hangs.
+
+    Waking threads is what idling costs, which is why sources share one.
+    """
+
+    def __init__(self, tree: Path | None) -> None:
+        """Most watched folders will be in `tree`. With None, no file notifications are asked for."""
+        self.worker = Worker("sessions", self._step, last_step=self._stop_reading)
+        self.poller = Poller(self.worker.wake, tree)
+        self._sources: tuple[PolledSource, ...] = ()  # replaced whole, by the thread that makes sources
+        self.worker.start()
+
+    def add(self, source: "PolledSource") -> None:
+        self._sources = (*self._sources, source)
+        self.worker.wake()
+
+    def _step(self) -> float:
+        """Build the reports again if anything has changed, and start the polls that are due."""
+        now = time.monotonic()
+        try:
+            has_changed = self.poller.pop_changed(now) or bool(self.worker.crash)
+            for source in self._sources:
+                source.update(now, has_changed)
+            return self.poller.start_due_polls(now)
+        except Exception as error:
+            for source in self._sources:
+                source.report_crash(Problem(ProblemKind.CRASHED, self.worker.name, type(error).__name__))
+            raise
+
+    def _stop_reading(self) -> None:
+        self.poller.close()
+        for source in self._sources:
+            source.stop_reading()
+
+
 class PolledSource(ABC):
-    """Builds a source's report from followers, on a thread that touches no file and so never hangs.
+    """Builds a source's report from followers. A subclass ends its `__init__` by adding itself to its thread.
 
     That thread owns the poller and all that a subclass keeps. Others only read what it publishes.
     """
 
-    def __init__(self, name: str, wake: Callable[[], None] | None, tree: Path) -> None:
-        """With no `wake`, nobody is in a hurry for news, and no file notifications are asked for."""
-        self.worker = Worker(name, self._step, last_step=self.stop_reading)
-        self.poller = Poller(self.worker.wake, tree if wake else None)
+    def __init__(self, thread: PollThread, wake: Callable[[], None] | None) -> None:
+        self.thread = thread
+        self.poller = thread.poller
         self._wake = wake
         self._report = Report(has_listed=False)
+        self._is_outdated = True  # any thread sets it
         self._wanted_as_of = -math.inf  # the caller's to set
         self._current_as_of = -math.inf
         self._is_closed = False
@@ -45,42 +81,44 @@ class PolledSource(ABC):
     def build_report(self, now: float) -> Report:
         """Make the report from the followers' values, and tell the poller whom to follow next."""
 
+    @abstractmethod
     def is_complete(self, since: float) -> bool:
         """Say whether the last report waits for nothing more, given that all were polled since then."""
-        return True
 
+    @abstractmethod
     def stop_reading(self) -> None:
-        self.poller.close()
+        """End the threads that the source has besides the poller's."""
 
     def report(self, now: float) -> Report:
         return self._report
 
+    def rebuild_soon(self) -> None:
+        """Have the report built again, though no follower has changed. Any thread may call this."""
+        self._is_outdated = True
+        self.thread.worker.wake()
+
     def wait_until_current(self) -> None:
         since = self._wanted_as_of = time.monotonic()
         self.poller.request_poll()
-        wait_until(lambda: self._current_as_of >= since or bool(self.worker.crash) or self._is_closed)
+        wait_until(lambda: self._current_as_of >= since or bool(self.thread.worker.crash) or self._is_closed)
 
     def close(self) -> None:
+        """Stop reading, together with every source that shares the thread."""
         self._is_closed = True
-        self.worker.stop()
+        self.thread.worker.stop()
 
-    def _step(self) -> float:
-        """Build the report again if anything has changed, and start the polls that are due."""
-        now = time.monotonic()
+    def update(self, now: float, has_changed: bool) -> None:
         wanted = self._wanted_as_of
-        try:
-            has_changed = self.poller.pop_changed(now)
-            is_ready = self._current_as_of < wanted <= self.poller.current_as_of(now)
-            if has_changed or is_ready or self.worker.crash:
-                self._publish(self.build_report(now))
-            if is_ready and self.is_complete(wanted):
-                self._current_as_of = wanted
-            return self.poller.start_due_polls(now)
-        except Exception as error:
-            stale = tuple(session.gone_stale(Note.NOT_ANSWERING) for session in self._report.sessions)
-            crash = Problem(ProblemKind.CRASHED, self.worker.name, type(error).__name__)
-            self._publish(Report(stale, (crash,)))
-            raise
+        is_ready = self._current_as_of < wanted <= self.poller.current_as_of(now)
+        if has_changed or is_ready or self._is_outdated:
+            self._is_outdated = False
+            self._publish(self.build_report(now))
+        if is_ready and self.is_complete(wanted):
+            self._current_as_of = wanted
+
+    def report_crash(self, crash: Problem) -> None:
+        stale = tuple(session.gone_stale(Note.NOT_ANSWERING) for session in self._report.sessions)
+        self._publish(Report(stale, (crash,)))
 
     def _publish(self, report: Report) -> None:
         if report != self._report:

@@ -6,7 +6,7 @@ import pytest
 from ringdeck.model.report import ProblemKind, Report
 from ringdeck.sources.polling import poller
 from ringdeck.sources.polling.follower import Follower
-from ringdeck.sources.source import PolledSource
+from ringdeck.sources.source import PolledSource, PollThread
 from tests.harness.world import until
 
 
@@ -31,13 +31,19 @@ class TwoFiles(PolledSource):
     """The least that a source takes."""
 
     def __init__(self, world):
-        super().__init__("two files", None, world.home)
+        super().__init__(PollThread(tree=None), None)
         self.first, self.second = (FileText(world.write(world.home / name, "1")) for name in "ab")
         self.poller.follow([self.first, self.second])
-        self.worker.start()
+        self.thread.add(self)
 
     def build_report(self, now):
         return Report(problems=tuple(self.poller.problems.values()))
+
+    def is_complete(self, since):
+        return True
+
+    def stop_reading(self):
+        pass
 
     def kinds_of_problem(self):
         self.wait_until_current()

@@ -9,7 +9,7 @@ from msgspec import Struct
 from ringdeck.base.deadline import CallTimeout, call_with_timeout
 from ringdeck.config.values import Config
 from ringdeck.model.report import Report
-from ringdeck.model.session import Session
+from ringdeck.model.session import CLAUDE, Session
 from ringdeck.sources.claude.folders import own_claude_dir
 
 _FOLDER_TIMEOUT = 1.5
@@ -44,9 +44,9 @@ def listed_claude_dirs(config: Config) -> list[Path]:
 
 
 def local_projects(report: Report) -> list[Path]:
-    """Return the folders of this machine's sessions, but not of stale ones, whose files may hang."""
+    """Return the folders of Claude Code's sessions here, but not of stale ones, whose files may hang."""
     local = [session for session in report.sessions if not (session.host or session.stale)]
-    return sorted({Path(session.cwd) for session in local if session.cwd})
+    return sorted({Path(session.cwd) for session in local if session.cwd and session.agent == CLAUDE})
 
 
 def who_is(session: Session) -> str:

@@ -20,20 +20,20 @@ from ringdeck.sources.claude.sessions.agents import NotInstalled, find_claude
 from ringdeck.sources.monitor import Monitor
 
 _REPORT_IT = "This is a fault in ringdeck. `ringdeck doctor --debug` shows where."
-_HUNG = "Look for a network folder or a mount that has stopped answering, and mend or unmount it."
+HUNG = "Look for a network folder or a mount that has stopped answering, and mend or unmount it."
 _FOLDER_FIXES = {
     ProblemKind.MISSING_FOLDER: "Correct it in the config, or take it out.",
     ProblemKind.NO_LISTING: "Run `claude agents --json` to see why.",
     ProblemKind.UNREADABLE_ROWS: "Update ringdeck.",
     ProblemKind.UNREADABLE: "Mend its permissions, or restart that session.",
     ProblemKind.IGNORED: "Delete it and run `ringdeck calibrate`.",
-    ProblemKind.NOT_ANSWERING: _HUNG,
+    ProblemKind.NOT_ANSWERING: HUNG,
     ProblemKind.TOO_MANY: "End some sessions.",
 }
 _SESSION_FIXES = {
     ProblemKind.NO_READING: "If the file is there, mend its permissions. Then send that session a prompt.",
     ProblemKind.IGNORED: "Mend that file, or its permissions.",
-    ProblemKind.NOT_ANSWERING: _HUNG,
+    ProblemKind.NOT_ANSWERING: HUNG,
 }
 
 
@@ -116,8 +116,8 @@ def _compare_readings(who: str, evidence: Evidence, calibrated: Table | None, sh
     files = resolve(replace(evidence, snapshot=None), calibrated)
     live = resolve(evidence, calibrated)
     has_live = live.window_source is WindowSource.STATUSLINE
-    live_in_words = _reading_in_words(live) if has_live else "none"
-    text = f"{who}: files {_reading_in_words(files)} | status line {live_in_words}"
+    live_in_words = reading_in_words(live) if has_live else "none"
+    text = f"{who}: files {reading_in_words(files)} | status line {live_in_words}"
     files_are_sure = files.window_source is not WindowSource.DEFAULT
     if has_live and files_are_sure and files.pct_used != live.pct_used:
         fix = (
@@ -132,7 +132,7 @@ def _compare_readings(who: str, evidence: Evidence, calibrated: Table | None, sh
     return Finding("ok", text)
 
 
-def _reading_in_words(reading: Reading) -> str:
+def reading_in_words(reading: Reading) -> str:
     if reading.tokens_used is None:
         return "no reading"
     if reading.window_source is WindowSource.DEFAULT:

@@ -30,7 +30,13 @@ SETTINGS_NAME = "launch.json"
 LAUNCHER_NAME = "ringdeck-plugin.exe" if sys.platform == "win32" else "launch.sh"
 
 _AGENT = "SSH_AUTH_SOCK"
-_FOLDER_VARIABLES = ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR")
+_FOLDER_VARIABLES = (
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_RUNTIME_DIR",
+)
 
 _SCRIPT = """#!/bin/sh
 # Written by `ringdeck plugin install`.
@@ -162,7 +168,7 @@ class PluginPart:
         if find_program("claude") and not find_program("claude", saved.get("PATH", "")):
             yield "`claude` is not on the PATH that the plugin was installed with"
         here = self._settings.variables
-        for name in ("CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+        for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
             if saved.get(name) != here.get(name):
                 there = saved.get(name, "unset")
                 yield f"{name} is {there} for the plugin, but {here.get(name, 'unset')} here"

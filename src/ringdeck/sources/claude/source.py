@@ -18,7 +18,7 @@ from ringdeck.sources.claude.followers import (
 )
 from ringdeck.sources.claude.sessions.finder import SessionFinder, SessionList, by_age
 from ringdeck.sources.claude.transcript.projects import ProjectIndex
-from ringdeck.sources.source import PolledSource
+from ringdeck.sources.source import PolledSource, PollThread
 
 
 class FolderDetails(Struct, frozen=True):
@@ -33,7 +33,8 @@ class ClaudeFolder(PolledSource):
     """Reports the sessions and the plan usage of one Claude Code config folder."""
 
     def __init__(self, path: Path, wake: Callable[[], None] | None) -> None:
-        super().__init__("sessions", wake, tree=path / "projects")
+        # With no `wake`, nobody is in a hurry for news.
+        super().__init__(PollThread(tree=path / "projects" if wake else None), wake)
         self._path = path
         self.details = FolderDetails()
         self._finder: SessionFinder = SessionFinder(path, lambda: self.poller.request_poll(self._finder))
@@ -45,8 +46,7 @@ class ClaudeFolder(PolledSource):
         self._shown: list[SessionFollower] = []
         self._has_unread = True
         self._has_listed = False
-        self.poller.follow(self._common)
-        self.worker.start()
+        self.thread.add(self)
 
     def build_report(self, now: float) -> Report:
         failing = self.poller.problems
@@ -86,7 +86,6 @@ class ClaudeFolder(PolledSource):
         )
 
     def stop_reading(self) -> None:
-        super().stop_reading()
         self._finder.close()
 
     def _update_followers(self, sessions: SessionList, calibrated: Table | None, now: float) -> None:

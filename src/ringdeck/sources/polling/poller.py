@@ -83,15 +83,22 @@ class Poller:
         self._states: dict[Follower[Any], PollState] = {}  # replaced whole, as is the next
         self._by_name: dict[str, list[PollState]] = {}
         self._watches: list[object] = []
+        self._by_owner: dict[object, list[Follower[Any]]] = {}
         self._polled_all_at = -math.inf
         self._has_changed = False  # readers set it
         self._is_lagging = False  # the notifier's thread sets it
         self._notified_at: deque[float] = deque([-math.inf] * FLOOD, maxlen=FLOOD)  # that thread's alone
         self._notifier = Notifier(tree, self._on_notification) if tree else None
 
-    def follow(self, followers: Iterable[Follower[Any]]) -> None:
+    def follow(self, followers: Iterable[Follower[Any]], owner: object = None) -> None:
+        """Poll these from now on, in place of those that the same owner has named before."""
+        self._by_owner[owner] = list(followers)
         before = self._states
-        self._states = {follower: before.get(follower) or PollState(follower) for follower in followers}
+        self._states = {
+            follower: before.get(follower) or PollState(follower)
+            for owned in self._by_owner.values()
+            for follower in owned
+        }
         watches: list[object] = [(follower, follower.watches) for follower in self._states]
         if self._notifier and watches != self._watches:
             self._watches = watches

@@ -5,15 +5,15 @@ from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from ringdeck.base.decode import decode
 from ringdeck.base.text import plain
 from ringdeck.gauge.models import Size
 from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.model.reading import Note, Reading, WindowSource
-from ringdeck.model.report import MAX_SESSIONS, Problem, ProblemKind, Report, too_many_sessions
-from ringdeck.model.session import ErrorKind, Kind, Session, SessionKey, State, WaitingFor
+from ringdeck.model.report import MAX_SESSIONS, Problem, ProblemKind, Report, Usage, too_many_sessions
+from ringdeck.model.session import CLAUDE, ErrorKind, Kind, Session, SessionKey, State, WaitingFor
 
 T = TypeVar("T")
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -29,6 +29,7 @@ class _SessionRow(Struct, kw_only=True):
     """Holds one session as the JSON has it. The enums are text, since later releases may add values."""
 
     session_id: _Text
+    agent: _Text = CLAUDE  # older releases know no other
     pid: Annotated[int, Meta(gt=0, lt=2**32)] | None = None
     host: _Text | None = None
     name: _Text
@@ -67,12 +68,21 @@ def encode(report: Report) -> bytes:
     rows = []
     for session in report.sessions:
         fields = asdict(session)
-        del fields["source"], fields["job"]
+        del fields["shares_terminal"], fields["job"]
         fields["replaces"] = session.replaces.process if session.replaces else None
         rows.append(_SessionRow(**asdict(fields.pop("reading")), **fields))
     problems = [plain(str(problem)) for problem in report.problems]
-    usage = [replace(each, claude_dir=_without_surrogates(each.claude_dir)) for each in report.usage]
-    return msgspec.json.encode({"schema": SCHEMA, "problems": problems, "sessions": rows, "usage": usage})
+    usage = [
+        {"claude_dir": _without_surrogates(each.claude_dir), **_periods_of(each)} for each in report.usage
+    ]
+    agent_usage = [{"agent": each.agent, **_periods_of(each)} for each in report.agent_usage]
+    return msgspec.json.encode(
+        {"schema": SCHEMA, "problems": problems, "sessions": rows, "usage": usage, "agent_usage": agent_usage}
+    )
+
+
+def _periods_of(usage: Usage) -> dict[str, object]:
+    return {"seen_at": usage.seen_at, "five_hour": usage.five_hour, "seven_day": usage.seven_day}
 
 
 def _without_surrogates(path: str) -> str:
@@ -107,6 +117,7 @@ def _session_from_row(row: _SessionRow, host: str) -> Session:
     error = _enum_member(ErrorKind, _decode_or_none(row.error, str), ErrorKind.OTHER)
     replaced = _decode_or_none(row.replaces, int) or _decode_or_none(row.replaces, _Text)
     return Session(
+        agent=row.agent,
         pid=row.pid,
         host=host,
         name=row.name,
@@ -121,7 +132,7 @@ def _session_from_row(row: _SessionRow, host: str) -> Session:
         since=_decode_or_none(row.since, _Time),
         finished_at=_decode_or_none(row.finished_at, _Time),
         stale=row.stale,
-        replaces=SessionKey("claude", host, replaced) if replaced else None,
+        replaces=SessionKey(row.agent, host, replaced) if replaced else None,
         reading=Reading(
             session_id=row.session_id,
             model=row.model,

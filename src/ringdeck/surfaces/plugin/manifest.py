@@ -37,9 +37,7 @@ class PluginAction(Struct, frozen=True):
         return f"icons/{self.name}-key"
 
 
-SESSION = PluginAction(
-    "session", Role.SEAT, "One Claude Code session, and how full its context is", "Go to it"
-)
+SESSION = PluginAction("session", Role.SEAT, "One agent session, and how full its context is", "Go to it")
 NEXT = PluginAction("next", Role.NEXT, "The session that most needs you", "Go to it")
 USAGE = PluginAction("usage", Role.USAGE, "How much of your plan's limits is used", "Details")
 ACTIONS = (SESSION, NEXT, USAGE)
@@ -53,7 +51,7 @@ def documents(launcher_name: str, version: str) -> dict[str, object]:
         "UUID": UUID,
         "Name": "ringdeck",
         "Author": "ringdeck",
-        "Description": "A key for each Claude Code session, with a ring that shows how full its context is.",
+        "Description": "A key for each coding agent session, with a ring that shows how full its context is.",
         "Version": _four_part_version(version),
         "SDKVersion": 2,
         "Software": {"MinimumVersion": "6.5"},

@@ -1,0 +1,135 @@
+"""This finds Codex's processes, and the threads that each holds, from the files that they have open.
+
+A thread's lock is never tried, since Codex would then refuse the thread as having another writer.
+"""
+
+import contextlib
+import math
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import psutil
+from msgspec import Struct
+
+from ringdeck.base.decode import decode
+from ringdeck.base.errors import raise_if_out_of_files
+from ringdeck.base.files import read_small
+from ringdeck.base.processes import ProcessIdentity, process_identity
+from ringdeck.sources.polling.follower import Follower
+
+_LOCK_NAME = re.compile(r"([0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f-]{22})\.lock")
+_NOT_TERMINALS = {"app-server", "exec", "e", "exec-server", "login", "mcp-server", "review", "sandbox"}
+# A process can take up a thread and leave no trace in the folders, as when it joins one in the daemon.
+_SCAN_EVERY = 60.0
+
+
+class CodexProcess(Struct, frozen=True):
+    pid: int
+    started_at: float
+    cwd: str
+    command: str | None  # the subcommand, unless it is one that shows a terminal
+    rollouts: dict[str, Path | None]  # by the id of each thread that it holds; None before the first prompt
+
+
+class CodexProcesses(Struct, frozen=True):
+    hosts: tuple[CodexProcess, ...] = ()  # those that hold threads
+    daemon: CodexProcess | None = None  # if it is among the hosts
+    terminals: tuple[CodexProcess, ...] = ()  # those that hold none, and so show the daemon's
+
+
+class _PidFile(Struct):
+    pid: int
+
+
+class ProcessFinder(Follower[CodexProcesses]):
+    """Follows the processes of one Codex home. It looks for them only while some thread has a lock file."""
+
+    def __init__(self, home: Path) -> None:
+        super().__init__(str(home))
+        self._home = home
+        self._locks = home / "thread-writer-locks"
+        self._day_folders: list[Path] = []
+        self._identities: dict[int, ProcessIdentity | None] = {}
+        self._scan_at = math.inf
+
+    def paths(self) -> list[Path]:
+        return [self._locks, *self._day_folders]
+
+    def folders_to_watch(self) -> Iterable[Path]:
+        return [self._locks, *filter(os.path.isdir, self._day_folders)]
+
+    def is_due(self, now: float) -> bool:
+        if now >= self._scan_at:
+            return True
+        return any(process_identity(pid) != identity for pid, identity in self._identities.items())
+
+    def read(self, now: float) -> CodexProcesses:
+        has_locks = self._locks.is_dir() and any(map(_LOCK_NAME.fullmatch, os.listdir(self._locks)))
+        self._scan_at = now + _SCAN_EVERY if has_locks else math.inf
+        found = self._scan() if has_locks else []
+        hosts = tuple(process for process in found if process.rollouts)
+        daemon_pid = self._daemon_pid()
+        daemon = next((host for host in hosts if host.pid == daemon_pid), None)
+        terminals = tuple(each for each in found if daemon and not (each.rollouts or each.command))
+        self._identities = {each.pid: self._identities[each.pid] for each in hosts + terminals}
+        self._day_folders = self._folders_of_next_rollouts(hosts)
+        return CodexProcesses(hosts, daemon, terminals)
+
+    def _scan(self) -> list[CodexProcess]:
+        """Return the processes that have a file of this home open, oldest first."""
+        home = Path(os.path.realpath(self._home))
+        self._identities = {}
+        found = []
+        for process in codex_processes():
+            try:
+                self._identities[process.pid] = process_identity(process.pid)
+                files = [Path(file.path) for file in process.open_files()]
+                if files := [file for file in files if file.is_relative_to(home)]:
+                    found.append(_describe_process(process, files))
+            except (psutil.Error, OSError) as error:  # it has ended, or is another user's
+                raise_if_out_of_files(error)
+        return sorted(found, key=lambda process: (process.started_at, process.pid))
+
+    def _daemon_pid(self) -> int | None:
+        try:
+            return decode(read_small(self._home / "app-server-daemon/daemon.pid"), _PidFile).pid
+        except (OSError, ValueError):
+            return None
+
+    def _folders_of_next_rollouts(self, hosts: Iterable[CodexProcess]) -> list[Path]:
+        """Return where a rollout may appear: under today after a rewind, else on its thread's first day."""
+        moments = set()
+        for host in hosts:
+            moments.add(time.time())
+            moments.update(_creation_time(thread) for thread, path in host.rollouts.items() if path is None)
+        days = {time.strftime("%Y/%m/%d", time.localtime(min(moment, time.time()))) for moment in moments}
+        return [self._home / "sessions" / day for day in sorted(days)]
+
+
+def codex_processes() -> Iterator[psutil.Process]:
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(pid)
+            if process.name().lower().startswith("codex"):
+                yield process
+
+
+def _describe_process(process: psutil.Process, files: list[Path]) -> CodexProcess:
+    threads = sorted(lock[1] for file in files if (lock := _LOCK_NAME.fullmatch(file.name)))
+    # The names start with a time. After a rewind a second id follows the thread's.
+    names = sorted((file for file in files if file.match("rollout-*.jsonl")), key=lambda file: file.name)
+    by_thread = {file.stem.partition("_")[0][-36:]: file for file in names}
+    program, *arguments = process.cmdline() or [""]
+    command = next((word for word in arguments if word in _NOT_TERMINALS), None)
+    if "sandbox" in os.path.basename(program):  # Codex starts itself under that name to run a command
+        command = "sandbox"
+    rollouts = {thread: by_thread.get(thread) for thread in threads}
+    return CodexProcess(process.pid, process.create_time(), process.cwd(), command, rollouts)
+
+
+def _creation_time(thread_id: str) -> float:
+    """Return when a thread began. Its id is a version 7 UUID, which starts with the milliseconds."""
+    return int(thread_id[:8] + thread_id[9:13], 16) / 1000

@@ -1,0 +1,129 @@
+"""A scripted model API for Codex (Responses), and for Pi and OpenCode (chat completions).
+
+A prompt that starts with "lab " scripts its own reply:
+
+    +use=N    report N tokens in all       +slow=S   wait S seconds first
+    +fail=N   answer with HTTP status N    +full     fail as too long for the window (Codex)
+    +call:A   make the tool call A: `ask` needs approval, `agent` starts a subagent that does, `question`
+"""
+
+import json
+import re
+import threading
+import time
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+_OPTIONS = [{"label": "Red", "description": "warm"}, {"label": "Blue", "description": "cool"}]
+_QUESTIONS = {
+    "questions": [{"id": "c", "header": "Colour", "question": "Which colour?", "options": _OPTIONS}]
+}
+_SUBAGENT = "lab +use=90000 +call:ask"
+_ESCALATED = {"sandbox_permissions": "require_escalated", "justification": "Make a file?"}
+_CODEX_CALLS = {
+    "ask": ("exec_command", {"cmd": "touch made", **_ESCALATED}),
+    "question": ("request_user_input", _QUESTIONS),
+    "agent": ("spawn_agent", {"task_name": "side", "message": _SUBAGENT, "fork_turns": "none"}),
+}
+_CHAT_CALLS = {
+    "ask": ("bash", {"command": "touch made", "description": "Make a file"}),
+    "question": ("question", _QUESTIONS),
+    "agent": ("task", {"description": "Side task", "subagent_type": "general", "prompt": _SUBAGENT}),
+}
+
+
+class Api(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.prompts = 0
+        self.headers_seen = []
+        self.extra_headers = {}
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def handle_error(self, *_):
+        """An interrupt hangs up on a slow reply."""
+
+
+def _script_in(request):
+    """The newest prompt's directives, and whether a call was answered since. Titles and summaries have none."""
+    if "input" in request:
+        metadata = json.loads(request.get("client_metadata", {}).get("x-codex-turn-metadata", "{}"))
+        items = request["input"] if metadata.get("request_kind") == "turn" else []
+    else:
+        items = request["messages"] if request.get("tools") else []
+    answered = False
+    for item in reversed(items):
+        if item.get("role") == "tool" or item.get("type", "").endswith("_output"):
+            answered = True
+        elif prompt := re.search(r"\blab (\+[^\"\\]*)", json.dumps(item.get("content"))):
+            return dict(re.findall(r"\+(\w+)[=:]?(\w*)", prompt[1])), answered
+    return {}, answered
+
+
+def _responses_events(script, call, total):
+    name = uuid.uuid4().hex
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
+    if call:
+        tool, arguments = _CODEX_CALLS[call]
+        item = {"type": "function_call", "name": tool, "call_id": name, "arguments": json.dumps(arguments)}
+        item |= {"namespace": "collaboration"} if call == "agent" else {}
+    usage = {"input_tokens": total - 20, "output_tokens": 20, "total_tokens": total}
+    yield {"type": "response.created", "response": {"id": name}}
+    if "full" in script:
+        yield {"type": "response.failed", "response": {"error": {"code": "context_length_exceeded"}}}
+        return
+    yield {"type": "response.output_item.done", "item": item}
+    yield {"type": "response.completed", "response": {"id": name, "usage": usage}}
+
+
+def _chat_events(call, total):
+    name = uuid.uuid4().hex
+    delta = {"content": "Done."}
+    if call:
+        tool, arguments = _CHAT_CALLS[call]
+        function = {"name": tool, "arguments": json.dumps(arguments)}
+        delta = {"tool_calls": [{"index": 0, "id": name, "type": "function", "function": function}]}
+    usage = {
+        "prompt_tokens": total - 20,
+        "prompt_tokens_details": {"cached_tokens": total // 2},
+        "completion_tokens": 20,
+        "completion_tokens_details": {"reasoning_tokens": 10},
+        "total_tokens": total,
+    }
+    end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
+    yield {"id": name, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
+    yield {"id": name, "choices": [end], "usage": usage}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def answer(self, status, kind, body):
+        self.send_response(status)
+        for name, value in {"content-type": kind, **self.server.extra_headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        script, answered = _script_in(request)
+        self.server.headers_seen.append(str(self.headers))
+        self.server.prompts += bool(script) and not answered
+        time.sleep(int(script.get("slow", 0)))
+        if "fail" in script:
+            error = {
+                "type": "usage_limit_reached" if script["fail"] == "429" else "lab",
+                "message": "refused",
+            }
+            self.answer(int(script["fail"]), "application/json", json.dumps({"error": error}))
+            return
+        call = None if answered else script.get("call")
+        total = int(script.get("use", 7_000))
+        if "input" in request:
+            events = list(map(json.dumps, _responses_events(script, call, total)))
+        else:
+            events = [*map(json.dumps, _chat_events(call, total)), "[DONE]"]
+        self.answer(200, "text/event-stream", "".join(f"data: {event}\n\n" for event in events))

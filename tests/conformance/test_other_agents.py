@@ -1,0 +1,176 @@
+"""Each real agent goes through a day's events, and after each one ringdeck must agree with its screen."""
+
+import os
+import signal
+import time
+
+import pytest
+
+from tests.harness.world import until
+
+pytestmark = pytest.mark.conformance
+
+
+def pids_in(watch):
+    return [row["pid"] for row in watch.status["sessions"]]
+
+
+def test_pi(world, others):
+    world.remove_program("claude")
+    watch = world.watch()
+    world.ringdeck("extension", "install", "pi")
+    pi, twin = others.start("pi"), others.start("pi")
+    first = pi.agrees(watch, state="idle", name="shop", branch="main")
+    pi.say(138_000, watch, pct_used=35, tokens_total=400_000, compacts_at=383_616, model="big")
+    twin.say(137_600, watch, pct_used=34)
+    pi.say(204_000, watch, pct_used=51)
+
+    pi.type("/tree")
+    pi.sees("Session Tree")
+    pi.keys("Up", "Up", "Enter")
+    pi.sees("No summary")
+    pi.keys("Enter")
+    pi.agrees(watch, tokens_used=138_000, finished_at=None)
+
+    pi.send("+use=160000 +call:ask")
+    pi.agrees(watch, state="waiting", waiting_for="permission")
+    pi.keys("Enter")
+    pi.agrees(watch, state="idle", pct_used=40)
+    pi.send("+fail=401")
+    pi.agrees(watch, state="error", finished_at=None)
+    pi.send("+slow=60")
+    pi.agrees(watch, state="working")
+    pi.keys("Escape")
+    pi.agrees(watch, state="idle", finished_at=None)
+    pi.type("/compact")
+    pi.agrees(watch, state="idle", tokens_used=None)
+    pi.say(20_000, watch)
+    pi.type("/new")
+    until(lambda: watch.shows(pid=pi.pid)["session_id"] != first["session_id"])
+    pi.say(40_000, watch, pct_used=10)
+
+    twin.agrees(watch, tokens_used=137_600)
+    os.kill(twin.pid, signal.SIGKILL)
+    until(lambda: pids_in(watch) == [pi.pid])
+    until(lambda: os.listdir(world.state / "agents") == [f"pi.{pi.pid}.json"])
+    assert watch.status["problems"] == []
+
+    # A status folder that cannot be written costs the key, and nothing of Pi's.
+    (world.state / "agents").rename(world.state / "gone")
+    world.write(world.state / "agents", "")
+    pi.send("+use=80000")
+    pi.sees(r"20\.0%/400k")
+    assert "ringdeck" not in pi.screen().partition("+use=40000")[2]
+
+
+def test_opencode(world, others):
+    world.remove_program("claude")
+    watch = world.watch()
+    world.ringdeck("extension", "install", "opencode")
+    code, twin = others.start("opencode"), others.start("opencode")
+    code.agrees(watch, state="idle", name="shop", tokens_used=None)
+    first = code.say(138_000, watch, pct_used=35, tokens_total=400_000, compacts_at=368_000, model="big")
+    twin.say(137_999, watch, pct_used=34)
+    code.say(204_000, watch, pct_used=51)
+    code.type("/undo")
+    code.sees("reverted")
+    code.agrees(watch, state="idle")
+    code.keys("C-c")  # clears the prompt that came back
+
+    code.send("+use=160000 +call:agent")
+    code.agrees(watch, state="waiting", waiting_for="permission", session_id=first["session_id"])
+    code.keys("Enter")
+    code.agrees(watch, state="idle", tokens_used=160_000)
+    code.send("+use=170000 +call:question")
+    code.agrees(watch, state="waiting", waiting_for="question")
+    code.keys("Enter")
+    code.agrees(watch, state="idle", tokens_used=170_000)
+    code.send("+fail=401")
+    code.agrees(watch, state="error", error="auth", finished_at=None)
+    code.send("+slow=60")
+    code.agrees(watch, state="working")
+    code.keys("Escape", "Escape")
+    code.agrees(watch, state="idle", finished_at=None)
+    code.type("/compact")
+    code.agrees(watch, state="idle", tokens_used=7_000)
+    code.type("/new")
+    code.agrees(watch, tokens_used=None)
+    assert code.say(40_000, watch, pct_used=10)["session_id"] != first["session_id"]
+
+    twin.agrees(watch, tokens_used=137_999)
+    os.kill(twin.pid, signal.SIGKILL)
+    until(lambda: pids_in(watch) == [code.pid])
+    assert watch.status["problems"] == []
+
+
+@pytest.mark.parametrize("mode", ["no daemon", "daemon's files", "connected"])
+def test_codex(world, others, mode):
+    world.remove_program("claude")
+    world.write(world.config, "codex_daemon = true" if mode == "connected" else "")
+    flags = ["--no-daemon"] if mode == "no daemon" else []
+    asks = {"state": "waiting", "waiting_for": "permission"} if mode == "connected" else {"state": "unknown"}
+    resets_at = int(time.time()) + 3600
+    limit = {"used-percent": 41.5, "window-minutes": 300, "reset-at": resets_at}
+    others.api.extra_headers = {f"x-codex-primary-{name}": value for name, value in limit.items()}
+    watch = world.watch()
+
+    codex = others.start("codex", *flags)
+    thread = codex.thread()
+    codex.say(13_232, watch, session_id=thread, pct_used=0, name="shop", branch="main", model="gpt-6.3-astra")
+    codex.say(13_233, watch, pct_used=1, tokens_total=258_400, compacts_at=244_800)
+    codex.say(50_000, watch, pct_used=15)
+    [usage] = watch.status["agent_usage"]
+    assert (usage["agent"], usage["five_hour"]["pct_used"], usage["seven_day"]) == ("codex", 42, None)
+
+    codex.send("+use=60000 +call:ask")
+    codex.agrees(watch, tokens_used=50_000, **asks)
+    codex.keys("y")
+    codex.agrees(watch, state="idle", tokens_used=60_000)
+    codex.send("+use=68000 +call:agent")
+    codex.agrees(watch, tokens_used=68_000, **asks)
+    assert len(watch.status["sessions"]) == 1
+    codex.keys("y")
+    codex.agrees(watch, state="idle", pct_used=23)
+    codex.send("+fail=429")
+    codex.agrees(watch, state="error", error="rate_limit", pct_used=23)
+    codex.type("/compact")
+    codex.agrees(watch, state="idle", pct_used=0)
+    codex.say(135_200, watch, pct_used=50)
+    codex.send("+slow=60")
+    codex.agrees(watch, state="working")
+    codex.keys("Escape")
+    codex.agrees(watch, state="idle", finished_at=None, pct_used=50)
+
+    codex.keys("Escape", "Escape")
+    codex.sees("rewind")
+    codex.keys("Enter")
+    codex.agrees(watch, session_id=thread, state="idle", tokens_used=None)
+    codex.keys("C-c")  # clears the prompt that came back
+    codex.say(200_000, watch, pct_used=76)
+    codex.send("+full")
+    codex.agrees(watch, state="error", tokens_used=None)
+
+    codex.type("/new")
+    until(lambda: codex.thread() != thread)
+    codex.say(99_999, watch, session_id=codex.thread(), pct_used=36)
+
+    # From its files alone, the daemon's two terminals in one folder cannot be told apart.
+    twin = others.start("codex", *flags)
+    twins_thread = twin.thread()
+    unknown = {"pid": None} if mode == "daemon's files" else {}
+    twin.say(18_160, watch, session_id=twins_thread, pct_used=2, **unknown)
+    codex.agrees(watch, tokens_used=99_999, **unknown)
+    assert watch.status["problems"] == []
+
+    # Connecting renames the daemon's requests. So this shows both that it did, and that it did not.
+    assert any("ringdeck" in headers for headers in others.api.headers_seen) == (mode == "connected")
+
+    twin.send("+slow=60")
+    twin.agrees(watch, state="working", **unknown)
+    for process in (twin.pid, codex.pid) if mode == "no daemon" else (others.daemon().pid,):
+        os.kill(process, signal.SIGKILL)
+    until(lambda: watch.status["sessions"] == [])
+    if mode == "no daemon":  # its lock file is still there, and its turn has no end
+        resumed = others.start("codex", "resume", twins_thread, *flags)
+        resumed.agrees(watch, session_id=twins_thread, state="idle", pct_used=2)
+    assert watch.status["problems"] == []
