@@ -46,7 +46,7 @@ class Api(ThreadingHTTPServer):
 
 
 def _script_in(request):
-    """The newest prompt's directives, and whether a call was answered since. Titles and summaries have none."""
+    """The newest prompt's directives, and whether a call was answered since. A summary has none."""
     if "input" in request:
         metadata = json.loads(request.get("client_metadata", {}).get("x-codex-turn-metadata", "{}"))
         items = request["input"] if metadata.get("request_kind") == "turn" else []

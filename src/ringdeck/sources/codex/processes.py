@@ -9,6 +9,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -122,12 +123,19 @@ def _describe_process(process: psutil.Process, files: list[Path]) -> CodexProces
     # The names start with a time. After a rewind a second id follows the thread's.
     names = sorted((file for file in files if file.match("rollout-*.jsonl")), key=lambda file: file.name)
     by_thread = {file.stem.partition("_")[0][-36:]: file for file in names}
-    program, *arguments = process.cmdline() or [""]
-    command = next((word for word in arguments if word in _NOT_TERMINALS), None)
-    if "sandbox" in os.path.basename(program):  # Codex starts itself under that name to run a command
-        command = "sandbox"
+    command = _subcommand_in(process.cmdline() or [""])
     rollouts = {thread: by_thread.get(thread) for thread in threads}
     return CodexProcess(process.pid, process.create_time(), process.cwd(), command, rollouts)
+
+
+def _subcommand_in(words: list[str]) -> str | None:
+    """Return a command line's subcommand, unless it is one that shows a terminal."""
+    if "sandbox" in os.path.basename(words[0]):  # Codex starts itself under such a name to run a command
+        return "sandbox"
+    # A word after an option may be its value.
+    return next(
+        (word for before, word in pairwise(words) if word in _NOT_TERMINALS and before[:1] != "-"), None
+    )
 
 
 def _creation_time(thread_id: str) -> float:

@@ -1,0 +1,63 @@
+import pytest
+
+from ringdeck.base.files import MB
+from ringdeck.gauge.resolver import resolve_codex
+from ringdeck.model.session import ErrorKind, State
+from ringdeck.sources.codex.rollout import RolloutFollower
+from tests.harness.other_agents import call, count, event, output, record, turn
+
+META = record("session_meta", session_id="root", cwd="/work/api")
+# As Codex 0.177.3 shows them.
+SHOWN = {
+    258_400: {5_000: 0, 13_232: 0, 13_233: 1, 15_696: 1, 18_160: 2, 133_968: 49, 136_432: 50, 270_000: 100},
+    475_000: {45_000: 7, 138_000: 27, 449_999: 95},
+    95_000: {20_000: 10, 89_999: 94},
+}
+
+
+def read(world, *records):
+    return RolloutFollower(world.write(world.home / "rollout", META + b"".join(records))).read(0)
+
+
+@pytest.mark.parametrize("window", SHOWN)
+def test_the_percentage_is_codexs_own(window):
+    assert {tokens: resolve_codex("", None, tokens, window).pct_used for tokens in SHOWN[window]} == SHOWN[
+        window
+    ]
+
+
+def test_a_long_turn_is_read_from_its_end_and_only_as_far_back_as_its_last_count(world):
+    step = call("a") + output("a", "x" * 50_000) + count(60_000)
+    last = call("b") + call("c") + output("c", "x" * MB)
+    rollout = read(world, turn(20_000), event("task_started"), step * 100, last)
+    assert (rollout.state, rollout.tokens, rollout.cwd) == (State.WORKING, 60_000, "/work/api")
+    assert [call_id for call_id, _ in rollout.open_calls] == ["b"]
+    assert rollout.since is None, "the turn's start should lie before what was read"
+
+
+def test_a_count_in_a_new_form_ends_the_old_number_and_other_junk_changes_nothing(world):
+    junk = (b"[]\n", b"\xff\n", event("token_count", info=None), record("new", model={}), b'{"timestamp":')
+    assert read(world, turn(20_000), *junk).tokens == 20_000
+    assert read(world, turn(20_000), event("token_count", info={"tokens": 5})).tokens is None
+
+
+@pytest.mark.parametrize(
+    ("cause", "kind"),
+    [
+        ("internal_server_error", ErrorKind.SERVER),
+        ({"http_connection_failed": {"http_status_code": 401}}, ErrorKind.AUTH),
+        ({"new": ["form"]}, ErrorKind.OTHER),
+    ],
+)
+def test_a_failed_turn_has_a_kind_and_is_not_finished(world, cause, kind):
+    rollout = read(world, turn(20_000), event("task_complete", error={"codex_error_info": cause}))
+    assert (rollout.state, rollout.error, rollout.finished_at) == (State.ERROR, kind, None)
+
+
+def test_limits_go_by_their_length_and_a_repeat_or_another_models_is_no_news(world):
+    week = {"used_percent": 16.5, "window_minutes": 10_080, "resets_at": 2_000_000_000}
+    other = count(30_000, limit_id="spark", primary=week | {"used_percent": 99})
+    first = read(world, count(20_000, ago=600, primary=week)).usage
+    usage = read(world, count(20_000, ago=600, primary=week), count(20_000, primary=week), other).usage
+    assert (usage.five_hour, usage.seven_day.pct_used) == (None, 17)
+    assert usage.seen_at - first.seen_at < 300

@@ -1,0 +1,133 @@
+import contextlib
+import json
+import sys
+import threading
+import time
+
+import pytest
+from websockets.exceptions import ConnectionClosed
+
+from tests.harness.other_agents import Codex, call, count, event, output, turn
+from tests.harness.world import until
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only on Linux can a shell pose as Codex")
+WAITING = {"type": "active", "activeFlags": ["waitingOnApproval"]}
+
+
+class Daemon:
+    """Listens where Codex's daemon does. `results` has the result of each method that it answers."""
+
+    def __init__(self, world):
+        from websockets.sync.server import unix_serve
+
+        self.codex = Codex(world, "codex", "app-server")
+        self.terminal = Codex(world)
+        self.thread = self.codex.hold(turn(50_000), event("task_started"), call("a"))
+        self.results = {
+            "initialize": {},
+            "thread/loaded/list": {"data": [self.thread.id]},
+            "thread/read": {"thread": {"status": WAITING, "preview": "a private topic"}},
+            "mcpServerStatus/list": {"data": []},
+            "thread/unsubscribe": {},
+        }
+        self.connections = []
+        self.heard = []
+        socket = self.codex.home / "app-server-control/app-server-control.sock"
+        socket.parent.mkdir()
+        self.server = unix_serve(self._serve, str(socket))
+        threading.Thread(target=self.server.serve_forever, daemon=True).start()
+
+    def _serve(self, connection):
+        self.connections.append(connection)
+        with contextlib.suppress(ConnectionClosed):
+            for message in map(json.loads, connection):
+                self.heard.append(message)
+                if message.get("method") in self.results:
+                    self.send(id=message["id"], result=self.results[message["method"]])
+
+    def send(self, **message):
+        self.connections[-1].send(json.dumps(message))
+
+
+@pytest.fixture
+def daemon(world):
+    daemon = Daemon(world)
+    yield daemon
+    daemon.server.shutdown()
+
+
+def test_each_held_root_thread_has_a_key_until_its_process_dies(world):
+    watch = world.watch()
+    until(lambda: watch.out)
+    codex = Codex(world, "codex", "--profile", "review")
+    first = codex.hold(turn(50_000))
+    second = codex.hold(turn(68_000), event("task_started"), folder="web")
+    child = codex.hold(turn(90_000), event("task_started"), root=first)
+    watch.shows(session_id=first.id, agent="codex", pid=codex.pid, name="api", pct_used=15, entrypoint=None)
+    watch.shows(session_id=second.id, pid=codex.pid, name="web", pct_used=23, state="working")
+
+    second.append(call("young", ago=-60))
+    child.append(call("a"))
+    assert watch.shows(session_id=first.id, state="unknown", pct_used=15)["since"] <= time.time() - 5
+    assert sorted(row["state"] for row in watch.status["sessions"]) == ["unknown", "working"]
+    child.append(output("a"))
+    watch.shows(session_id=first.id, state="idle")
+
+    limit = {"used_percent": 42, "window_minutes": 300, "resets_at": int(time.time()) + 4}
+    first.append(count(60_000, primary=limit))
+    until(lambda: watch.status["agent_usage"])
+    codex.kill()
+    until(lambda: watch.status["sessions"] == [] and watch.status["agent_usage"][0]["five_hour"] is None)
+    assert watch.status["problems"] == []
+
+
+def test_codex_home_is_honoured_and_a_job_gets_no_key(world):
+    job = Codex(world, "codex", "exec")
+    job.hold(turn(50_000))
+    moved = job.home.rename(world.home / "elsewhere")
+    job.home.mkdir()
+    assert world.status()["sessions"] == []
+    [row] = world.status(env={"CODEX_HOME": str(moved)})["sessions"]
+    assert row["entrypoint"] == "exec"
+
+
+def test_it_connects_only_while_the_config_says_so_and_then_only_reads(world, daemon):
+    watch = world.start("status", "--json", "--watch", "--debug")
+    watch.shows(state="unknown", pid=daemon.terminal.pid)
+    assert "codex_daemon" in world.ringdeck("doctor").stdout
+    assert daemon.connections == []
+
+    world.write(world.config, "codex_daemon = true")
+    watch.shows(state="waiting", waiting_for="permission", pct_used=15, pid=daemon.terminal.pid)
+    daemon.send(id=1, method="item/commandExecution/requestApproval", params={"command": "a private topic"})
+    daemon.send(method="turn/started", params={"threadId": "child"})
+    daemon.send(
+        method="thread/status/changed", params={"threadId": daemon.thread.id, "status": {"type": "active"}}
+    )
+    watch.shows(state="working")
+    until(lambda: daemon.heard[-1]["method"] == "mcpServerStatus/list" and len(daemon.heard) > 5)
+    assert {message.get("method") for message in daemon.heard} == {*daemon.results, "initialized"}
+    assert daemon.heard[0]["params"]["clientInfo"]["name"] == "ringdeck"
+
+    world.write(world.config, "codex_daemon = false")
+    watch.shows(state="unknown")
+    until(lambda: daemon.connections[0].state.name == "CLOSED")
+    assert "private" not in watch.log + "".join(watch.out)
+    assert watch.status["problems"] == []
+
+
+@pytest.mark.parametrize("cause", ["did not answer", "a version", "cannot be reached"])
+def test_a_daemon_that_hangs_is_newer_or_dies_costs_only_what_it_adds(world, daemon, cause):
+    world.write(world.config, "codex_daemon = true")
+    if cause == "did not answer":
+        del daemon.results["thread/read"]
+    elif cause == "a version":
+        daemon.results["thread/read"] = {"thread": {"status": {"type": "pondering"}}}
+    watch = world.watch()
+    if cause == "cannot be reached":
+        watch.shows(state="waiting")
+        daemon.server.shutdown()
+        daemon.connections[0].close()
+    until(lambda: cause in "".join(watch.status["problems"]))
+    watch.shows(state="unknown", pct_used=15, pid=daemon.terminal.pid)
+    assert "Traceback" not in watch.log
