@@ -151,6 +151,8 @@ def test_codex(world, others, mode):
     codex.agrees(watch, state="error", tokens_used=None)
 
     codex.type("/new")
+    codex.sees("Where should the new conversation run")
+    codex.keys("Enter")
     until(lambda: codex.thread() != thread)
     codex.say(99_999, watch, session_id=codex.thread(), pct_used=36)
 
