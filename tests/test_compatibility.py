@@ -145,7 +145,7 @@ def test_a_remote_that_runs_it_gets_its_keys(world):
     world.write(world.config, f'[[remote]]\nhost = "old"\nvia = ["env"]\ncommand = {json.dumps(command)}')
     added = dict.fromkeys(["waiting_for", "error", "since", "finished_at", "title", "kind", "replaces"])
     rows = json.loads((RELEASED / "status.json").read_text())["sessions"]
-    assert world.status()["sessions"] == [row | added | {"host": "old"} for row in rows]
+    assert world.status()["sessions"] == [row | added | {"host": "old", "agent": "claude"} for row in rows]
     deck, _ = world.plug(), world.start("run")
     assert until(lambda: has_arc(deck, 0, "green", 35))
 

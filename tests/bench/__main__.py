@@ -5,6 +5,7 @@ import platform
 import sys
 import time
 
+from tests.bench.agents import mixed, rollout
 from tests.bench.busy import busy, clear
 from tests.bench.idle import idle
 from tests.bench.names import names
@@ -18,7 +19,9 @@ PARTS = {
         startup,
         first_reading,
         first_status,
+        rollout,
         busy,
+        mixed,
         clear,
         names,
         latency,

@@ -1,11 +1,14 @@
 """Each real agent goes through a day's events, and after each one ringdeck must agree with its screen."""
 
+import contextlib
 import os
 import signal
+import threading
 import time
 
 import pytest
 
+from tests.harness.pixels import has_arc
 from tests.harness.world import until
 
 pytestmark = pytest.mark.conformance
@@ -176,3 +179,38 @@ def test_codex(world, others, mode):
         resumed = others.start("codex", "resume", twins_thread, *flags)
         resumed.agrees(watch, session_id=twins_thread, state="idle", pct_used=2)
     assert watch.status["problems"] == []
+
+
+def test_next_goes_to_each_of_four_agents_on_one_deck(world, lab, others):
+    world.write(world.config, '[[key]]\nposition = 15\nshow = "next"')
+    for agent in ("pi", "opencode"):
+        world.ringdeck("extension", "install", agent)
+    deck = world.plug()
+    world.start("run")
+    watch = world.watch()
+    claude = lab.start(folder="claude")
+    terminals = [others.start(agent, folder=agent) for agent in ("codex", "pi", "opencode")]
+    claude.say("@use=40000")
+    for terminal, tokens in zip(terminals, (61_280, 120_000, 160_000), strict=True):
+        terminal.say(tokens, watch)
+    until(lambda: all(any(has_arc(deck, key, "green", pct) for key in range(4)) for pct in (10, 20, 30, 40)))
+
+    def pane_in_front():
+        return world.call("tmux", "list-clients", "-F", "#{pane_id}").stdout.strip()
+
+    controller, tty = os.openpty()
+    world.spawn("tmux", "new-session", "sleep 600", preexec_fn=lambda: os.login_tty(tty))
+    os.close(tty)
+    threading.Thread(target=drain, args=[controller], daemon=True).start()
+    visited = [until(pane_in_front)]
+    for _ in range(4):
+        deck.press(14)
+        until(lambda: pane_in_front() != visited[-1])
+        visited.append(pane_in_front())
+    assert sorted(visited[1:]) == sorted(each.pane for each in (claude, *terminals))
+
+
+def drain(controller):
+    with contextlib.suppress(OSError), open(controller, "rb", buffering=0) as screen:
+        while screen.read(65536):
+            pass

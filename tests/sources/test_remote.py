@@ -103,7 +103,7 @@ def test_a_link_removed_from_the_config_goes(world):
     watch = world.watch()
     watch.shows(host="wsl")
     world.config.write_text("")
-    assert until(lambda: watch.status == {"schema": 1, "problems": [], "sessions": [], "usage": []})
+    until(lambda: watch.status["sessions"] == watch.status["problems"] == [])
 
 
 def test_a_bad_row_costs_only_itself_and_new_values_are_taken_with_care():

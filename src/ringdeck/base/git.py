@@ -51,5 +51,26 @@ class GitHead(CachedFile[str]):
         return self.value.removeprefix(_BRANCH)[:_LONGEST_BRANCH] if self.value.startswith(_BRANCH) else None
 
 
+class BranchReader:
+    """Tells the branch of a session whose folder may change, and which file that rests on."""
+
+    def __init__(self) -> None:
+        self._folder: str | None = None
+        self._head: GitHead | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self._head.path] if self._head else []
+
+    def branch_in(self, folder: str | None) -> str | None:
+        if folder != self._folder:
+            self._head = GitHead(Path(folder)) if folder and os.path.isabs(folder) else None
+            self._folder = folder
+        if self._head is None:
+            return None
+        self._head.refresh()
+        return self._head.branch(fallback=None)
+
+
 def _stripped_text(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace").strip()

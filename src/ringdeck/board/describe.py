@@ -16,7 +16,7 @@ _HOUR = 60 * MINUTE
 _DAY = 24 * _HOUR
 _UNIT_SIGNS = {MINUTE: "m", _HOUR: "h", _DAY: "d"}
 
-NO_SESSIONS = Notice("no sessions")
+NO_SESSIONS = Notice("no Claude sessions")
 NO_CLAUDE = Notice("claude not found")
 NOBODY_WAITS = Notice("nobody waits")
 BROKEN_CONFIG = Notice("config error", alarm=True)

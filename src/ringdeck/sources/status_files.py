@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from ringdeck.base.decode import decode
 from ringdeck.base.errors import reason
 from ringdeck.base.files import read_small
-from ringdeck.base.git import GitHead
+from ringdeck.base.git import BranchReader
 from ringdeck.base.processes import ProcessIdentity, process_identity, started_at
 from ringdeck.base.text import folder_name
 from ringdeck.gauge.resolver import resolve_reported
@@ -110,11 +110,10 @@ class _FileFollower(Follower[Report]):
         self._agent = name["agent"].lower() if name else ""
         self._pid = int(name["pid"]) if name else None
         self._identity: ProcessIdentity | None = None
-        self._cwd = ""
-        self._head: GitHead | None = None
+        self._git = BranchReader()
 
     def paths(self) -> list[Path]:
-        return [self._path, self._head.path] if self._head else [self._path]
+        return [self._path, *self._git.paths]
 
     def folders_to_watch(self) -> Iterable[Path]:
         return [self._path.parent]
@@ -135,7 +134,7 @@ class _FileFollower(Follower[Report]):
             return Report()
         except (OSError, ValueError) as error:
             return Report(problems=(Problem(ProblemKind.IGNORED, self.subject, reason(error)),))
-        return Report((_session_of(status, self._branch_in(status.cwd)),))
+        return Report((_session_of(status, self._git.branch_in(status.cwd)),))
 
     def _writer_lives(self, pid: int) -> bool:
         """Say whether the pid's process is the one that wrote the file, and no later one."""
@@ -146,15 +145,6 @@ class _FileFollower(Follower[Report]):
                 identity = None
         self._identity = identity
         return identity is not None
-
-    def _branch_in(self, cwd: str) -> str | None:
-        if cwd != self._cwd:
-            self._head = GitHead(Path(cwd)) if os.path.isabs(cwd) else None
-            self._cwd = cwd
-        if self._head is None:
-            return None
-        self._head.refresh()
-        return self._head.branch(fallback=None)
 
 
 class _FolderFollower(Follower[list[str]]):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ringdeck.base.decode import decode
 from ringdeck.base.files import MB, open_regular
-from ringdeck.base.git import GitHead
+from ringdeck.base.git import BranchReader
 from ringdeck.base.jsonl import LOOK_BACK, LineCursor
 from ringdeck.gauge.models import Size
 from ringdeck.gauge.sizes import MAX_TOKENS
@@ -114,11 +114,10 @@ class RolloutFollower(Follower[Rollout]):
         self._cursor = LineCursor()
         self._rollout = Rollout()
         self._last_count = b""
-        self._head: GitHead | None = None
-        self._head_of: str | None = None
+        self._git = BranchReader()
 
     def paths(self) -> list[Path]:
-        return [self._path, self._head.path] if self._head else [self._path]
+        return [self._path, *self._git.paths]
 
     def folders_to_watch(self) -> Iterable[Path]:
         return [self._path.parent]
@@ -130,7 +129,7 @@ class RolloutFollower(Follower[Rollout]):
                 self._read_new_lines(file, size)
             else:
                 self._read_tail(file, size)
-        return replace(self._rollout, branch=self._branch_in(self._rollout.cwd))
+        return replace(self._rollout, branch=self._git.branch_in(self._rollout.cwd))
 
     def _read_tail(self, file: BufferedReader, size: int) -> None:
         for length in _TAILS:
@@ -162,15 +161,6 @@ class RolloutFollower(Follower[Rollout]):
         if count != self._last_count:
             self._last_count = count
             self._rollout = _after_count(self._rollout, payload, at)
-
-    def _branch_in(self, cwd: str | None) -> str | None:
-        if cwd != self._head_of:
-            self._head = GitHead(Path(cwd)) if cwd else None
-            self._head_of = cwd
-        if self._head is None:
-            return None
-        self._head.refresh()
-        return self._head.branch(fallback=None)
 
 
 def _after_record(rollout: Rollout, kind: str, payload: _Payload, at: float) -> Rollout:
