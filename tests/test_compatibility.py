@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -144,6 +145,8 @@ def test_a_remote_that_runs_it_gets_its_keys(world):
     command = f"cat '{(RELEASED / 'status.json').as_posix()}'; sleep 60"
     world.write(world.config, f'[[remote]]\nhost = "old"\nvia = ["env"]\ncommand = {json.dumps(command)}')
     added = dict.fromkeys(["waiting_for", "error", "since", "finished_at", "title", "kind", "replaces"])
+    added |= dict.fromkeys(["asks_for", "resets_at", "subagents", "background", "wakes_at"])
+    added["seen"] = ANY  # which this side knows
     rows = json.loads((RELEASED / "status.json").read_text())["sessions"]
     assert world.status()["sessions"] == [row | added | {"host": "old", "agent": "claude"} for row in rows]
     deck, _ = world.plug(), world.start("run")

@@ -37,7 +37,10 @@ Event = Control | ActionFailed
 class Loop:
     """The main loop joins the sources, the board and one surface."""
 
-    def __init__(self, config_file: ConfigFile, surface: Surface, inbox: Inbox[Event]) -> None:
+    def __init__(
+        self, config_file: ConfigFile, surface: Surface, inbox: Inbox[Event], notifies: bool = True
+    ) -> None:
+        self._notifies = notifies
         self._configs = ConfigSource(config_file, inbox.wake)
         self._surface = surface
         self._inbox = inbox
@@ -68,8 +71,12 @@ class Loop:
                 board.update(inputs, now, time.time())
                 for event in events:
                     self._handle_event(event, board)
+                    # A press changes who is next, which the very next press must know.
+                    inputs = self._gather_inputs(now)
+                    board.update(inputs, now, time.time())
                 if now >= board.redraw_at:
                     self._paint_and_show(board, inputs)
+                self._notify(board)
                 self._listener.listen(board.can_answer)
                 self._log_problems(board, inputs.report)
                 on_report(inputs.report, inputs.config)
@@ -110,10 +117,18 @@ class Loop:
 
     def _start_action(self, action: Action) -> None:
         if isinstance(action, Focus | Run):
+            if action.session:
+                self._monitor.note_press(action.session)
             actions.start_press(action, self._loaded.config, self._inbox.post)
         else:
             log.debug("%s", action)
             self._listener.answer(action)
+
+    def _notify(self, board: Board) -> None:
+        command = self._loaded.config.notify
+        for notice in board.take_notifications():
+            if command and self._notifies:
+                actions.start_notification(notice, command)
 
     def _paint_and_show(self, board: Board, inputs: Inputs) -> None:
         pictures = board.pictures()

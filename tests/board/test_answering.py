@@ -122,7 +122,8 @@ def test_where_the_view_cannot_be_shown_a_hold_shows_details(device):
 
 @pytest.mark.parametrize("asked", [question("Red", "Blue"), bash("ls " * 500)], ids=["question", "too long"])
 def test_when_go_to_terminal_fails_the_sessions_key_says_so_also_on_a_later_page(asked):
-    desk = Desk(*map(session, range(2, 9)), SESSIONS[0], requests=(asked,))
+    others = (session(pid, state=State.WAITING) for pid in range(2, 9))
+    desk = Desk(*others, SESSIONS[0], requests=(asked,))
     desk.press(5)
     desk.press(2, hold=0.5)
     desk.confirm()
@@ -183,7 +184,7 @@ def test_what_does_not_fit_cannot_be_allowed(request_, model):
     desk = opened(request_, model=model)
     assert desk.faces[-3:] == [Choice.BACK, Choice.DENY, Choice.TOO_LONG]
     assert desk.faces[-4].number.endswith("/…")
-    assert desk.press(ALLOW) == Focus(SESSIONS[0])
+    assert desk.press(ALLOW).session.key == SESSIONS[0].key
 
 
 def test_a_lookalike_letter_and_a_value_that_is_no_string_are_marked():
@@ -236,7 +237,7 @@ def test_a_questions_options_are_just_before_the_last_three_keys(model):
 def test_a_question_that_does_not_fit_offers_no_option(asked):
     desk = opened(asked, model="mini")
     assert not any(isinstance(face, Option) for face in desk.faces)
-    assert desk.press(ALLOW) == Focus(SESSIONS[0])
+    assert desk.press(ALLOW).session.key == SESSIONS[0].key
 
 
 TEXT = st.text(max_size=20) | st.text("iW-/ \n\u202e", max_size=120)

@@ -9,7 +9,7 @@ from ringdeck.board.faces import Blank, Button, Detail, Pager, Ring, Tone, Vacan
 from ringdeck.board.seats import Seats
 from ringdeck.config.values import Config
 from ringdeck.model.report import Problem, ProblemKind, Report
-from ringdeck.model.session import Kind, State
+from ringdeck.model.session import CallReason, Kind, State
 from tests.harness.desk import WALL, Desk, deck
 from tests.harness.records import HAIKU
 from tests.harness.values import session
@@ -30,11 +30,11 @@ def first_keys(count):
         (275_250, "opus", "", Tone.AMBER),
         (330_299, "opus", "", Tone.AMBER),
         (330_300, "opus", "", Tone.RED),
-        (179_999, HAIKU, "", Tone.AMBER),
-        (180_000, HAIKU, "", Tone.RED),
-        (99_999, HAIKU, "warn_at = [50, 60]", Tone.CALM),
-        (100_000, HAIKU, "warn_at = [50, 60]", Tone.AMBER),
-        (120_000, HAIKU, "warn_at = [50, 60]", Tone.RED),
+        (161_999, HAIKU, "", Tone.AMBER),
+        (162_000, HAIKU, "", Tone.RED),
+        (89_999, HAIKU, "warn_at = [50, 60]", Tone.CALM),
+        (90_000, HAIKU, "warn_at = [50, 60]", Tone.AMBER),
+        (108_000, HAIKU, "warn_at = [50, 60]", Tone.RED),
     ],
 )
 def test_colour_goes_by_the_way_to_the_tick_or_the_window(tokens, model, toml, tone):
@@ -134,8 +134,12 @@ def test_the_pager_counts_pages_and_comes_back():
 
 
 def test_a_lit_pager_goes_to_the_page_that_calls_and_still_reaches_the_others():
-    desk = Desk(*crowd(22, s11={"tokens": 360_000}, s16={"state": State.ERROR}, s21={"state": State.WAITING}))
-    assert desk.faces[5] == Pager(17, "1 waiting")
+    sessions = [*(session(pid, tokens=360_000) for pid in range(1, 6)), *crowd(22)[5:]]
+    desk = Desk(*sessions)
+    sessions[10] = session(11, tokens=360_000)
+    sessions[15] = session(16, state=State.ERROR)
+    sessions[20] = session(21, state=State.WAITING)
+    assert desk.show(*sessions)[5] == Pager(17, CallReason.WAITING, 1)
     assert [desk.press(5) or desk.names[0] for _ in range(5)] == ["s21", "s16", "s11", "s6", "s1"]
 
 
@@ -235,9 +239,9 @@ def test_a_reply_applies_no_rule_and_moves_no_key_but_still_counts_for_the_order
 
 
 def test_a_reply_that_turns_a_ring_red_lights_the_pager():
-    sessions = crowd(8)
+    sessions = [session(pid, state=State.WAITING) for pid in range(1, 6)] + crowd(8)[5:]
     desk = Desk(*sessions)
-    assert desk.show(*sessions[:-1], session(8, tokens=360_000))[5] == Pager(3, "1 near full")
+    assert desk.show(*sessions[:-1], session(8, tokens=360_000))[5] == Pager(3, CallReason.FULL, 1)
 
 
 @pytest.mark.parametrize(("jump", "caption"), [(9 * 3600, "waiting 11h"), (-3600, "waiting 1h")])

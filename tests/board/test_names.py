@@ -56,11 +56,35 @@ def test_long_names_give_up_the_words_that_they_share():
     )
 
 
-def test_a_name_is_fitted_again_when_a_newcomer_shares_its_words():
+def test_a_name_keeps_its_cut_while_others_come_and_go():
     names = [f"storefront-checkout-{words}-retry-handler" for words in ("login-redirect", "logout-button")]
-    fitter = NameFitter(KEY)
-    fitter.fit(names_of(names[0]))
-    assert fitter.fit(names_of(*names)) == NameFitter(KEY).fit(names_of(*names))
+    for steps in ([names[:1], names], [names, names[:1]]):
+        fitter = NameFitter(KEY)
+        assert len({fitter.fit(names_of(*step))[session(1).key] for step in steps}) == 1
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["storefront-checkout-1432-refund-webhooks-retry"],
+        ["storefrontcheckout1432refundwebhooks"],
+        ["PAY1432paymentsgatewayeuwestproduction", "PAY1432paymentsgatewayuswestproduction"],
+    ],
+)
+def test_no_cut_takes_a_tickets_number(names):
+    assert all("1432" in shown and "…" in shown for shown in on_keys(*names))
+
+
+def test_a_worktree_with_a_random_name_goes_by_its_repository_and_title():
+    def worktree(folder, **fields):
+        return {"name": folder, "cwd": f"/code/shop/.claude/worktrees/{folder}"} | fields
+
+    assert in_the_table(
+        worktree("robust-plotting-truffle", title="Fix the login"),
+        worktree("snappy-brewing-hickey", branch="worktree-snappy-brewing-hickey"),
+        worktree("snappy-brewing-honey", name="mine"),
+        worktree("fix-failing-tests"),
+    ) == ["shop:Fix the login", "shop", "mine", "fix-failing-tests"]
 
 
 def test_words_that_shorten_alike_show_where_they_differ():
@@ -85,6 +109,33 @@ def test_twins_keep_their_numbers():
         return [name.number for name in namer.name((session(pid, "api"), None) for pid in pids).values()]
 
     assert [numbers(1, 2, 3), numbers(2, 3, 4)] == [[1, 2, 3], [2, 3, 1]]
+    assert [numbers(2), numbers(2, 5)] == [[2], [2, 1]]
+
+
+@given(
+    st.lists(
+        st.dictionaries(
+            st.integers(1, 5), st.tuples(*(st.sampled_from([each, "b"]) for each in ("a", None, None)))
+        )
+    )
+)
+def test_a_name_changes_only_for_its_own_reasons_or_a_new_twin_and_no_number_is_passed_on(steps):
+    namer, before, names, numbers = Namer(), {}, {}, {}
+    for step in steps:
+        sessions = [
+            session(pid, name, branch=branch, title=title) for pid, (name, branch, title) in step.items()
+        ]
+        earlier, names = (
+            names,
+            {key.process: name for key, name in namer.name((s, None) for s in sessions).items()},
+        )
+        changed = {pid for pid in step if step[pid] != before.get(pid)}
+        for pid in step.keys() - changed:
+            assert names[pid] == earlier[pid] or any(step[twin][0] == step[pid][0] for twin in changed)
+        numbers = {name: pid for name, pid in numbers.items() if pid in step and step[pid][0] == name.base}
+        assert all(numbers.setdefault(name, pid) == pid for pid, name in names.items() if name.number)
+        assert len(set(names.values())) == len(names)
+        before = step
 
 
 def test_the_host_tells_keys_apart():

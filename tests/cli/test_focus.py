@@ -41,13 +41,25 @@ def test_a_name_outranks_the_start_of_an_id_and_may_start_with_a_dash(world, pre
     assert pressed() == [face.pid, dashed.pid, like_a_command.pid]
 
 
+def test_a_part_of_a_name_or_a_branch_will_do_if_it_fits_one_session(world, pressed):
+    world.write(world.home / "work/web/.git/HEAD", "ref: refs/heads/fix/PAY-1432\n")
+    web = world.add("web", id="db000000-1")
+    hooks = world.add("refund-webhooks-db", id="aa000000-2")
+    for word in ("REFUND", "1432", "web"):
+        world.ringdeck("focus", word)
+    for word in ("we", "db"):
+        world.ringdeck("focus", word, code=2)
+    assert pressed() == [hooks.pid, web.pid, web.pid]
+
+
 def test_with_no_word_it_goes_to_who_most_needs_you(world, pressed):
     world.add("idle", 100_000)
     assert "No session needs you" in world.ringdeck("focus", code=1).stderr
-    world.add("red", 360_000)
+    red = world.add("red", 360_000)
     waiting = world.add("asks", 10_000, status="waiting", waitingFor="permission prompt")
-    world.ringdeck("focus")
-    assert pressed() == [waiting.pid]
+    for _ in range(3):
+        world.ringdeck("focus")
+    assert pressed() == [waiting.pid, red.pid, waiting.pid]
 
 
 @pytest.mark.parametrize("word", ["nobody", ""])

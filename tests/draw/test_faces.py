@@ -15,7 +15,7 @@ from ringdeck.draw.sheet import demo_sheet
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
 from ringdeck.model.requests import Request
-from tests.harness.pixels import alike, arc, ring_of, ring_samples
+from tests.harness.pixels import alike, arc, hue_of, ring_of, ring_samples
 from tests.harness.values import session
 from tests.harness.world import REPOSITORY
 
@@ -61,6 +61,24 @@ def lit(face, painter=SMALLEST):
 
 def pixels_apart(first, second):
     return ImageStat.Stat(ImageChops.difference(first, second)).sum[0] / 255
+
+
+def test_the_ring_is_half_the_keys_height_in_every_layout():
+    for name, caption, host in LAYOUTS:
+        face = SessionFace(name, Ring("", 100, Tone.AMBER), DisplayState.IDLE, caption, host)
+        column = [hue_of(SMALLEST.paint(face).getpixel((38, y))) for y in range(72)]
+        assert len(column) - column[::-1].index("amber") - column.index("amber") >= 36, face
+
+
+@pytest.mark.parametrize("state", [DisplayState.WAITING, DisplayState.ERROR, DisplayState.WORKING])
+def test_a_call_or_work_shows_across_the_key_and_not_by_hue(state):
+    calm = SessionFace(("a",), Ring("8"), state, is_seen=True)
+    if state is DisplayState.WORKING:
+        calm = SessionFace(("a",), Ring("8"), DisplayState.IDLE)
+    first, second = (
+        SMALLEST.paint(face).convert("L") for face in (calm, SessionFace(("a",), Ring("8"), state))
+    )
+    assert sum(ImageChops.difference(first, second).histogram()[60:]) > 72 * 14
 
 
 def test_no_state_rests_on_hue_alone():
@@ -136,7 +154,7 @@ def test_text_never_touches_the_ring(ring):
         unit = painter.size[1] / 72
         blank = Ring("", 0, ring.tone)
         bare = painter.paint(
-            SessionFace(("",) * len(name), blank, DisplayState.IDLE, caption and " ", host and " ")
+            SessionFace(("",) * len(name), blank, DisplayState.IDLE, caption and "\u200b", host and " ")
         )
         lettered = painter.paint(SessionFace(name, ring, DisplayState.IDLE, caption, host))
         y, radius = (unit * length for length in ring_of(bare))

@@ -2,11 +2,14 @@
 
 from msgspec.structs import replace
 
+from ringdeck.board.actions import Focus, Run
 from ringdeck.board.board import Board, Inputs
 from ringdeck.board.devices import Device, Pressed, Released, ViewSent, slots_of
+from ringdeck.board.seen import CallFinder, mark_of_look
 from ringdeck.draw.painter import Painters, RenderCache
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
+from ringdeck.model.marks import Mark, mark_id
 from ringdeck.model.report import Report
 from tests.harness.values import config
 
@@ -31,8 +34,24 @@ class Desk:
             devices=devices,
             **{"report": Report(sessions)} | inputs,
         )
-        self.board = Board(self.inputs, 0, WALL)
+        self.marks = {}
+        self.notified = []
+        self._call_finder = CallFinder(WALL)
+        self.board = Board(self._judged_inputs(), 0, WALL)
         self.after(0)
+
+    def _judged_inputs(self):
+        """As the Monitor does it, for sessions that have no terminal."""
+        report = self.inputs.report
+        sessions = tuple(
+            self._call_finder.judge(each, self.inputs.config, self.marks, False, self.wall + self.now)
+            for each in report.sessions
+        )
+        self._add_marks(self._call_finder.take_new_marks())
+        return replace(self.inputs, report=replace(report, sessions=sessions))
+
+    def _add_marks(self, marks):
+        self.marks |= {name: mark.joined_with(self.marks.get(name, Mark())) for name, mark in marks.items()}
 
     def change(self, **inputs):
         self.inputs = replace(self.inputs, **inputs)
@@ -44,7 +63,8 @@ class Desk:
     def after(self, seconds):
         """As the loop does it, so that a timer that the board forgets shows as an old face."""
         self.now += seconds
-        self.board.update(self.inputs, self.now, self.wall + self.now)
+        self.board.update(self._judged_inputs(), self.now, self.wall + self.now)
+        self.notified += [(each.name, each.why) for each in self.board.take_notifications()]
         if self.now >= self.board.redraw_at:
             self.pictures = self.board.pictures()
         return self.faces
@@ -66,6 +86,8 @@ class Desk:
 
     def handle(self, control):
         action = self.board.handle(control)
+        if isinstance(action, Focus | Run) and (seen := action.session):
+            self._add_marks({mark_id(seen): mark_of_look(seen, self.inputs.config, self.wall + self.now)})
         self.after(0)
         return action
 

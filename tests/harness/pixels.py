@@ -11,11 +11,11 @@ from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import bundled
 
 # Where a ring can be on a key of 72 units, as (middle, radius): below one or two lines of name,
-# and above a caption, a host, both or neither.
+# and above a caption, a host or neither.
 RINGS = [
-    ((top + bottom) / 2, (bottom - top) / 2 - (2 if bottom == 72 else 1.5))
-    for top in (17, 26)
-    for bottom in (72, 63, 60, 51)
+    ((top + bottom) / 2, (bottom - top) / 2 - (0.5 if bottom == 60 else 2))
+    for top in (17, 22)
+    for bottom in (72, 63, 60)
 ]
 
 

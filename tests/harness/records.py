@@ -64,9 +64,9 @@ def fallback(original, model, **fields):
     return record("system", subtype="model_fallback", originalModel=original, fallbackModel=model, **fields)
 
 
-def tool_call(name, call_id, tokens=50_000, **fields):
+def tool_call(name, call_id, tokens=50_000, given=None, **fields):
     line = reply(tokens, **fields)
-    line["message"]["content"] = [{"type": "tool_use", "id": call_id, "name": name, "input": {}}]
+    line["message"]["content"] = [{"type": "tool_use", "id": call_id, "name": name, "input": given or {}}]
     return line
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Allowance, Report, Usage
-from ringdeck.model.session import ErrorKind, Kind, State, WaitingFor
+from ringdeck.model.session import Background, ErrorKind, Kind, State, WaitingFor
 from ringdeck.sources.remote import wire
 from tests.harness.values import session
 
@@ -18,6 +18,7 @@ OF_RELEASE_0_1 = (
     b'":35,"window_source":"model_table","model_window":1000000,"compacts_at":367000,"note":null}]}'
 )
 NEW_FIELDS = ("waiting_for", "error", "since", "finished_at", "title", "kind")
+NEW_FIELDS += ("asks_for", "resets_at", "subagents", "background", "wakes_at")
 
 
 def received(**changes):
@@ -31,7 +32,7 @@ def received(**changes):
 def test_an_older_remote_gives_nulls():
     report = wire.decode_from("devbox", OF_RELEASE_0_1)
     [row] = json.loads(wire.encode(report))["sessions"]
-    assert [row[field] for field in NEW_FIELDS] == [None] * 6
+    assert {row[field] for field in (*NEW_FIELDS, "seen")} == {None}
     assert (row["state"], row["pct_used"], row["host"]) == ("waiting", 35, "devbox")
 
 
@@ -39,6 +40,8 @@ def test_sessions_cross_whole_and_usage_does_not():
     sessions = (
         session(1, state=State.WAITING, waiting_for=WaitingFor.PLAN, since=17.5, title="Fix the login"),
         session(2, state=State.ERROR, error=ErrorKind.AUTH, finished_at=16.0, kind=Kind.BACKGROUND),
+        session(3, state=State.WAITING, asks_for="git push", seen=False, subagents=2),
+        session(4, seen=True, background=Background.WAKEUP, wakes_at=18.0, resets_at=19.0),
     )
     line = wire.encode(Report(sessions, usage=(Usage("/home/dev/.claude", 5, Allowance(42, 9, 5)),)))
     five_hour = {"pct_used": 42, "resets_at": 9, "seen_at": 5}
@@ -52,7 +55,7 @@ def test_sessions_cross_whole_and_usage_does_not():
 @pytest.mark.parametrize("junk", [[], {"a": 1}, True, -1, 1e300, 10**400, "x" * 20_000], ids=range(7))
 def test_a_bad_value_in_a_new_field_is_null_and_keeps_the_row(junk):
     remote = received(**dict.fromkeys(NEW_FIELDS, junk))
-    assert [getattr(remote, field) for field in NEW_FIELDS] == [None] * 6
+    assert {getattr(remote, field) for field in NEW_FIELDS} == {None}
 
 
 def test_a_later_releases_reasons_are_other():

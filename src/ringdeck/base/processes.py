@@ -3,13 +3,17 @@
 import os
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 import psutil
 
-from ringdeck.base.errors import raise_if_out_of_files
+from ringdeck.base.errors import UserError, raise_if_out_of_files
+from ringdeck.base.programs import output_of
 
 # On macOS, psutil 7.2 raises SystemError for some processes that it may not read.
 _UNREADABLE = (psutil.Error, OSError, SystemError)
+_PSEUDO_TERMINALS = 136  # Linux's major number for /dev/pts
+_PS_TIMEOUT = 2.0
 
 
 # On Linux it is the start time in ticks, which one read gives. Elsewhere psutil compares processes itself.
@@ -66,3 +70,21 @@ def arguments_of(pid: int | None) -> list[str]:
     except _UNREADABLE as error:
         raise_if_out_of_files(error)
         return []
+
+
+def terminal_device_of(pid: int) -> str | None:
+    """Return the path of the pseudo-terminal that a process runs in, or None if it has none.
+
+    psutil lists the devices only once, and would miss every tab that was opened since.
+    """
+    try:
+        if sys.platform == "linux":
+            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            device = int(fields[4])
+            return f"/dev/pts/{os.minor(device)}" if os.major(device) == _PSEUDO_TERMINALS else None
+        if sys.platform == "win32":
+            return None
+        name = output_of(["/bin/ps", "-o", "tty=", "-p", str(pid)], _PS_TIMEOUT).strip()
+    except (UserError, OSError, IndexError, ValueError, OverflowError):
+        return None
+    return f"/dev/{name}" if name.startswith("tty") else None

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from ringdeck.model.requests import Answer
-from ringdeck.model.session import Session, SessionKey
+from ringdeck.model.session import CallReason, Session, SessionKey
 
 
 class ButtonKey(Struct, frozen=True):
@@ -28,6 +28,14 @@ class Run(Struct, frozen=True):
     command: tuple[str, ...]
     session: Session | None = None
     button: ButtonKey | None = None
+
+
+class Notify(Struct, frozen=True):
+    """This action runs the config's `notify` command, for a session that has begun to call."""
+
+    session: Session
+    name: str
+    why: CallReason
 
 
 class ActionFailed(Struct, frozen=True):

@@ -5,56 +5,79 @@ from collections.abc import Iterable
 from enum import IntEnum
 
 from ringdeck.config.values import Config
-from ringdeck.model.reading import Reading, WindowSource
-from ringdeck.model.session import Session, State
+from ringdeck.model.reading import WindowSource
+from ringdeck.model.session import CLAUDE, CallReason, Session, SessionKey, State
 
-NeedRank = tuple[float, float, bool, float]
+NeedRank = tuple[float, float, float, bool, float]
+
+# Where it has no compaction point, Claude Code's footer says 100% this far before the end of the window.
+_FOOTER_RESERVE = 20_000
 
 
-class Alert(IntEnum):
-    """An alert is a reason why a session needs you. The most urgent comes first."""
+class Need(IntEnum):
+    """Says how much a session needs you. The most urgent comes first."""
 
     WAITING = 0
     FAILED = 1
     FINISHED = 2
-    NEAR_FULL = 3
+    STILL_WAITING = 3  # you have seen it, and put it off
+    NEAR_FULL = 4
+    JUST_PUT_OFF = 5  # the same, but you have been nowhere since, and a press should move on
 
 
-def percent_to_compaction(reading: Reading) -> float:
-    """Return how far a reading is to its compaction point, or to its window where it has none."""
+_NEEDS = {
+    CallReason.WAITING: Need.WAITING,
+    CallReason.ERROR: Need.FAILED,
+    CallReason.FINISHED: Need.FINISHED,
+    CallReason.FULL: Need.NEAR_FULL,
+}
+
+
+def percent_to_compaction(session: Session) -> float:
+    """Return how far a session is to its compaction point, or with none to the end of what it can use."""
+    reading = session.reading
     if reading.tokens_used is None or reading.window_source is WindowSource.DEFAULT:
         return 0
-    return 100 * reading.tokens_used / (reading.compacts_at or reading.tokens_total)
+    usable = reading.tokens_total
+    if session.agent == CLAUDE and usable == reading.model_window and usable > 2 * _FOOTER_RESERVE:
+        usable -= _FOOTER_RESERVE
+    return 100 * reading.tokens_used / (reading.compacts_at or usable)
 
 
-def alert_of(session: Session, config: Config) -> Alert | None:
-    if session.stale:
-        return None
-    if session.state is State.WAITING:
-        return Alert.WAITING
-    if session.state is State.ERROR:
-        return Alert.FAILED
-    if session.state is State.IDLE and session.finished_at is not None:
-        return Alert.FINISHED
+def is_red(session: Session, config: Config) -> bool:
     _, red_from = config.warn_at
-    way = percent_to_compaction(session.reading)
-    return Alert.NEAR_FULL if way and way >= red_from else None
+    return percent_to_compaction(session) >= red_from
 
 
-def need_rank(session: Session, config: Config) -> NeedRank:
-    """Return a sort key: the longest wait, the latest failure, the latest to finish, then the fullest."""
-    alert = alert_of(session, config)
-    moments: dict[Alert | None, float] = {
-        Alert.WAITING: session.since or math.inf,
-        Alert.FAILED: -(session.since or 0),
-        Alert.FINISHED: -(session.finished_at or 0),
-    }
-    urgency = math.inf if alert is None else alert
-    return urgency, moments.get(alert, 0), session.stale, -percent_to_compaction(session.reading)
+def last_seen_of(sessions: Iterable[Session]) -> SessionKey | None:
+    """Return the session that you have been to last."""
+    seen = (session for session in sessions if session.seen_at)
+    last = max(seen, key=lambda session: session.seen_at or 0, default=None)
+    return last.key if last else None
+
+
+def need_of(session: Session, last_seen: SessionKey | None) -> Need | None:
+    call = session.call
+    if session.state is State.WAITING and not (call and call.reason is CallReason.WAITING):
+        return Need.JUST_PUT_OFF if session.key == last_seen else Need.STILL_WAITING
+    return _NEEDS[call.reason] if call else None
+
+
+def need_rank(session: Session, need: Need | None) -> NeedRank:
+    """Return a sort key: the longest wait, the latest to fail or finish, the longest put off, the fullest."""
+    moment = 0.0
+    if need is Need.WAITING:
+        moment = session.since or math.inf
+    elif session.call and need in (Need.FAILED, Need.FINISHED):
+        moment = -session.call.at
+    seen_at = (session.seen_at or 0) if session.state is State.WAITING else 0
+    urgency = math.inf if need is None else need
+    return urgency, moment, seen_at, session.stale, -percent_to_compaction(session)
 
 
 def most_in_need(sessions: Iterable[Session], config: Config) -> Session | None:
     """Return the session that most needs you, of those that are not hidden, or None if none does."""
-    shown = (session for session in sessions if not config.settings_for(session).hide)
-    alerting = (session for session in shown if alert_of(session, config) is not None)
-    return min(alerting, key=lambda session: need_rank(session, config), default=None)
+    shown = [session for session in sessions if not config.settings_for(session).hide]
+    last_seen = last_seen_of(shown)
+    in_need = (session for session in shown if need_of(session, last_seen) is not None)
+    return min(in_need, key=lambda session: need_rank(session, need_of(session, last_seen)), default=None)

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.board.actions import Action, ActionFailed, Focus, Run
-from ringdeck.board.answering import Answering, can_answer, keys_of
+from ringdeck.board.actions import Action, ActionFailed, Focus, Notify, Run
+from ringdeck.board.answering import PRESS_DELAY, Answering, can_answer, keys_of
 from ringdeck.board.backlight import Backlight
 from ringdeck.board.describe import SpanFormatter
 from ringdeck.board.devices import (
@@ -22,7 +22,7 @@ from ringdeck.board.devices import (
     ViewSent,
 )
 from ringdeck.board.faces import Blank, Pager, Picture, TextMetricsFor
-from ringdeck.board.lineup import Lineup, has_new_alert
+from ringdeck.board.lineup import Lineup, has_new_call
 from ringdeck.board.placement import ButtonContent, Placement, SessionContent, UsageContent
 from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, HeldKey, Overlays
 from ringdeck.board.request_keys import lay_out_request
@@ -33,6 +33,8 @@ from ringdeck.model.requests import Request
 
 # On a full deck, the notice of a broken config covers a session for only this long.
 ALARM_COVERS_FOR = 10.0
+# No session takes another's key this soon after a press, since the finger may come down again.
+_SWAP_DELAY = 1.0
 _CLOCK_JUMP = 1.0  # of the wall clock against the monotonic one
 
 
@@ -59,9 +61,12 @@ class Board:
         self._now = now
         self._wall = wall
         self._configured_at = now
-        self._lineup = Lineup(inputs.config, wall)
+        self._lineup = Lineup(inputs.config)
         self._placement = Placement()
         self._held_keys: dict[SlotId, HeldKey] = {}
+        self._taken_at: dict[SlotId, float] = {}  # when a session last took the slot from another
+        self._swaps_from = now
+        self._owes_swaps = False
         self._overlays = Overlays()
         self._answering = Answering()
         self._backlight = Backlight(inputs.config, now)
@@ -102,16 +107,33 @@ class Board:
     def _arrange_sessions(self) -> None:
         inputs = self._inputs
         before = self._lineup.shown
-        self._lineup.update(inputs.report.sessions, inputs.config, self._wall)
+        self._lineup.update(inputs.report.sessions, inputs.config)
         after = self._lineup.shown
         for key, entry in after.items():
             if (gone := entry.session.replaces) and gone in before and gone not in after:
                 self._placement.seats.hand_over(gone, key)
-        self._placement.arrange(inputs.devices, self._lineup, inputs.config)
-        if has_new_alert(before, after):
+        self._arrange_seats()
+        if has_new_call(before, after):
             self._backlight.wake(self._now)
         elif before != after:
             self._backlight.keep_awake(self._now)
+
+    def _arrange_seats(self) -> None:
+        inputs = self._inputs
+        before = self._placement.seat_owners
+        self._owes_swaps = self._is_in_use()
+        self._placement.arrange(inputs.devices, self._lineup, inputs.config, may_swap=not self._owes_swaps)
+        for slot, owner in self._placement.seat_owners.items():
+            if before.get(slot, owner) != owner:
+                self._taken_at[slot] = self._now
+
+    def _is_in_use(self) -> bool:
+        """Tell whether a finger is on the deck or has just been, or a key shows what came of that."""
+        is_held = any(self._now < held.since + LONGEST_HOLD for held in self._held_keys.values())
+        return is_held or self._now < self._swaps_from or any(self._overlays.deadlines())
+
+    def take_notifications(self) -> list[Notify]:
+        return self._lineup.take_notifications()
 
     def handle(self, control: Control) -> Action | None:
         self._advance_to(control.at)
@@ -119,6 +141,7 @@ class Board:
         if isinstance(control, ViewSent):
             self._answering.note_sent(control)
             return None
+        self._swaps_from = self._now + _SWAP_DELAY
         action = self._apply_control(control)
         self._backlight.wake(self._now)
         self._placement.paging.postpone_return(self._now)
@@ -147,6 +170,8 @@ class Board:
         return None
 
     def _handle_press(self, slot: SlotId, at: float) -> Run | None:
+        if at < self._taken_at.get(slot, -math.inf) + PRESS_DELAY:
+            return None  # it was meant for the session that had the key before
         content = self._placement.contents(self._inputs.devices, self._lineup).get(slot, Blank())
         if overlay := self._overlays.covering(slot, content):
             content = overlay.content
@@ -169,8 +194,6 @@ class Board:
         if isinstance(held.content, UsageContent) or held.content.key not in self._lineup.shown:
             return None
         entry = self._lineup.shown[held.content.key]
-        self._lineup.mark_turn_seen(held.content.key, self._wall)
-        self._arrange_sessions()
         if held.is_hold:
             return None
         command = entry.settings.press
@@ -217,6 +240,8 @@ class Board:
     def pictures(self) -> Mapping[str, Picture]:
         """Return each device's picture. They hold until `redraw_at`, which any change brings forward."""
         self._advance_to(self._now)
+        if self._owes_swaps and not self._is_in_use():
+            self._arrange_seats()
         inputs = self._inputs
         spans = SpanFormatter(self._wall)
         scene = Scene(inputs.config, inputs.metrics_for, inputs.report, self._lineup, spans)
@@ -246,7 +271,9 @@ class Board:
         yield self._backlight.dims_at
         yield self._placement.paging.goes_back_at
         yield self._configured_at + ALARM_COVERS_FOR
+        yield self._swaps_from
         yield from (held.since + HOLD for held in self._held_keys.values())
+        yield from (held.since + LONGEST_HOLD for held in self._held_keys.values())
         yield from self._overlays.deadlines()
         if self._answering.view:
             yield self._answering.view.closes_at

@@ -1,5 +1,6 @@
 """The demo shows every face, from made-up sessions that go through the real resolver."""
 
+from datetime import datetime
 from typing import Any
 
 from ringdeck.board import describe
@@ -8,15 +9,17 @@ from ringdeck.board.faces import Button, Face, Pager, SessionFace, SessionPanel,
 from ringdeck.board.fitting import NameFitter
 from ringdeck.board.names import Namer
 from ringdeck.board.request_keys import lay_out_request
+from ringdeck.board.seen import CallFinder
 from ringdeck.config.values import Config
 from ringdeck.gauge.evidence import Evidence, History
 from ringdeck.gauge.models import built_in_table
 from ringdeck.gauge.resolver import resolve
 from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.requests import Question, Request
-from ringdeck.model.session import ErrorKind, Session, State, WaitingFor
+from ringdeck.model.session import Background, CallReason, ErrorKind, Session, State, WaitingFor
 
-_NOW = 1_800_000_000
+# By the local clock, so that a time of day reads the same everywhere.
+_NOW = int(datetime(2027, 1, 15, 13).timestamp())
 
 
 def _minutes_ago(minutes: int) -> int:
@@ -28,7 +31,16 @@ def _demo_session(name: str, tokens: int | None, model: str = "claude-opus-5-6",
     history = History(tokens=tokens, model=model, marker_recorded=True)
     session_id = f"{name} {fields['branch']}"
     reading = resolve(Evidence(session_id=session_id, history=history, version=built_in_table().verified_on))
-    return Session(name=name, reading=reading, **fields)
+    session = Session(name=name, reading=reading, **fields)
+    return CallFinder(_NOW).judge(session, Config(), {}, has_terminal=True, wall=_NOW)
+
+
+def _working_session(name: str, tokens: int, minutes: int, **fields: Any) -> Session:
+    return _demo_session(name, tokens, state=State.WORKING, since=_minutes_ago(minutes), **fields)
+
+
+def _finished_session(name: str, tokens: int, minutes: int, **fields: Any) -> Session:
+    return _demo_session(name, tokens, finished_at=_minutes_ago(minutes), **fields)
 
 
 def _waiting_session(name: str, tokens: int, waiting_for: WaitingFor, minutes: int, **fields: Any) -> Session:
@@ -37,34 +49,53 @@ def _waiting_session(name: str, tokens: int, waiting_for: WaitingFor, minutes: i
     )
 
 
-def _failed_session(name: str, tokens: int, error: ErrorKind, minutes: int) -> Session:
-    return _demo_session(name, tokens, state=State.ERROR, error=error, since=_minutes_ago(minutes))
+def _asking_session(name: str, tokens: int, asks_for: str | None, minutes: int, **fields: Any) -> Session:
+    return _waiting_session(name, tokens, WaitingFor.PERMISSION, minutes, asks_for=asks_for, **fields)
 
 
+def _failed_session(name: str, tokens: int, error: ErrorKind, minutes: int, **fields: Any) -> Session:
+    return _demo_session(name, tokens, state=State.ERROR, error=error, since=_minutes_ago(minutes), **fields)
+
+
+_WAKEUP: dict[str, Any] = {"background": Background.WAKEUP, "wakes_at": _minutes_ago(-9)}
 # By caption.
 _SESSIONS = {
     "idle": _demo_session("api", 138_000),
-    "working": _demo_session("storefront", 232_000, state=State.WORKING),
-    "finished": _demo_session("docs", 304_000, finished_at=_minutes_ago(12)),
-    "compacts soon": _demo_session("ingest", 356_000, state=State.WORKING),
-    "asks to run": _waiting_session("billing", 168_000, WaitingFor.PERMISSION, 4),
+    "working": _working_session("storefront", 232_000, 12),
+    "with subagents": _working_session("audit", 112_000, 41, subagents=3),
+    "finished": _finished_session("docs", 304_000, 12),
+    "compacts soon": _working_session("ingest", 356_000, 0),
+    "asks to run": _asking_session("billing", 168_000, "git push", 4),
+    "asks to edit": _asking_session("ledger", 120_000, "Edit invoice.py", 2),
+    "asks to fetch": _asking_session("crawler", 64_000, "docs.rs", 1),
+    "asks, unclear": _asking_session("infra-ci", 180_000, None, 7),
+    "asks, seen": _asking_session("deploy", 104_000, "npm test…", 15, seen=True),
     "asks you": _waiting_session("search", 96_000, WaitingFor.QUESTION, 31),
     "has a plan": _waiting_session("shop-fix-logout-button", 212_000, WaitingFor.PLAN, 130),
     "two lines": _demo_session("shop-fix-login-redirect", 140_000),
     "twin, by branch": _demo_session("shop", 304_000, branch="hotfix"),
     "its twin": _demo_session("shop", 52_000, branch="main"),
-    "at a limit": _failed_session("etl", 136_000, ErrorKind.RATE_LIMIT, 70),
+    "shell goes on": _finished_session("web", 84_000, 3, background=Background.SHELL),
+    "monitor goes on": _finished_session("release", 148_000, 26, background=Background.MONITOR),
+    "will wake": _finished_session("triage", 76_000, 1, **_WAKEUP),
+    "shell, seen": _demo_session("admin", 92_000, background=Background.SHELL),
+    "will wake, seen": _demo_session("nightly", 60_000, **_WAKEUP),
+    "at a limit": _failed_session("etl", 136_000, ErrorKind.RATE_LIMIT, 70, resets_at=_NOW + 90 * MINUTE),
+    "reset unknown": _failed_session("reports", 200_000, ErrorKind.RATE_LIMIT, 70),
     "logged out": _failed_session("mobile", 72_000, ErrorKind.AUTH, 2),
+    "failed, seen": _failed_session("mailer", 44_000, ErrorKind.SERVER, 8, seen=True),
+    "full, no tick": _demo_session("scratch", 179_000, "claude-haiku-4-5"),
     "window unknown": _demo_session("gateway", 100_000, "claude-opus-6"),
     "no reading yet": _demo_session("new-idea", None),
-    "full, no tick": _demo_session("scratch", 199_500, "claude-haiku-4-5"),
-    "other machine": _demo_session("train", 244_000, state=State.WORKING, host="devbox"),
-    "waits there": _waiting_session("mighty-brewing-honey", 88_000, WaitingFor.PERMISSION, 9, host="devbox"),
+    "other machine": _working_session("train", 244_000, 3, host="devbox"),
+    "waits there": _asking_session("1432-refund-webhooks", 88_000, "cargo test", 9, host="devbox"),
     "link lost": _demo_session("eval", None, host="gpu-2", stale=True),
 }
 _ON_PANELS = (
     *("asks to run", "at a limit", "finished", "working"),
     *("has a plan", "waits there", "compacts soon", "window unknown"),
+    *("asks to edit", "with subagents", "monitor goes on", "will wake"),
+    *("asks, seen", "failed, seen", "shell, seen", "idle"),
 )
 _PUSH = ("command", "git push --force-with-lease origin fix-login")
 _COLOURS = Question("Which colour?", ("Red", "Blue"))
@@ -97,7 +128,10 @@ def demo_keys(metrics: TextMetrics) -> dict[str, Face]:
         "no usage": describe.usage_face(None, Config(), SpanFormatter(_NOW)),
         "held": describe.detail_of(_SESSIONS["idle"]),
         "held, grey": describe.detail_of(_SESSIONS["window unknown"]),
-        "pager, lit": Pager(4, "1 waiting"),
+        "pager, waiting": Pager(4, CallReason.WAITING, 1),
+        "pager, failed": Pager(4, CallReason.ERROR, 1),
+        "pager, finished": Pager(4, CallReason.FINISHED, 2),
+        "pager, red": Pager(4, CallReason.FULL, 1),
         "pager": Pager(4),
         "pinned, vacant": Vacant("infra"),
         "plain button": Button("Mute"),

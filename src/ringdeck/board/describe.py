@@ -1,15 +1,16 @@
 """This works out what the faces of a session, or of the plan's usage, say."""
 
 import math
+from datetime import datetime
 
-from ringdeck.board.attention import Alert, alert_of, percent_to_compaction
+from ringdeck.board.attention import percent_to_compaction
 from ringdeck.board.faces import Detail, DisplayState, Notice, Ring, SessionFace, Tone, UsageBar, UsageFace
 from ringdeck.config.values import Config
 from ringdeck.gauge.models import display_name, is_marked
 from ringdeck.gauge.sizes import short_size, tokens_of_window
 from ringdeck.model.reading import Note, Reading, WindowSource
 from ringdeck.model.report import Allowance, Usage
-from ringdeck.model.session import ErrorKind, Session, State, WaitingFor
+from ringdeck.model.session import CLAUDE, Background, CallReason, ErrorKind, Session, State, WaitingFor
 
 MINUTE = 60
 _HOUR = 60 * MINUTE
@@ -25,27 +26,19 @@ PRESS_FAILED = Notice("press failed", alarm=True)
 USAGE_NEVER_SEEN = Notice("needs the status line and a plan")
 USAGE_WAS_RESET = Notice("reset since the last reply")
 
-ALERT_WORDS = {
-    Alert.WAITING: "waiting",
-    Alert.FAILED: "failed",
-    Alert.FINISHED: "finished",
-    Alert.NEAR_FULL: "near full",
-}
 _WAIT_WORDS: dict[WaitingFor | None, str] = {
     WaitingFor.PERMISSION: "allow?",
     WaitingFor.QUESTION: "question",
-    WaitingFor.PLAN: "plan",
+    WaitingFor.PLAN: "plan OK?",
 }
-_ERROR_WORDS: dict[ErrorKind | None, str] = {
-    ErrorKind.RATE_LIMIT: "limit",
-    ErrorKind.AUTH: "login",
-    ErrorKind.SERVER: "server",
+_ERROR_WORDS: dict[ErrorKind | None, str] = {ErrorKind.AUTH: "logged out", ErrorKind.SERVER: "API error"}
+_DISPLAY_STATES = {
+    State.WORKING: DisplayState.WORKING,
+    State.WAITING: DisplayState.WAITING,
+    State.ERROR: DisplayState.ERROR,
 }
-_ALERT_STATES: dict[Alert | None, DisplayState] = {
-    Alert.WAITING: DisplayState.WAITING,
-    Alert.FAILED: DisplayState.ERROR,
-    Alert.FINISHED: DisplayState.FINISHED,
-}
+_PERIOD_LENGTHS = {"5 h": 5 * _HOUR, "7 d": 7 * _DAY}
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 # Use on other machines is not seen, so an older value may be well behind.
 _USAGE_FRESH_FOR = 15 * MINUTE
 
@@ -79,29 +72,76 @@ class SpanFormatter:
 def session_face(
     session: Session, name: tuple[str, ...], config: Config, spans: SpanFormatter, is_next: bool = False
 ) -> SessionFace:
-    state = display_state_of(session, config)
-    caption = caption_of(session, state, spans)
-    return SessionFace(name, ring_of(session, config), state, caption, session.host, is_next)
+    words, age = _words_and_age(session, spans)
+    has_call = session.call is not None and session.call.reason is not CallReason.FULL
+    is_seen = session.state in (State.WAITING, State.ERROR) and not has_call
+    ring = ring_of(session, config)
+    agent = None if session.agent == CLAUDE else session.agent
+    return SessionFace(
+        name, ring, display_state_of(session), words, session.host, is_next, age, is_seen, agent
+    )
 
 
-def display_state_of(session: Session, config: Config) -> DisplayState:
+def display_state_of(session: Session) -> DisplayState:
     if session.stale:
         return DisplayState.STALE
-    calm = DisplayState.WORKING if session.state is State.WORKING else DisplayState.IDLE
-    return _ALERT_STATES.get(alert_of(session, config), calm)
+    if session.call and session.call.reason is CallReason.FINISHED:
+        return DisplayState.FINISHED
+    return _DISPLAY_STATES.get(session.state, DisplayState.IDLE)
 
 
-def caption_of(session: Session, state: DisplayState, spans: SpanFormatter) -> str:
-    """Say why a session needs you, and for how long. An older remote tells neither."""
-    words = {
-        DisplayState.WAITING: _WAIT_WORDS.get(session.waiting_for, "waiting"),
-        DisplayState.ERROR: _ERROR_WORDS.get(session.error, "error"),
-        DisplayState.FINISHED: "done",
-    }
-    if state not in words:
-        return ""
-    began = session.finished_at if state is DisplayState.FINISHED else session.since
-    return words[state] if began is None else f"{words[state]} {spans.since(began)}"
+def caption_of(session: Session, spans: SpanFormatter) -> str:
+    """Say what a session does or needs, and for how long. An older remote tells less."""
+    return " ".join(_words_and_age(session, spans)).strip()
+
+
+def _words_and_age(session: Session, spans: SpanFormatter) -> tuple[str, str]:
+    state = display_state_of(session)
+    if state is DisplayState.WORKING:
+        return _work_words_and_age(session, spans)
+    if state is DisplayState.WAITING:
+        words = (
+            f"{session.asks_for}?" if session.asks_for else _WAIT_WORDS.get(session.waiting_for, "waiting")
+        )
+        return words, _age(session.since, spans)
+    if state is DisplayState.ERROR:
+        if session.error is ErrorKind.RATE_LIMIT:
+            return _limit_words(session, spans), ""
+        return _ERROR_WORDS.get(session.error, "error"), _age(session.failed_at or session.since, spans)
+    finished = session.call if state is DisplayState.FINISHED else None
+    if session.background is Background.WAKEUP:
+        left = spans.until(session.wakes_at) if session.wakes_at else "time"
+        return f"done, wakes {left}" if finished else f"wakes in {left}", ""
+    if finished:
+        return f"done +{session.background}" if session.background else "done", spans.since(finished.at)
+    return f"{session.background} runs" if session.background else "", ""
+
+
+def _age(moment: float | None, spans: SpanFormatter) -> str:
+    return "" if moment is None else spans.since(moment)
+
+
+def _work_words_and_age(session: Session, spans: SpanFormatter) -> tuple[str, str]:
+    count = session.subagents
+    words = f"{count} subagent{'' if count == 1 else 's'}" if count else "working"
+    age = _age(session.since, spans)
+    return words, age if session.since and spans.wall - session.since >= MINUTE else ""
+
+
+def _limit_words(session: Session, spans: SpanFormatter) -> str:
+    """Say when a limit resets, else how long ago it was met, such that neither reads as the other."""
+    if session.resets_at is None:
+        age = _age(session.failed_at or session.since, spans)
+        return f"limit {age} ago" if age else "limit"
+    left = session.resets_at - spans.wall
+    if left <= 0:
+        return "limit is over"
+    reset = datetime.fromtimestamp(session.resets_at)
+    if left > _DAY:
+        spans.note_change_in(left - _DAY)
+        return f"limit till {_WEEKDAYS[reset.weekday()]}"
+    spans.note_change_in(left)
+    return f"limit till {reset:%H:%M}"
 
 
 def ring_of(session: Session, config: Config) -> Ring:
@@ -116,7 +156,7 @@ def ring_of(session: Session, config: Config) -> Ring:
     return Ring(
         str(reading.pct_used),
         reading.pct_used,
-        _tone_for_percent(percent_to_compaction(reading), config),
+        _tone_for_percent(percent_to_compaction(session), config),
         tick,
     )
 
@@ -164,9 +204,7 @@ def periods_of(usage: Usage | None, spans: SpanFormatter) -> dict[str, Allowance
 def usage_face(usage: Usage | None, config: Config, spans: SpanFormatter) -> UsageFace:
     periods = periods_of(usage, spans)
     five_hour, seven_day = (
-        UsageBar(label, period.pct_used, _tone_for_percent(period.pct_used, config))
-        if period
-        else UsageBar(label)
+        _usage_bar(label, period, config, spans.wall) if period else UsageBar(label)
         for label, period in periods.items()
     )
     known = [period for period in periods.values() if period]
@@ -176,6 +214,11 @@ def usage_face(usage: Usage | None, config: Config, spans: SpanFormatter) -> Usa
     nearer = max(known, key=lambda period: (period.pct_used, period.resets_at))
     footer = filter(None, [f"resets {spans.until(nearer.resets_at)}", age_of(usage, spans)])
     return UsageFace((five_hour, seven_day), tuple(footer))
+
+
+def _usage_bar(label: str, period: Allowance, config: Config, wall: float) -> UsageBar:
+    passed = max(0, 1 - (period.resets_at - wall) / _PERIOD_LENGTHS[label])
+    return UsageBar(label, period.pct_used, _tone_for_percent(period.pct_used, config), int(100 * passed))
 
 
 def age_of(usage: Usage | Allowance, spans: SpanFormatter) -> str | None:

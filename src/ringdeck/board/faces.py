@@ -7,6 +7,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from ringdeck.board.devices import Slot, SlotId
+from ringdeck.model.session import CallReason
 
 
 class Tone(Enum):
@@ -45,9 +46,21 @@ class SessionFace(Struct, frozen=True):
     name: tuple[str, ...]  # one line or two
     ring: Ring
     state: DisplayState
-    caption: str = ""  # why, and how long: `allow? 4m`
+    words: str = ""  # what it does or needs: `git push?`
     host: str | None = None
     is_next: bool = False
+    age: str = ""  # for how long: `4m`
+    is_seen: bool = False  # its wait or failure no longer calls
+    agent: str | None = None  # unless it is Claude Code
+
+    @property
+    def caption(self) -> str:
+        return f"{self.words} {self.age}".strip()
+
+    @property
+    def tag(self) -> str:
+        """Return which agent it is and where it runs, such as `codex@devbox`. What is usual is left out."""
+        return (self.agent or "") + (f"@{self.host}" if self.host else "")
 
 
 class Detail(Struct, frozen=True):
@@ -72,6 +85,7 @@ class UsageBar(Struct, frozen=True):
     label: str
     fill: int = 0
     tone: Tone | None = None
+    tick: int | None = None  # how much of the period has passed, in percent
 
 
 class UsageFace(Struct, frozen=True):
@@ -95,7 +109,8 @@ class Pager(Struct, frozen=True):
     """This face counts the sessions on other pages, on the key that turns the page."""
 
     out_of_sight: int
-    alert: str | None = None
+    reason: CallReason | None = None  # why the most urgent of them needs you
+    calling: int = 0  # how many have that reason
 
 
 class Notice(Struct, frozen=True):

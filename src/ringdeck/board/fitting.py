@@ -16,23 +16,39 @@ _MOST_LETTERS = 60
 _MOST_WORDS = 16
 # `claude --worktree a/b` writes the slash as a plus.
 _SEPARATORS = " -_/+:"
+# Such as a ticket's.
+_NUMBER = re.compile(r"\d{2,}")
 # With the separators that follow it.
 _WORD = re.compile(f"[{re.escape(_SEPARATORS)}]*[^{re.escape(_SEPARATORS)}]+[{re.escape(_SEPARATORS)}]*")
 
 
 def shorten(text: str, fits: Callable[[str], bool]) -> str:
-    """Cut out the middle of a text until it fits, since names tend to differ at their ends."""
+    """Cut out the middle of a text until it fits, since names tend to differ at their ends. Numbers stay."""
     if len(text) <= _MOST_LETTERS and fits(text):
         return text
+    cuts = itertools.chain(_cuts_around_numbers(text), _cuts_of_middle(text))
+    return next(filter(fits, cuts), "…")
+
+
+def _cuts_of_middle(text: str) -> Iterator[str]:
     for kept in range(min(len(text) - 1, _MOST_LETTERS), 0, -1):
         tail = kept // 2
-        if fits(short := f"{text[: kept - tail].rstrip()}…{text[len(text) - tail :].lstrip()}"):
-            return short
-    return "…"
+        yield f"{text[: kept - tail].rstrip()}…{text[len(text) - tail :].lstrip()}"
+
+
+def _cuts_around_numbers(text: str) -> Iterator[str]:
+    """Yield ever shorter forms of a text that has a number, in each of which all its numbers are whole."""
+    digits = {at for number in _NUMBER.finditer(text) for at in range(*number.span())}
+    if not digits or len(digits) > _MOST_LETTERS:
+        return
+    others = sorted(set(range(len(text))) - digits, key=lambda at: abs(at - len(text) / 2))
+    for count in range(max(1, len(text) - _MOST_LETTERS), len(others) + 1):
+        dropped = set(others[:count])
+        yield re.sub("…+", "…", "".join("…" if at in dropped else letter for at, letter in enumerate(text)))
 
 
 class NameFitter:
-    """This fits names to one size of slot. Measuring is slow, so each keeps its fit while it can."""
+    """This fits names to one size of slot. Each keeps its fit, unless another would read the same."""
 
     def __init__(self, metrics: TextMetrics) -> None:
         self._metrics = metrics
@@ -49,7 +65,10 @@ class NameFitter:
         }
         spelled = {key: self._spelled[name] for key, name in names.items()}
         shared = Counter(word for each in spelled.values() for word in each.words)
-        fitted = {key: each.fit_from(0, shared) for key, each in spelled.items()}
+        kept = {key: lines for key, lines in self._fitted.items() if names.get(key) == self._names[key]}
+        fitted = {key: kept.get(key) or each.fit_from(0, shared) for key, each in spelled.items()}
+        for twins in twins_among(fitted, " ".join):
+            fitted |= {key: spelled[key].fit_from(0, shared) for key in twins}
         for twins in twins_among(fitted, " ".join):
             start = _first_difference([str(spelled[key].name) for key in twins])
             fitted |= {key: spelled[key].fit_from(start, shared) for key in twins}
@@ -77,9 +96,17 @@ class _SpelledName:
         """Fit the name from a letter on. It is measured again only if other words of it are now its own."""
         case = start, frozenset(word for word in self.words if shared[word] == 1)
         if case not in self._fits:
-            name = Name("…" + str(self.name)[start:]) if start else self.name
+            name = Name(_without_start(str(self.name), start)) if start else self.name
             self._fits[case] = _fit_name(name, shared, self._metrics)
         return self._fits[case]
+
+
+def _without_start(text: str, start: int) -> str:
+    """Return a text from a letter on, and before it only the numbers."""
+    numbers = [number for number in _NUMBER.finditer(text) if number.start() < start]
+    if numbers and numbers[-1].end() > start:
+        start = numbers.pop().start()
+    return "…".join(number[0] for number in numbers) + "…" + text[start:]
 
 
 def _fit_name(name: Name, shared: Counter[str], metrics: TextMetrics) -> Lines:
@@ -108,12 +135,12 @@ def _strip_separators(word: str) -> str:
 
 
 def _abridgements(words: list[str], shared: Counter[str]) -> Iterator[list[str]]:
-    """Yield ever fewer words, down to two. Those that other names share go first, then the middle."""
+    """Yield ever fewer words, down to two. Shared ones go first, then the middle, and numbers last."""
     last = len(words) - 1
 
-    def keeping_rank(at: int) -> tuple[int, float]:
+    def keeping_rank(at: int) -> tuple[bool, int, float]:
         owners = shared[_strip_separators(words[at])]
-        return -owners, at if owners > 1 else abs(at - last / 2)
+        return bool(_NUMBER.search(words[at])), -owners, at if owners > 1 else abs(at - last / 2)
 
     dispensable = sorted(range(len(words)), key=keeping_rank)
     for count in range(max(1, last)):

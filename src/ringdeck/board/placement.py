@@ -8,18 +8,25 @@ from msgspec import Struct
 
 from ringdeck.board import describe
 from ringdeck.board.actions import ButtonKey, Owner, Run
-from ringdeck.board.attention import Alert
-from ringdeck.board.describe import ALERT_WORDS
+from ringdeck.board.attention import Need
 from ringdeck.board.devices import Device, Role, Slot, SlotId
 from ringdeck.board.faces import Blank, Button, Notice, Pager, Vacant
-from ringdeck.board.lineup import Lineup
+from ringdeck.board.lineup import Lineup, LineupEntry
 from ringdeck.board.names import without_placeholders
-from ringdeck.board.seats import Seats
+from ringdeck.board.seats import Priority, Seats, Standing
 from ringdeck.config.values import Config, KeySettings, Rule
 from ringdeck.model.report import Problem, ProblemKind
-from ringdeck.model.session import SessionKey
+from ringdeck.model.session import CallReason, SessionKey, State
 
 BACK_TO_FIRST_PAGE = 15.0
+_PAGER_REASONS = {
+    Need.WAITING: CallReason.WAITING,
+    Need.FAILED: CallReason.ERROR,
+    Need.FINISHED: CallReason.FINISHED,
+    Need.STILL_WAITING: CallReason.WAITING,
+    Need.NEAR_FULL: CallReason.FULL,
+    Need.JUST_PUT_OFF: CallReason.WAITING,
+}
 
 
 class SessionContent(Struct, frozen=True):
@@ -56,7 +63,16 @@ class Placement:
     def has_pages(self) -> bool:
         return len(self.seats.pages) > 1
 
-    def arrange(self, devices: Sequence[Device], lineup: Lineup, config: Config) -> None:
+    @property
+    def seat_owners(self) -> dict[SlotId, Owner | None]:
+        """Return who has each taken seat on the page in sight. The pager's has None."""
+        owners: dict[SlotId, Owner | None] = dict(self.seats.pages[self.paging.page])
+        if self.seats.pager:
+            owners[self.seats.pager] = None
+        return owners
+
+    def arrange(self, devices: Sequence[Device], lineup: Lineup, config: Config, may_swap: bool) -> None:
+        """Seat everyone. Only with `may_swap` does a session that matters more take another's key."""
         seats = _seats_of(devices)
         by_position = {slot.position: slot.id for slot in seats if slot.position}
         assert len(by_position) == len(seats), "each seat needs a position of its own"
@@ -72,11 +88,18 @@ class Placement:
         wanted: dict[Owner, SlotId | None] = {key: by_position[key.position] for key in self._buttons}
         for key, entry in lineup.shown.items():
             wanted[key] = by_position.get(entry.settings.position or 0)
-        self.seats.assign(wanted, list(by_position.values()), self._vacancies)
+        priorities: dict[Owner, Priority] | None = None
+        if may_swap and len(wanted) > len(by_position) - len(self._vacancies):
+            priorities = {key: _priority_of(entry) for key, entry in lineup.shown.items()}
+        self.seats.assign(wanted, list(by_position.values()), self._vacancies, priorities)
 
-        alerts = {key: entry.alert for key, entry in lineup.shown.items()}
+        in_need = (entry for entry in lineup.shown.values() if entry.need is not None)
+        ranked = sorted(in_need, key=lambda entry: entry.rank)
+        reasons: dict[Owner, CallReason] = {
+            entry.session.key: _PAGER_REASONS[entry.need] for entry in ranked if entry.need is not None
+        }
         pages = [page.values() for page in self.seats.pages]
-        self.paging.update(pages, {key: alert for key, alert in alerts.items() if alert is not None})
+        self.paging.update(pages, reasons)
         homeless = [key for key in buttons if by_position and key not in self._buttons]
         self.problems = tuple(self._find_problems(homeless, len(by_position)))
 
@@ -127,6 +150,14 @@ class Placement:
         return ButtonContent(Button(label), Run(command, button=key) if command else None)
 
 
+def _priority_of(entry: LineupEntry) -> Priority:
+    session = entry.session
+    # An unknown state with a time is an open tool call, which may be either work or a prompt.
+    works = session.state is State.WORKING or (session.state is State.UNKNOWN and session.since is not None)
+    standing = Standing.WORKING if works else Standing.IDLE
+    return Standing.CALLING if entry.need is not None else standing, session.since or 0
+
+
 def _seats_of(devices: Sequence[Device]) -> list[Slot]:
     return [slot for device in devices for slot in device.slots if slot.role is Role.SEAT]
 
@@ -139,7 +170,7 @@ def _ranked_contents(lineup: Lineup, count: int) -> Iterator[SessionContent]:
 
 def _next_key_content(lineup: Lineup) -> SlotContent:
     keys = lineup.most_in_need(1)
-    if keys and lineup.shown[keys[0]].alert is not None:
+    if keys and lineup.shown[keys[0]].need is not None:
         return SessionContent(keys[0], is_next=True, is_ranked=True)
     return describe.NOBODY_WAITS
 
@@ -157,21 +188,22 @@ class Paging:
         self.goes_back_at = math.inf
         self._seen: set[int] = set()
         self._pages: Sequence[Collection[Owner]] = [()]
-        self._alerts: Mapping[Owner, Alert] = {}
+        self._reasons: Mapping[Owner, CallReason] = {}
         self.face = Pager(0)
 
-    def update(self, pages: Sequence[Collection[Owner]], alerts: Mapping[Owner, Alert]) -> None:
+    def update(self, pages: Sequence[Collection[Owner]], reasons: Mapping[Owner, CallReason]) -> None:
+        """Take the new pages, and why each session that needs you does, the most urgent first."""
         self._pages = pages
-        self._alerts = alerts
+        self._reasons = reasons
         self._turn_to(self.page if self.page < len(pages) else 0)
 
     def turn(self, step: int) -> None:
         self._turn_to(self.page + step)
 
     def press_pager(self) -> None:
-        """Turn to the page with the most urgent alert, else to the next one not seen in this round."""
-        calls = self._alerts_out_of_sight()
-        self._turn_to(min(calls)[1] if calls else next(iter(self._unseen_pages()), 0))
+        """Turn to the page that most needs you, else to the next one not seen in this round."""
+        calls = self._calls_out_of_sight()
+        self._turn_to(calls[0][1] if calls else next(iter(self._unseen_pages()), 0))
 
     def postpone_return(self, now: float) -> None:
         """Restart the wait after which the first page comes back."""
@@ -185,9 +217,9 @@ class Paging:
     def _turn_to(self, page: int) -> None:
         self.page = page % len(self._pages)
         self._seen = self._seen | {self.page} if self.page else set()
-        alerts = [alert for alert, _ in self._alerts_out_of_sight()]
-        calling = f"{alerts.count(min(alerts))} {ALERT_WORDS[min(alerts)]}" if alerts else None
-        self.face = Pager(len(self._pages_of_those_out_of_sight()), calling)
+        reasons = [reason for reason, _ in self._calls_out_of_sight()]
+        count = len(self._pages_of_those_out_of_sight())
+        self.face = Pager(count, reasons[0], reasons.count(reasons[0])) if reasons else Pager(count)
 
     def _unseen_pages(self) -> list[int]:
         return [page for page in range(1, len(self._pages)) if page not in self._seen]
@@ -201,18 +233,17 @@ class Paging:
             if owner not in in_sight
         }
 
-    def _alerts_out_of_sight(self) -> list[tuple[Alert, int]]:
-        """Return the alerts on other pages, each with its page.
+    def _calls_out_of_sight(self) -> list[tuple[CallReason, int]]:
+        """Return why sessions on other pages need you, the most urgent first, each with its page.
 
         A page counts once in a round, so that a red one cannot hide the others. Only a session that waits
         on the first page is worth starting the round again.
         """
         unseen = self._unseen_pages()
-        hidden = (
-            (self._alerts.get(owner), page) for owner, page in self._pages_of_those_out_of_sight().items()
-        )
+        pages = self._pages_of_those_out_of_sight()
+        hidden = ((reason, pages[owner]) for owner, reason in self._reasons.items() if owner in pages)
         return [
-            (alert, page)
-            for alert, page in hidden
-            if alert is not None and (page in unseen or (page == 0 and alert is Alert.WAITING))
+            (reason, page)
+            for reason, page in hidden
+            if page in unseen or (page == 0 and reason is CallReason.WAITING)
         ]

@@ -2,10 +2,23 @@
 
 import itertools
 from collections.abc import Collection, Mapping, Sequence
+from enum import IntEnum
 from typing import Generic, TypeVar
 
 Where = TypeVar("Where")
 Who = TypeVar("Who")
+
+
+class Standing(IntEnum):
+    """Says how much someone matters on the first page. A higher standing takes the slot of a lower one."""
+
+    IDLE = 0
+    WORKING = 1
+    CALLING = 2
+
+
+# A standing, and since when. Of those with the lowest, the one that has had it longest gives way first.
+Priority = tuple[Standing, float]
 
 
 class Seats(Generic[Where, Who]):
@@ -31,9 +44,16 @@ class Seats(Generic[Where, Who]):
             self._overflow[heir] = self._overflow.pop(gone)
 
     def assign(
-        self, wanted_slots: Mapping[Who, Where | None], slots: Sequence[Where], pinned: Collection[Where]
+        self,
+        wanted_slots: Mapping[Who, Where | None],
+        slots: Sequence[Where],
+        pinned: Collection[Where],
+        priorities: Mapping[Who, Priority] | None = None,
     ) -> None:
-        """Seat everyone in `wanted_slots`, which has them oldest first, with the pin that each asks for."""
+        """Seat everyone in `wanted_slots`, which has them oldest first, with the pin that each asks for.
+
+        Without `priorities`, nobody takes another's slot.
+        """
         # While slots come and go, every move is only a loan.
         for_good = slots == self._slots
         self._slots = slots
@@ -45,15 +65,22 @@ class Seats(Generic[Where, Who]):
         seated = self._pinned_seats(wanted_slots)
         self._wanted_slots = wanted_slots
         seated |= self._claimed_seats(wanted_slots.keys() - seated.values(), free)
+        if for_good:
+            self._keep_borrowed_seats(seated, free)
         unseated = self._unseated_in_order(wanted_slots, seated)
         empty = [slot for slot in free if slot not in seated]
         self.pager = self._choose_pager_slot(free, empty, for_good) if len(unseated) > len(empty) else None
         if self.pager is not None and self.pager in seated:
             unseated.insert(0, seated.pop(self.pager))
         empty = [slot for slot in empty if slot != self.pager]
+        if priorities and len(unseated) > len(empty):
+            unseated.sort(key=lambda who: -priorities[who][0])
         seated.update(zip(empty, unseated, strict=False))
+        out_of_sight = unseated[len(empty) :]
+        if priorities:
+            out_of_sight = self._swap_by_priority(seated, out_of_sight, free, priorities)
         self._update_claims(seated, free, for_good)
-        self._place_on_later_pages(unseated[len(empty) :])
+        self._place_on_later_pages(out_of_sight)
         # With no free slot but the pager, the later pages have to borrow the pinned ones.
         room = [slot for slot in free if slot != self.pager] or [slot for slot in slots if slot != self.pager]
         self._build_pages(seated, room)
@@ -75,6 +102,39 @@ class Seats(Generic[Where, Who]):
             if who in claimants and slot in free:
                 oldest.setdefault(who, slot)
         return {slot: who for who, slot in oldest.items()}
+
+    def _keep_borrowed_seats(self, seated: dict[Where, Who], free: Collection[Where]) -> None:
+        """Leave each in the slot that it took from its claimant while slots came and went."""
+        for slot, who in self.pages[0].items():
+            if who in self._wanted_slots and slot in free and seated.get(slot, who) != who:
+                if self.pager is not None and seated.get(self.pager) == who:
+                    del seated[self.pager]
+                if who not in seated.values():
+                    seated[slot] = who
+
+    def _swap_by_priority(
+        self,
+        seated: dict[Where, Who],
+        out_of_sight: list[Who],
+        free: Collection[Where],
+        priorities: Mapping[Who, Priority],
+    ) -> list[Who]:
+        """Seat those out of sight, the highest first, in place of any lower. Return who is then left out."""
+        by_priority = sorted(
+            (slot for slot in free if slot in seated), key=lambda slot: priorities[seated[slot]]
+        )
+        left_out = list(out_of_sight)
+        for at, (who, slot) in enumerate(zip(out_of_sight, by_priority, strict=False)):
+            loser = seated[slot]
+            if priorities[who][0] <= priorities[loser][0]:
+                break
+            seated[slot] = who
+            left_out[at] = loser
+            if who not in self._claims.values():
+                self._claims[slot] = who  # it has no slot of its own to go back to
+            if who in self._overflow:
+                self._overflow[loser] = self._overflow.pop(who)
+        return left_out
 
     def _unseated_in_order(self, everyone: Collection[Who], seated: Mapping[Where, Who]) -> list[Who]:
         has_seat = set(seated.values())

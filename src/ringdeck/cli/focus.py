@@ -21,26 +21,26 @@ from ringdeck.sources.monitor import Monitor
 
 log = logging.getLogger(__name__)
 
+# A shorter word, such as `db`, may begin an id by chance, and so outranks no part of a name.
+_SURE_ID_PREFIX = 4
+
 
 def main(options: Namespace) -> None:
     if (mode := os.environ.get(IS_FAR_SIDE)) in (RemoteMode.FOCUS, RemoteMode.LOOK):
         print(_answer_remote_request(options, RemoteMode(mode)).json_line())
         return
     config = ConfigFile(options.config).load()
-    report = _read_sessions_once(config)
-    names = names_in_status(report.sessions, config, Namer())
-    session = _choose_session(options.session, report, names, config)
+    with Monitor(config) as monitor:
+        report = monitor.wait_for_report()
+        names = names_in_status(report.sessions, config, Namer())
+        session = _choose_session(options.session, report, names, config)
+        monitor.note_press(session, wait=True)
     press = config.settings_for(session).press
     try:
         perform_press(Run(press, session) if press else Focus(session), config)
     except UserError as failure:
         fix = f" {failure.obstacle.fix}" if isinstance(failure, FocusBlocked) else ""
         raise UserError(f"Cannot focus {session.name}: {failure}.{fix}") from failure
-
-
-def _read_sessions_once(config: Config) -> Report:
-    with Monitor(config) as monitor:
-        return monitor.wait_for_report()
 
 
 def _choose_session(
@@ -88,7 +88,14 @@ def _sessions_named_by(
     def has_id_prefix(session: Session) -> bool:
         return bool(word) and session.reading.session_id.startswith(word.lower())
 
-    for fits in (has_exact_name_id_or_pid, has_name_in_any_case, has_id_prefix):
+    def has_long_id_prefix(session: Session) -> bool:
+        return len(word) >= _SURE_ID_PREFIX and has_id_prefix(session)
+
+    def has_it_anywhere(session: Session) -> bool:
+        texts = (names[session.key], session.name, session.branch or "") if word else ()
+        return has_id_prefix(session) or any(word.casefold() in text.casefold() for text in texts)
+
+    for fits in (has_exact_name_id_or_pid, has_name_in_any_case, has_long_id_prefix, has_it_anywhere):
         if fitting := list(filter(fits, sessions)):
             return fitting
     return []
@@ -97,9 +104,13 @@ def _sessions_named_by(
 def _answer_remote_request(options: Namespace, mode: RemoteMode) -> RemoteFocusReply:
     """Focus a session for a ringdeck on another machine, whose rules count, and return the reply."""
     try:
-        for session in _read_sessions_once(ConfigFile(options.config).load()).sessions:
-            if options.session in (str(session.key.process), str(session.pid)):  # an older one sends the pid
-                return focus_for_another_machine(session, mode)
+        with Monitor(ConfigFile(options.config).load()) as monitor:
+            for session in monitor.wait_for_report().sessions:
+                # An older ringdeck sends the pid.
+                if options.session in (str(session.key.process), str(session.pid)):
+                    if mode is RemoteMode.FOCUS:
+                        monitor.note_press(session, wait=True)
+                    return focus_for_another_machine(session, mode)
     except FocusBlocked as blocked:
         return RemoteFocusReply(obstacle=blocked.obstacle)
     except UserError as failure:

@@ -78,7 +78,7 @@ def parser() -> ArgumentParser:
         "session",
         nargs="?",
         metavar="SESSION",
-        help="a name, id or pid; default: the one that most needs you",
+        help="a name, a part of one or of a branch, an id or a pid; default: the one that most needs you",
     )
 
     plugin = add_command("plugin", "put ringdeck's keys into Elgato's app or OpenDeck")

@@ -58,4 +58,4 @@ def _draw_deck_once(report: Report, config: Config, typeface: Typeface, model: D
 def _keep_png_current(file: ConfigFile, path: Path, model: DeckModel) -> None:
     with long_running(log_file=None):
         inbox: Inbox[Event] = Inbox()
-        Loop(file, PngSurface(inbox, path, model), inbox).run()
+        Loop(file, PngSurface(inbox, path, model), inbox, notifies=False).run()

@@ -108,13 +108,18 @@ def _session_row(session: Session, name: str, config: Config, spans: SpanFormatt
     return {
         "session": Text(plain(name), "bold", overflow="fold"),
         "state": Text("stale" if session.stale else session.state, style),
-        "why": Text(describe.caption_of(session, describe.display_state_of(session, config), spans), style),
+        "why": Text(plain(_caption(session, spans)), style),
         "bar": Text(bar, _TONES[ring.tone]),
         "used": Text(f"{ring.text}%" if ring.is_measured else unmeasured, _TONES[ring.tone]),
         "tokens": Text(detail.tokens),
         "model": Text(plain(detail.model)),
         "source": Text(session.reading.window_source, "dim"),
     }
+
+
+def _caption(session: Session, spans: SpanFormatter) -> str:
+    """Return what the session's key says, less what the state's own column does."""
+    return describe.caption_of(session, spans).removeprefix(State.WORKING).strip()
 
 
 def _usage_lines(usages: Sequence[Usage], spans: SpanFormatter) -> Iterator[str]:

@@ -51,6 +51,8 @@ def parse_config(content: bytes, path: Path) -> Config:
         if not os.path.isfile(top["font"]):
             raise ValueError(f"font: there is no file {top['font']}")
     config = Config(path=path, rules=rules, remotes=remotes, **top)
+    if config.notify and re.search(r" [{-](?! )", config.notify[0]):
+        raise ValueError('notify has no shell, so give each argument apart: ["notify-send", "{name}"]')
     amber, red = config.warn_at
     if amber > red:
         raise ValueError(f"warn_at gives amber first, then red: [{red:g}, {amber:g}]")

@@ -84,6 +84,7 @@ class Config(Struct, frozen=True, kw_only=True):
     font: Path | None = None
     claude_dirs: tuple[Path, ...] = ()
     codex_daemon: bool = False
+    notify: tuple[str, ...] | None = None
     rules: tuple[Rule, ...] = ()
     remotes: tuple[Remote, ...] = ()
 

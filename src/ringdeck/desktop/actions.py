@@ -1,5 +1,6 @@
 """This carries out each press on a thread of its own, so that the loop never waits for one."""
 
+import logging
 import os
 import re
 import subprocess
@@ -8,20 +9,25 @@ from collections.abc import Callable
 
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.programs import NO_WINDOW, resolved
+from ringdeck.base.text import plain
 from ringdeck.base.workers import log_crash
-from ringdeck.board.actions import ActionFailed, Focus, Run
+from ringdeck.board.actions import ActionFailed, Focus, Notify, Run
 from ringdeck.config.ssh import RemoteMode
-from ringdeck.config.values import PLACEHOLDERS, Config
+from ringdeck.config.values import Config
 from ringdeck.desktop.local import route_to_local_session
 from ringdeck.desktop.remote import route_to_remote_session
 from ringdeck.desktop.terminals.route import FocusRoute
 from ringdeck.desktop.terminals.steps import FocusBlocked, FocusObstacle
 from ringdeck.model.session import Session
 
+log = logging.getLogger(__name__)
+
 PRESS_TIMEOUT = 10.0
 MOST_IN_FLIGHT = 8
-_PLACEHOLDER = re.compile(rf"\{{({'|'.join(PLACEHOLDERS)})\}}")
+_MOST_NOTIFICATIONS = 32
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _free_press_slots = threading.BoundedSemaphore(MOST_IN_FLIGHT)
+_free_notification_slots = threading.BoundedSemaphore(_MOST_NOTIFICATIONS)
 
 
 def start_press(action: Focus | Run, config: Config, on_failure: Callable[[ActionFailed], None]) -> None:
@@ -73,15 +79,43 @@ def press_command_line(action: Run) -> list[str]:
     return [_fill_placeholders(word, action.session) for word in words] if action.session else words
 
 
-def _fill_placeholders(word: str, session: Session) -> str:
+def start_notification(notice: Notify, command: tuple[str, ...]) -> None:
+    """Run the `notify` command on a new thread. However it fails, that is only logged."""
+    program, *arguments = command
+
+    def run_command() -> None:
+        try:
+            _run_press_command(
+                [
+                    _fill_placeholders(word, notice.session, name=plain(notice.name), why=notice.why)
+                    for word in (os.path.expanduser(program), *arguments)
+                ]
+            )
+        except UserError as failure:
+            log.warning("notify: %s.", failure)
+        finally:
+            _free_notification_slots.release()
+
+    if not _free_notification_slots.acquire(blocking=False):
+        log.warning("notify: %d earlier runs have not ended.", _MOST_NOTIFICATIONS)
+        return
+    try:
+        threading.Thread(target=run_command, name="notify", daemon=True).start()
+    except RuntimeError:
+        _free_notification_slots.release()
+        log.warning("notify: the system has no thread to spare.")
+
+
+def _fill_placeholders(word: str, session: Session, **more: str) -> str:
     """Replace the placeholders in a word in one pass, so that a folder named `{pid}` stays that."""
     values = {
         "cwd": session.cwd,
         "pid": session.pid,
         "session_id": session.reading.session_id,
         "host": session.host,
+        **more,
     }
-    filled = _PLACEHOLDER.sub(lambda match: str(values[match[1]] or ""), word)
+    filled = _PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0]) or ""), word)
     if filled.startswith("-") and not word.startswith("-"):
         raise UserError(f"{word} would start with a dash, and be taken for an option")
     return filled

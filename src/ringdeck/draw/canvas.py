@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from ringdeck.board.fitting import shorten
 from ringdeck.draw.palette import BLACK, Colour
-from ringdeck.draw.typeface import BOLD, Typeface
+from ringdeck.draw.typeface import BOLD, REGULAR, Typeface
 
 # Keys are laid out on a square of this many units.
 KEY_UNITS = 72
@@ -79,6 +79,12 @@ class Canvas:
         """Draw a text as it is, with no regard to whether it fits."""
         mask, left, top = self.typeface.render(text, round(size * self.unit), weight, align)
         self.image.paste(ink, (round(x * self.unit) + left, round(baseline * self.unit) + top), mask)
+
+    def write_upwards(self, baseline: float, middle: float, text: str, size: float, ink: Colour) -> None:
+        """Draw a text that is read from the bottom up. Its baseline is that far from the left edge."""
+        mask, left, top = self.typeface.render(text, round(size * self.unit), REGULAR, "m")
+        corner = round(baseline * self.unit) + top, round(middle * self.unit) - left - mask.width
+        self.image.paste(ink, corner, mask.transpose(Image.Transpose.ROTATE_90))
 
     def largest_fitting_size(self, lines: Sequence[str], sizes: Sequence[float]) -> float:
         """Return the first of the font sizes at which every line fits, else the last."""

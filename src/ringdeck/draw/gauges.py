@@ -88,6 +88,6 @@ def draw_usage(canvas: Canvas, face: UsageFace) -> None:
             canvas.write(
                 right - canvas.measure(number, 15) - 2, baseline, WARNINGS[bar.tone], 13, ARCS[bar.tone], "r"
             )
-        draw_bar(canvas, (left, baseline + 3, right, baseline + 8), bar.fill, bar.tone)
+        draw_bar(canvas, (left, baseline + 3, right, baseline + 8), bar.fill, bar.tone, bar.tick)
     for line, baseline in zip(face.footer, _FOOTER_BASELINES[len(face.footer)], strict=True):
         canvas.write_fitted(line, baseline, (12, 11, 10), SOFT, weight=REGULAR)

@@ -11,8 +11,28 @@ from ringdeck.board.devices import Device, Shape, Slot, SlotId
 from ringdeck.board.faces import Choice, DisplayState, Face, Glyph, Picture
 from ringdeck.draw import gauges, request, session
 from ringdeck.draw.canvas import KEY_UNITS, MARGIN, Canvas
-from ringdeck.draw.palette import ALARM, BLACK, CALLING, CHOICES, DIM, OFFER, SLATE, SOFT, WHITE, Colour
+from ringdeck.draw.palette import (
+    ALARM,
+    BLACK,
+    CALLING,
+    CHOICES,
+    DIM,
+    OFFER,
+    PAGERS,
+    SLATE,
+    SOFT,
+    WHITE,
+    Colour,
+)
 from ringdeck.draw.typeface import BOLD, REGULAR, Typeface, bundled
+from ringdeck.model.session import CallReason
+
+_PAGER_WORDS = {
+    CallReason.WAITING: "waiting",
+    CallReason.ERROR: "failed",
+    CallReason.FINISHED: "done",
+    CallReason.FULL: "near full",
+}
 
 
 class Painter(Struct, frozen=True):
@@ -73,10 +93,7 @@ class Painter(Struct, frozen=True):
             case Choice():
                 canvas.write_paragraph(face.value, (20, 16, 14), WHITE)
             case faces.Pager():
-                canvas.write_fitted(f"+{face.out_of_sight}", 39, (32, 28), WHITE)
-                canvas.write_fitted(
-                    face.alert or "more", 59, (14, 12), WHITE if face.alert else SOFT, weight=REGULAR
-                )
+                _draw_pager(canvas, face)
             case faces.Vacant():
                 canvas.write_fitted(face.label, 13, session.NAME_SIZES[1], DIM)
             case faces.Button():
@@ -99,12 +116,23 @@ class Painters(Struct, frozen=True):
         return Painter(slot.id.shape, slot.size, self.typeface)
 
 
+def _draw_pager(canvas: Canvas, pager: faces.Pager) -> None:
+    _, ink = PAGERS[pager.reason]
+    canvas.write_fitted(f"+{pager.out_of_sight}", 39, (32, 28), ink)
+    if pager.reason:
+        canvas.write_fitted(f"{pager.calling} {_PAGER_WORDS[pager.reason]}", 59, (14, 12), ink)
+    else:
+        canvas.write_fitted("more", 59, (14, 12), SOFT, weight=REGULAR)
+
+
 def _background_colour(face: Face) -> Colour:
     match face:
         case faces.SessionPanel():
             return _background_colour(face.face)
-        case faces.SessionFace(state=DisplayState.WAITING) | faces.Pager(alert=str()):
+        case faces.SessionFace(state=DisplayState.WAITING):
             return CALLING
+        case faces.Pager():
+            return PAGERS[face.reason][0]
         case faces.Notice(alarm=True):
             return ALARM
         case faces.Button():

@@ -1,6 +1,7 @@
 """These are the colours. Text needs 4.5:1 against its ground, which a test checks on every face."""
 
 from ringdeck.board.faces import Choice, DisplayState, Tone
+from ringdeck.model.session import CallReason
 
 Colour = tuple[int, int, int]
 
@@ -11,7 +12,9 @@ DIM: Colour = (138, 138, 138)
 TRACK: Colour = (52, 52, 52)
 CALLING: Colour = (16, 66, 190)
 ALARM: Colour = (196, 34, 34)
-BUSY: Colour = (92, 184, 255)
+BUSY: Colour = (0, 104, 84)
+BUSY_SIGN: Colour = (46, 208, 140)
+BECKON: Colour = (170, 212, 255)
 SLATE: Colour = (36, 40, 48)
 OFFER: Colour = (88, 52, 160)
 GO: Colour = (12, 112, 66)
@@ -30,11 +33,25 @@ ARCS: dict[Tone, Colour] = {
 # The ground and the ink of a session's name.
 BANNERS: dict[DisplayState, tuple[Colour, Colour]] = {
     DisplayState.IDLE: (BLACK, WHITE),
-    DisplayState.WORKING: (BLACK, WHITE),
+    DisplayState.WORKING: (BUSY, WHITE),
     DisplayState.FINISHED: (WHITE, BLACK),
-    DisplayState.WAITING: (WHITE, BLACK),
+    DisplayState.WAITING: (BECKON, BLACK),
     DisplayState.ERROR: (ALARM, WHITE),
     DisplayState.STALE: (BLACK, DIM),
+}
+# The same, once you have seen its wait or its failure.
+SEEN_BANNERS: dict[DisplayState, tuple[Colour, Colour]] = {
+    DisplayState.WAITING: (CALLING, WHITE),
+    DisplayState.ERROR: (BLACK, WHITE),
+}
+
+# The pager's ground and ink, by why a session out of sight needs you.
+PAGERS: dict[CallReason | None, tuple[Colour, Colour]] = {
+    None: (BLACK, WHITE),
+    CallReason.WAITING: (CALLING, WHITE),
+    CallReason.ERROR: (ALARM, WHITE),
+    CallReason.FINISHED: (WHITE, BLACK),
+    CallReason.FULL: (BLACK, ARCS[Tone.RED]),
 }
 
 CHOICES: dict[Choice, Colour] = {

@@ -1,24 +1,26 @@
 """This draws a session on a key or a panel. Each state has a sign, so that none rests on hue alone."""
 
 from ringdeck.board.faces import Detail, DisplayState, SessionFace, SessionPanel, Tone
+from ringdeck.board.fitting import shorten
 from ringdeck.draw.canvas import MARGIN, Canvas, Stroke
 from ringdeck.draw.gauges import WARNINGS, draw_bar, draw_ring
-from ringdeck.draw.palette import ARCS, BANNERS, BLACK, BUSY, SOFT, WHITE, Colour
+from ringdeck.draw.palette import ARCS, BANNERS, BLACK, BUSY_SIGN, SEEN_BANNERS, SOFT, WHITE, Colour
 from ringdeck.draw.typeface import REGULAR
 
 # By the number of lines.
-NAME_SIZES = {1: (15, 14, 13, 12), 2: (13, 12, 11)}
-_NAME_BASELINES = {1: (13,), 2: (11, 23)}
-_BANNER_HEIGHTS = {1: 17, 2: 26}
+NAME_SIZES = {1: (15, 14, 13, 12), 2: (11,)}
+_NAME_BASELINES = {1: (13,), 2: (10, 20)}
+_BANNER_HEIGHTS = {1: 17, 2: 22}
 _LAST_BASELINE = 69
 _CAPTION_HEIGHT = 12
-_HOST_HEIGHT = 9
+_CAPTION_SIZES = (12, 11, 10)
+_TAG_HEIGHT = 9
+_TAG_SIZE = 10
 
 PANEL_UNITS = 58  # of height: the Neo's bar, in pixels
 PANEL_MARGIN = 5
 PANEL_NAME_SIZES = (14, 13, 12, 11, 10)
 _PANEL_BANNER_HEIGHT = 16
-_CALM_WORDS = {DisplayState.IDLE: "idle", DisplayState.WORKING: "working"}
 
 _Points = tuple[tuple[float, float], ...]
 
@@ -33,36 +35,55 @@ _CHEVRON: _Points = ((-0.8, -1), (0, 0), (-0.8, 1))
 
 
 def draw_session(canvas: Canvas, face: SessionFace) -> None:
+    tag = canvas.typeface.spell(face.tag)
+    # Below a caption it would leave the ring a detail, so there it runs up the left edge.
+    tag_is_upright = bool(tag and face.caption)
+    tag_height = _TAG_HEIGHT if tag and not tag_is_upright else 0
     top = _BANNER_HEIGHTS[len(face.name)]
-    host_height = _HOST_HEIGHT if face.host else 0
-    bottom = canvas.height - host_height - (_CAPTION_HEIGHT if face.caption else 0)
-    middle = (top + bottom) / 2
-    radius = (bottom - top) / 2 - (1.5 if face.caption or face.host else 2)
-    draw_ring(canvas, face.ring, canvas.width / 2, middle, radius)
-    _draw_signs(canvas, face, top, bottom)
+    bottom = canvas.height - tag_height - (_CAPTION_HEIGHT if face.caption else 0)
+    radius = (bottom - top) / 2 - (0.5 if face.caption else 2)
+    draw_ring(canvas, face.ring, canvas.width / 2, (top + bottom) / 2, radius)
     _draw_name(canvas, face)
-    canvas.write_fitted(face.caption, _LAST_BASELINE - host_height, (12, 11), WHITE)
-    if face.host:
-        ink = WHITE if face.state is DisplayState.WAITING else SOFT
-        canvas.write_fitted(f"@{face.host}", _LAST_BASELINE + 0.5, (10,), ink, weight=REGULAR)
+    _draw_signs(canvas, face, _TAG_HEIGHT if tag_is_upright else 0, top, bottom)
+    _draw_caption(canvas, face, top)
+    ink = WHITE if face.state is DisplayState.WAITING else SOFT
+    if tag_is_upright:
+        tag = shorten(tag, lambda short: canvas.measure(short, _TAG_SIZE, REGULAR) <= bottom - top - 1)
+        canvas.write_upwards(_TAG_HEIGHT + 2, (top + bottom) / 2, tag, _TAG_SIZE, ink)
+    else:
+        canvas.write_fitted(tag, _LAST_BASELINE + 0.5, (_TAG_SIZE,), ink, weight=REGULAR)
+
+
+def _banner_of(face: SessionFace) -> tuple[Colour, Colour]:
+    return SEEN_BANNERS[face.state] if face.is_seen else BANNERS[face.state]
 
 
 def _draw_name(canvas: Canvas, face: SessionFace) -> None:
     lines = len(face.name)
-    ground, ink = BANNERS[face.state]
+    ground, ink = _banner_of(face)
     canvas.fill(0, 0, canvas.width, _BANNER_HEIGHTS[lines], ground)
     size = canvas.largest_fitting_size(face.name, NAME_SIZES[lines])
     for line, baseline in zip(face.name, _NAME_BASELINES[lines], strict=True):
         canvas.write_fitted(line, baseline, [size], ink)
 
 
-def _draw_signs(canvas: Canvas, face: SessionFace, top: float, bottom: float) -> None:
+def _draw_caption(canvas: Canvas, face: SessionFace, top: float) -> None:
+    """Draw the words and the age on one line. If they do not fit, the age goes beside the ring."""
+    caption = canvas.typeface.spell(face.caption)
+    if not face.age or canvas.measure(caption, 11) <= canvas.width - 2 * MARGIN:
+        canvas.write_fitted(caption, _LAST_BASELINE, _CAPTION_SIZES, WHITE)
+    else:
+        canvas.write_fitted(face.words, _LAST_BASELINE, _CAPTION_SIZES, WHITE)
+        canvas.write(canvas.width - 2, top + 9, face.age, 10, WHITE, "r", REGULAR)
+
+
+def _draw_signs(canvas: Canvas, face: SessionFace, left: float, top: float, bottom: float) -> None:
     """Draw the state, warning and Next signs in the corners that the ring leaves."""
-    _draw_state_sign(canvas, face, canvas.width - 7.5, bottom - 7.5, 3.8)
+    _draw_state_sign(canvas, face, canvas.width - 7, bottom - 6, 3.8)
     warning, ink = _warning_of(face)
-    canvas.write(MARGIN + 0.5, bottom - 3, warning, 13, ink, "l")
+    canvas.write(left + MARGIN + 0.5, bottom - (1 if left else 3), warning, 13, ink, "l")
     if face.is_next:
-        _draw_next_sign(canvas, 8.5, top + 7.5, 4)
+        _draw_next_sign(canvas, left + (7 if left else 8.5), top + (5 if left else 7.5), 3 if left else 4)
 
 
 def draw_detail(canvas: Canvas, detail: Detail) -> None:
@@ -82,7 +103,7 @@ def draw_panel(canvas: Canvas, panel: SessionPanel) -> None:
     left, right = PANEL_MARGIN, canvas.width - PANEL_MARGIN
     soft = WHITE if face.state is DisplayState.WAITING else SOFT
 
-    ground, ink = BANNERS[face.state]
+    ground, ink = _banner_of(face)
     canvas.fill(0, 0, canvas.width, _PANEL_BANNER_HEIGHT, ground)
     canvas.write_fitted(" ".join(face.name), 12, PANEL_NAME_SIZES, ink, between=(left, right), align="l")
 
@@ -92,9 +113,16 @@ def draw_panel(canvas: Canvas, panel: SessionPanel) -> None:
     warning, warning_ink = _warning_of(face)
     canvas.write(after_number, 34, warning, 13, warning_ink, "l")
     after_warning = after_number + canvas.measure(warning, 13) + 2
-    words = face.caption or _CALM_WORDS.get(face.state, "")
+    words = face.caption or ("idle" if face.state is DisplayState.IDLE else "")
+    if canvas.measure(canvas.typeface.spell(words), 10) > right - after_warning:
+        words = face.words
     canvas.write_fitted(
-        words, 33, (13, 12, 10), WHITE if face.caption else soft, between=(after_warning, right), align="r"
+        words,
+        33,
+        (13, 12, 11, 10),
+        WHITE if face.caption else soft,
+        between=(after_warning, right),
+        align="r",
     )
 
     canvas.fill(left - 1, 37, right + 1, 44, BLACK)
@@ -102,7 +130,7 @@ def draw_panel(canvas: Canvas, panel: SessionPanel) -> None:
 
     detail = panel.detail
     about = detail.outlook if face.ring.tone in (None, Tone.GUESS) else detail.tokens
-    facts = f"{about} · @{face.host}" if face.host else f"{about} · {detail.model}"
+    facts = f"{about} · {face.tag or detail.model}"
     if face.is_next:
         right -= 10
         _draw_next_sign(canvas, right + 6, 51, 3.5)
@@ -115,7 +143,7 @@ def draw_panel(canvas: Canvas, panel: SessionPanel) -> None:
 def _draw_state_sign(canvas: Canvas, face: SessionFace, x: float, y: float, half: float) -> None:
     if face.state is DisplayState.WORKING:
         canvas.stamp(
-            Stroke(_move_and_scale(_PLAY, x, y, half)), SOFT if face.ring.tone is Tone.GUESS else BUSY
+            Stroke(_move_and_scale(_PLAY, x, y, half)), SOFT if face.ring.tone is Tone.GUESS else BUSY_SIGN
         )
     for points in _STROKES.get(face.state, ()):
         canvas.stamp(Stroke(_move_and_scale(points, x, y, half), 0.52 * half), WHITE)

@@ -12,6 +12,10 @@ CLAUDE = "claude"
 CODEX = "codex"
 # The entrypoints of `claude -p`, the Python SDK and `codex exec`. Editors use `sdk-ts`, which is not one.
 HEADLESS = ("sdk-cli", "sdk-py", "exec")
+_TRUE_ONLY_NOW = (
+    *("waiting_for", "asks_for", "error", "failed_at", "resets_at", "since"),
+    *("subagents", "background", "wakes_at", "call", "seen"),
+)
 
 
 class State(StrEnum):
@@ -41,6 +45,30 @@ class Kind(StrEnum):
 
     INTERACTIVE = "interactive"
     BACKGROUND = "background"
+
+
+class Background(StrEnum):
+    """Says what goes on after a turn has finished."""
+
+    MONITOR = "monitor"
+    WAKEUP = "wakeup"
+    SHELL = "shell"
+
+
+class CallReason(StrEnum):
+    WAITING = "waiting"
+    ERROR = "error"
+    FINISHED = "finished"
+    FULL = "full"
+
+
+class Call(Struct, frozen=True):
+    """A call is a wait, a failure, a finished turn or a red ring, for as long as you have not seen it."""
+
+    reason: CallReason
+    at: float
+    is_dated: bool = True  # by the session itself; else `at` is when ringdeck noticed it
+    is_new: bool = False  # it began while this ringdeck ran
 
 
 class SessionKey(Struct, frozen=True):
@@ -73,9 +101,19 @@ class Session(Struct, frozen=True, kw_only=True):
     job: Job | None = None
     state: State = State.UNKNOWN
     waiting_for: WaitingFor | None = None
+    asks_for: str | None = None  # drawn from a tool's input, so it goes into no log or state file
     error: ErrorKind | None = None
+    failed_at: float | None = None  # unlike `since`, it lasts through a local command
+    resets_at: float | None = None  # of the plan's limit that it has met
     since: float | None = None
     finished_at: float | None = None
+    subagents: int | None = None
+    background: Background | None = None
+    wakes_at: float | None = None
+    # The Monitor sets these three, for every agent. A remote's source passes on its own `seen`.
+    call: Call | None = None
+    seen: bool | None = None
+    seen_at: float | None = None  # by this machine's clock
     stale: bool = False
     # The session that goes on as this one, in another process, and whose key this one takes.
     replaces: SessionKey | None = None
@@ -89,6 +127,5 @@ class Session(Struct, frozen=True, kw_only=True):
     def gone_stale(self, why: Note) -> "Session":
         """Return the same session with nothing left that could pass for live."""
         reading = replace(self.reading, tokens_used=None, pct_used=None, note=why)
-        return replace(
-            self, stale=True, state=State.UNKNOWN, waiting_for=None, error=None, since=None, reading=reading
-        )
+        unknown = dict.fromkeys(_TRUE_ONLY_NOW)
+        return replace(self, stale=True, state=State.UNKNOWN, reading=reading, **unknown)

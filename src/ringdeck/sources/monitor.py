@@ -7,6 +7,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from ringdeck.board.seen import CallFinder
 from ringdeck.config.ssh import IS_FAR_SIDE
 from ringdeck.config.values import Config, Remote
 from ringdeck.model.report import MAX_SESSIONS, ProblemKind, Report, too_many_sessions
@@ -15,6 +16,7 @@ from ringdeck.sources.claude.folders import own_claude_dir
 from ringdeck.sources.claude.source import ClaudeFolder
 from ringdeck.sources.other_agents import OtherAgents
 from ringdeck.sources.remote.link import Link
+from ringdeck.sources.seen import SeenSource
 from ringdeck.sources.source import Source
 
 
@@ -30,6 +32,9 @@ class Monitor:
         self._wake = wake
         self._config = Config()
         self._configured: dict[int, tuple[Session, Session]] = {}  # each as it came and as it is shown
+        self._seen = SeenSource(wake)
+        self._call_finder = CallFinder(started_at=time.time())
+        self._judged_by: tuple[object, object] = (None, None)
         self._parts: list[Report] = []
         self._report = Report(has_listed=False)
         self.configure(config)
@@ -43,6 +48,7 @@ class Monitor:
     def close(self) -> None:
         for source in self._sources:
             source.close()
+        self._seen.close()
 
     @property
     def _sources(self) -> list[Source]:
@@ -72,6 +78,10 @@ class Monitor:
         """Return the newest report, which is the same object while nothing changes. Call it when woken."""
         self._drop_aliases()
         parts = [source.report(now) for source in self._sources]
+        if (judged_by := (self._seen.seen, self._seen.with_terminal)) != self._judged_by:
+            self._judged_by = judged_by
+            self._configured = {}
+            self._parts = []
         if parts != self._parts:
             self._parts = parts
             if (
@@ -85,6 +95,8 @@ class Monitor:
         # The other agents come first, since they are read while `claude` takes its time.
         for source in (self.other_agents, *self.folders.values(), *(self.links.values() if remotes else ())):
             source.wait_until_current()
+        if any(session.seen is not None for session in self.report(time.monotonic()).sessions):
+            self._seen.wait_until_current()
         return self.report(time.monotonic())
 
     def _excuse_missing_claude(self, report: Report) -> Report:
@@ -96,15 +108,34 @@ class Monitor:
         problems = [problem for problem in report.problems if problem.kind is not ProblemKind.NO_CLAUDE]
         return replace(report, problems=tuple(problems))
 
+    def note_press(self, session: Session, *, wait: bool = False) -> None:
+        """Count all that a session calls for as seen. With `wait`, also see that other ringdecks can know."""
+        self._seen.note_press(session, self._config)
+        if wait:
+            self._seen.wait_until_current()
+
     def _apply_config(self, report: Report) -> Report:
-        """Measure each local session that has changed as the config says, whatever its agent is."""
+        """Measure each session that has changed, and find out whether it calls, whatever its agent is."""
         before = self._configured
         self._configured = {
-            id(session): before.get(id(session))
-            or (session, session if session.host else self._config.apply_window(session))
+            id(session): before.get(id(session)) or (session, self._judge(session))
             for session in report.sessions
         }
-        return replace(report, sessions=tuple(shown for _, shown in self._configured.values()))
+        sessions = tuple(shown for _, shown in self._configured.values())
+        if len(sessions) != len(self._report.sessions):
+            self._call_finder.keep_only({session.key for session in sessions})
+        self._seen.watch(sessions, self._config, self._call_finder.take_has_changed())
+        if marks := self._call_finder.take_new_marks():
+            self._seen.add(marks)
+        return replace(report, sessions=sessions)
+
+    def _judge(self, session: Session) -> Session:
+        if not session.host:
+            session = self._config.apply_window(session)
+        has_terminal = not session.host and session.pid in self._seen.with_terminal
+        return self._call_finder.judge(
+            session, self._config, self._seen.seen.marks, has_terminal, time.time()
+        )
 
     def _drop_aliases(self) -> None:
         """Close a source whose path has turned out to lead to the same folder as another's."""

@@ -19,6 +19,7 @@ def check_config(report: Report, config: Config) -> Iterator[Finding]:
     for folder in config.claude_dirs:
         if str(folder) not in reported:
             yield from check_with_timeout(folder, _check_claude_dir(folder))
+    yield from check_with_timeout("notify", _check_program("notify", config.notify))
     for number, rule in enumerate(config.rules, 1):
         where = f"[[key]] {number}"
         yield from check_with_timeout(where, _check_program(f"{where}: press", rule.settings.press))

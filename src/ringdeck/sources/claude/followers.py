@@ -14,7 +14,7 @@ from ringdeck.gauge.resolver import resolve
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Allowance, Problem, ProblemKind, Usage
 from ringdeck.model.session import Session, SessionKey
-from ringdeck.sources.claude.describe import describe_session
+from ringdeck.sources.claude.describe import WAKEUP_OVERDUE, describe_session
 from ringdeck.sources.claude.sessions.registry import Entry
 from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.claude.transcript.activity import Activity
@@ -74,8 +74,11 @@ class SessionFollower(Follower[SessionResult]):
         return [path.parent for path in self._tracker.conversation.paths] if self._tracker else []
 
     def is_due(self, now: float) -> bool:
+        if self.value is None or not self.is_current:
+            return True
+        wakes_at = self.value.session.wakes_at
         # An error can end with no change to the file.
-        return not self.is_current or bool(self.value and self.value.problems)
+        return bool(self.value.problems or (wakes_at and time.time() >= wakes_at + WAKEUP_OVERDUE))
 
     def may_lag(self, now: float) -> bool:
         return now > self.entry_changed_at + _URGENT_FOR

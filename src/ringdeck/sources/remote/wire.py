@@ -13,7 +13,7 @@ from ringdeck.gauge.models import Size
 from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.model.reading import Note, Reading, WindowSource
 from ringdeck.model.report import MAX_SESSIONS, Problem, ProblemKind, Report, Usage, too_many_sessions
-from ringdeck.model.session import CLAUDE, ErrorKind, Kind, Session, SessionKey, State, WaitingFor
+from ringdeck.model.session import CLAUDE, Background, ErrorKind, Kind, Session, SessionKey, State, WaitingFor
 
 T = TypeVar("T")
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -22,6 +22,7 @@ SCHEMA = 1
 _MOST_PROBLEMS = 20
 _NULL = Raw(b"null")
 _Text = Annotated[str, Meta(max_length=10_000)]
+_Count = Annotated[int, Meta(ge=0, le=10_000)]
 _Time = Annotated[float, Meta(ge=0, le=10**11)]  # milliseconds would be beyond it
 
 
@@ -45,6 +46,12 @@ class _SessionRow(Struct, kw_only=True):
     title: Raw = _NULL
     kind: Raw = _NULL
     replaces: Raw = _NULL
+    seen: Raw = _NULL
+    asks_for: Raw = _NULL
+    resets_at: Raw = _NULL
+    subagents: Raw = _NULL
+    background: Raw = _NULL
+    wakes_at: Raw = _NULL
     stale: bool = False
     model: _Text | None = None
     tokens_used: Annotated[int, Meta(ge=0, le=3 * MAX_TOKENS)] | None = None
@@ -68,7 +75,7 @@ def encode(report: Report) -> bytes:
     rows = []
     for session in report.sessions:
         fields = asdict(session)
-        del fields["shares_terminal"], fields["job"]
+        del fields["shares_terminal"], fields["job"], fields["failed_at"], fields["call"], fields["seen_at"]
         fields["replaces"] = session.replaces.process if session.replaces else None
         rows.append(_SessionRow(**asdict(fields.pop("reading")), **fields))
     problems = [plain(str(problem)) for problem in report.problems]
@@ -131,6 +138,12 @@ def _session_from_row(row: _SessionRow, host: str) -> Session:
         error=error if state is State.ERROR else None,
         since=_decode_or_none(row.since, _Time),
         finished_at=_decode_or_none(row.finished_at, _Time),
+        seen=_decode_or_none(row.seen, bool),
+        asks_for=_decode_or_none(row.asks_for, _Text) if state is State.WAITING else None,
+        resets_at=_decode_or_none(row.resets_at, _Time),
+        subagents=_decode_or_none(row.subagents, _Count),
+        background=_enum_member(Background, _decode_or_none(row.background, str)),
+        wakes_at=_decode_or_none(row.wakes_at, _Time),
         stale=row.stale,
         replaces=SessionKey(row.agent, host, replaced) if replaced else None,
         reading=Reading(

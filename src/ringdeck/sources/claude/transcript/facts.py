@@ -1,4 +1,4 @@
-"""A fact is something that a transcript's record tells. No fact holds conversation text but a `Title`."""
+"""A fact is something that a transcript's record tells. Only `Title` and `ToolCalled` hold any text."""
 
 from msgspec import Struct
 
@@ -20,6 +20,10 @@ class Prompt(Struct, frozen=True):
     """A prompt has started a turn. A local command, a tool result and a compaction's summary do not."""
 
 
+class SelfStarted(Struct, frozen=True):
+    """Claude has begun a turn by itself, at a wake-up or at news from a task."""
+
+
 class Reply(Struct, frozen=True):
     tokens: int
     model: str
@@ -34,6 +38,7 @@ class Compaction(Struct, frozen=True):
 
 class ApiError(Struct, frozen=True):
     kind: ErrorKind
+    resets_at: float | None = None
 
 
 class TemporaryModel(Struct, frozen=True):
@@ -57,7 +62,14 @@ class WindowSet(Struct, frozen=True):
 
 class ToolCalled(Struct, frozen=True):
     call_id: str
-    is_plan: bool
+    tool: str
+    words: str | None  # what it asks for
+
+
+class ToolAllowed(Struct, frozen=True):
+    """A call needs no more permission. Only some tools have this on record, and even before their call."""
+
+    call_id: str
 
 
 class ToolAnswered(Struct, frozen=True):
@@ -66,6 +78,25 @@ class ToolAnswered(Struct, frozen=True):
 
 class TurnEnded(Struct, frozen=True):
     work_goes_on: bool  # in a subagent or a workflow, so another turn follows by itself
+    subagents: int = 0
+
+
+class SubagentStarted(Struct, frozen=True):
+    task_id: str
+
+
+class MonitorStarted(Struct, frozen=True):
+    task_id: str
+
+
+class TaskEnded(Struct, frozen=True):
+    """A subagent, a monitor or a command in the background has ended."""
+
+    task_id: str
+
+
+class WakeupSet(Struct, frozen=True):
+    at: float | None  # None: the last one has fired, or was called off
 
 
 class Title(Struct, frozen=True):
@@ -82,6 +113,7 @@ Fact = (
     Beginning
     | TypedAfter
     | Prompt
+    | SelfStarted
     | Reply
     | Compaction
     | ApiError
@@ -90,8 +122,13 @@ Fact = (
     | ModelAnnounced
     | WindowSet
     | ToolCalled
+    | ToolAllowed
     | ToolAnswered
     | TurnEnded
+    | SubagentStarted
+    | MonitorStarted
+    | TaskEnded
+    | WakeupSet
     | Title
     | Continued
 )

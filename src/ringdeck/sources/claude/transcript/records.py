@@ -18,9 +18,12 @@ from ringdeck.model.session import ErrorKind
 from ringdeck.sources.claude.sessions.registry import Folder
 from ringdeck.sources.claude.transcript import facts
 from ringdeck.sources.claude.transcript.facts import Fact, Record
+from ringdeck.sources.claude.transcript.tools import words_for_call
 
 _Count = Annotated[int, Meta(ge=0, le=MAX_TOKENS)] | None
 _Name = Annotated[str, Meta(max_length=1000)] | None
+_Seconds = Annotated[float, Meta(ge=0, lt=10**11)] | None
+_Milliseconds = Annotated[float, Meta(ge=0, lt=10**14)] | None
 
 WINDOW_SET = "<local-command-stdout>Auto-compact window for "
 _WINDOW_SET = re.compile(WINDOW_SET + r"(.+?)(?: \(.*\))? set to ([\w.]+)")
@@ -28,6 +31,11 @@ _MODEL_SET = "<local-command-stdout>Set model to "
 _LONGEST_COMMAND_OUTPUT = 2_000
 # How the user records begin that start no turn. A skill's begins with <command-message>.
 _NO_PROMPT = re.compile(r"<command-name>|<local-command-|\[Request interrupted by user|/compact(?:\s|$)")
+_TASK_NEWS = "<task-notification>"
+# A monitor's event has no status, and its text comes after the summary.
+_TASK_ENDED = re.compile(
+    _TASK_NEWS + r"\s*<task-id>([\w-]{1,100})</task-id>\s*(?:<(?!summary>)[\w-]+>[^<]*</[\w-]+>\s*)*?<status>"
+)
 _ERRORS = {
     "rate_limit": ErrorKind.RATE_LIMIT,
     "authentication_failed": ErrorKind.AUTH,
@@ -59,6 +67,7 @@ class _ContentBlock(Struct):
     name: str | None = None
     id: _Name = None
     tool_use_id: _Name = None
+    input: Raw = Raw()
 
 
 class _Message(Struct):
@@ -76,6 +85,22 @@ class _Attachment(Struct):
     type: str | None = None
     identity: _ModelIdentity | None = None
     model: _Name = None
+
+
+class _ToolResult(Struct, rename="camel"):
+    """Holds what the results of tools that go on in the background have. Others may use these names too."""
+
+    status: _Name = None
+    agent_id: _Name = None
+    task_id: _Name = None
+    timeout_ms: float | None = None
+    scheduled_for: _Milliseconds = None
+    stopped_task: _Name = field(name="task_id", default=None)
+    task_type: _Name = field(name="task_type", default=None)
+
+
+class _QuotaLimits(Struct, rename="camel"):
+    resets_at: _Seconds = None
 
 
 class _TranscriptLine(Struct, rename="camel"):
@@ -97,6 +122,11 @@ class _TranscriptLine(Struct, rename="camel"):
     fallback_model: _Name = None
     pending_background_agent_count: _Count = None
     pending_workflow_count: _Count = None
+    turn_origin: object = None
+    operation: object = None
+    tool_use_id: object = None
+    tool_use_result: Raw = Raw()
+    quota_limits: Raw = Raw()
     ai_title: str | None = None
     continued_in_session_id: _Name = None
     message: _Message = field(default_factory=_Message)
@@ -149,7 +179,10 @@ def _facts_in(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
         case "system", "compact_boundary":
             yield facts.Compaction()
         case "system", "turn_duration":
-            yield facts.TurnEnded(bool(line.pending_background_agent_count or line.pending_workflow_count))
+            subagents = line.pending_background_agent_count or 0
+            yield facts.TurnEnded(bool(subagents or line.pending_workflow_count), subagents)
+        case "system", "scheduled_task_fire":
+            yield facts.WakeupSet(None)
         case "system", "model_fallback":
             yield facts.TemporaryModel(line.fallback_model, line.original_model)
         case "system", _:
@@ -161,6 +194,12 @@ def _facts_in(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
             yield facts.TemporaryModel(line.attachment.model)
         case "attachment", "model" if line.attachment.identity and line.attachment.identity.model_id:
             yield facts.ModelAnnounced(line.attachment.identity.model_id)
+        case "call-started", _ if isinstance(line.tool_use_id, str):
+            yield facts.ToolAllowed(line.tool_use_id)
+        case "queue-operation", _ if line.operation == "enqueue":
+            for block in _content_blocks(line.content):
+                if ended := _TASK_ENDED.match(block.text):
+                    yield facts.TaskEnded(ended[1])
         case "ai-title", _ if line.ai_title:
             yield facts.Title(line.ai_title)
         case "continued-in", _ if line.continued_in_session_id:
@@ -169,11 +208,12 @@ def _facts_in(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
 
 def _assistant_facts(line: _TranscriptLine) -> Iterator[Fact]:
     if line.is_api_error_message:
-        yield facts.ApiError(_ERRORS.get(str(line.error), ErrorKind.OTHER))
+        yield facts.ApiError(_ERRORS.get(str(line.error), ErrorKind.OTHER), _reset_time(line.quota_limits))
         return
     for block in _content_blocks(line.message.content):
         if block.type == "tool_use" and block.id:
-            yield facts.ToolCalled(block.id, is_plan=block.name == "ExitPlanMode")
+            tool = block.name or ""
+            yield facts.ToolCalled(block.id, tool[:100], words_for_call(tool, block.input))
     usage = line.message.usage
     model = line.message.model
     if usage is None or model is None or model in SENTINELS:
@@ -195,7 +235,10 @@ def _user_facts(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
     text = blocks[0].text if blocks else ""
     if results:
         yield from (facts.ToolAnswered(block.tool_use_id or "") for block in results)
+        yield from _task_facts(line.tool_use_result)
         return
+    if line.turn_origin == "scheduled" or text.startswith(_TASK_NEWS):
+        yield facts.SelfStarted()
     is_local = bool(_NO_PROMPT.match(text))
     is_prompt = not (is_local or line.is_meta or line.is_compact_summary)
     if line.parent_uuid and (is_local or is_prompt):
@@ -204,6 +247,28 @@ def _user_facts(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
         yield from _command_facts(text, at)
     elif is_prompt:
         yield facts.Prompt()
+
+
+def _task_facts(tool_result: Raw) -> Iterator[Fact]:
+    try:
+        result = decode(bytes(tool_result), _ToolResult)
+    except ValueError:
+        return
+    if result.status == "async_launched" and result.agent_id:
+        yield facts.SubagentStarted(result.agent_id)
+    elif result.task_id and result.timeout_ms is not None:
+        yield facts.MonitorStarted(result.task_id)
+    elif result.scheduled_for is not None:
+        yield facts.WakeupSet(result.scheduled_for / 1000 or None)
+    elif result.stopped_task and result.task_type:
+        yield facts.TaskEnded(result.stopped_task)
+
+
+def _reset_time(quota_limits: Raw) -> float | None:
+    try:
+        return decode(bytes(quota_limits), _QuotaLimits).resets_at or None
+    except ValueError:
+        return None
 
 
 def _content_blocks(content: Raw) -> list[_ContentBlock]:

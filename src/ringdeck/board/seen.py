@@ -1,0 +1,157 @@
+"""This decides which sessions call: those with a wait, failure, finished turn or red ring not yet seen.
+
+Times are Unix seconds.
+"""
+
+from collections.abc import Collection, Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ringdeck.board.attention import is_red
+from ringdeck.config.values import Config
+from ringdeck.model.marks import Mark, mark_id
+from ringdeck.model.session import Call, CallReason, Session, SessionKey, State
+
+# A session can wait or finish before it is listed. What is older came with a resume, or a new link.
+_JUST_NOW = 15.0
+
+
+class _Past(Struct, frozen=True):
+    """Holds what is remembered of a session from the last time that it could be read."""
+
+    session_id: str
+    state: State
+    has_background: bool
+    calls: tuple[Call, ...]  # seen or not, the most urgent first
+    old: tuple[Call, ...]  # those that it had before this ringdeck knew it
+    call: Call | None  # the first that was unseen
+
+
+class CallFinder:
+    """Gives each session its `call` and `seen`. It belongs to one thread."""
+
+    def __init__(self, started_at: float) -> None:
+        self._started_at = started_at
+        self._pasts: dict[SessionKey, _Past] = {}
+        self._new_marks: dict[str, Mark] = {}
+        self._has_changed = False
+
+    def judge(
+        self, session: Session, config: Config, marks: Mapping[str, Mark], has_terminal: bool, wall: float
+    ) -> Session:
+        """Return a session with what it calls for. `has_terminal` says that input to it would be noticed."""
+        if session.stale:
+            if past := self._pasts.get(session.key):
+                self._pasts[session.key] = replace(past, call=None)
+            return session
+        past = self._remember(session, config, wall)
+        mark = marks.get(mark_id(session), Mark()).joined_with(self._new_marks.get(mark_id(session), Mark()))
+        # A remote has its own terminals to go by, and says what they tell.
+        can_tell = has_terminal or session.seen is False
+        unseen = []
+        for each in past.calls:
+            is_old_turn = each.reason is CallReason.FINISHED and each in past.old
+            if is_old_turn and not can_tell and each.at != mark.noticed_turn:
+                continue
+            if not (session.seen or _is_seen(each, mark)):
+                unseen.append(replace(each, is_new=each not in past.old))
+        call = next(iter(unseen), None)
+        if call != past.call:
+            self._pasts[session.key] = replace(past, call=call)
+            self._has_changed = True
+        seen = call is None if past.calls else None
+        return replace(session, call=call, seen=seen, seen_at=mark.seen_at or None)
+
+    def take_new_marks(self) -> dict[str, Mark]:
+        """Return what `judge` has learned since the last call, for other ringdecks to know too."""
+        marks = self._new_marks
+        self._new_marks = {}
+        return marks
+
+    def take_has_changed(self) -> bool:
+        """Say whether what any session calls for, seen or not, has changed since this was last asked."""
+        has_changed = self._has_changed
+        self._has_changed = False
+        return has_changed
+
+    def keep_only(self, keys: Collection[SessionKey]) -> None:
+        self._pasts = {key: past for key, past in self._pasts.items() if key in keys}
+
+    def _remember(self, session: Session, config: Config, wall: float) -> _Past:
+        before = self._pasts.get(session.key)
+        if before and before.session_id != session.reading.session_id:
+            before = None
+        calls = _present_calls(session, config, before, wall)
+        if before:
+            old = before.old
+            self._note_changes(session, before, calls, wall)
+        else:
+            old = tuple(call for call in calls if not self._has_just_begun(call, wall))
+        if calls != (before.calls if before else ()):
+            self._has_changed = True
+        has_background = session.background is not None
+        call = before.call if before else None
+        past = _Past(session.reading.session_id, session.state, has_background, calls, old, call)
+        self._pasts[session.key] = past
+        return past
+
+    def _has_just_begun(self, call: Call, wall: float) -> bool:
+        return call.is_dated and call.at > self._started_at and abs(wall - call.at) < _JUST_NOW
+
+    def _note_changes(self, session: Session, before: _Past, calls: tuple[Call, ...], wall: float) -> None:
+        """Note the end of each undated call, and a prompt to a session with a red ring."""
+        ended = {call.reason.value: wall for call in before.calls if not call.is_dated and call not in calls}
+        was_red = any(call.reason is CallReason.FULL for call in before.calls)
+        was_at_rest = before.state in (State.IDLE, State.ERROR) and not before.has_background
+        is_prompted = was_at_rest and session.state is State.WORKING
+        seen = {CallReason.FULL.value: wall} if was_red and is_prompted else {}
+        if ended or seen:
+            self._new_marks[mark_id(session)] = Mark(undated_seen_at=seen, undated_ended_at=ended)
+
+
+def mark_of_look(session: Session, config: Config, wall: float) -> Mark:
+    """Return the mark which says that all that a session calls for now has been seen."""
+    calls = [*_present_calls(session, config, None, wall), *filter(None, [session.call])]
+    return Mark(
+        seen_at=wall,
+        seen_calls=tuple({call.at for call in calls if call.is_dated}),
+        undated_seen_at={call.reason.value: wall for call in calls if not call.is_dated},
+    )
+
+
+def _is_seen(call: Call, mark: Mark) -> bool:
+    if call.is_dated:
+        return call.at in mark.seen_calls  # only by equality, since the session's clock may be another
+    return mark.undated_seen_at.get(call.reason, 0) > mark.undated_ended_at.get(call.reason, 0)
+
+
+def _present_calls(session: Session, config: Config, before: _Past | None, wall: float) -> tuple[Call, ...]:
+    """Return all that a session could call for. What has no time of its own gets that of its first sight."""
+    times: dict[CallReason, float | None] = {}
+    undated = {call.reason: call for call in before.calls if not call.is_dated} if before else {}
+    if session.state is State.WAITING:
+        times[CallReason.WAITING] = session.since
+    elif session.state is State.ERROR:
+        times[CallReason.ERROR] = session.failed_at or session.since
+    elif session.state is State.IDLE and session.finished_at is not None:
+        times[CallReason.FINISHED] = session.finished_at
+    elif before and _has_finished_undated(session, before):
+        times[CallReason.FINISHED] = None
+    calls = [
+        Call(reason, at) if at is not None else undated.get(reason, Call(reason, wall, is_dated=False))
+        for reason, at in times.items()
+    ]
+    if is_red(session, config):
+        # One that is at rest at first sight has been red since it came to rest, if not longer.
+        is_at_rest = before is None and session.state is not State.WORKING
+        red_at = (session.finished_at or session.since or wall) if is_at_rest else wall
+        calls.append(undated.get(CallReason.FULL, Call(CallReason.FULL, red_at, is_dated=False)))
+    return tuple(calls)
+
+
+def _has_finished_undated(session: Session, before: _Past) -> bool:
+    """Say whether a session of a remote with release 0.1, which tells no times, has stopped working."""
+    if not (session.state is State.IDLE and session.host and session.since is None):
+        return False
+    return before.state is State.WORKING or any(call.reason is CallReason.FINISHED for call in before.calls)

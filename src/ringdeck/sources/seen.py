@@ -1,0 +1,160 @@
+"""This keeps what you have seen: from presses here, from other ringdecks, and from input to terminals."""
+
+import logging
+import math
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+
+from ringdeck.base.errors import reason
+from ringdeck.base.watched import CachedFile
+from ringdeck.base.workers import Worker
+from ringdeck.board.seen import mark_of_look
+from ringdeck.config.values import Config
+from ringdeck.model.marks import Mark, mark_id
+from ringdeck.model.session import CallReason, Session, State
+from ringdeck.sources.source import wait_until
+from ringdeck.sources.terminal_input import TerminalInput
+from ringdeck.state.seen import Seen, parse_seen, save_seen, seen_path
+
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY = 2.0
+_LONGEST_WAIT = 2.0
+
+
+class SeenSource:
+    """Follows seen.json and the terminals on a thread of its own, which sleeps while no session calls.
+
+    Any thread adds to `seen`, under the lock. The caller owns `_watched`, and the worker all the rest.
+    """
+
+    def __init__(self, wake: Callable[[], None] | None) -> None:
+        self.seen = Seen()
+        # The processes whose terminals would tell of input.
+        self.with_terminal: frozenset[int] = frozenset()
+        self._wake = wake
+        self._lock = threading.Lock()  # never held during I/O
+        self._watched: tuple[Sequence[Session], Config] = ((), Config())
+        self._has_unsaved = False  # set under the lock
+        self._file: CachedFile[Seen] | None = None
+        self._input = TerminalInput()
+        self._without_terminal: frozenset[int] = frozenset()
+        self._has_warned = False
+        self._current_as_of = -math.inf
+        self._worker = Worker("seen", self._step, last_step=self._save)
+        self._worker.start()
+
+    def watch(self, sessions: Sequence[Session], config: Config, has_new_call: bool) -> None:
+        self._watched = (sessions, config)
+        if has_new_call:
+            self._worker.wake()
+
+    def add(self, marks: Mapping[str, Mark], presses: tuple[float, ...] = ()) -> None:
+        """Take marks in at once, and have them saved."""
+        with self._lock:
+            self.seen = self.seen.joined_with(Seen(marks, presses))
+            self._has_unsaved = True
+        self._worker.wake()
+
+    def note_press(self, session: Session, config: Config) -> None:
+        self.add({mark_id(session): self._mark_of_look(session, config)}, presses=(time.time(),))
+
+    def wait_until_current(self) -> None:
+        """Wait, for a bounded time, until the file and the terminals have been looked at anew."""
+        since = time.monotonic()
+        self._worker.wake()
+        wait_until(lambda: self._current_as_of >= since or time.monotonic() > since + _LONGEST_WAIT)
+
+    def close(self) -> None:
+        """Stop, after a moment for what is still to be saved."""
+        self._worker.stop()
+        if self._has_unsaved:
+            self._worker.join(_LONGEST_WAIT / 4)
+
+    def _step(self) -> float:
+        began = time.monotonic()
+        sessions, config = self._watched
+        self._save()  # a press must be on file before the pane that it leaves is looked at
+        self._read_file()
+        self._look_at_terminals(sessions, config)
+        self._save()
+        self._current_as_of = began
+        # Nothing that another ringdeck learns can matter until a session calls or waits.
+        is_needed = any(session.call or session.state is State.WAITING for session in sessions)
+        return _LOOK_EVERY if is_needed else math.inf
+
+    def _read_file(self) -> None:
+        if self._file is None:
+            self._file = CachedFile(seen_path(), parse_seen)
+        elif not self._file.refresh():
+            return
+        if stored := self._file.value:
+            with self._lock:
+                self.seen = self.seen.joined_with(stored)
+            self._announce()
+
+    def _look_at_terminals(self, sessions: Sequence[Session], config: Config) -> None:
+        local = [
+            session
+            for session in sessions
+            if session.pid and not session.host and not session.shares_terminal
+        ]
+        owners = Counter(session.pid or 0 for session in local)
+        known = self.with_terminal | self._without_terminal
+        # A turn from before ringdeck's start calls only once its terminal is known to tell.
+        in_doubt = (
+            session for session in local if session.call or (session.seen and session.pid not in known)
+        )
+        # Input to a process with several sessions may be for any of them.
+        wanted = {session.pid or 0 for session in in_doubt if owners[session.pid or 0] == 1}
+        input_at = self._input.last_input(wanted, self.seen.presses)
+        self._without_terminal = self._without_terminal.union(wanted - input_at.keys()).intersection(owners)
+        with_terminal = self.with_terminal.union(input_at).intersection(owners)
+        marks = {}
+        for session in sessions:
+            last_input = None if session.host or session.shares_terminal else input_at.get(session.pid or 0)
+            if mark := self._new_mark(session, config, last_input):
+                marks[mark_id(session)] = mark
+        if marks:
+            self.add(marks)
+        if marks or with_terminal != self.with_terminal:
+            self.with_terminal = with_terminal
+            self._announce()
+
+    def _new_mark(self, session: Session, config: Config, last_input: float | None) -> Mark | None:
+        """Return a mark for a call that input has followed, or for a turn of which no terminal will tell."""
+        call = session.call
+        if last_input is not None:
+            called_at = call.at if call else session.finished_at
+            is_marked = call is None and called_at in self._mark_of(session).seen_calls
+            has_looked = called_at is not None and last_input > called_at and not is_marked
+            return self._mark_of_look(session, config) if has_looked else None
+        if call and call.reason is CallReason.FINISHED and call.at > self._mark_of(session).noticed_turn:
+            return Mark(noticed_turn=call.at)
+        return None
+
+    def _mark_of(self, session: Session) -> Mark:
+        return self.seen.marks.get(mark_id(session), Mark())
+
+    def _mark_of_look(self, session: Session, config: Config) -> Mark:
+        # It must count as the latest, also if the clock has been set back.
+        return mark_of_look(session, config, max(time.time(), self._mark_of(session).seen_at + 0.001))
+
+    def _save(self) -> None:
+        with self._lock:
+            has_unsaved = self._has_unsaved
+            self._has_unsaved = False
+        if not has_unsaved:
+            return
+        try:
+            save_seen(self.seen)
+        except OSError as error:
+            if not self._has_warned:
+                log.warning("Cannot write %s: %s.", seen_path(), reason(error))
+            self._has_warned = True
+
+    def _announce(self) -> None:
+        if self._wake:
+            self._wake()

@@ -1,0 +1,156 @@
+"""Who needs you among real sessions, what they ask for, and what goes on in the background."""
+
+import contextlib
+import json
+import os
+import sys
+import threading
+import time
+
+import pytest
+
+from ringdeck.board.faces import DisplayState, Ring, SessionFace, Tone
+from tests.conformance import mcp_server
+from tests.harness.pixels import shows
+from tests.harness.world import until
+
+pytestmark = pytest.mark.conformance
+
+SECRET = "sk-hunter2"
+TWO_LOOKS = 4.5  # seconds, in which ringdeck looks at the terminals twice
+
+
+@contextlib.contextmanager
+def tmux_client(world, pane):
+    """Yields the descriptor of the user's keyboard."""
+
+    def drain():
+        with contextlib.suppress(OSError):
+            while os.read(keyboard, 65536):
+                pass
+
+    keyboard, tty = os.openpty()
+    client = world.spawn("tmux", "attach", "-t", pane, preexec_fn=lambda: os.login_tty(tty))
+    os.close(tty)
+    threading.Thread(target=drain, daemon=True).start()
+    until(lambda: world.call("tmux", "list-clients").stdout)
+    yield keyboard
+    client.kill()
+    os.close(keyboard)
+
+
+def test_five_presses_of_next_visit_all_five_and_only_typing_clears_a_pane(world, lab):
+    def in_front():
+        return world.call("tmux", "list-clients", "-F", "#{pane_id}").stdout.strip()
+
+    def seen():
+        return {row["name"]: row["seen"] for row in watch.status["sessions"]}
+
+    world.write(world.config, '[[key]]\nposition = 15\nshow = "next"')
+    scripts = {
+        "done-1": "@use=20000",
+        "done-2": "@use=20000",
+        "asks-1": "@call:bash",
+        "fails": "@fail=500",
+        "asks-2": "@call:question",
+    }
+    sessions = {name: lab.start(folder=name, CLAUDE_CODE_MAX_RETRIES="0") for name in scripts}
+    deck, _, watch = world.plug(), world.start("run"), world.watch()
+    with tmux_client(world, sessions["done-1"].pane) as keyboard:
+        for name, script in scripts.items():
+            sessions[name].say(script)
+        until(lambda: seen() == dict.fromkeys(scripts, False))
+        time.sleep(TWO_LOOKS)
+        assert seen() == dict.fromkeys(scripts, False), "done-1 is in front, but nobody has typed"
+        for name in ("asks-1", "asks-2", "fails", "done-2", "done-1"):
+            assert seen()[name] is False, "leaving a pane is no input to it"
+            deck.press(14)
+            until(lambda name=name: in_front() == sessions[name].pane and seen()[name])
+
+        for name in ("done-1", "done-2"):
+            sessions[name].say("@use=30000")
+            watch.shows(name=name, tokens_used=30_000, seen=False)
+        time.sleep(TWO_LOOKS)
+        os.write(keyboard, b"x")
+        watch.shows(name="done-1", seen=True)
+        until(
+            lambda: shows(
+                deck, 0, SessionFace(("done-1",), Ring("8", 8, Tone.CALM, 91.75), DisplayState.IDLE)
+            )
+        )
+
+        sessions["done-1"].key("C-u")
+        sessions["done-1"].say("@use=40000")
+        watch.shows(name="done-1", tokens_used=40_000, seen=False)
+        time.sleep(1)  # tmux tells whole seconds
+        os.write(keyboard, b"\x02")  # tmux's own prefix, which reaches no pane
+        watch.shows(name="done-1", seen=True)
+        assert seen()["done-2"] is False
+
+
+def test_what_it_asks_for_and_a_secret_in_a_command_is_nowhere(world, lab):
+    asked = {
+        "git push…": (
+            "Bash",
+            {"command": f"TOKEN={SECRET} git push https://{SECRET}@git.test; touch {SECRET}"},
+        ),
+        "Edit invoice.py": ("Edit", {"file_path": "invoice.py", "old_string": "", "new_string": SECRET}),
+        "docs.test": ("WebFetch", {"url": f"https://docs.test/?key={SECRET}", "prompt": "read"}),
+        "create_issue": ("mcp__tracker__create_issue", {"token": SECRET}),
+    }
+    servers = {"mcpServers": {"tracker": {"command": sys.executable, "args": [mcp_server.__file__]}}}
+    deck, run, watch = world.plug(), world.start("run", "--debug"), world.watch()
+    claude = lab.start("--mcp-config", json.dumps(servers))
+    for words, call in asked.items():
+        lab.api.calls["it"] = call
+        claude.say("@use=40000 @call:it")
+        watch.shows(waiting_for="permission", asks_for=words)
+        face = SessionFace(
+            ("shop",), Ring("10", 10, Tone.CALM, 91.75), DisplayState.WAITING, f"{words}?", age="<1m"
+        )
+        until(lambda face=face: shows(deck, 0, face))
+        assert SECRET not in world.ringdeck("status").stdout
+        claude.sees("Do you want to")
+        deck.press(0)
+        watch.shows(seen=True)
+        claude.key("Escape")
+        watch.shows(state="idle", asks_for=None)
+    run.stop()
+    stored = "".join(path.read_text("latin-1") for path in world.state.rglob("*") if path.is_file())
+    assert claude.entry()["sessionId"] in stored
+    assert SECRET not in "".join([*watch.out, watch.log, run.log, stored])
+    assert not any(words.rstrip("…") in run.log + stored for words in asked)
+
+
+def test_subagents_and_each_thing_that_goes_on_after_a_turn(world, lab):
+    lab.prepare(world.claude_dir, permissions={"allow": ["Bash", "Monitor"]})
+    events = "until [ -e go ]; do sleep 0.2; done; echo news; until [ -e end ]; do sleep 0.2; done"
+    lab.api.calls |= {
+        "slow": (
+            "Agent",
+            {"description": "side", "prompt": "lab @slow=3", "subagent_type": "general-purpose"},
+        ),
+        "shell": ("Bash", {"command": "sleep 600", "run_in_background": True}),
+        "wake": ("ScheduleWakeup", {"delaySeconds": 900, "reason": "later", "prompt": "lab"}),
+        "monitor": ("Monitor", {"command": events, "description": "news", "timeout_ms": 600_000}),
+    }
+    watch = world.watch()
+    claude = lab.start()
+    claude.type("lab @call:slow,slow")
+    watch.shows(state="working", subagents=2)
+    watch.shows(state="idle", subagents=0, background=None, seen=False)
+
+    claude.say("@call:monitor")
+    finished_at = until(lambda: watch.shows(background="monitor")["finished_at"])
+    replies = lab.api.completions
+    (lab.work / "shop/go").touch()
+    until(lambda: lab.api.completions > replies)
+    time.sleep(1)
+    assert until(lambda: watch.shows(background="monitor")["finished_at"]) == finished_at
+    (lab.work / "shop/end").touch()
+    until(lambda: (watch.shows(state="idle", background=None)["finished_at"] or 0) > finished_at)
+
+    claude.say("@call:shell")
+    watch.shows(background="shell")
+    claude.say("@call:wake")
+    assert 800 < watch.shows(background="wakeup")["wakes_at"] - time.time() < 1000
