@@ -40,7 +40,7 @@ def test_pi(world, others):
     pi.keys("Enter")
     pi.agrees(watch, state="idle", pct_used=40)
     pi.send("+fail=401")
-    pi.agrees(watch, state="error", finished_at=None)
+    pi.agrees(watch, state="error", error="auth", finished_at=None)
     pi.send("+slow=60")
     pi.agrees(watch, state="working")
     pi.keys("Escape")
@@ -165,7 +165,14 @@ def test_codex(world, others, mode):
     unknown = {"pid": None} if mode == "daemon's files" else {}
     twin.say(18_160, watch, session_id=twins_thread, pct_used=2, **unknown)
     codex.agrees(watch, tokens_used=99_999, **unknown)
-    assert watch.status["problems"] == []
+    if mode == "connected":
+        twin.type("/plan")
+        twin.sees("Plan mode")
+        twin.send("+use=18160 +call:question")
+        twin.agrees(watch, state="waiting", waiting_for="question")
+        twin.keys("Enter")
+        twin.agrees(watch, state="idle")
+    assert not [line for line in watch.out if "its daemon" in line or "not on PATH" in line]
 
     # Connecting renames the daemon's requests. So this shows both that it did, and that it did not.
     assert any("ringdeck" in headers for headers in others.api.headers_seen) == (mode == "connected")

@@ -101,7 +101,7 @@ class Monitor:
 
     def _excuse_missing_claude(self, report: Report) -> Report:
         """Drop the problem that there is no `claude`, on a machine that only has other agents."""
-        if report.claude_found or not self.other_agents.is_any_found:
+        if report.claude_found or self.other_agents.are_absent:
             return report
         if any(session.agent == CLAUDE and not session.host for session in report.sessions):
             return report

@@ -60,8 +60,9 @@ class OtherAgents(PolledSource):
         thread.add(self)
 
     @property
-    def is_any_found(self) -> bool:
-        return bool(self._finder.value)
+    def are_absent(self) -> bool:
+        """Say whether the first look is over, and no other agent has been found."""
+        return self._has_listed and not self._finder.value
 
     def allow_codex_daemon(self, is_allowed: bool) -> None:
         self._may_connect = is_allowed

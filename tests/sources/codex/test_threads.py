@@ -87,6 +87,7 @@ def test_codex_home_is_honoured_and_a_job_gets_no_key(world):
     moved = job.home.rename(world.home / "elsewhere")
     job.home.mkdir()
     assert world.status()["sessions"] == []
+    (moved / "sessions").symlink_to((moved / "sessions").rename(world.home / "on-another-disk"))
     [row] = world.status(env={"CODEX_HOME": str(moved)})["sessions"]
     assert row["entrypoint"] == "exec"
 

@@ -1,5 +1,7 @@
 export default function (pi) {
   let context
+  let usage
+  let countedAt
   let timer
   let dialog
   let httpStatus
@@ -7,7 +9,10 @@ export default function (pi) {
   let outcome = {} // of the last turn
 
   const file = statusFile("pi", () => {
-    const usage = context.getContextUsage()
+    // Counting goes through the whole conversation, so it is done only when that or the model has changed.
+    const now = `${context.sessionManager.getLeafId()} ${context.model?.provider}/${context.model?.id}`
+    if (now !== countedAt) usage = context.getContextUsage()
+    countedAt = now
     return {
       session_id: context.sessionManager.getSessionId(),
       cwd: context.cwd,

@@ -88,7 +88,7 @@ class ProcessFinder(Follower[CodexProcesses]):
             try:
                 self._identities[process.pid] = process_identity(process.pid)
                 files = [Path(file.path) for file in process.open_files()]
-                if files := [file for file in files if file.is_relative_to(home)]:
+                if any(file.is_relative_to(home) for file in files):  # its rollouts may lie behind a symlink
                     found.append(_describe_process(process, files))
             except (psutil.Error, OSError) as error:  # it has ended, or is another user's
                 raise_if_out_of_files(error)

@@ -93,8 +93,8 @@ class CodexThreads:
             rollout = self._rollouts[path].value if path else None
             if rollout and rollout.root_id is not None:
                 self._last_read[thread] = rollout
-            elif thread in before:  # a rewind has begun a new file, and the thread keeps its key meanwhile
-                self._last_read[thread] = replace(before[thread], tokens=None)
+            elif last := before.get(thread):  # a rewind begins a new file, and the key stays meanwhile
+                self._last_read[thread] = Rollout(root_id=last.root_id, cwd=last.cwd, branch=last.branch)
 
     def _link_to(self, daemon: CodexProcess | None) -> None:
         if self._link and (daemon is None or daemon.pid != self._link.pid):
