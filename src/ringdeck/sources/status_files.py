@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from ringdeck.base.decode import decode
 from ringdeck.base.errors import reason
@@ -121,6 +122,12 @@ class _FileFollower(Follower[Report]):
     def is_due(self, now: float) -> bool:
         return bool(self._pid and self._identity and process_identity(self._pid) != self._identity)
 
+    def moves_only_numbers(self, before: Report, after: Report) -> bool:
+        if not (before.sessions and after.sessions):
+            return False
+        old, new = before.sessions[0], after.sessions[0]
+        return old != new and replace(old, reading=new.reading) == new
+
     def read(self, now: float) -> Report:
         try:
             if self._pid is None:
@@ -159,6 +166,9 @@ class _FolderFollower(Follower[list[str]]):
 
     def folders_to_watch(self) -> Iterable[Path]:
         return [self._folder]
+
+    def may_lag(self, now: float) -> bool:
+        return True  # each file's own follower hears of its changes
 
     def read(self, now: float) -> list[str]:
         try:

@@ -67,6 +67,9 @@ class ProcessFinder(Follower[CodexProcesses]):
             return True
         return any(process_identity(pid) != identity for pid, identity in self._identities.items())
 
+    def may_lag(self, now: float) -> bool:
+        return True  # each rollout's own follower hears of its changes
+
     def read(self, now: float) -> CodexProcesses:
         has_locks = self._locks.is_dir() and any(map(_LOCK_NAME.fullmatch, os.listdir(self._locks)))
         self._scan_at = now + _SCAN_EVERY if has_locks else math.inf

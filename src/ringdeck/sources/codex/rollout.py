@@ -1,6 +1,7 @@
 """This reads a rollout, which is Codex's transcript of one thread. Times are Unix seconds."""
 
 import os
+import time
 from collections.abc import Iterable
 from datetime import datetime
 from io import BufferedReader
@@ -20,6 +21,8 @@ from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.session import CODEX, ErrorKind, State
 from ringdeck.sources.polling.follower import Follower
 
+# In the files, a tool call that waits for approval looks like one that runs. Most that run end sooner.
+CALL_IN_DOUBT_AFTER = 5.0
 # A first read takes this much from the end, and more only while that tells too little.
 _TAILS = (MB // 4, 2 * MB, 16 * MB, LOOK_BACK)
 _CALLS = ("function_call", "custom_tool_call")
@@ -121,6 +124,13 @@ class RolloutFollower(Follower[Rollout]):
 
     def folders_to_watch(self) -> Iterable[Path]:
         return [self._path.parent]
+
+    def moves_only_numbers(self, before: Rollout, after: Rollout) -> bool:
+        ended = set(before.open_calls).difference(after.open_calls)
+        if before == after or any(at + CALL_IN_DOUBT_AFTER <= time.time() for _, at in ended):
+            return False
+        numbers = {name: getattr(after, name) for name in ("tokens", "active_at", "open_calls", "usage")}
+        return replace(before, **numbers) == after
 
     def read(self, now: float) -> Rollout:
         with open_regular(self._path) as file:

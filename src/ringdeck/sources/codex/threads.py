@@ -14,16 +14,13 @@ from ringdeck.model.reading import Note
 from ringdeck.model.report import Report, Usage
 from ringdeck.model.session import CODEX, Session, State
 from ringdeck.sources.codex.processes import CodexProcess, CodexProcesses, ProcessFinder
-from ringdeck.sources.codex.rollout import Rollout, RolloutFollower
+from ringdeck.sources.codex.rollout import CALL_IN_DOUBT_AFTER, Rollout, RolloutFollower
 from ringdeck.sources.codex.terminals import Terminal, terminals_in_daemon
 from ringdeck.sources.other_agents import Failures
 from ringdeck.sources.polling.follower import Follower
 
 if TYPE_CHECKING:
     from ringdeck.sources.codex.daemon import DaemonLink, DaemonThread
-
-# In the files, a tool call that waits for approval looks like one that runs. Most that run end sooner.
-CALL_IN_DOUBT_AFTER = 5.0
 
 
 class _Alarm(Follower[float]):

@@ -45,6 +45,10 @@ class Follower(ABC, Generic[T]):
         """Say whether a change to its files could wait in a flood, because it would only move a number."""
         return False
 
+    def moves_only_numbers(self, before: T, after: T) -> bool:
+        """Say whether a new value could wait in a flood. This is for files that also hold the state."""
+        return False
+
     def poll(self, now: float) -> bool:
         """Read again if there is cause to, and say whether that changed anything."""
         if not (self._detector.has_changed(now) or self._is_unread or self.is_due(now)):

@@ -43,12 +43,14 @@ class PollState:
         self.current_as_of = -math.inf
         self.failure: Problem | None = None
 
-    def poll(self, on_change: Callable[[], None]) -> None:
-        """Poll the follower on a reader's thread, and keep any failure."""
+    def poll(self, on_change: Callable[[bool], None]) -> None:
+        """Poll the follower on a reader's thread, and keep any failure. `on_change` is told if it may wait."""
         now = self.began_at = time.monotonic()
+        follower = self.follower
+        before = follower.value
         try:
-            if self.follower.poll(now):
-                on_change()
+            if follower.poll(now):
+                on_change(before is not None and follower.moves_only_numbers(before, follower.value))
             self.failure = None
         except (OSError, UserError) as error:
             self.failure = Problem(ProblemKind.UNREADABLE, self.follower.subject, reason(error))
@@ -86,8 +88,9 @@ class Poller:
         self._by_owner: dict[object, list[Follower[Any]]] = {}
         self._polled_all_at = -math.inf
         self._has_changed = False  # readers set it
-        self._is_lagging = False  # the notifier's thread sets it
-        self._notified_at: deque[float] = deque([-math.inf] * FLOOD, maxlen=FLOOD)  # that thread's alone
+        self._has_waiting_change = False  # and this, for a change that the next poll of all will show
+        self._is_lagging = False  # they and the notifier's thread set it
+        self._notified_at: deque[float] = deque([-math.inf] * FLOOD, maxlen=FLOOD)  # the notifier's to fill
         self._notifier = Notifier(tree, self._on_notification) if tree else None
 
     def follow(self, followers: Iterable[Follower[Any]], owner: object = None) -> None:
@@ -138,6 +141,9 @@ class Poller:
         if now >= self._polled_all_at + self._seconds_between_polls():
             self._polled_all_at = now
             self._is_lagging = False
+            if self._has_waiting_change:
+                self._has_waiting_change = False
+                self._has_changed = True
             for state in states:
                 state.is_requested = True
         if due := [state for state in states if state.is_requested and state.queued_at is None]:
@@ -171,8 +177,14 @@ class Poller:
         self._by_name = by_name
         notifier.watch(frozenset(all_folders))
 
-    def _note_change(self) -> None:
-        self._has_changed = True
+    def _note_change(self, may_wait: bool) -> None:
+        if may_wait and self._is_flood(time.monotonic()):
+            self._has_waiting_change = self._is_lagging = True
+        else:
+            self._has_changed = True
+
+    def _is_flood(self, now: float) -> bool:
+        return now - self._notified_at[0] < _FLOOD_WITHIN
 
     def _on_notification(self, *names: str) -> None:
         """Request polls for a changed file, named with its folder; for every file, if there is no name."""
@@ -180,7 +192,7 @@ class Poller:
             self.request_poll()
             return
         now = time.monotonic()
-        is_flood = now - self._notified_at[0] < _FLOOD_WITHIN
+        is_flood = self._is_flood(now)
         self._notified_at.append(now)
         # By name alone, since a path has many spellings.
         for state in (state for name in names for state in self._by_name.get(name, ())):
