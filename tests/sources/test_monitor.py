@@ -19,7 +19,9 @@ from ringdeck.sources.claude.transcript.projects import ProjectIndex
 from ringdeck.sources.monitor import Monitor
 from ringdeck.sources.polling import notifier, poller, pool
 from ringdeck.sources.remote import link
+from tests.harness import other_agents as codex
 from tests.harness import system
+from tests.harness.other_agents import Codex, StatusWriter
 from tests.harness.records import api_error, lines, prompt, reply
 from tests.harness.values import config
 from tests.harness.world import until
@@ -377,6 +379,30 @@ def test_in_a_flood_a_number_waits_for_the_poll_and_a_change_of_state_does_not(w
     monkeypatch.setattr(poller, "IN_A_FLOOD", 0.1)
     failing.register(status="busy")
     seen.shows(busy=50)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only on Linux can a shell pose as Codex")
+def test_in_a_flood_the_same_goes_for_agents_whose_state_is_in_the_same_file(world, woken, monkeypatch):
+    thread = Codex(world, folder="codex").hold(codex.event("task_started"), codex.count(50_000))
+    writer = StatusWriter(world, folder="pi", state="working", tokens_used=10, tokens_total=100)
+    seen = woken()
+    for name in ("WITH_NOTIFICATIONS", "IN_A_FLOOD", "_FLOOD_WITHIN"):
+        monkeypatch.setattr(poller, name, 3600)
+    until(lambda: writer.write() or seen.monitor.other_agents.poller._is_lagging)
+    time.sleep(0.5)
+    thread.append(codex.count(68_000))
+    writer.write(tokens_used=20)
+    time.sleep(0.5)
+    seen.shows(codex=15, pi=10)
+    thread.append(codex.event("task_complete"))
+    until(lambda: [session.state for session in seen.report.sessions] == ["idle", "working"])
+    writer.write(state="waiting")
+    until(lambda: [session.state for session in seen.report.sessions] == ["idle", "waiting"])
+    writer.write(tokens_used=30)
+    time.sleep(0.5)
+    monkeypatch.setattr(poller, "IN_A_FLOOD", 0.1)
+    writer.write()
+    seen.shows(codex=23, pi=30)
 
 
 def test_one_reply_leaves_every_other_session_the_same_object(world, woken):

@@ -44,7 +44,7 @@ class PollState:
         self.failure: Problem | None = None
 
     def poll(self, on_change: Callable[[bool], None]) -> None:
-        """Poll the follower on a reader's thread, and keep any failure. `on_change` is told if it may wait."""
+        """Poll the follower on a reader's thread, and keep any failure. A change may be one that can wait."""
         now = self.began_at = time.monotonic()
         follower = self.follower
         before = follower.value
