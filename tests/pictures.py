@@ -54,7 +54,7 @@ def pictures():
         "finished, compacts soon, at a limit, other machine, window unknown",
     )
     sessions = ", ".join(rows).split(", ")
-    yield "mk2", deck_of(MK2, [*sessions, "twin, by branch", "its twin", "", "plan usage", "next"])
+    yield "mk2", deck_of(MK2, [*sessions, "Codex", "OpenCode", "Pi", "plan usage", "next"])
     yield (
         "plugin",
         deck_of(

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 import time
 
@@ -33,6 +34,7 @@ def test_the_number_is_the_agents_own_and_only_a_rule_outranks_it(world):
         "no tokens": (None, 400_000, None, "agent"),
         "ruled": (50_000, 100_000, 50, "config"),
     }
+    assert re.search(r"ruled +ruled +idle .* 50%", world.ringdeck("status").stdout)
     from_afar = wire.decode_from("devbox", json.dumps(status).encode())
     assert from_afar.problems == ()
     own = next(session for session in from_afar.sessions if session.name == "own")

@@ -13,10 +13,19 @@ from ringdeck.board.seen import CallFinder
 from ringdeck.config.values import Config
 from ringdeck.gauge.evidence import Evidence, History
 from ringdeck.gauge.models import built_in_table
-from ringdeck.gauge.resolver import resolve
+from ringdeck.gauge.resolver import resolve, resolve_codex, resolve_reported
 from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.requests import Question, Request
-from ringdeck.model.session import Background, CallReason, ErrorKind, Session, State, WaitingFor
+from ringdeck.model.session import (
+    CLAUDE,
+    CODEX,
+    Background,
+    CallReason,
+    ErrorKind,
+    Session,
+    State,
+    WaitingFor,
+)
 
 # By the local clock, so that a time of day reads the same everywhere.
 _NOW = int(datetime(2027, 1, 15, 13).timestamp())
@@ -31,6 +40,10 @@ def _demo_session(name: str, tokens: int | None, model: str = "claude-opus-5-6",
     history = History(tokens=tokens, model=model, marker_recorded=True)
     session_id = f"{name} {fields['branch']}"
     reading = resolve(Evidence(session_id=session_id, history=history, version=built_in_table().verified_on))
+    if fields.get("agent") == CODEX:
+        reading = resolve_codex(session_id, "gpt-6.3-astra", tokens, 258_400)
+    elif "agent" in fields:
+        reading = resolve_reported(session_id, "glm-5", tokens, 200_000, compacts_at=180_000)
     session = Session(name=name, reading=reading, **fields)
     return CallFinder(_NOW).judge(session, Config(), {}, has_terminal=True, wall=_NOW)
 
@@ -87,6 +100,12 @@ _SESSIONS = {
     "full, no tick": _demo_session("scratch", 179_000, "claude-haiku-4-5"),
     "window unknown": _demo_session("gateway", 100_000, "claude-opus-6"),
     "no reading yet": _demo_session("new-idea", None),
+    "Codex": _working_session("parser", 96_000, 6, agent=CODEX),
+    "Codex, in doubt": _demo_session(
+        "migrate", 150_000, agent=CODEX, state=State.UNKNOWN, since=_minutes_ago(2)
+    ),
+    "OpenCode": _asking_session("theme", 94_000, None, 3, agent="opencode"),
+    "Pi": _demo_session("notes", 44_000, agent="pi"),
     "other machine": _working_session("train", 244_000, 3, host="devbox"),
     "waits there": _asking_session("1432-refund-webhooks", 88_000, "cargo test", 9, host="devbox"),
     "link lost": _demo_session("eval", None, host="gpu-2", stale=True),
@@ -107,14 +126,14 @@ def _demo_session_face(caption: str, metrics: TextMetrics, is_next: bool = False
     return describe.session_face(session, names[session.key], Config(), SpanFormatter(_NOW), is_next)
 
 
-def _demo_usage_face(five_hour: int, seen_minutes_ago: int) -> Face:
+def _demo_usage_face(five_hour: int, seen_minutes_ago: int, agent: str = CLAUDE) -> Face:
     usage = Usage(
         "",
         _minutes_ago(seen_minutes_ago),
         Allowance(five_hour, _minutes_ago(-80), _minutes_ago(seen_minutes_ago)),
         Allowance(31, _minutes_ago(-4000), _minutes_ago(seen_minutes_ago)),
     )
-    return describe.usage_face(usage, Config(), SpanFormatter(_NOW))
+    return describe.usage_face(usage, Config(), SpanFormatter(_NOW), agent)
 
 
 def demo_keys(metrics: TextMetrics) -> dict[str, Face]:
@@ -125,6 +144,7 @@ def demo_keys(metrics: TextMetrics) -> dict[str, Face]:
         "next, quiet": describe.NOBODY_WAITS,
         "plan usage": _demo_usage_face(82, 1),
         "usage, older": _demo_usage_face(42, 25),
+        "Codex's usage": _demo_usage_face(64, 25, CODEX),
         "no usage": describe.usage_face(None, Config(), SpanFormatter(_NOW)),
         "held": describe.detail_of(_SESSIONS["idle"]),
         "held, grey": describe.detail_of(_SESSIONS["window unknown"]),

@@ -10,20 +10,30 @@ from ringdeck.gauge.models import display_name, is_marked
 from ringdeck.gauge.sizes import short_size, tokens_of_window
 from ringdeck.model.reading import Note, Reading, WindowSource
 from ringdeck.model.report import Allowance, Usage
-from ringdeck.model.session import CLAUDE, Background, CallReason, ErrorKind, Session, State, WaitingFor
+from ringdeck.model.session import (
+    CLAUDE,
+    CODEX,
+    Background,
+    CallReason,
+    ErrorKind,
+    Session,
+    State,
+    WaitingFor,
+)
 
 MINUTE = 60
 _HOUR = 60 * MINUTE
 _DAY = 24 * _HOUR
 _UNIT_SIGNS = {MINUTE: "m", _HOUR: "h", _DAY: "d"}
 
-NO_SESSIONS = Notice("no Claude sessions")
+NO_SESSIONS = Notice("no sessions")
 NO_CLAUDE = Notice("claude not found")
 NOBODY_WAITS = Notice("nobody waits")
 BROKEN_CONFIG = Notice("config error", alarm=True)
 CANNOT_FOCUS = Notice("can't focus", alarm=True)
 PRESS_FAILED = Notice("press failed", alarm=True)
 USAGE_NEVER_SEEN = Notice("needs the status line and a plan")
+CODEX_USAGE_NEVER_SEEN = Notice("needs a Codex reply and a plan")
 USAGE_WAS_RESET = Notice("reset since the last reply")
 
 _WAIT_WORDS: dict[WaitingFor | None, str] = {
@@ -108,6 +118,8 @@ def _words_and_age(session: Session, spans: SpanFormatter) -> tuple[str, str]:
         if session.error is ErrorKind.RATE_LIMIT:
             return _limit_words(session, spans), ""
         return _ERROR_WORDS.get(session.error, "error"), _age(session.failed_at or session.since, spans)
+    if session.may_be_asking:
+        return "tool?", _age(session.since, spans)
     finished = session.call if state is DisplayState.FINISHED else None
     if session.background is Background.WAKEUP:
         left = spans.until(session.wakes_at) if session.wakes_at else "time"
@@ -201,7 +213,8 @@ def periods_of(usage: Usage | None, spans: SpanFormatter) -> dict[str, Allowance
     }
 
 
-def usage_face(usage: Usage | None, config: Config, spans: SpanFormatter) -> UsageFace:
+def usage_face(usage: Usage | None, config: Config, spans: SpanFormatter, agent: str = CLAUDE) -> UsageFace:
+    whose = None if agent == CLAUDE else agent
     periods = periods_of(usage, spans)
     five_hour, seven_day = (
         _usage_bar(label, period, config, spans.wall) if period else UsageBar(label)
@@ -209,10 +222,13 @@ def usage_face(usage: Usage | None, config: Config, spans: SpanFormatter) -> Usa
     )
     known = [period for period in periods.values() if period]
     if usage is None or not known:
-        return UsageFace((five_hour, seven_day), ("no usage",))
+        return UsageFace((five_hour, seven_day), tuple(filter(None, ["no usage", whose])))
     # With both used up, only the later reset lets work go on.
     nearer = max(known, key=lambda period: (period.pct_used, period.resets_at))
-    footer = filter(None, [f"resets {spans.until(nearer.resets_at)}", age_of(usage, spans)])
+    age = age_of(usage, spans)
+    if whose:
+        age = f"{whose} {spans.since(usage.seen_at)} ago" if age else whose
+    footer = filter(None, [f"resets {spans.until(nearer.resets_at)}", age])
     return UsageFace((five_hour, seven_day), tuple(footer))
 
 
@@ -230,10 +246,10 @@ def age_of(usage: Usage | Allowance, spans: SpanFormatter) -> str | None:
     return f"seen {spans.since(usage.seen_at)} ago"
 
 
-def usage_detail(usage: Usage | None, spans: SpanFormatter) -> Detail | Notice:
+def usage_detail(usage: Usage | None, spans: SpanFormatter, agent: str = CLAUDE) -> Detail | Notice:
     """Return what a hold on the usage key shows: both resets, or why there are none."""
     if usage is None:
-        return USAGE_NEVER_SEEN
+        return CODEX_USAGE_NEVER_SEEN if agent == CODEX else USAGE_NEVER_SEEN
     periods = periods_of(usage, spans)
     if not any(periods.values()):
         return USAGE_WAS_RESET

@@ -16,7 +16,7 @@ from ringdeck.board.names import without_placeholders
 from ringdeck.board.seats import Priority, Seats, Standing
 from ringdeck.config.values import Config, KeySettings, Rule
 from ringdeck.model.report import Problem, ProblemKind
-from ringdeck.model.session import CallReason, SessionKey, State
+from ringdeck.model.session import CLAUDE, CallReason, SessionKey, State
 
 BACK_TO_FIRST_PAGE = 15.0
 _PAGER_REASONS = {
@@ -38,6 +38,7 @@ class SessionContent(Struct, frozen=True):
 
 class UsageContent(Struct, frozen=True):
     claude_dir: Path | None = None
+    agent: str = CLAUDE
 
 
 class ButtonContent(Struct, frozen=True):
@@ -144,7 +145,7 @@ class Placement:
         if settings.show == "next":
             return _next_key_content(lineup)
         if settings.show == "usage":
-            return UsageContent(settings.claude_dir)
+            return UsageContent(settings.claude_dir, settings.agent or CLAUDE)
         command = settings.press
         label = settings.label or (command[0] if command else "")
         return ButtonContent(Button(label), Run(command, button=key) if command else None)
@@ -153,7 +154,7 @@ class Placement:
 def _priority_of(entry: LineupEntry) -> Priority:
     session = entry.session
     # An unknown state with a time is an open tool call, which may be either work or a prompt.
-    works = session.state is State.WORKING or (session.state is State.UNKNOWN and session.since is not None)
+    works = session.state is State.WORKING or session.may_be_asking
     standing = Standing.WORKING if works else Standing.IDLE
     return Standing.CALLING if entry.need is not None else standing, session.since or 0
 

@@ -31,7 +31,7 @@ class Scene(Struct, frozen=True):
             case SessionContent():
                 return self._session_face(slot, content)
             case UsageContent():
-                return describe.usage_face(self._find_usage(content), self.config, self.spans)
+                return describe.usage_face(self._find_usage(content), self.config, self.spans, content.agent)
             case ButtonContent():
                 return content.face
         return content
@@ -63,11 +63,12 @@ class Scene(Struct, frozen=True):
             case SessionContent():
                 return describe.detail_of(self.lineup.shown[content.key].session)
             case UsageContent():
-                return describe.usage_detail(self._find_usage(content), self.spans)
+                return describe.usage_detail(self._find_usage(content), self.spans, content.agent)
         return content.face
 
     def _find_usage(self, content: UsageContent) -> Usage | None:
         wanted = content.claude_dir
-        return next(
-            (usage for usage in self.report.usage if wanted is None or Path(usage.claude_dir) == wanted), None
-        )
+        for usage in (*self.report.usage, *self.report.agent_usage):
+            if usage.agent == content.agent and (wanted is None or Path(usage.claude_dir) == wanted):
+                return usage
+        return None

@@ -17,13 +17,14 @@ from ringdeck.board.describe import SpanFormatter
 from ringdeck.board.faces import Tone
 from ringdeck.board.names import Namer, names_in_status
 from ringdeck.config.values import Config
-from ringdeck.model.report import Report, Usage
-from ringdeck.model.session import Session, State
+from ringdeck.model.report import Report
+from ringdeck.model.session import CLAUDE, Session, State
 
 _BAR = 10
 _UNWRAPPED = 10_000
 _HEADINGS = {
     "session": "session",
+    "agent": "agent",
     "state": "state",
     "why": "",
     "bar": "",
@@ -82,7 +83,7 @@ def table_of(
     return Group(
         *([table] if shown else []),
         *(Text(plain(line), "dim") for line in footer),
-        *(Text(plain(line)) for line in _usage_lines(report.usage, spans)),
+        *(Text(plain(line)) for line in _usage_lines(report, spans)),
     )
 
 
@@ -91,6 +92,8 @@ def _columns_that_fit(rows: Sequence[dict[str, Text]], width: int) -> list[str]:
         column: max([len(heading), *(row[column].cell_len for row in rows)])
         for column, heading in _HEADINGS.items()
     }
+    if all(row["agent"].plain == CLAUDE for row in rows):
+        del widths["agent"]
     widths = {column: needed for column, needed in widths.items() if needed}
     for column in _DISPENSABLE:
         if sum(widths.values()) + _GAP * (len(widths) - 1) > width:
@@ -107,6 +110,7 @@ def _session_row(session: Session, name: str, config: Config, spans: SpanFormatt
     style = _STATES.get(session.state, "")
     return {
         "session": Text(plain(name), "bold", overflow="fold"),
+        "agent": Text(plain(session.agent)),
         "state": Text("stale" if session.stale else session.state, style),
         "why": Text(plain(_caption(session, spans)), style),
         "bar": Text(bar, _TONES[ring.tone]),
@@ -122,8 +126,8 @@ def _caption(session: Session, spans: SpanFormatter) -> str:
     return describe.caption_of(session, spans).removeprefix(State.WORKING).strip()
 
 
-def _usage_lines(usages: Sequence[Usage], spans: SpanFormatter) -> Iterator[str]:
-    for usage in usages:
+def _usage_lines(report: Report, spans: SpanFormatter) -> Iterator[str]:
+    for usage in (*report.usage, *report.agent_usage):
         parts = []
         for label, period in describe.periods_of(usage, spans).items():
             if period:
@@ -131,7 +135,8 @@ def _usage_lines(usages: Sequence[Usage], spans: SpanFormatter) -> Iterator[str]
                 age = describe.age_of(period, spans)
                 parts.append(f"{share}, {age}" if age else share)
         if parts:
-            whose = f" of {usage.claude_dir}" if len(usages) > 1 else ""
+            is_only_plan = len(report.usage) == 1 and not report.agent_usage
+            whose = "" if is_only_plan else f" of {usage.claude_dir or usage.agent}"
             yield f"Plan usage{whose}: {' · '.join(parts)}"
 
 

@@ -124,6 +124,11 @@ class Session(Struct, frozen=True, kw_only=True):
         pid = None if self.agent == CODEX else self.pid  # one Codex process can hold several threads
         return SessionKey(self.agent, self.host, pid or self.reading.session_id)
 
+    @property
+    def may_be_asking(self) -> bool:
+        """Say whether a tool call has long been open, and may be running or waiting for approval."""
+        return self.agent == CODEX and self.state is State.UNKNOWN and self.since is not None
+
     def gone_stale(self, why: Note) -> "Session":
         """Return the same session with nothing left that could pass for live."""
         reading = replace(self.reading, tokens_used=None, pct_used=None, note=why)

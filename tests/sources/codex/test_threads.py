@@ -48,6 +48,10 @@ class Daemon:
     def send(self, **message):
         self.connections[-1].send(json.dumps(message))
 
+    def tell_status(self, status):
+        self.results["thread/read"]["thread"]["status"] = status
+        self.send(method="thread/status/changed", params={"threadId": self.thread.id, "status": status})
+
 
 @pytest.fixture
 def daemon(world):
@@ -71,7 +75,7 @@ def test_each_held_root_thread_has_a_key_until_its_process_dies(world):
     assert watch.shows(session_id=first.id, state="unknown", pct_used=15)["since"] <= time.time() - 5
     assert sorted(row["state"] for row in watch.status["sessions"]) == ["unknown", "working"]
     child.append(output("a"))
-    watch.shows(session_id=first.id, state="idle")
+    watch.shows(session_id=first.id, state="idle", subagents=1)
 
     limit = {"used_percent": 42, "window_minutes": 300, "resets_at": int(time.time()) + 4}
     first.append(count(60_000, primary=limit))
@@ -99,16 +103,23 @@ def test_it_connects_only_while_the_config_says_so_and_then_only_reads(world, da
     assert daemon.connections == []
 
     world.write(world.config, "codex_daemon = true")
-    watch.shows(state="waiting", waiting_for="permission", pct_used=15, pid=daemon.terminal.pid)
+    first = watch.shows(state="waiting", waiting_for="permission", pct_used=15, pid=daemon.terminal.pid)
     daemon.send(id=1, method="item/commandExecution/requestApproval", params={"command": "a private topic"})
     daemon.send(method="turn/started", params={"threadId": "child"})
-    daemon.send(
-        method="thread/status/changed", params={"threadId": daemon.thread.id, "status": {"type": "active"}}
-    )
+    daemon.tell_status({"type": "active"})
     watch.shows(state="working")
     until(lambda: daemon.heard[-1]["method"] == "mcpServerStatus/list" and len(daemon.heard) > 5)
     assert {message.get("method") for message in daemon.heard} == {*daemon.results, "initialized"}
     assert daemon.heard[0]["params"]["clientInfo"]["name"] == "ringdeck"
+
+    # The same call asks again, which is a new wait. Another call's is dated as every ringdeck would date it.
+    daemon.tell_status(WAITING)
+    assert watch.shows(state="waiting")["since"] > first["since"]
+    daemon.tell_status({"type": "active"})
+    watch.shows(state="working")
+    daemon.thread.append(output("a"), call("b"))
+    daemon.tell_status(WAITING)
+    watch.shows(state="waiting", since=world.status()["sessions"][0]["since"])
 
     world.write(world.config, "codex_daemon = false")
     watch.shows(state="unknown")

@@ -46,7 +46,8 @@ class DaemonThread(Struct, frozen=True):
 
     is_root: bool
     waiting_for: WaitingFor | None = None
-    waiting_since: float | None = None  # None if it already waited when we came
+    waiting_since: float = 0  # as far as this connection has seen, as is the next
+    last_wait_ended_at: float = 0
     terminal: int | None = None  # the pid of the one that loaded it: 0 if that has ended, None if unknown
 
 
@@ -228,8 +229,11 @@ class _Client:
             self._call("thread/read", threadId=thread_id)
         else:
             if status.waiting_for is not thread.waiting_for:
-                thread = replace(thread, waiting_for=status.waiting_for, waiting_since=time.time())
-                self.threads[thread_id] = thread
+                now = time.time()
+                ended_at = now if thread.waiting_for else thread.last_wait_ended_at
+                self.threads[thread_id] = replace(
+                    thread, waiting_for=status.waiting_for, waiting_since=now, last_wait_ended_at=ended_at
+                )
             self._ask_for_terminal(thread_id)
 
     def _ask_for_terminal(self, thread_id: str) -> None:

@@ -126,8 +126,9 @@ class RolloutFollower(Follower[Rollout]):
         return [self._path.parent]
 
     def moves_only_numbers(self, before: Rollout, after: Rollout) -> bool:
+        begun = set(after.open_calls).difference(before.open_calls)
         ended = set(before.open_calls).difference(after.open_calls)
-        if before == after or any(at + CALL_IN_DOUBT_AFTER <= time.time() for _, at in ended):
+        if before == after or begun or any(at + CALL_IN_DOUBT_AFTER <= time.time() for _, at in ended):
             return False
         numbers = {name: getattr(after, name) for name in ("tokens", "active_at", "open_calls", "usage")}
         return replace(before, **numbers) == after

@@ -22,6 +22,9 @@ from ringdeck.sources.polling.follower import Follower
 if TYPE_CHECKING:
     from ringdeck.sources.codex.daemon import DaemonLink, DaemonThread
 
+# The daemon may tell of a wait just before its call has been read from the rollout.
+_ON_FILE_WITHIN = 0.5
+
 
 class _Alarm(Follower[float]):
     """Changes its value once the wall clock has passed `at`, which the poller's thread sets."""
@@ -128,6 +131,10 @@ class CodexThreads:
             session = self._with_open_calls(
                 _session_of(root, family[root], host, terminals[root]), family, told
             )
+            at_work = [
+                thread for thread in family if thread != root and family[thread].state is State.WORKING
+            ]
+            session = replace(session, subagents=len(at_work))
             has_gone = terminals[root].is_closed and family[root].is_from_terminal
             # The daemon goes on with a turn whose terminal has closed, and keeps the thread a minute longer.
             if not (has_gone and session.state in (State.IDLE, State.ERROR)):
@@ -142,7 +149,9 @@ class CodexThreads:
         for thread, rollout in family.items():
             called_at = min((at for _, at in rollout.open_calls), default=None)
             if thread in told and (waiting_for := told[thread].waiting_for):
-                since = told[thread].waiting_since or called_at
+                if called_at is None and not self._has_passed(told[thread].waiting_since + _ON_FILE_WITHIN):
+                    continue
+                since = _start_of_wait(told[thread], called_at)
                 waiting = replace(session, state=State.WAITING, waiting_for=waiting_for, since=since)
                 return replace(waiting, error=None, finished_at=None)
             if thread not in told and called_at and self._has_passed(called_at + CALL_IN_DOUBT_AFTER):
@@ -171,6 +180,13 @@ class CodexThreads:
             return True
         self._alarm.at = min(self._alarm.at, moment)
         return False
+
+
+def _start_of_wait(told: "DaemonThread", called_at: float | None) -> float | None:
+    """Date a wait by its call, on which every ringdeck agrees, unless that call has waited before."""
+    if called_at and called_at > told.last_wait_ended_at:
+        return called_at
+    return told.waiting_since or None
 
 
 def _as_hosted(rollout: Rollout, host: CodexProcess) -> Rollout:
