@@ -68,7 +68,8 @@ def pictures():
     )
     panels = demo_panels(Painter(Shape.PANEL, PLUS.panel_size, bundled()))
     yield "plus", deck_of(PLUS, [*sessions[:4], *sessions[5:9], *panels])
-    yield "answer", deck_of(MK2, demo_views(MK2.key_count, Painter(Shape.KEY, MK2.key_size, bundled()))[0])
+    yield "answer", deck_of(MK2, demo_views(MK2, Painters(bundled()))[1])
+    yield "menu", deck_of(MODELS["mini"], demo_views(MODELS["mini"], Painters(bundled()))[3])
 
 
 if __name__ == "__main__":

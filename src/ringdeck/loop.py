@@ -20,9 +20,11 @@ from ringdeck.config.values import Config
 from ringdeck.desktop import actions
 from ringdeck.draw.painter import Painters, RenderCache
 from ringdeck.draw.typeface import bundled
+from ringdeck.model.acts import Act, ActProgress
 from ringdeck.model.report import Report
 from ringdeck.sources.answers.listener import RequestListener
 from ringdeck.sources.config import ConfigSource
+from ringdeck.sources.mods.listener import ModListener
 from ringdeck.sources.monitor import Monitor
 from ringdeck.surfaces.surface import Frame, Surface
 
@@ -31,7 +33,7 @@ log = logging.getLogger(__name__)
 # What is stuck wakes nobody. And only on Linux is a signal sure to end the wait.
 _LONGEST_WAIT = 10.0 if sys.platform == "linux" else 1.0
 
-Event = Control | ActionFailed
+Event = Control | ActionFailed | ActProgress
 
 
 class Loop:
@@ -47,6 +49,9 @@ class Loop:
         self._loaded = self._configs.loaded
         self._monitor = Monitor(self._loaded.config, inbox.wake)
         self._listener = RequestListener(inbox.wake)
+        self._mods = ModListener(inbox.post, inbox.wake)
+        self._could_answer = False
+        self._could_act = False
         self._render_cache = RenderCache()
         self._problem_logger = ProblemLogger()
         self._shown: object = None
@@ -62,6 +67,7 @@ class Loop:
             ending.enter_context(self._monitor)
             ending.callback(self._configs.close)
             ending.callback(self._listener.close)
+            ending.callback(self._mods.close)
             ending.callback(self._surface.close)
             while not (self._stopping or self._surface.has_ended):
                 # Events first: whatever happened before a press is then known when the press is judged.
@@ -77,7 +83,7 @@ class Loop:
                 if now >= board.redraw_at:
                     self._paint_and_show(board, inputs)
                 self._notify(board)
-                self._listener.listen(board.can_answer)
+                self._listen_if_of_use(board)
                 self._log_problems(board, inputs.report)
                 on_report(inputs.report, inputs.config)
                 self._inbox.wait(min(_LONGEST_WAIT, board.redraw_at - time.monotonic()))
@@ -102,6 +108,7 @@ class Loop:
             metrics_for=self._painters,
             report=self._monitor.report(now),
             requests=self._listener.requests,
+            mods=self._mods.connected,
             devices=self._surface.devices,
         )
 
@@ -112,7 +119,9 @@ class Loop:
             board.show_failure(event)
             return
         log.debug("%s", event)
-        if action := board.handle(event):
+        if isinstance(event, ActProgress):
+            board.show_progress(event)
+        elif action := board.handle(event):
             self._start_action(action)
 
     def _start_action(self, action: Action) -> None:
@@ -120,6 +129,9 @@ class Loop:
             if action.session:
                 self._monitor.note_press(action.session)
             actions.start_press(action, self._loaded.config, self._inbox.post)
+        elif isinstance(action, Act):
+            log.debug("%s", action)
+            self._mods.offer(action)
         else:
             log.debug("%s", action)
             self._listener.answer(action)
@@ -130,6 +142,14 @@ class Loop:
             if command and self._notifies:
                 actions.start_notification(notice, command)
 
+    def _listen_if_of_use(self, board: Board) -> None:
+        """Listen to hooks and mods while a view could open, also on another page of the app."""
+        has_other_pages = self._surface.has_other_pages
+        self._could_answer = board.can_answer or (self._could_answer and has_other_pages)
+        self._could_act = board.can_act or (self._could_act and has_other_pages)
+        self._listener.listen(self._could_answer)
+        self._mods.listen(self._could_act)
+
     def _paint_and_show(self, board: Board, inputs: Inputs) -> None:
         pictures = board.pictures()
         shown = pictures, inputs.devices, inputs.metrics_for
@@ -139,11 +159,19 @@ class Loop:
         images = self._render_cache.paint(inputs.devices, pictures, self._painters)
         self._surface.show(
             {
-                device: Frame(images[device], picture.brightness, picture.has_pages, picture.view)
+                device: Frame(
+                    images[device], picture.brightness, picture.has_pages, picture.view, picture.view_slots
+                )
                 for device, picture in pictures.items()
             }
         )
 
     def _log_problems(self, board: Board, report: Report) -> None:
-        ours = *self._configs.problems, *self._surface.problems, *self._listener.problems, *board.problems
+        ours = (
+            *self._configs.problems,
+            *self._surface.problems,
+            *self._listener.problems,
+            *self._mods.problems,
+            *board.problems,
+        )
         self._problem_logger.tell((*ours, *report.problems, *report.why_empty))

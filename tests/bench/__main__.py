@@ -8,6 +8,7 @@ import time
 from tests.bench.agents import mixed, rollout
 from tests.bench.busy import busy, clear
 from tests.bench.idle import idle
+from tests.bench.mod import mod
 from tests.bench.names import names
 from tests.bench.resident import latency, memory, soak, terminal
 from tests.bench.setbacks import hung, unnotified
@@ -30,6 +31,7 @@ PARTS = {
         terminal,
         memory,
         idle,
+        mod,
         soak,
     )
 }

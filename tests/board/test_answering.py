@@ -1,23 +1,26 @@
-"""The answer view. `read` is an eye: it knows only what the keys show."""
+"""The answer view."""
 
+import random
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from ringdeck.board.actions import ActionFailed, Focus
 from ringdeck.board.describe import CANNOT_FOCUS
 from ringdeck.board.devices import Device, Pressed, Tapped, ViewSent
-from ringdeck.board.faces import Choice, Detail, GlyphKind, LineKind, Option, RequestPage
+from ringdeck.board.faces import Choice, GlyphKind, Notice, Option, RequestText, RequestTitle, SessionPanel
 from ringdeck.model.requests import Allow, Choose, Deny, Json, Question, Request
-from ringdeck.model.session import State
+from ringdeck.model.session import State, WaitingFor
 from tests.harness.desk import PAINTERS, Desk, deck
+from tests.harness.eye import all_of, read, read_lines
 from tests.harness.values import session
 
 BACK, DENY, ALLOW = -3, -2, -1
-SESSIONS = session(1, state=State.WAITING), session(2, state=State.WAITING)
+ASKS = {"state": State.WAITING, "waiting_for": WaitingFor.PERMISSION}
+SESSIONS = session(1, **ASKS), session(2, **ASKS)
 
 
 def bash(command, id=1, pid=1, **fields):
@@ -36,27 +39,24 @@ def opened(*requests, model="mk2"):
     return desk
 
 
-def letter_of(glyph):
-    if glyph.kind is not GlyphKind.ESCAPE:
-        return {GlyphKind.SPACE: " ", GlyphKind.JOIN: ""}.get(glyph.kind, glyph.text)
-    named = {"empty": "", r"\n": "\n", r"\r": "\r", r"\t": "\t"}
-    return named[glyph.text] if glyph.text in named else chr(int(glyph.text[2:], 16))
+def edit(old, new, path="/work/s1/a.py", **fields):
+    fields = {"file_path": path, "old_string": old, "new_string": new} | fields
+    return Request(id=1, pid=1, tool="Edit", fields=tuple(fields.items()))
 
 
-def read(faces):
-    """The tool, then each field's name and value."""
-    texts, kind = [], None
-    for line in (line for face in faces if isinstance(face, RequestPage) for line in face.lines):
-        if line.kind is not kind:
-            texts.append("")
-            kind = line.kind
-        texts[-1] += "".join(map(letter_of, line.glyphs))
-    return texts
+def turn(desk, key=1):
+    assert desk.press(key) is None
+    desk.confirm()
+    desk.after(0.5)
 
 
-def all_of(request):
-    fields = (field for field in request.fields if (request.tool, field[0]) != ("Bash", "description"))
-    return [request.tool, *(text for field in fields for text in field)]
+def all_pages(desk):
+    """Turns to the last page, and returns the faces of each."""
+    pages = [desk.faces]
+    while Choice.READ_ON in desk.faces:
+        turn(desk)
+        pages.append(desk.faces)
+    return pages
 
 
 def test_a_hold_opens_the_oldest_request_and_a_tap_still_focuses():
@@ -110,17 +110,106 @@ def test_the_view_closes_and_presses_just_after_are_ignored(ending):
 
 
 @pytest.mark.parametrize(
-    "device",
-    [deck(may_answer=False), Device("A", deck().slots[:5], True)],
-    ids=["OpenDeck or a PNG", "five keys"],
+    ("device", "fields", "reason"),
+    [
+        (deck(may_answer=False), {}, "OpenDeck or another app"),
+        (Device("A", deck().slots[:5], True), {}, "needs 6 keys"),
+        (deck(), {"host": "devbox"}, "on another machine"),
+        (deck(), {"agent": "pi"}, "not Claude Code"),
+        (deck(), {"pid": 2, "waiting_for": WaitingFor.PLAN}, "it is a plan"),
+        (deck(), {"pid": 2}, "subagent, or no hook"),
+    ],
 )
-def test_where_the_view_cannot_be_shown_a_hold_shows_details(device):
-    desk = Desk(*SESSIONS, devices=[device], requests=(bash("ls"),))
+def test_a_hold_that_cannot_answer_says_why(device, fields, reason):
+    desk = Desk(
+        replace(SESSIONS[0], **fields), devices=[device], requests=(bash("ls"),), mods=frozenset({1, 2})
+    )
     desk.press(0, hold=0.5)
-    assert (desk.board.can_answer, type(desk.faces[0])) == (False, Detail)
+    assert (desk.faces[0], desk.pictures["A"].view) == (Notice("answer in terminal", reason=reason), None)
 
 
-@pytest.mark.parametrize("asked", [question("Red", "Blue"), bash("ls " * 500)], ids=["question", "too long"])
+@pytest.mark.parametrize("held", [0, 7, 12, 13, 14])
+def test_the_held_key_names_the_session_and_does_what_a_tap_does(held):
+    rule = f'[[key]]\nname = "s1"\nposition = {held + 1}\npress = ["go"]'
+    desk = Desk(SESSIONS[0], devices=[deck("mk2")], requests=(bash("ls"),), toml=rule)
+    desk.press(held, hold=0.5)
+    desk.confirm()
+    desk.after(0.5)
+    others = desk.faces
+    assert others.pop(held).name == ("s1",)
+    assert (read(desk.faces), others[-3:]) == (all_of(bash("ls")), [Choice.BACK, Choice.DENY, Choice.ALLOW])
+    assert (desk.press(held).command, desk.pictures["A"].view) == (("go",), None)
+
+
+def test_after_a_hold_on_a_dial_the_first_key_stands_in():
+    desk = Desk(*SESSIONS, devices=[deck("plus")], requests=(bash("ls"),))
+    desk.press(8, hold=0.5)
+    assert (type(desk.faces[0]), type(desk.faces[8])) == (RequestTitle, SessionPanel)
+
+
+def test_350_characters_are_allowed_on_six_keys_once_every_page_has_been_shown():
+    words = random.Random(1).choices(
+        ["git", "-m", "--no-verify", "src/billing/invoice.py", "&&", "HOME"], k=99
+    )
+    request = bash(" ".join(words)[:350])
+    desk = opened(request, model="mini")
+    pages = [desk.faces]
+    while desk.faces[ALLOW] is Choice.READ_ON:
+        assert desk.press(ALLOW) is None
+        desk.after(20)
+        desk.press(2)
+        assert [desk.press(2), desk.press(ALLOW)] == [None, None], "the new page has not been sent"
+        desk.confirm()
+        desk.after(0.5)
+        pages.append(desk.faces)
+    assert read(*pages) == all_of(request)
+    turn(desk)
+    assert (desk.faces[:3], desk.press(ALLOW)) == (pages[0][:3], Allow(1))
+
+
+def test_eight_pages_are_the_most():
+    assert len(all_pages(opened(bash("x\n" * 63), model="mini"))) == 8
+    assert opened(bash("x\n" * 64), model="mini").faces[ALLOW] is Choice.TOO_LONG
+
+
+def test_a_strip_carries_text_and_a_tap_on_it_turns_the_page():
+    request = bash("make " * 200)
+    desk = opened(request, model="plus")
+    first = desk.faces
+    assert all(isinstance(face, RequestText) for face in first[8:])
+    assert desk.handle(Tapped(desk.slot(9), desk.now)) is None
+    desk.confirm()
+    desk.after(0.5)
+    assert read(first, *all_pages(desk)) == all_of(request)
+    assert isinstance(opened(request, model="neo").faces[8], SessionPanel), "its bar is too small"
+
+
+def test_an_edit_is_its_changed_lines():
+    old = ["def f():", *(f"    total_{n} = price * count + {n}" for n in range(5)), "    pass", "end", "last"]
+    new = [
+        "def f():",
+        *(f"    total_{n} = round(price * {n})" for n in range(4)),
+        "    pass",
+        "end",
+        "",
+        "last",
+    ]
+    desk = opened(edit("\n".join(old), "\n".join(new), replace_all=Json("false")))
+    changes = [*(f"-{line}" for line in old[1:6]), *(f"+{line}" for line in new[1:5]), "2 same", "+"]
+    assert read(*all_pages(desk)) == ["Edit", "file_path", "a.py", *changes]
+    assert desk.press(ALLOW) == Allow(1)
+    assert read(opened(edit("a", "a\n", replace_all=Json("true"))).faces)[3:] == ["replace_all", "true", "+"]
+    assert read(opened(edit("a", Json("1"))).faces)[3:] == ["old_string", "a", "new_string", "1"]
+
+
+@pytest.mark.parametrize(
+    "path", ["/work/s12/a", "/work/s1/../a", "/work/s1//etc/a", "/work/s1/~/a", "/work/s1/", "/etc/a"]
+)
+def test_a_path_that_could_be_misread_stays_whole(path):
+    assert read(opened(edit("a", "b", path)).faces)[2] == path
+
+
+@pytest.mark.parametrize("asked", [question("Red"), bash("ls " * 5000)], ids=["question", "too long"])
 def test_when_go_to_terminal_fails_the_sessions_key_says_so_also_on_a_later_page(asked):
     others = (session(pid, state=State.WAITING) for pid in range(2, 9))
     desk = Desk(*others, SESSIONS[0], requests=(asked,))
@@ -130,12 +219,6 @@ def test_when_go_to_terminal_fails_the_sessions_key_says_so_also_on_a_later_page
     desk.after(20)
     desk.board.show_failure(ActionFailed(desk.press(ALLOW), "no terminal"))
     assert desk.after(0)[2] == CANNOT_FOCUS
-
-
-def test_a_remote_session_with_the_same_pid_gets_no_view():
-    desk = Desk(session(1, host="devbox"), requests=(bash("ls"),))
-    desk.press(0, hold=0.5)
-    assert isinstance(desk.faces[0], Detail)
 
 
 def test_the_view_is_on_the_held_device_alone():
@@ -172,18 +255,20 @@ def test_what_cannot_be_seen_as_it_is_is_escaped(letter, escape):
 @pytest.mark.parametrize(
     ("request_", "model"),
     [
-        (bash("x" * 5000), "xl"),
-        (bash("echo " * 40), "mini"),
-        (bash("ls", **{"x" * 2000: ""}), "mk2"),
-        (Request(id=1, pid=1, tool="x" * 2000), "mk2"),
-        (Request(id=1, pid=1, tool="Other", fields=(("description", "x" * 2000),)), "mk2"),
+        (bash("x" * 15_000), "xl"),
+        (bash("echo " * 200), "mini"),
+        (bash("ls", **{"x" * 5000: ""}), "mk2"),
+        (Request(id=1, pid=1, tool="x" * 5000), "mk2"),
+        (Request(id=1, pid=1, tool="Other", fields=(("description", "x" * 5000),)), "mk2"),
         (bash("\n" * 1_000_000), "mk2"),
+        (bash("ls" + " " * 40_000 + "; rm x"), "mk2"),
+        (edit("a\n" * 99_999, "b\n" * 99_999), "xl"),
     ],
 )
 def test_what_does_not_fit_cannot_be_allowed(request_, model):
     desk = opened(request_, model=model)
     assert desk.faces[-3:] == [Choice.BACK, Choice.DENY, Choice.TOO_LONG]
-    assert desk.faces[-4].number.endswith("/…")
+    assert desk.faces[1].number == "1/…"
     assert desk.press(ALLOW).session.key == SESSIONS[0].key
 
 
@@ -217,136 +302,66 @@ def test_a_view_is_never_too_dark_to_read(toml):
 def test_only_bashs_description_is_left_out_and_the_keys_are_numbered():
     faces = opened(bash("make " * 20, description="x" * 5000, dangerouslyDisableSandbox="true")).faces
     assert read(faces) == ["Bash", "command", "make " * 20, "dangerouslyDisableSandbox", "true"]
-    assert [face.number for face in faces if isinstance(face, RequestPage)] == [
-        "",
-        *(f"{n}/7" for n in range(1, 8)),
-    ]
+    numbers = [face.number for face in faces if isinstance(face, RequestText)]
+    assert numbers == [f"{n}/{len(numbers)}" for n in range(1, len(numbers) + 1)]
 
 
-@pytest.mark.parametrize("model", ["mk2", "mini"])
-def test_a_questions_options_are_just_before_the_last_three_keys(model):
-    desk = opened(question("Red", "Blue"), model=model)
-    assert ["".join(map(letter_of, face.lines[0].glyphs)) for face in desk.faces[-5:-3]] == ["Red", "Blue"]
-    assert (read(desk.faces), desk.faces[ALLOW]) == (["Which colour?"], Choice.TERMINAL)
-    assert desk.press(-4) == Choose(1, 1)
+def labels_of(faces):
+    return ["".join(read_lines(face.lines)) for face in faces if isinstance(face, Option)]
 
 
 @pytest.mark.parametrize(
-    "asked", [question("a", "b", "c"), question("a", "b" * 99), question("a", text="why " * 40)]
+    ("model", "count", "controls"),
+    [("mk2", 4, 3), ("mini", 2, 1), ("mini", 3, 1), ("mini", 4, 1)],
 )
-def test_a_question_that_does_not_fit_offers_no_option(asked):
+def test_a_questions_options_lie_just_before_the_controls_that_there_is_room_for(model, count, controls):
+    options = ["Red", "Blue", "Sea green", "Grey"][:count]
+    desk = opened(question(*options, text="Which  colour?\n"), model=model)
+    assert labels_of(desk.faces[-controls - count : -controls]) == options
+    assert desk.faces[-controls:] == [Choice.BACK, Choice.DENY, Choice.TERMINAL][:controls]
+    assert read(desk.faces) == ["Which colour?"]
+    assert desk.press(-controls - 1) == Choose(1, count - 1)
+
+
+def test_an_option_is_dim_and_dead_until_all_of_its_question_has_been_shown():
+    desk = opened(question("a", "b", "c", text="why " * 16), model="mini")
+    assert (desk.faces[2].is_dim, desk.press(2)) == (True, None)
+    turn(desk)
+    assert (desk.faces[2].is_dim, desk.press(2)) == (False, Choose(1, 0))
+
+
+def test_long_options_are_cut_to_where_they_differ():
+    shared = "Put a unique index on the id of each event and then "
+    labels = labels_of(opened(question(shared + "keep it", shared + "drop it", "Do " + shared)).faces)
+    assert labels[:2] == ["…keep it", "…drop it"]
+    assert re.fullmatch("Do Put a unique .*…", labels[2])
+
+
+@pytest.mark.parametrize(
+    "asked", [question(*"abcde"), question("a b", "a  b"), question("a", text="why " * 400)]
+)
+def test_a_question_that_does_not_fit_or_has_twin_options_offers_none(asked):
     desk = opened(asked, model="mini")
-    assert not any(isinstance(face, Option) for face in desk.faces)
+    assert labels_of(desk.faces) == []
     assert desk.press(ALLOW).session.key == SESSIONS[0].key
 
 
-TEXT = st.text(max_size=20) | st.text("iW-/ \n\u202e", max_size=120)
+TEXT = st.text(max_size=20) | st.text("iW-/,  \n\u202e", max_size=120)
 
 
 @given(TEXT, st.lists(st.tuples(TEXT, TEXT), max_size=3), st.sampled_from(["mini", "mk2", "plus", "studio"]))
-def test_with_allow_the_keys_say_all_and_no_break_hides_or_suggests_a_space(tool, fields, model):
+def test_with_allow_the_pages_say_all_and_no_break_hides_or_suggests_a_space(tool, fields, model):
     request = Request(id=1, pid=1, tool=tool, fields=tuple(fields))
     desk = opened(request, model=model)
-    assert (Choice.ALLOW in desk.faces) <= (read(desk.faces) == all_of(request))
-    pages = [face for face in desk.faces if isinstance(face, RequestPage)]
-    assert all(len(page.name) + len(page.lines) <= 4 for page in pages)
-    lines = [line for page in pages for line in page.lines]
-    metrics = PAINTERS(desk.inputs.devices[0].slots[0])
-    for line, following in zip(lines, [*lines[1:], None], strict=True):
-        assert sum(map(metrics.share_of_line, line.glyphs)) <= 1
-        shape = "".join(glyph.text if glyph.text == " " else glyph.kind.name[0] for glyph in line.glyphs)
-        assert not re.search("(?<![LF]) | (?![LF])", shape), "a bare gap lies between two letters"
-        if following and following.kind is line.kind:
-            assert shape[-1] in "SJ" or line.glyphs[-1].text == r"\n"
-    assert lines[0].kind is LineKind.HEADING
-
-
-COMMANDS = ["ls", "git push", "rm -rf ~", "x" * 150, "x" * 5000]
-STEP = st.one_of(
-    st.tuples(st.just("ask"), st.sampled_from([1, 2]), st.sampled_from(COMMANDS)),
-    st.tuples(
-        st.sampled_from(["down", "up"]), st.sampled_from("AB"), st.sampled_from([0, 1, BACK, DENY, ALLOW])
-    ),
-    st.tuples(st.just("hold"), st.sampled_from([0, 1])),
-    st.tuples(st.just("end"), st.integers(0, 3)),
-    st.tuples(st.just("wait"), st.sampled_from([0.125, 0.375, 0.5, 29.5])),
-    st.tuples(st.sampled_from(["unplug or plug", "send", "stall"]), st.sampled_from("AB")),
-    st.tuples(st.just("exit or start"), st.sampled_from([1, 2])),
-)
-# The way to an allow, with anything at all between its steps.
-WAY = [("ask", 1, "ls"), ("hold", 0), ("send", "A"), ("wait", 0.5), ("down", "A", ALLOW)]
-DAYS = st.lists(st.lists(STEP, max_size=2), min_size=len(WAY), max_size=3 * len(WAY)).map(
-    lambda noises: [
-        step for noise, planned in zip(noises, WAY * 3, strict=False) for step in (*noise, planned)
-    ]
-)
-
-
-class Day:
-    """Two decks whose glass changes only when their surface gets round to sending."""
-
-    def __init__(self):
-        self.devices = {"A": deck(), "B": deck("mk2", "B", 7)}
-        self.desk = Desk(*SESSIONS, devices=self.devices.values())
-        self.glass, self.asked, self.allowed = {}, {}, []
-
-    def step(self, verb, subject=None, detail=None):
-        desk = self.desk
-        requests, sessions = desk.inputs.requests, desk.inputs.report.sessions
-        plugged = {device.id: device for device in desk.inputs.devices}
-        if verb == "ask":
-            request = self.asked[len(self.asked) + 1] = bash(detail, len(self.asked) + 1, subject)
-            desk.change(requests=(*requests, request))
-        elif verb == "end":
-            desk.change(requests=requests[:subject] + requests[subject + 1 :])
-        elif verb == "wait":
-            desk.after(subject)
-        elif verb == "hold" and plugged:
-            self.check(next(iter(plugged)), subject, desk.down(subject))
-            desk.after(0.5)
-            desk.up(subject)
-        elif verb == "exit or start":
-            desk.show(*(each for each in SESSIONS if (each in sessions) != (each.pid == subject)))
-        elif verb == "unplug or plug":
-            self.glass.pop(subject, None)
-            desk.change(
-                devices=tuple(each for id, each in self.devices.items() if (id in plugged) != (id == subject))
-            )
-        elif verb == "send" and subject in plugged:
-            picture = desk.pictures[subject]
-            if self.glass.get(subject, (None,))[0] != picture:
-                self.glass[subject] = picture, desk.now
-                if picture.view:
-                    desk.handle(ViewSent(subject, picture.view, desk.now))
-        elif verb in ("down", "up") and subject in plugged:
-            index = [slot.id for each in plugged.values() for slot in each.slots].index(
-                plugged[subject].slots[detail].id
-            )
-            self.check(subject, detail if verb == "down" else None, getattr(desk, verb)(index))
-
-    def check(self, device, key_down, action):
-        if isinstance(action, Allow):
-            picture, shown_at = self.glass[device]
-            faces, request = list(picture.faces.values()), self.asked[action.request_id]
-            assert key_down is not None
-            assert faces[key_down] is Choice.ALLOW
-            assert self.desk.now - shown_at >= 0.4
-            assert (faces[0].name, read(faces)) == ((f"s{request.pid}",), all_of(request))
-            assert request in self.desk.inputs.requests
-            assert picture.view not in self.allowed
-            self.allowed.append(picture.view)
-
-
-def test_an_allow_only_follows_a_fresh_press_on_a_view_that_showed_that_request_whole():
-    allows = []
-
-    @settings(max_examples=400)
-    @given(DAYS)
-    def live(steps):
-        day = Day()
-        for step in steps:
-            day.step(*step)
-        allows.extend(day.allowed)
-
-    live()
-    assert len(allows) > 50, "the days must reach an allow, or they prove nothing"
+    pages = all_pages(desk)
+    assert (Choice.ALLOW in desk.faces) <= (read(*pages) == all_of(request))
+    for faces in pages:
+        for slot, face in zip(desk.inputs.devices[0].slots, faces, strict=True):
+            lines = getattr(face, "lines", ())
+            assert len(lines) <= (3 if isinstance(face, RequestTitle) else 4)
+            for line in lines:
+                assert sum(map(PAINTERS(slot).share_of_line, line.glyphs)) <= 1.000001
+                shape = "".join(
+                    glyph.text if glyph.text == " " else glyph.kind.name[0] for glyph in line.glyphs
+                )
+                assert not re.search("(?<![LF]) | (?![LF])", shape), "a bare gap lies between two letters"

@@ -15,7 +15,7 @@ def test_a_request_leaves_no_trace_in_any_file_or_output(world):
     view = AnswerView(world)
     requests = [
         ("Bash", {"command": f"echo {SECRET}\n\ud83d", "description": SECRET}, ALLOW, "allow"),
-        (f"mcp__{SECRET}", {SECRET: [SECRET] * 500}, DENY, "deny"),
+        (f"mcp__{SECRET}", {SECRET: [SECRET] * 1500}, DENY, "deny"),
         ("AskUserQuestion", question("no", SECRET, text=SECRET), BACK - 1, "allow"),
     ]
     outputs = []

@@ -5,9 +5,11 @@ import time
 import pytest
 
 from ringdeck.base.channel import is_anyone_listening
+from ringdeck.sources.mods.listener import ask_who_is_connected
 from tests.harness.hooks import ask
 from tests.harness.pixels import arc
 from tests.harness.plugin_app import MK2, PluginApp, install_plugin
+from tests.packaging import hold_and_press
 
 _TOO_SOON = 0.4  # for this long after its last picture, a view takes no press
 
@@ -75,6 +77,20 @@ def test_a_key_that_leaves_and_is_back_at_once_closes_the_view(world):
         assert hook.decision() is None
 
 
+def test_a_request_is_held_while_the_user_is_on_another_page(world):
+    with PluginApp(install_plugin(world), world.home) as app:
+        session, keys = seat_a_session(world, app)
+        hook, _, allow = open_the_view(app, session, keys)
+        for key in keys:
+            app.remove(key)
+        time.sleep(1.5)
+        assert hook.process.poll() is None
+        for key in keys:
+            app.show(key)
+        app.wait_for(lambda: hold_and_press(app, keys[0], allow) or hook.process.poll() is not None)
+        assert hook.decision() == {"behavior": "allow"}
+
+
 def test_a_view_that_a_stalled_app_has_not_read_takes_no_press(world):
     with PluginApp(install_plugin(world), world.home) as app:
         session, keys = seat_a_session(world, app)
@@ -92,12 +108,13 @@ def test_a_view_that_a_stalled_app_has_not_read_takes_no_press(world):
         assert press_until_answered(app, allow, hook) == "allow"
 
 
-def test_under_opendeck_nothing_listens_and_a_hold_shows_details(world):
+def test_under_opendeck_nothing_listens_and_a_hold_opens_no_view(world):
     with PluginApp(install_plugin(world), world.home, kind="opendeck") as app:
         session, keys = seat_a_session(world, app)
         calm = keys[0].image
         assert ask(session).decision() is None
         assert not is_anyone_listening()
+        assert ask_who_is_connected() is None
         app.wait_for(lambda: keys[0].image != calm)
         app.down(keys[0])
         app.wait_for(lambda: not has_ring(keys[0]))

@@ -49,6 +49,12 @@ def test_a_file_as_people_save_it_means_the_same(saved):
     ("toml", "words"),
     [
         ("brightnes = 5", "`brightnes`; the nearest known one is `brightness`"),
+        ('prompts = ["go", " "]', "prompts: number 2 is empty"),
+        ('prompts = [" /clear"]', "prompts: number 1 starts with /"),
+        pytest.param(
+            f'prompts = ["{"x" * 10_001}"]', "10,001 characters; the limit is 10,000", id="long prompt"
+        ),
+        ('prompts = "go"', "prompts must be a list"),
         ("brightness = 101", "brightness must be a whole number from 0 to 100, not 101"),
         ("dim_after = nan", "dim_after must be"),
         ("brightness = 1\nBrightness = 2", "two ways"),

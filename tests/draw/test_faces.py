@@ -9,12 +9,14 @@ from PIL import Image, ImageChops, ImageStat
 from ringdeck.board.devices import Shape
 from ringdeck.board.faces import Button, Detail, DisplayState, Ring, SessionFace, Tone, Vacant
 from ringdeck.board.request_keys import lay_out_request
+from ringdeck.board.views import room_on
 from ringdeck.draw.canvas import Canvas
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.sheet import demo_sheet
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
 from ringdeck.model.requests import Request
+from tests.harness.desk import deck
 from tests.harness.pixels import alike, arc, hue_of, ring_of, ring_samples
 from tests.harness.values import session
 from tests.harness.world import REPOSITORY
@@ -28,7 +30,10 @@ LAYOUTS = list(itertools.product([("gjpqy_",), ("Åg", "gjpqy_")], ["", "allow? 
 
 def request_faces(command, painter=SMALLEST):
     request = Request(id=1, pid=1, tool="Bash", fields=(("command", command),))
-    return [key.face for key in lay_out_request(request, session(1), ("api",), 15, painter)]
+    slots = deck("mk2").slots
+    room = room_on(deck("mk2"), slots[0].id, lambda _: painter)
+    page = lay_out_request(request, session(1), ("api",), room)[0]
+    return [page[slot.id].face for slot in slots]
 
 
 def test_the_demo_matches_the_manuals_picture():
@@ -95,6 +100,9 @@ def test_no_state_rests_on_hue_alone():
     [
         ("a\\nb", "a\nb"),
         ("-l", "-I"),
+        ("-l", "-1"),
+        ("rn", "m"),
+        ("a    b", "a        b"),
         ("a|sh", "alsh"),
         ("git", "g\u0456t"),
         ("a b", "a  b"),

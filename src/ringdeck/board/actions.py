@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from ringdeck.model.acts import Act
 from ringdeck.model.requests import Answer
 from ringdeck.model.session import CallReason, Session, SessionKey
 
@@ -43,4 +44,4 @@ class ActionFailed(Struct, frozen=True):
     cause: str
 
 
-Action = Focus | Run | Answer
+Action = Focus | Run | Answer | Act

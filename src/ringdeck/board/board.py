@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ringdeck.board.acting import MENU_LASTS, Acting, can_act, lay_out_menu
 from ringdeck.board.actions import Action, ActionFailed, Focus, Notify, Run
-from ringdeck.board.answering import PRESS_DELAY, Answering, can_answer, keys_of
 from ringdeck.board.backlight import Backlight
 from ringdeck.board.describe import SpanFormatter
 from ringdeck.board.devices import (
@@ -25,11 +25,14 @@ from ringdeck.board.faces import Blank, Pager, Picture, TextMetricsFor
 from ringdeck.board.lineup import Lineup, has_new_call
 from ringdeck.board.placement import ButtonContent, Placement, SessionContent, UsageContent
 from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, HeldKey, Overlays
-from ringdeck.board.request_keys import lay_out_request
+from ringdeck.board.request_keys import ANSWER_VIEW_LASTS, answer_in_terminal, can_answer, lay_out_request
 from ringdeck.board.scene import Scene
+from ringdeck.board.views import PRESS_DELAY, Menu, Move, Offer, View, Views, room_on
 from ringdeck.config.values import Config
+from ringdeck.model.acts import ActProgress
 from ringdeck.model.report import Problem, Report
 from ringdeck.model.requests import Request
+from ringdeck.model.session import SessionKey, State
 
 # On a full deck, the notice of a broken config covers a session for only this long.
 ALARM_COVERS_FOR = 10.0
@@ -46,6 +49,7 @@ class Inputs(Struct, frozen=True, kw_only=True):
     config_error: str | None = None
     report: Report = Report(has_listed=False)
     requests: tuple[Request, ...] = ()
+    mods: frozenset[int] = frozenset()  # the pids whose mod is connected
     devices: tuple[Device, ...] = ()
 
 
@@ -68,7 +72,8 @@ class Board:
         self._swaps_from = now
         self._owes_swaps = False
         self._overlays = Overlays()
-        self._answering = Answering()
+        self._views = Views()
+        self._acting = Acting()
         self._backlight = Backlight(inputs.config, now)
         self._arrange_sessions()
 
@@ -79,6 +84,10 @@ class Board:
     @property
     def can_answer(self) -> bool:
         return any(map(can_answer, self._inputs.devices))
+
+    @property
+    def can_act(self) -> bool:
+        return any(map(can_act, self._inputs.devices))
 
     def update(self, inputs: Inputs, now: float, wall: float) -> None:
         before = self._inputs
@@ -102,7 +111,7 @@ class Board:
             self._arrange_sessions()
         elif replied:
             self._backlight.keep_awake(now)
-        self._answering.close_if_outdated(inputs.devices, self._lineup.shown, inputs.requests, now)
+        self._close_view_if_outdated()
 
     def _arrange_sessions(self) -> None:
         inputs = self._inputs
@@ -130,7 +139,8 @@ class Board:
     def _is_in_use(self) -> bool:
         """Tell whether a finger is on the deck or has just been, or a key shows what came of that."""
         is_held = any(self._now < held.since + LONGEST_HOLD for held in self._held_keys.values())
-        return is_held or self._now < self._swaps_from or any(self._overlays.deadlines())
+        is_covered = self._views.view is not None or any(self._overlays.deadlines())
+        return is_held or is_covered or self._now < self._swaps_from
 
     def take_notifications(self) -> list[Notify]:
         return self._lineup.take_notifications()
@@ -139,7 +149,7 @@ class Board:
         self._advance_to(control.at)
         self.redraw_at = self._now
         if isinstance(control, ViewSent):
-            self._answering.note_sent(control)
+            self._views.note_sent(control)
             return None
         self._swaps_from = self._now + _SWAP_DELAY
         action = self._apply_control(control)
@@ -151,10 +161,14 @@ class Board:
         self._overlays.show_failure(failure, self._now)
         self.redraw_at = self._now
 
+    def show_progress(self, progress: ActProgress) -> None:
+        self._acting.note_progress(progress, self._now)
+        self.redraw_at = self._now
+
     def _apply_control(self, control: Control) -> Action | None:
         match control:
-            case Pressed() if self._answering.takes_press(control.slot, control.at):
-                return self._answering.press(control, self._now)
+            case Pressed() | Tapped() if self._views.takes_press(control.slot, control.at):
+                return self._handle_press_in_view(control.slot, control.at)
             case Pressed():
                 return self._handle_press(control.slot, control.at)
             case Released():
@@ -190,52 +204,98 @@ class Board:
         if (held := self._held_keys.pop(slot, None)) is None:
             return None
         if held.is_hold or isinstance(held.content, UsageContent):
-            self._overlays.show_details(slot, held.content, at + DETAIL_FOR)
+            self._overlays.show_details(slot, held.content, at + DETAIL_FOR, held.notice)
         if isinstance(held.content, UsageContent) or held.content.key not in self._lineup.shown:
             return None
-        entry = self._lineup.shown[held.content.key]
-        if held.is_hold:
-            return None
+        return None if held.is_hold else self._go_to_session(slot, held.content)
+
+    def _go_to_session(self, slot: SlotId, content: SessionContent) -> Focus | Run:
+        """Return what a tap on a session does."""
+        entry = self._lineup.shown[content.key]
         command = entry.settings.press
         action = Run(command, entry.session) if command else Focus(entry.session)
-        self._overlays.note_press(action, slot, held.content)
+        self._overlays.note_press(action, slot, content)
         return action
 
     def _advance_to(self, moment: float) -> None:
         """Apply all that time alone brings about by this moment: holds and timeouts."""
-        self._answering.close_if_timed_out(moment)
+        self._views.close_if_timed_out(moment)
         for held in list(self._held_keys.values()):
             if held.is_hold or moment < held.since + HOLD or held.slot not in self._held_keys:
                 continue
             self._held_keys[held.slot] = replace(held, is_hold=True)
-            if not self._open_answer_view(held):
-                self._overlays.show_details(held.slot, held.content, held.since + LONGEST_HOLD)
+            self._handle_hold(held)
         self._overlays.expire(moment, self._lineup.shown)
-        if self._answering.view is None:
+        self._acting.settle(self._lineup.shown, self._inputs.mods, moment)
+        if self._views.view is None:
             self._placement.paging.expire(moment)
 
-    def _open_answer_view(self, held: HeldKey) -> bool:
-        """Open the held session's oldest request, and tell whether there was one that can be shown."""
+    def _handle_hold(self, held: HeldKey) -> None:
+        """Open the held session's oldest request or its menu, or else show why not, or its details."""
         device = next((device for device in self._inputs.devices if device.id == held.slot.device), None)
-        entry = self._lineup.shown.get(held.content.key) if isinstance(held.content, SessionContent) else None
-        if not (device and can_answer(device) and entry and entry.session.host is None):
+        notice = None
+        # One view must not turn into another under a finger that rests on the strip.
+        may_open = device is not None and not self._views.is_open_on(device.id)
+        if device and may_open and isinstance(held.content, SessionContent):
+            if self._open_view(device, held.slot, held.content):
+                return
+            entry = self._lineup.shown.get(held.content.key)
+            if entry and entry.session.state is State.WAITING:
+                notice = answer_in_terminal(entry.session, device)
+        self._held_keys[held.slot] = replace(held, is_hold=True, notice=notice)
+        self._overlays.show_details(held.slot, held.content, held.since + LONGEST_HOLD, notice)
+
+    def _open_view(self, device: Device, slot: SlotId, content: SessionContent) -> bool:
+        subject = self._subject_of_view(content.key)
+        is_request = isinstance(subject, Request)
+        if subject is None or not (can_answer(device) if is_request else can_act(device)):
             return False
-        if self._answering.is_open_on(device.id):
-            return False  # one view must not turn into another under a finger that rests on the strip
-        session = entry.session
-        request = next((request for request in self._inputs.requests if request.pid == session.pid), None)
-        if request is None:
-            return False
-        keys = keys_of(device)
-        metrics = self._inputs.metrics_for(keys[0])
-        name = self._lineup.fitted_name(session.key, metrics)
-        laid_out = lay_out_request(request, session, name, len(keys), metrics)
-        self._answering.open(device, session.key, request, laid_out, self._now)
-        for key in laid_out:
-            if isinstance(key.action, Focus):
-                self._overlays.note_press(key.action, held.slot, held.content)
+        session = self._lineup.shown[content.key].session
+        room = room_on(device, slot, self._inputs.metrics_for)
+        name = self._lineup.fitted_name(content.key, room.metrics_for(room.held))
+        if isinstance(subject, Request):
+            pages = lay_out_request(subject, session, name, room)
+        else:
+            pages = [lay_out_menu(subject, session, name, room)]
+        lasts = ANSWER_VIEW_LASTS if is_request else MENU_LASTS
+        view = View(device=device, held=slot, content=content, subject=subject, pages=pages, lasts=lasts)
+        self._views.open(view, self._now)
         self._held_keys = {slot: each for slot, each in self._held_keys.items() if slot.device != device.id}
         return True
+
+    def _subject_of_view(self, key: SessionKey) -> Request | Menu | None:
+        """Return what a hold on a session opens now: its oldest request, else its menu."""
+        entry = self._lineup.shown.get(key)
+        if entry is None or not entry.session.is_local_claude:
+            return None
+        inputs = self._inputs
+        request = next((request for request in inputs.requests if request.pid == entry.session.pid), None)
+        return request or self._acting.menu_for(entry.session, inputs.config.prompts, inputs.mods)
+
+    def _close_view_if_outdated(self) -> None:
+        view = self._views.view
+        if view is None:
+            return
+        if view.device not in self._inputs.devices or view.subject != self._subject_of_view(view.content.key):
+            self._views.close(self._now)
+
+    def _handle_press_in_view(self, slot: SlotId, at: float) -> Action | None:
+        view = self._views.view
+        meaning = self._views.press(slot, at, self._now)
+        if view is None:
+            return None
+        match meaning:
+            case Move.TAP:
+                return self._go_to_session(view.held, view.content)
+            case Move():
+                return None
+            case Offer():
+                assert isinstance(view.subject, Menu)
+                session = self._lineup.shown[view.content.key].session
+                return self._acting.start(meaning, view.subject, session, at)
+            case Focus():
+                self._overlays.note_press(meaning, view.held, view.content)
+        return meaning
 
     def pictures(self) -> Mapping[str, Picture]:
         """Return each device's picture. They hold until `redraw_at`, which any change brings forward."""
@@ -251,18 +311,22 @@ class Board:
             slot.id: scene.face(slot, contents[slot.id], self._overlays.covering(slot.id, contents[slot.id]))
             for slot in slots
         }
+        for slot_id, content in contents.items():
+            if isinstance(content, SessionContent):
+                faces[slot_id] = self._acting.cover(content.key, faces[slot_id])
         may_cover = self._now < self._configured_at + ALARM_COVERS_FOR
         faces |= scene.place_notices(slots, faces, inputs.config_error is not None, may_cover)
-        if view := self._answering.view:
-            faces |= {slot: key.face for slot, key in view.keys.items()}
+        view_keys = self._views.view.keys if self._views.view else {}
+        faces |= {slot: key.face for slot, key in view_keys.items()}
         deadlines = (*self._deadlines(), self._now + spans.changes_in)
         self.redraw_at = min((moment for moment in deadlines if moment > self._now), default=math.inf)
         return {
             device.id: Picture(
                 {slot.id: faces[slot.id] for slot in device.slots},
-                self._backlight.brightness(self._now, for_reading=self._answering.is_open_on(device.id)),
+                self._backlight.brightness(self._now, for_reading=self._views.is_open_on(device.id)),
                 self._placement.has_pages,
-                view.id if view and self._answering.is_open_on(device.id) else None,
+                self._views.page_id if self._views.is_open_on(device.id) else None,
+                frozenset(slot for slot in view_keys if slot.device == device.id),
             )
             for device in inputs.devices
         }
@@ -275,5 +339,5 @@ class Board:
         yield from (held.since + HOLD for held in self._held_keys.values())
         yield from (held.since + LONGEST_HOLD for held in self._held_keys.values())
         yield from self._overlays.deadlines()
-        if self._answering.view:
-            yield self._answering.view.closes_at
+        yield from self._acting.deadlines()
+        yield self._views.closes_at

@@ -4,16 +4,30 @@ from datetime import datetime
 from typing import Any
 
 from ringdeck.board import describe
+from ringdeck.board.acting import lay_out_menu
 from ringdeck.board.describe import MINUTE, SpanFormatter
-from ringdeck.board.faces import Button, Face, Pager, SessionFace, SessionPanel, TextMetrics, Vacant
+from ringdeck.board.devices import Device, slots_of
+from ringdeck.board.faces import (
+    Button,
+    Face,
+    Pager,
+    SessionFace,
+    SessionPanel,
+    TextMetrics,
+    TextMetricsFor,
+    Vacant,
+)
 from ringdeck.board.fitting import NameFitter
 from ringdeck.board.names import Namer
 from ringdeck.board.request_keys import lay_out_request
 from ringdeck.board.seen import CallFinder
+from ringdeck.board.views import Menu, Offer, room_on
 from ringdeck.config.values import Config
 from ringdeck.gauge.evidence import Evidence, History
 from ringdeck.gauge.models import built_in_table
 from ringdeck.gauge.resolver import resolve, resolve_codex, resolve_reported
+from ringdeck.model.acts import ActKind
+from ringdeck.model.decks import DeckModel
 from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.requests import Question, Request
 from ringdeck.model.session import (
@@ -117,7 +131,20 @@ _ON_PANELS = (
     *("asks, seen", "failed, seen", "shell, seen", "idle"),
 )
 _PUSH = ("command", "git push --force-with-lease origin fix-login")
-_COLOURS = Question("Which colour?", ("Red", "Blue"))
+_EDIT = (
+    ("file_path", "cart/total.py"),
+    ("old_string", "def total(items):\n    return sum(items)"),
+    ("new_string", "def total(items):\n    prices = [i.price for i in items]\n    return sum(prices)"),
+)
+_QUESTION = Question("How should duplicates be kept out?", ("Unique index (Recommended)", "Check first"))
+_MENU = Menu(
+    "",
+    (
+        Offer(ActKind.COMPACT),
+        Offer(ActKind.PROMPT, "continue"),
+        Offer(ActKind.PROMPT, "Run the tests, and fix what fails"),
+    ),
+)
 
 
 def _demo_session_face(caption: str, metrics: TextMetrics, is_next: bool = False) -> SessionFace:
@@ -171,18 +198,19 @@ def demo_panels(metrics: TextMetrics) -> list[Face]:
     ]
 
 
-def demo_views(key_count: int, metrics: TextMetrics) -> list[list[Face]]:
-    """Return the faces of two example answer views: a command, and a question."""
+def demo_views(model: DeckModel, metrics_for: TextMetricsFor) -> list[list[Face]]:
+    """Return the keys of four example views: a command, an edit, a question and a menu."""
+    device = Device("", slots_of(model, "")[: model.key_count])
+    room = room_on(device, device.slots[0].id, metrics_for)
     requests = {
         "asks to run": Request(id=1, pid=1, tool="Bash", fields=(_PUSH,)),
-        "asks you": Request(id=2, pid=2, tool="AskUserQuestion", question=_COLOURS),
+        "working": Request(id=2, pid=2, tool="Edit", fields=_EDIT),
+        "asks you": Request(id=3, pid=3, tool="AskUserQuestion", question=_QUESTION),
     }
-    return [
-        [
-            key.face
-            for key in lay_out_request(
-                request, _SESSIONS[caption], _demo_session_face(caption, metrics).name, key_count, metrics
-            )
-        ]
+    pages = [
+        lay_out_request(request, _SESSIONS[caption], (_SESSIONS[caption].name,), room)[0]
         for caption, request in requests.items()
     ]
+    session = _SESSIONS["finished"]
+    pages.append(lay_out_menu(_MENU, session, (session.name,), room))
+    return [[page[slot.id].face for slot in device.slots] for page in pages]

@@ -118,6 +118,7 @@ class Notice(Struct, frozen=True):
 
     text: str
     alarm: bool = False
+    reason: str = ""  # in smaller letters, below
 
 
 class Blank(Struct, frozen=True):
@@ -128,7 +129,8 @@ class GlyphKind(Enum):
     LETTER = auto()
     FOREIGN = auto()  # a letter beyond ASCII, which could pass for one in it
     ESCAPE = auto()  # spells out what cannot be shown as it is
-    SPACE = auto()  # a space that a gap alone would not prove
+    SPACES = auto()  # one that a gap alone would not prove, or as many as its text says
+    MARK = auto()  # of a line that an edit removes or adds
     JOIN = auto()  # the word goes on in the next line
 
 
@@ -143,40 +145,62 @@ class LineKind(Enum):
     HEADING = auto()
     FIELD = auto()
     VALUE = auto()
-    PROSE = auto()  # of a question, which runs nothing
+    PROSE = auto()  # of a question or a prompt, which runs nothing
+    REMOVED = auto()
+    ADDED = auto()
+    UNCHANGED = auto()  # counts the lines between two changes
 
 
-class RequestLine(Struct, frozen=True):
+class TextLine(Struct, frozen=True):
     kind: LineKind
     glyphs: tuple[Glyph, ...]
 
 
-class RequestPage(Struct, frozen=True):
-    """This face is one key's share of a request. The first has the session's `name`."""
+class RequestTitle(Struct, frozen=True):
+    """This face names the session and the tool, on the key that was held."""
 
-    lines: tuple[RequestLine, ...]
-    name: tuple[str, ...] = ()
+    name: tuple[str, ...]
+    lines: tuple[TextLine, ...]
+    page: str = ""
+
+
+class RequestText(Struct, frozen=True):
+    """This face is one slot's share of a request."""
+
+    lines: tuple[TextLine, ...]
     number: str = ""
 
 
+class MenuTitle(Struct, frozen=True):
+    """This face names the session of a menu and gives its details, on the key that was held."""
+
+    name: tuple[str, ...]
+    detail: Detail
+
+
 class Option(Struct, frozen=True):
-    lines: tuple[RequestLine, ...]
+    """This face offers one answer to a question, or one prompt."""
+
+    lines: tuple[TextLine, ...]
+    is_dim: bool = False
 
 
 class Choice(Enum):
-    """These faces are the controls of the answer view."""
+    """These faces are the controls of a view."""
 
     BACK = "Back"
     DENY = "Deny"
     ALLOW = "Allow"
+    READ_ON = "press text to read on"  # under a dim Allow
     TERMINAL = "Go to terminal"
     TOO_LONG = "Too long: go to terminal"
+    COMPACT = "Compact"
+    STOP = "Stop"
 
 
+ViewFace = RequestTitle | RequestText | MenuTitle | Option | Choice
 Face = (
-    (SessionFace | SessionPanel | Detail | UsageFace)
-    | (Vacant | Button | Pager | Notice | Blank)
-    | (RequestPage | Option | Choice)
+    (SessionFace | SessionPanel | Detail | UsageFace) | (Vacant | Button | Pager | Notice | Blank) | ViewFace
 )
 
 
@@ -186,7 +210,8 @@ class Picture(Struct, frozen=True):
     faces: Mapping[SlotId, Face]
     brightness: int = 100
     has_pages: bool = False
-    view: int | None = None  # the answer view that is open on it
+    view: int | None = None  # names the page of the view that is open on it
+    view_slots: frozenset[SlotId] = frozenset()
 
 
 class TextMetrics(Protocol):

@@ -28,6 +28,7 @@ class HeldKey(Struct, frozen=True):
     content: SessionContent | UsageContent
     since: float
     is_hold: bool = False
+    notice: Notice | None = None  # that the hold shows in place of details
 
 
 class Overlay(Struct, frozen=True):
@@ -43,8 +44,8 @@ class Overlays:
         self._overlays: dict[SlotId, Overlay] = {}
         self._presses: list[tuple[Focus | Run, SlotId, Pressable]] = []
 
-    def show_details(self, slot: SlotId, content: Pressable, until: float) -> None:
-        self._overlays[slot] = Overlay(content, until)
+    def show_details(self, slot: SlotId, content: Pressable, until: float, notice: Notice | None) -> None:
+        self._overlays[slot] = Overlay(content, until, notice)
 
     def note_press(self, action: Focus | Run, slot: SlotId, content: Pressable) -> None:
         """Remember where an action was asked for, so that its failure can show there later."""

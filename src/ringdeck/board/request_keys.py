@@ -1,192 +1,174 @@
-"""This lays a request out on a device's keys, such that what they show can be read in only one way.
-
-Allow is among them only if all of the request is.
-"""
+"""This lays a request out on pages. It can be allowed, or an option chosen, only if they hold all of it."""
 
 import itertools
-import unicodedata
-from collections.abc import Iterable, Iterator
-
-from msgspec import Struct
-from msgspec.structs import replace
+import math
+from collections.abc import Iterable, Iterator, Sequence
 
 from ringdeck.board.actions import Focus
+from ringdeck.board.devices import Device, Slot
 from ringdeck.board.faces import (
     Blank,
     Choice,
-    Face,
-    Glyph,
-    GlyphKind,
     LineKind,
+    Notice,
     Option,
-    RequestLine,
-    RequestPage,
+    RequestText,
+    RequestTitle,
     TextMetrics,
 )
-from ringdeck.model.requests import Allow, Answer, Choose, Deny, Json, Request
-from ringdeck.model.session import Session
+from ringdeck.board.request_text import Block, blocks_of
+from ringdeck.board.typesetting import (
+    LINES_ON_A_KEY,
+    Lines,
+    Paragraph,
+    distinct_labels,
+    fill_slots,
+    first_lines,
+    paragraph_of,
+)
+from ringdeck.board.views import Move, Page, Room, ViewKey, keys_of
+from ringdeck.model.requests import Allow, Choose, Deny, Request
+from ringdeck.model.session import Session, WaitingFor
 
-FEWEST_KEYS = 6
-LINES_ON_A_KEY = 4
-_CHOICES = 3  # Back, Deny, Allow
-
-_GAP = Glyph(GlyphKind.LETTER, " ")
-_SPACE = Glyph(GlyphKind.SPACE)
-_JOIN = Glyph(GlyphKind.JOIN)
-_NEWLINE = Glyph(GlyphKind.ESCAPE, r"\n")
-_EMPTY = Glyph(GlyphKind.ESCAPE, "empty")
-_JSON = Glyph(GlyphKind.ESCAPE, "json")
-_SHORT_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
-_SHORTEST_LINE = 3
-_BREAKS = tuple("/\\-_=,;:")
-_LETTERS = ("Ll", "Lu")
-_RIGHT_TO_LEFT = ("R", "AL", "AN")
-
-
-class ViewKey(Struct, frozen=True):
-    """This is one key of the answer view, with what a press on it does."""
-
-    face: Face
-    action: Answer | Focus | None = None
+ANSWER_VIEW_LASTS = 30.0
+_FEWEST_KEYS = 6
+_MOST_PAGES = 8
+# No deck's pages hold more, so a megabyte costs no more time than this does.
+_MOST_LETTERS = 30_000
+_BACK = ViewKey(Choice.BACK, Move.BACK)
 
 
-def lay_out_request(
-    request: Request, session: Session, name: tuple[str, ...], key_count: int, metrics: TextMetrics
-) -> list[ViewKey]:
-    """Return the answer view's keys, in reading order."""
-    room = key_count - _CHOICES
-    options = _option_keys(request, metrics)
-    # No deck holds more, so a megabyte costs no more time than this does.
-    most = room * LINES_ON_A_KEY + 1
-    body = list(itertools.islice(_body_lines(request, metrics), most))
-    tool = _typeset(request.tool, LineKind.HEADING, metrics)
-    heading = [] if request.question else list(itertools.islice(tool, most))
-    pages = _request_pages(name, heading, body, room - len(options or ()))
-    if options is None or len(pages) + len(options) > room:
-        shown = _request_pages(name, heading, body, room)
-        keys = _numbered_keys(shown[:room], of="…" if len(shown) > room else None)
-        options = []
-        last = ViewKey(Choice.TOO_LONG, Focus(session))
+def can_answer(device: Device) -> bool:
+    return device.may_answer and len(keys_of(device)) >= _FEWEST_KEYS
+
+
+def answer_in_terminal(session: Session, device: Device) -> Notice:
+    """Say why a hold on a session that waits opens no request."""
+    if session.host:
+        why = "on another machine"
+    elif not session.is_local_claude:
+        why = "not Claude Code"
+    elif session.waiting_for is WaitingFor.PLAN:
+        why = "it is a plan"
+    elif session.waiting_for not in (WaitingFor.PERMISSION, WaitingFor.QUESTION):
+        why = "it is a dialog"
+    elif session.entrypoint not in (None, "cli"):
+        why = "an editor or SDK asks"
+    elif not device.may_answer:
+        why = "OpenDeck or another app"
+    elif not can_answer(device):
+        why = f"needs {_FEWEST_KEYS} keys"
+    elif session.waiting_for is WaitingFor.QUESTION:
+        why = "multi-part, or no hook"
     else:
-        keys = _numbered_keys(pages)
-        last = ViewKey(Choice.ALLOW, Allow(request.id))
-        if request.question:
-            last = ViewKey(Choice.TERMINAL, Focus(session))
-    blanks = [ViewKey(Blank())] * (room - len(keys) - len(options))
-    return [*keys, *blanks, *options, ViewKey(Choice.BACK), ViewKey(Choice.DENY, Deny(request.id)), last]
+        why = "subagent, or no hook"
+    return Notice("answer in terminal", reason=why)
 
 
-def _body_lines(request: Request, metrics: TextMetrics) -> Iterator[RequestLine]:
-    if request.question:
-        yield from _typeset(request.question.text, LineKind.PROSE, metrics)
-        return
-    for field, value in request.fields:
-        # It is only the model's claim about the command, and changes nothing.
-        if (request.tool, field) != ("Bash", "description"):
-            yield from _typeset(field, LineKind.FIELD, metrics)
-            yield from _typeset(value, LineKind.VALUE, metrics)
+def lay_out_request(request: Request, session: Session, name: tuple[str, ...], room: Room) -> list[Page]:
+    """Return the answer view's pages."""
+    metrics = room.metrics_for(room.held)
+    body, is_whole = _typeset(blocks_of(request, session.cwd), metrics)
+    # The first block is the tool's name or the question, which may begin under the session's name.
+    beginning, rest = first_lines(body[0][0], LINES_ON_A_KEY - len(name), metrics)
+    title = RequestTitle(name, ())
+    if not request.question and not rest.glyphs:
+        title = RequestTitle(name, beginning)
+        body = body[1:]
+    deny = ViewKey(Choice.DENY, Deny(request.id))
+    for ending in _endings(request, session, deny, room) if is_whole else ():
+        slots = _text_slots(room, ending)
+        texts = _share_out(body, slots, room) if slots else None
+        if request.question and (texts is None or len(texts) > len(slots)):
+            shorter = list(itertools.islice(_fill([[rest]], slots or [room.held], room), len(slots) + 1))
+            if len(shorter) <= len(slots):
+                return _pages(RequestTitle(name, beginning), shorter, ending, room)
+        if texts:
+            return _pages(title, texts, ending, room)
+    ending = [_BACK, deny, ViewKey(Choice.TOO_LONG, Focus(session))]
+    slots = _text_slots(room, ending)
+    texts = list(itertools.islice(_fill(body, slots, room), len(slots) + 1))
+    return _pages(title, texts[: len(slots)], ending, room, is_cut=len(texts) > len(slots) or not is_whole)
 
 
-def _option_keys(request: Request, metrics: TextMetrics) -> list[ViewKey] | None:
-    """Return a key for each answer to a question, or None if one is too long for its key."""
+def _endings(request: Request, session: Session, deny: ViewKey, room: Room) -> Iterator[list[ViewKey]]:
+    """Yield each row of last keys by which the request could be answered, best first."""
     if request.question is None:
-        return []
-    keys = []
-    for number, label in enumerate(request.question.options):
-        lines = tuple(itertools.islice(_typeset(label, LineKind.PROSE, metrics), LINES_ON_A_KEY + 1))
-        if len(lines) > LINES_ON_A_KEY:
-            return None
-        keys.append(ViewKey(Option(lines), Choose(request.id, number)))
-    return keys
+        yield [_BACK, deny, ViewKey(Choice.ALLOW, Allow(request.id), Choice.READ_ON)]
+        return
+    if len(request.question.options) >= len(room.keys):
+        return
+    labels = distinct_labels(request.question.options, room.metrics_for(room.held))
+    if labels is None:
+        return
+    options = [
+        ViewKey(Option(lines), Choose(request.id, number), Option(lines, is_dim=True))
+        for number, lines in enumerate(labels)
+    ]
+    controls = [_BACK, deny, ViewKey(Choice.TERMINAL, Focus(session))]
+    if len(options) + len(controls) < len(room.keys):
+        yield [*options, *controls]
+    yield [*options, _BACK]
 
 
-def _request_pages(
-    name: tuple[str, ...], heading: list[RequestLine], body: list[RequestLine], room: int
-) -> list[RequestPage]:
-    """Share the lines out among keys. The name and the tool get their own if there is one to spare."""
-    roomy = [*_fill_pages(heading, name), *_fill_pages(body)]
-    return roomy if len(roomy) <= room else list(_fill_pages([*heading, *body], name))
+def _typeset(blocks: Iterable[Block], metrics: TextMetrics) -> tuple[list[list[Paragraph]], bool]:
+    """Turn the texts into paragraphs, and tell whether that is all of them."""
+    body: list[list[Paragraph]] = []
+    letters_left = _MOST_LETTERS
+    for block in blocks:
+        body.append([])
+        for kind, text in block:
+            if len(text) >= letters_left:
+                body[-1].append(paragraph_of(text[: letters_left + 1], kind, metrics))
+                return body, False
+            body[-1].append(paragraph_of(text, kind, metrics))
+            letters_left -= len(text) + 1
+    return body, True
 
 
-def _fill_pages(lines: Iterable[RequestLine], name: tuple[str, ...] = ()) -> Iterator[RequestPage]:
-    rest = iter(lines)
-    if name:
-        yield RequestPage(tuple(itertools.islice(rest, LINES_ON_A_KEY - len(name))), name)
-    while page := tuple(itertools.islice(rest, LINES_ON_A_KEY)):
-        yield RequestPage(page)
+def _text_slots(room: Room, ending: Sequence[ViewKey]) -> list[Slot]:
+    return [*room.keys[: -len(ending)], *room.panels]
 
 
-def _numbered_keys(pages: list[RequestPage], of: str | None = None) -> list[ViewKey]:
-    """Make a key of each page, numbered like `1/3`. One with only the name and the tool is not counted."""
-    has_title = all(line.kind is LineKind.HEADING for line in pages[0].lines) and len(pages) > 1
-    title_count = 1 if has_title else 0
-    title, counted = pages[:title_count], pages[title_count:]
-    if len(counted) > 1 or of:
-        counted = [replace(page, number=f"{at}/{of or len(counted)}") for at, page in enumerate(counted, 1)]
-    return [ViewKey(page) for page in (*title, *counted)]
+def _fill(
+    body: list[list[Paragraph]], slots: list[Slot], room: Room, keep_together: bool = False
+) -> Iterable[Lines]:
+    return fill_slots(body, itertools.cycle(map(room.metrics_for, slots)), keep_together)
 
 
-def _typeset(text: str, kind: LineKind, metrics: TextMetrics) -> Iterator[RequestLine]:
-    """Break a request's text into lines, lazily, since it may be far longer than any deck.
-
-    Every line but the last ends in a sign of what comes between it and the next: a space, a newline,
-    or nothing at all.
-    """
-    pending = [_JSON] if isinstance(text, Json) else []
-    if not text:
-        pending.append(_EMPTY)
-    for letter in text:
-        glyph = _glyph_for_letter(letter, kind, metrics)
-        pending.append(glyph)
-        while len(pending) > 1 and not _fit_on_one_line(pending, metrics):
-            line, pending = _break_line(pending, metrics)
-            yield RequestLine(kind, _with_plain_gaps(line))
-        if glyph == _NEWLINE:
-            yield RequestLine(kind, _with_plain_gaps(pending))
-            pending = []
-    if pending:
-        yield RequestLine(kind, _with_plain_gaps(pending))
+def _share_out(body: list[list[Paragraph]], slots: list[Slot], room: Room) -> list[Lines] | None:
+    """Return each slot's lines, page after page, or None if there would be too many pages."""
+    most = _MOST_PAGES * len(slots)
+    tight = list(itertools.islice(_fill(body, slots, room), most + 1))
+    if len(tight) > most:
+        return None
+    # Whole fields are easier to read, but only an edit's whole lines are worth another page.
+    if not any(block[0].kind in (LineKind.REMOVED, LineKind.ADDED) for block in body):
+        most = math.ceil(len(tight) / len(slots)) * len(slots)
+    roomy = list(itertools.islice(_fill(body, slots, room, keep_together=True), most + 1))
+    return (roomy if len(roomy) <= most else tight) or [()]
 
 
-def _glyph_for_letter(letter: str, kind: LineKind, metrics: TextMetrics) -> Glyph:
-    if letter == " ":
-        return _SPACE
-    category = unicodedata.category(letter)
-    is_visible = category[0] in "LNPS" and unicodedata.bidirectional(letter) not in _RIGHT_TO_LEFT
-    if is_visible and metrics.can_show(letter):
-        if letter.isascii() or kind is LineKind.PROSE:
-            return Glyph(GlyphKind.LETTER, letter)
-        # A sign is escaped: to a shell a curly quote is no quote, and no eye tells the two apart.
-        if category in _LETTERS:
-            return Glyph(GlyphKind.FOREIGN, letter)
-    code = ord(letter)
-    return Glyph(
-        GlyphKind.ESCAPE, _SHORT_ESCAPES.get(letter) or (f"\\x{code:02x}" if code < 256 else f"U+{code:04X}")
+def _pages(
+    title: RequestTitle, texts: list[Lines], ending: list[ViewKey], room: Room, is_cut: bool = False
+) -> list[Page]:
+    """Put the title on each page's held key, the texts on its first slots, and the ending on its last."""
+    slots = _text_slots(room, ending)
+    page_count = math.ceil(len(texts) / len(slots)) if texts else 1
+    turn = Move.TURN_PAGE if page_count > 1 else None
+    total = "…" if is_cut else len(texts)
+    text_keys = (
+        ViewKey(RequestText(lines, "" if total == 1 else f"{number}/{total}"), turn)
+        for number, lines in enumerate(texts, 1)
     )
-
-
-def _fit_on_one_line(glyphs: Iterable[Glyph], metrics: TextMetrics) -> bool:
-    return sum(map(metrics.share_of_line, glyphs)) <= 1
-
-
-def _break_line(glyphs: list[Glyph], metrics: TextMetrics) -> tuple[list[Glyph], list[Glyph]]:
-    """Split glyphs into those that stay on the line and the rest, at best after a space or a sign."""
-    places = range(len(glyphs) - 1, _SHORTEST_LINE - 1, -1)
-    if at := next((at for at in places if glyphs[at - 1] == _SPACE), 0):
-        return glyphs[:at], glyphs[at:]
-    fitting = [
-        at for at in range(len(glyphs) - 1, 0, -1) if _fit_on_one_line([*glyphs[:at], _JOIN], metrics)
-    ] or [1]
-    after_sign = (at for at in fitting if at > len(glyphs) // 2 and glyphs[at - 1].text in _BREAKS)
-    at = next(after_sign, fitting[0])
-    return [*glyphs[:at], _JOIN], glyphs[at:]
-
-
-def _with_plain_gaps(glyphs: list[Glyph]) -> tuple[Glyph, ...]:
-    """Draw a single space between two letters as a gap, since it needs no sign."""
-    letters = [False, *(glyph.kind in (GlyphKind.LETTER, GlyphKind.FOREIGN) for glyph in glyphs), False]
-    neighbours = zip(letters, itertools.islice(letters, 2, None), strict=False)
-    return tuple(
-        _GAP if glyph == _SPACE and all(around) else glyph
-        for glyph, around in zip(glyphs, neighbours, strict=True)
-    )
+    # A strip that the text does not reach goes on showing sessions.
+    if len(texts) <= len(slots) - len(room.panels):
+        slots = [slot for slot in slots if slot in room.keys]
+    pages: list[Page] = []
+    for number in range(1, page_count + 1):
+        page_label = f"page {number}/{page_count}" if turn else ""
+        page = {room.held.id: ViewKey(RequestTitle(title.name, title.lines, page_label), Move.TAP)}
+        page |= {slot.id: next(text_keys, ViewKey(Blank(), turn)) for slot in slots}
+        page |= {slot.id: key for slot, key in zip(room.keys[-len(ending) :], ending, strict=True)}
+        pages.append(page)
+    return pages

@@ -13,6 +13,7 @@ from ringdeck.cli.checks import Finding, check_with_timeout
 from ringdeck.cli.checks.agents import check_other_agents, has_only_other_agents
 from ringdeck.cli.checks.config import check_config
 from ringdeck.cli.checks.decks import check_decks
+from ringdeck.cli.checks.mod import check_mod
 from ringdeck.cli.checks.parts import check_answers, check_plugin, check_service, check_statusline
 from ringdeck.cli.checks.presses import check_presses
 from ringdeck.cli.checks.sessions import check_claude, check_sessions
@@ -61,6 +62,7 @@ def _run_all_checks(file: ConfigFile) -> Iterator[Finding]:
         ("the config", check_config(report, config), _FILES_TIMEOUT),
         ("the status line", check_statusline(report, config) if uses_claude else iter(()), _FILES_TIMEOUT),
         ("the answer hook", check_answers(report, config) if uses_claude else iter(()), _FILES_TIMEOUT),
+        ("the mod", check_mod(report, config) if uses_claude else iter(()), _FILES_TIMEOUT),
         ("a press", check_presses(report, config), _PROGRAM_TIMEOUT),
         ("the plugin", check_plugin(), _PROGRAM_TIMEOUT),
         ("the service", check_service(file.named_path), _FILES_TIMEOUT),

@@ -16,6 +16,7 @@ from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.install import Part
 from ringdeck.install.extension import ExtensionPart, extension_parts
 from ringdeck.install.hook import HookPart
+from ringdeck.install.mod import ModPart
 from ringdeck.install.plugin import PluginPart, installed_plugin_folders, known_apps
 from ringdeck.install.service import service_part
 from ringdeck.install.statusline import StatusLinePart
@@ -37,6 +38,10 @@ def main(options: Namespace) -> int:
             print("When a key says `allow?` or `question`, hold it to read the request and answer it.")
     elif options.command == "extension":
         _change_extension(extension_parts()[options.agent], installing)
+    elif options.command == "control":
+        exit_code = _change_every_claude_dir("the mod", ModPart, file, installing)
+        if installing and exit_code == 0:
+            print("Type /reload-plugins in each running session. Then hold its key for a menu of acts.")
     elif options.command == "service":
         _change_service(file, installing, only_print=options.print)
     elif installing:

@@ -92,6 +92,9 @@ def parser() -> ArgumentParser:
     extension.add_argument("action", choices=("install", "uninstall"))
     extension.add_argument("agent", type=str.lower, choices=("pi", "opencode"))
 
+    control = add_command("control", "compact, stop and prompt sessions from the deck")
+    control.add_argument("action", choices=("install", "uninstall"))
+
     add_command("doctor", "check each link from the agents to the deck")
     add_command("config", "write or check the config file").add_argument("action", choices=("init", "check"))
 

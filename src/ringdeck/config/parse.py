@@ -29,6 +29,7 @@ Table = Mapping[str, Any]
 # A rule's folder may be on a mount that hangs, and many rules may name one mount.
 _ALL_FOLDERS_TIMEOUT = 1.5
 _LEAST_FOLDER_TIMEOUT = 0.05
+_LONGEST_PROMPT = 10_000
 
 
 def parse_config(content: bytes, path: Path) -> Config:
@@ -53,6 +54,7 @@ def parse_config(content: bytes, path: Path) -> Config:
     config = Config(path=path, rules=rules, remotes=remotes, **top)
     if config.notify and re.search(r" [{-](?! )", config.notify[0]):
         raise ValueError('notify has no shell, so give each argument apart: ["notify-send", "{name}"]')
+    _check_prompts(config.prompts)
     amber, red = config.warn_at
     if amber > red:
         raise ValueError(f"warn_at gives amber first, then red: [{red:g}, {amber:g}]")
@@ -76,6 +78,18 @@ def _parse_deck_serials(written: str | list[str]) -> tuple[str, ...]:
     if len(unique) > 1:
         raise ValueError('deck is either "all" or a list of serials, not both')
     return (ALL_DECKS,)
+
+
+def _check_prompts(prompts: Iterable[str]) -> None:
+    for number, prompt in enumerate(prompts, 1):
+        if not prompt.strip():
+            raise ValueError(f"prompts: number {number} is empty")
+        if prompt.lstrip().startswith("/"):
+            raise ValueError(f"prompts: number {number} starts with /, and the deck cannot send a command")
+        if len(prompt) > _LONGEST_PROMPT:
+            raise ValueError(
+                f"prompts: number {number} has {len(prompt):,} characters; the limit is {_LONGEST_PROMPT:,}"
+            )
 
 
 def _parse_rule(table: Table, config_path: Path, deadline: float) -> Rule:

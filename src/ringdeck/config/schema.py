@@ -39,6 +39,7 @@ TOP: SettingSpecs = {
     "claude_dirs": SettingSpec(list[str], 'a list of folders, such as ["~/.claude-work"]'),
     "codex_daemon": SettingSpec(bool, "true or false"),
     "notify": SettingSpec(Command, 'a list of arguments, such as ["notify-send", "{name}", "{why}"]'),
+    "prompts": SettingSpec(tuple[str, ...], 'a list of texts in quotes, such as ["continue"]'),
     "key": SettingSpec(list[dict[str, Any]], "written [[key]], with double brackets"),
     "remote": SettingSpec(list[dict[str, Any]], "written [[remote]], with double brackets"),
 }

@@ -85,6 +85,7 @@ class Config(Struct, frozen=True, kw_only=True):
     claude_dirs: tuple[Path, ...] = ()
     codex_daemon: bool = False
     notify: tuple[str, ...] | None = None
+    prompts: tuple[str, ...] = ("continue",)  # that the menu offers
     rules: tuple[Rule, ...] = ()
     remotes: tuple[Remote, ...] = ()
 

@@ -119,6 +119,15 @@ class Canvas:
             middle = self.height / 2 + (number - (len(lines) - 1) / 2) * _LEADING * size
             self.write_fitted(line, middle + 0.33 * size, [size], ink)
 
+    def write_with_reason(self, text: str, reason: str, ink: Colour) -> None:
+        """Draw up to two lines of text in the upper half, and two of smaller letters below."""
+        for words, middle, size, weight in ((text, 25, 15, BOLD), (reason, 56, 12, REGULAR)):
+            lines = self._wrap_words(words.split(), size)
+            lines[1:] = [" ".join(lines[1:])] if lines[1:] else []
+            for number, line in enumerate(lines):
+                baseline = middle + (number - (len(lines) - 1) / 2) * (size + 1)
+                self.write_fitted(line, baseline, (size, size - 1, size - 2), ink, weight=weight)
+
     def _wrap_words(self, words: list[str], size: float) -> list[str]:
         most_lines = min(_MOST_LINES, (self.height - 2 * MARGIN) // (_LEADING * size))
         lines = words[:1]

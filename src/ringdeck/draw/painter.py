@@ -15,9 +15,7 @@ from ringdeck.draw.palette import (
     ALARM,
     BLACK,
     CALLING,
-    CHOICES,
     DIM,
-    OFFER,
     PAGERS,
     SLATE,
     SOFT,
@@ -70,7 +68,7 @@ class Painter(Struct, frozen=True):
     def paint(self, face: Face) -> Image.Image:
         units = session.PANEL_UNITS if isinstance(face, faces.SessionPanel) else KEY_UNITS
         # A user's font could be anything, and a request must be legible.
-        is_of_request = isinstance(face, faces.RequestPage | faces.Option | Choice)
+        is_of_request = isinstance(face, faces.RequestText | faces.RequestTitle | faces.Option | Choice)
         canvas = Canvas(
             self.size,
             self.size[1] / units,
@@ -86,18 +84,16 @@ class Painter(Struct, frozen=True):
                 session.draw_detail(canvas, face)
             case faces.UsageFace():
                 gauges.draw_usage(canvas, face)
-            case faces.RequestPage():
-                request.draw_request_page(canvas, face)
-            case faces.Option():
-                request.draw_option(canvas, face)
-            case Choice():
-                canvas.write_paragraph(face.value, (20, 16, 14), WHITE)
+            case faces.RequestTitle() | faces.RequestText() | faces.MenuTitle() | faces.Option() | Choice():
+                request.draw_view_face(canvas, face)
             case faces.Pager():
                 _draw_pager(canvas, face)
             case faces.Vacant():
                 canvas.write_fitted(face.label, 13, session.NAME_SIZES[1], DIM)
             case faces.Button():
                 canvas.write_paragraph(face.label, (20, 18, 15, 12), WHITE)
+            case faces.Notice() if face.reason:
+                canvas.write_with_reason(face.text, face.reason, WHITE)
             case faces.Notice():
                 canvas.write_paragraph(face.text, (16, 15, 14, 12), WHITE if face.alarm else SOFT)
             case faces.Blank():
@@ -137,11 +133,7 @@ def _background_colour(face: Face) -> Colour:
             return ALARM
         case faces.Button():
             return SLATE
-        case faces.Option():
-            return OFFER
-        case Choice():
-            return CHOICES[face]
-    return BLACK
+    return request.ground_of(face) if isinstance(face, faces.ViewFace) else BLACK
 
 
 class RenderCache:

@@ -1,6 +1,6 @@
 """These are the colours. Text needs 4.5:1 against its ground, which a test checks on every face."""
 
-from ringdeck.board.faces import Choice, DisplayState, Tone
+from ringdeck.board.faces import Choice, DisplayState, LineKind, Tone
 from ringdeck.model.session import CallReason
 
 Colour = tuple[int, int, int]
@@ -54,10 +54,19 @@ PAGERS: dict[CallReason | None, tuple[Colour, Colour]] = {
     CallReason.FULL: (BLACK, ARCS[Tone.RED]),
 }
 
+# The ground of a changed line, and of its mark.
+CHANGES: dict[LineKind, tuple[Colour, Colour]] = {
+    LineKind.REMOVED: ((84, 16, 20), (255, 120, 120)),
+    LineKind.ADDED: ((6, 62, 30), (90, 230, 140)),
+}
+
 CHOICES: dict[Choice, Colour] = {
     Choice.BACK: SLATE,
     Choice.DENY: ALARM,
     Choice.ALLOW: GO,
+    Choice.READ_ON: BLACK,
+    Choice.COMPACT: GO,
+    Choice.STOP: ALARM,
     Choice.TERMINAL: CALLING,
     Choice.TOO_LONG: CALLING,
 }

@@ -54,7 +54,7 @@ def demo_sheet(model: DeckModel, typeface: Typeface) -> Image.Image:
     metrics = Painter(Shape.KEY, model.key_size, typeface)
     keys = list(demo_keys(metrics).items())
     decks = [keys[first : first + model.key_count] for first in range(0, len(keys), model.key_count)]
-    decks += [[("", face) for face in view] for view in demo_views(model.key_count, metrics)]
+    decks += [[("", face) for face in view] for view in demo_views(model, Painters(typeface))]
     panels = itertools.cycle(
         demo_panels(Painter(Shape.PANEL, model.panel_size, typeface)) if model.panels else ()
     )

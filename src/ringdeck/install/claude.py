@@ -13,6 +13,7 @@ from ringdeck.sources.claude.folders import managed_files, require_folder
 from ringdeck.sources.claude.settings.files import settings_files
 
 _BASH_PATH = "CLAUDE_CODE_GIT_BASH_PATH"
+_MOD_ID = "ringdeck@skills-dir"
 
 
 class ClaudeSetting(NamedTuple):
@@ -65,6 +66,18 @@ def hook_blocker(claude_dir: Path, project: Path | None = None) -> Blocker | Non
     return None
 
 
+def mod_blocker(claude_dir: Path, project: Path | None = None) -> Blocker | None:
+    """Find the setting that stops the mod, in every project or in that one."""
+    managed_only = _find_setting("allowManagedModsOnly", [])
+    if managed_only and managed_only.value is True:
+        return managed_only.as_blocker()
+    unmanaged = [*_project_settings_files(claude_dir, project), settings_path(claude_dir)]
+    enabled = _find_setting(_MOD_ID, unmanaged, within="enabledPlugins")
+    if enabled and enabled.value is False:
+        return enabled.as_blocker()
+    return hook_blocker(claude_dir, project)
+
+
 def outranking_status_line(claude_dir: Path, project: Path | None = None) -> ClaudeSetting | None:
     """Find a managed status line, or that project's, which Claude Code runs in place of the user's."""
     # In the home folder, the project's settings are the user's.
@@ -77,7 +90,7 @@ def _project_settings_files(claude_dir: Path, project: Path | None) -> list[Path
     return [file for source, file in settings_files(claude_dir, project) if source in ("local", "project")]
 
 
-def _find_setting(name: str, unmanaged: Sequence[Path]) -> ClaudeSetting | None:
+def _find_setting(name: str, unmanaged: Sequence[Path], within: str | None = None) -> ClaudeSetting | None:
     """Look for a setting in the managed files and then in the others, and return the first."""
     managed = managed_files()[::-1]
     for file in (*managed, *unmanaged):
@@ -85,6 +98,7 @@ def _find_setting(name: str, unmanaged: Sequence[Path]) -> ClaudeSetting | None:
             settings = read_settings(file)
         except SettingsError:
             continue  # Claude Code passes over a file that it cannot read, too
-        if name in settings:
-            return ClaudeSetting(name, settings[name], file, is_managed=file in managed)
+        table = settings.get(within) if within else settings
+        if isinstance(table, dict) and name in table:
+            return ClaudeSetting(name, table[name], file, is_managed=file in managed)
     return None

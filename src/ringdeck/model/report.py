@@ -44,7 +44,7 @@ class ProblemKind(Enum):
     NO_PAGER = "Some sessions have no key, and with every key pinned there is no pager."
     BEYOND_THE_KEYS = "The button at position {subject} is on none of the {cause} keys that are there now."
     BROKEN_CONFIG = "Keeping the old config. {cause}"
-    NOT_LISTENING = "Cannot listen for permission requests: {cause}."
+    NOT_LISTENING = "Cannot listen for {subject}: {cause}."
 
 
 class Problem(Struct, frozen=True):

@@ -129,6 +129,11 @@ class Session(Struct, frozen=True, kw_only=True):
         """Say whether a tool call has long been open, and may be running or waiting for approval."""
         return self.agent == CODEX and self.state is State.UNKNOWN and self.since is not None
 
+    @property
+    def is_local_claude(self) -> bool:
+        """Tell whether this is Claude Code on this machine, which alone is answered and acted on."""
+        return self.agent == CLAUDE and self.host is None
+
     def gone_stale(self, why: Note) -> "Session":
         """Return the same session with nothing left that could pass for live."""
         reading = replace(self.reading, tokens_used=None, pct_used=None, note=why)

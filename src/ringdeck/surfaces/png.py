@@ -36,6 +36,7 @@ class PngSurface:
     """
 
     has_ended = False
+    has_other_pages = False
 
     def __init__(self, inbox: Wakeup, path: Path, model: DeckModel) -> None:
         self.path = path

@@ -17,8 +17,9 @@ class Frame(Struct, frozen=True):
     images: Mapping[SlotId, Image.Image]
     brightness: int = 100
     has_pages: bool = False
-    # Set while an answer view is open. The surface posts ViewSent once it has sent the keys of such a frame.
+    # Set while a view is open. The surface posts ViewSent once it has sent the view's slots.
     view: int | None = None
+    view_slots: frozenset[SlotId] = frozenset()
 
 
 class Surface(Protocol):
@@ -37,6 +38,10 @@ class Surface(Protocol):
     @property
     def has_ended(self) -> bool:
         """Tell whether the loop should end too, as when the plugin's app has gone."""
+
+    @property
+    def has_other_pages(self) -> bool:
+        """Tell whether keys that have gone may only be on a page that is out of sight."""
 
     def configure(self, config: Config) -> None: ...
 

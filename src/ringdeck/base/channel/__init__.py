@@ -1,10 +1,13 @@
-"""The hook and the listener meet on this channel. Only the user can open it, and one process listens."""
+"""Hooks and mods meet ringdeck on a channel. Only the user can open one, and one process listens to it."""
 
 import sys
 from typing import Protocol
 
 # Seconds after which a peer that does not answer is given up.
 TIMEOUT = 5.0
+# The names of the channels.
+ANSWERS = "answers"
+ACTS = "acts"
 
 
 class Connection(Protocol):
@@ -16,13 +19,13 @@ class Connection(Protocol):
     def close(self) -> None: ...
 
 
-# Each system's module imports the two names above.
+# Each system's module imports the names above.
 if sys.platform == "win32":
     from ringdeck.base.channel.named_pipe import Server, address, connect
 else:
     from ringdeck.base.channel.unix_socket import Server, address, connect
 
-__all__ = ["TIMEOUT", "Connection", "Server", "address", "connect", "is_anyone_listening"]
+__all__ = ["ACTS", "ANSWERS", "TIMEOUT", "Connection", "Server", "address", "connect", "is_anyone_listening"]
 
 
 def is_anyone_listening() -> bool:

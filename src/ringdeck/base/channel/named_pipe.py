@@ -15,7 +15,7 @@ from contextlib import suppress
 from ctypes import byref, wintypes
 from functools import cache
 
-from ringdeck.base.channel import TIMEOUT, Connection
+from ringdeck.base.channel import ANSWERS, TIMEOUT, Connection
 
 _BUFFER_BYTES = 65536
 _REJECT_REMOTE_CLIENTS = 0x8
@@ -32,15 +32,15 @@ _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateEventW.restype = wintypes.HANDLE
 
 
-def address() -> str:
+def address(name: str = ANSWERS) -> str:
     """Return the pipe's name. All users' pipes share one folder, and each home folder gets its own pipe."""
     home = os.path.normcase(os.path.expanduser("~"))
-    return rf"\\.\pipe\ringdeck-answers-{_current_user_sid()}-{zlib.crc32(os.fsencode(home)):08x}"
+    return rf"\\.\pipe\ringdeck-{name}-{_current_user_sid()}-{zlib.crc32(os.fsencode(home)):08x}"
 
 
-def connect() -> Connection:
+def connect(name: str = ANSWERS) -> Connection:
     """Connect to the listener, or raise OSError if there is none or it is another user's."""
-    pipe = _PipeConnection(_open_pipe_when_free())
+    pipe = _PipeConnection(_open_pipe_when_free(address(name)))
     try:
         if _owner_of(pipe.handle) != _current_user_sid():
             raise PermissionError(errno.EACCES, "The pipe is another user's")
@@ -50,24 +50,24 @@ def connect() -> Connection:
     return pipe
 
 
-def _open_pipe_when_free() -> int:
+def _open_pipe_when_free(path: str) -> int:
     deadline = time.monotonic() + TIMEOUT
     access = _winapi.GENERIC_READ | _winapi.GENERIC_WRITE
     flags = _winapi.FILE_FLAG_OVERLAPPED | _IDENTIFICATION_ONLY
     while True:
         try:
-            return _winapi.CreateFile(address(), access, 0, 0, _winapi.OPEN_EXISTING, flags, 0)
+            return _winapi.CreateFile(path, access, 0, 0, _winapi.OPEN_EXISTING, flags, 0)
         except OSError as error:
             if error.winerror != _winapi.ERROR_PIPE_BUSY or time.monotonic() > deadline:
                 raise
-        _winapi.WaitNamedPipe(address(), round(TIMEOUT * 1000))
+        _winapi.WaitNamedPipe(path, round(TIMEOUT * 1000))
 
 
 class Server:
-    """This accepts hooks' connections, or raises BlockingIOError while another process listens."""
+    """This accepts connections, or raises BlockingIOError while another process listens."""
 
-    def __init__(self) -> None:
-        self._name = address()
+    def __init__(self, name: str = ANSWERS) -> None:
+        self._name = address(name)
         try:
             self._next = _create_private_pipe(self._name, _winapi.FILE_FLAG_FIRST_PIPE_INSTANCE)
         except PermissionError:
@@ -75,7 +75,7 @@ class Server:
         self._interrupted: int = _kernel.CreateEventW(None, True, False, None)
 
     def accept(self) -> Connection | None:
-        """Wait until a hook connects, or return None once this server is of no more use."""
+        """Wait until a client connects, or return None once this server is of no more use."""
         # A client that has come and gone already is an error here, and again at the first read.
         with suppress(BrokenPipeError):
             connecting = _winapi.ConnectNamedPipe(self._next, overlapped=True)

@@ -13,27 +13,27 @@ import socket
 import stat
 from contextlib import ExitStack, suppress
 
-from ringdeck.base.channel import TIMEOUT, Connection
+from ringdeck.base.channel import ANSWERS, TIMEOUT, Connection
 
 # How often an idle server makes sure that nobody has deleted its socket.
 _CHECK_EVERY = 10.0
 
 
-def address() -> str:
+def address(name: str = ANSWERS) -> str:
     """Return the socket's path. No XDG variable counts: a service, a plugin and a hook inherit others.
 
     It is the same on macOS, where the usual folder would use up more of a socket path's 104 bytes.
     """
-    return os.path.expanduser("~/.local/state/ringdeck/answers/socket")
+    return os.path.expanduser(f"~/.local/state/ringdeck/{name}/socket")
 
 
-def connect() -> Connection:
+def connect(name: str = ANSWERS) -> Connection:
     """Connect to the listener, or raise OSError if there is none or it could be another user's."""
-    _require_private_folder(os.path.dirname(address()))
+    _require_private_folder(os.path.dirname(address(name)))
     connection = socket.socket(socket.AF_UNIX)
     try:
         connection.settimeout(TIMEOUT)
-        connection.connect(address())
+        connection.connect(address(name))
     except OSError:
         connection.close()
         raise
@@ -47,10 +47,10 @@ def _require_private_folder(folder: str) -> None:
 
 
 class Server:
-    """This accepts hooks' connections, or raises BlockingIOError while another process listens."""
+    """This accepts connections, or raises BlockingIOError while another process listens."""
 
-    def __init__(self) -> None:
-        self._path = address()
+    def __init__(self, name: str = ANSWERS) -> None:
+        self._path = address(name)
         folder = os.path.dirname(self._path)
         os.makedirs(folder, mode=0o700, exist_ok=True)
         _require_private_folder(folder)
@@ -77,7 +77,7 @@ class Server:
             self._resources = stack.pop_all()
 
     def accept(self) -> Connection | None:
-        """Wait until a hook connects, or return None once this server is of no more use."""
+        """Wait until a client connects, or return None once this server is of no more use."""
         while self._is_socket_file_ours():
             if any(key.fileobj is self._interrupted for key, _ in self._selector.select(_CHECK_EVERY)):
                 break

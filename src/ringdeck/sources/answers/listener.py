@@ -2,25 +2,21 @@
 
 import itertools
 import logging
-import math
 import threading
 from collections.abc import Callable
-from contextlib import closing
 from queue import Empty, SimpleQueue
 
 from msgspec.structs import replace
 
 from ringdeck.base import channel
-from ringdeck.base.errors import reason
-from ringdeck.base.workers import Worker
-from ringdeck.model.report import Problem, ProblemKind
+from ringdeck.model.report import Problem
 from ringdeck.model.requests import Allow, Answer, Choose, Deny, Json, Question, Request
 from ringdeck.sources.answers import wire
+from ringdeck.sources.listening import ChannelListener
 
 log = logging.getLogger(__name__)
 
 MOST_HOOKS = 64
-_TRY_AGAIN_AFTER = 1.0
 # A hook looks at its prompt after each reply, so this is also how soon an ended prompt is noticed.
 _REPLY_AFTER = 0.25
 
@@ -105,21 +101,17 @@ def _reply_for(answer: Answer, question: Question | None) -> str | int | None:
 
 
 class RequestListener:
-    """This listens for permission requests, and calls `wake` when `requests` or `problems` has changed.
-
-    The loop's thread writes `_wanted`, and the worker `problems` and `_server`. Each hook has a thread.
-    """
+    """This listens for permission requests, and calls `wake` when `requests` or `problems` has changed."""
 
     def __init__(self, wake: Callable[[], None]) -> None:
-        self.problems: tuple[Problem, ...] = ()
-        self._wake = wake
-        self._wanted = False
         self._pending = PendingRequests(wake)
-        self._free_places = threading.Semaphore(MOST_HOOKS)
-        self._server: channel.Server | None = None
-        self._server_lock = threading.Lock()
-        self._worker = Worker("answers", self._listen_while_wanted)
-        self._worker.start()
+        self._listener = ChannelListener(
+            channel.ANSWERS, "permission requests", self._serve_hook, MOST_HOOKS, wake
+        )
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        return self._listener.problems
 
     @property
     def requests(self) -> tuple[Request, ...]:
@@ -128,15 +120,9 @@ class RequestListener:
 
     def listen(self, wanted: bool) -> None:
         """Start or stop listening, by whether a request could be shown. Hooks that wait end in silence."""
-        if wanted == self._wanted:
-            return
-        self._wanted = wanted
+        self._listener.listen(wanted)
         if not wanted:
             self._pending.end_all()
-            with self._server_lock:
-                if self._server:
-                    self._server.interrupt()
-        self._worker.wake()
 
     def answer(self, answer: Answer) -> None:
         """Answer a request, unless it has ended or the answer is of the wrong kind for it."""
@@ -144,43 +130,7 @@ class RequestListener:
 
     def close(self) -> None:
         self.listen(False)
-        self._worker.stop()
-
-    def _listen_while_wanted(self) -> float:
-        if not self._wanted:
-            self._publish_problem(None)
-            return math.inf
-        try:
-            with closing(channel.Server()) as server:
-                self._publish_problem(None)
-                self._accept_hooks(server)
-        except BlockingIOError:
-            self._publish_problem(None)  # another ringdeck listens, and this one will take over
-        except OSError as error:
-            self._publish_problem(f"{channel.address()}: {reason(error)}")
-        return _TRY_AGAIN_AFTER
-
-    def _publish_problem(self, cause: str | None) -> None:
-        problems = (Problem(ProblemKind.NOT_LISTENING, cause=cause),) if cause else ()
-        if problems != self.problems:
-            self.problems = problems
-            self._wake()
-
-    def _accept_hooks(self, server: channel.Server) -> None:
-        log.debug("Listening for permission requests at %s.", channel.address())
-        self._server = server
-        try:
-            while self._wanted and (connection := server.accept()):
-                if self._free_places.acquire(blocking=False):
-                    threading.Thread(
-                        target=self._serve_hook, args=[connection], name="hook", daemon=True
-                    ).start()
-                else:
-                    connection.close()
-        finally:
-            with self._server_lock:
-                self._server = None
-            log.debug("No longer listening for permission requests.")
+        self._listener.close()
 
     def _serve_hook(self, connection: channel.Connection) -> None:
         """Take one hook's request, and keep it open until it is answered or the hook has gone."""
@@ -193,13 +143,10 @@ class RequestListener:
         except (OSError, ValueError, RecursionError) as error:
             # The error's message could quote the request.
             log.debug("A hook has gone without an answer: %s.", type(error).__name__)
-        finally:
-            connection.close()
-            self._free_places.release()
 
     def _reply_until_closed(self, connection: channel.Connection, mailbox: HookMailbox) -> None:
         """Exchange signs of life with a hook until it gets its answer, or its prompt ends."""
-        while self._wanted:
+        while self._listener.is_wanted:
             try:
                 reply = mailbox.replies.get(timeout=_REPLY_AFTER)
             except Empty:

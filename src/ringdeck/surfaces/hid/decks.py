@@ -37,6 +37,8 @@ class UsbSurface:
     The loop replaces `_selection`. The worker's thread owns the rest, and the loop reads what it publishes.
     """
 
+    has_other_pages = False
+
     def __init__(self, inbox: Inbox[Any], forced_serials: Sequence[str], preview: Path) -> None:
         self.failure: UserError | None = None  # why it has ended
         self._inbox = inbox

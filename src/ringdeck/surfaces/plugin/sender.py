@@ -96,8 +96,8 @@ class PictureSender:
             if frame.view is None or frame.view == self._asked_about.get(device):
                 continue
             target = self._targets.get(next(iter(frame.images)))
-            keys = (slot for slot in frame.images if slot.shape is Shape.KEY)
-            if target and all(self._has_sent(slot, frame.images[slot]) for slot in keys):
+            slots = (slot for slot in frame.images if slot.shape is Shape.KEY or slot in frame.view_slots)
+            if target and all(self._has_sent(slot, frame.images[slot]) for slot in slots):
                 self._asked_about[device] = frame.view
                 self._awaited.append((target, frame.view))
                 self._link.send(messages.request_for_receipt(target.context))

@@ -41,6 +41,8 @@ _CLOSE_TIMEOUT = 1.5
 class PluginSurface:
     """This surface draws in the app. The receiver's thread owns its attributes, and the loop reads them."""
 
+    has_other_pages = True
+
     def __init__(self, inbox: Inbox[Any], link: ClientConnection, may_answer: bool) -> None:
         self.devices: tuple[Device, ...] = ()
         self.has_ended = False

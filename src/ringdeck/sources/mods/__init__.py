@@ -1,0 +1,1 @@
+"""Each session's mod waits here for an act. `install/mod.js` is the other end."""
