@@ -12,12 +12,14 @@ from pathlib import Path
 import psutil
 
 from tests.harness.hooks import ask
-from tests.harness.pixels import arc, has_arc
+from tests.harness.pixels import arc, has_arc, hue_of
 from tests.harness.plugin_app import FOLDER_NAME, MK2, PluginApp
+from tests.harness.records import tool_call
 from tests.harness.releases import install_release, pip_install
-from tests.harness.world import REPOSITORY, World, until
+from tests.harness.world import REPOSITORY, RINGDECK, World, until
 
 PIP = ["-m", "pip", "--quiet", "--disable-pip-version-check"]
+RELEASE_0_1 = "57900d4"
 RELEASE_0_2 = "969b705"
 # As a .pth file, this makes each Python of an environment note its arguments and the modules that it imports.
 NOTE_IMPORTS = (
@@ -143,10 +145,30 @@ def check_upgrade(wheel, venv):
     print(f"ok upgrade from {RELEASE_0_2}")
 
 
+def check_remotes(release, venv):
+    """A session gets its key with that release at either end of a link."""
+    released = install_release(release, venv)
+    for near, far in ((released, RINGDECK), (RINGDECK, released)):
+        with contextlib.closing(World()) as world:
+            asking = {"status": "waiting", "waitingFor": "permission prompt"}
+            session = world.add("api", claude_dir=world.home / "far", **asking)
+            session.append(tool_call("Bash", "call", 138_000, {"command": "git push"}))
+            via = json.dumps(["env", f"CLAUDE_CONFIG_DIR={session.claude_dir}"])
+            world.write(world.config, f'[[remote]]\nhost = "far"\nvia = {via}\ncommand = "{far}"')
+            deck = world.plug()
+            world.spawn(near, "run", stderr=subprocess.DEVNULL)
+            until(lambda deck=deck: 0 in deck.keys and hue_of(deck.keys[0].getpixel((68, 40))) == "blue")
+            [row] = json.loads(world.call(near, "status", "--json").stdout)["sessions"]
+            assert (row["host"], row["state"], row["pct_used"]) == ("far", "waiting", 35)
+    print(f"ok {release} at either end")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         wheel = build_wheel(Path(folder))
         check(str(wheel), Path(folder, "from-wheel"))
         check(f"git+{REPOSITORY.as_uri()}", Path(folder, "from-git"))
         if sys.platform == "linux":  # the service is started from its systemd unit
+            check_remotes(RELEASE_0_1, Path(folder, "0.1"))
+            check_remotes(RELEASE_0_2, Path(folder, "upgraded"))
             check_upgrade(wheel, Path(folder, "upgraded"))

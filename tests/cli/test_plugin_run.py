@@ -19,7 +19,7 @@ from ringdeck.draw.typeface import bundled
 from tests.harness.pixels import arc, is_black
 from tests.harness.plugin_app import FOLDER_NAME, MK2, NEXT, PLUS, SESSION, USAGE, PluginApp, install_plugin
 from tests.harness.records import reply
-from tests.harness.world import RINGDECK
+from tests.harness.world import RINGDECK, until
 
 under_both_apps = pytest.mark.parametrize("kind", ["mac", "opendeck"])
 
@@ -341,3 +341,18 @@ def test_the_windows_entry_point_needs_no_console_and_finds_its_settings(world):
         has_rings(app, app.fill(MK2, 1), [20])
         app.wait_for(world.claude_calls)
         assert app.quit() == 0
+
+
+def test_one_that_waits_takes_an_idle_ones_key_notifies_and_is_seen_by_a_press_on_next(world):
+    notices = world.recorder("tell")
+    record_presses(world, 'notify = ["tell", "{name}", "{why}"]')
+    with PluginApp(install_plugin(world), world.home) as app:
+        *keys, _ = app.fill(MK2, 3)
+        next_key = app.place(NEXT, MK2, 2, 4)
+        *_, last = seat_sessions(world, app, 10, 20, 30, 40)
+        has_rings(app, keys, [10, 20])
+        last.register(status="waiting", statusUpdatedAt=time.time() * 1000)
+        has_rings(app, [*keys, next_key], [40, 20, 40])
+        assert until(notices) == [["s40", "waiting"]]
+        app.press(next_key)
+        until(lambda: world.status()["sessions"][-1]["seen"])

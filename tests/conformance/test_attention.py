@@ -1,42 +1,23 @@
 """Who needs you among real sessions, what they ask for, and what goes on in the background."""
 
-import contextlib
 import json
 import os
 import sys
-import threading
 import time
 
 import pytest
 
 from ringdeck.board.faces import DisplayState, Ring, SessionFace, Tone
 from tests.conformance import mcp_server
+from tests.conformance.model_api import plan_usage
+from tests.conformance.test_statusline import SUBSCRIBER
 from tests.harness.pixels import shows
+from tests.harness.terminals import TWO_LOOKS, tmux_client
 from tests.harness.world import until
 
 pytestmark = pytest.mark.conformance
 
 SECRET = "sk-hunter2"
-TWO_LOOKS = 4.5  # seconds, in which ringdeck looks at the terminals twice
-
-
-@contextlib.contextmanager
-def tmux_client(world, pane):
-    """Yields the descriptor of the user's keyboard."""
-
-    def drain():
-        with contextlib.suppress(OSError):
-            while os.read(keyboard, 65536):
-                pass
-
-    keyboard, tty = os.openpty()
-    client = world.spawn("tmux", "attach", "-t", pane, preexec_fn=lambda: os.login_tty(tty))
-    os.close(tty)
-    threading.Thread(target=drain, daemon=True).start()
-    until(lambda: world.call("tmux", "list-clients").stdout)
-    yield keyboard
-    client.kill()
-    os.close(keyboard)
 
 
 def test_five_presses_of_next_visit_all_five_and_only_typing_clears_a_pane(world, lab):
@@ -154,3 +135,23 @@ def test_subagents_and_each_thing_that_goes_on_after_a_turn(world, lab):
     watch.shows(background="shell")
     claude.say("@call:wake")
     assert 800 < watch.shows(background="wakeup")["wakes_at"] - time.time() < 1000
+
+
+def test_a_limit_tells_its_reset_and_a_random_worktree_its_repository(world, lab):
+    repository = lab.work / "shop"
+    world.call("git", "init", repository)
+    author = ("-c", "user.name=dev", "-c", "user.email=dev@shop.test")
+    world.call("git", *author, "commit", "--allow-empty", "-m", "Start", cwd=repository)
+    trusted = {str(repository): {"hasTrustDialogAccepted": True}}
+    world.write(world.claude_dir / ".claude.json", {"hasCompletedOnboarding": True, "projects": trusted})
+    watch = world.watch()
+    claude = lab.start("--worktree", CLAUDE_CODE_MAX_RETRIES="0", **SUBSCRIBER)
+    lab.api.extra_headers = plan_usage(1, 0.3, status="rejected")
+    claude.say("@fail=429")
+    reset = int(lab.api.extra_headers["anthropic-ratelimit-unified-reset"])
+    assert "worktrees" in watch.shows(error="rate_limit", resets_at=reset)["cwd"]
+    row = world.ringdeck("status").stdout.splitlines()[1]
+    assert (row.split()[0], f"limit till {time.strftime('%H:%M', time.localtime(reset))}" in row) == (
+        "shop",
+        True,
+    )
