@@ -94,7 +94,7 @@ _SESSIONS = {
     "compacts soon": _working_session("ingest", 356_000, 0),
     "asks to run": _asking_session("billing", 168_000, "git push", 4),
     "asks to edit": _asking_session("ledger", 120_000, "Edit invoice.py", 2),
-    "asks to fetch": _asking_session("crawler", 64_000, "docs.rs", 1),
+    "asks to fetch": _asking_session("crawler", 64_000, "github.com", 1),
     "asks, unclear": _asking_session("infra-ci", 180_000, None, 7),
     "asks, seen": _asking_session("deploy", 104_000, "npm test…", 15, seen=True),
     "asks you": _waiting_session("search", 96_000, WaitingFor.QUESTION, 31),

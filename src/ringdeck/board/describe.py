@@ -28,7 +28,7 @@ _UNIT_SIGNS = {MINUTE: "m", _HOUR: "h", _DAY: "d"}
 
 NO_SESSIONS = Notice("no sessions")
 NO_CLAUDE = Notice("claude not found")
-NOBODY_WAITS = Notice("nobody waits")
+NOBODY_WAITS = Notice("nobody needs you")
 BROKEN_CONFIG = Notice("config error", alarm=True)
 CANNOT_FOCUS = Notice("can't focus", alarm=True)
 PRESS_FAILED = Notice("press failed", alarm=True)
@@ -142,7 +142,7 @@ def _work_words_and_age(session: Session, spans: SpanFormatter) -> tuple[str, st
 
 def _limit_words(session: Session, spans: SpanFormatter) -> str:
     """Say when a limit resets, else how long ago it was met, such that neither reads as the other."""
-    if session.resets_at is None:
+    if session.resets_at is None or session.resets_at > spans.wall + max(_PERIOD_LENGTHS.values()):
         age = _age(session.failed_at or session.since, spans)
         return f"limit {age} ago" if age else "limit"
     left = session.resets_at - spans.wall

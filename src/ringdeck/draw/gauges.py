@@ -16,9 +16,10 @@ _NUMBER_SIZES = (24, 20, 18, 15, 14, 13, 12, 11, 10, 8)
 _NUMBER_INKS = {None: DIM, Tone.GUESS: SOFT}
 
 _USAGE_MARGIN = 5
+_BAR_BASELINES = (14, 35)
+_NOW_BASELINE = 52
 # By the number of lines in the footer.
-_BAR_BASELINES = {1: (16, 40), 2: (14, 35)}
-_FOOTER_BASELINES = {1: (65,), 2: (56, 68)}
+_FOOTER_BASELINES = {1: (67,), 2: (56, 68)}
 
 
 def draw_ring(canvas: Canvas, ring: Ring, x: float, y: float, radius: float) -> None:
@@ -80,7 +81,7 @@ def draw_bar(
 
 def draw_usage(canvas: Canvas, face: UsageFace) -> None:
     left, right = _USAGE_MARGIN, canvas.width - _USAGE_MARGIN
-    for bar, baseline in zip(face.bars, _BAR_BASELINES[len(face.footer)], strict=True):
+    for bar, baseline in zip(face.bars, _BAR_BASELINES, strict=True):
         number = f"{bar.fill}%" if bar.tone else "–"
         canvas.write(left, baseline, bar.label, 12, SOFT if bar.tone else DIM, "l", REGULAR)
         canvas.write(right, baseline, number, 15, WHITE if bar.tone else DIM, "r")
@@ -89,5 +90,9 @@ def draw_usage(canvas: Canvas, face: UsageFace) -> None:
                 right - canvas.measure(number, 15) - 2, baseline, WARNINGS[bar.tone], 13, ARCS[bar.tone], "r"
             )
         draw_bar(canvas, (left, baseline + 3, right, baseline + 8), bar.fill, bar.tone, bar.tick)
+    # A ring's tick means something else, so these get a word where there is room.
+    if (tick := face.bars[-1].tick) is not None and len(face.footer) == 1:
+        x = min(max(left + (right - left) * tick / 100, left + 6), right - 6)
+        canvas.write(x, _NOW_BASELINE, "now", 10, DIM, "m", REGULAR)
     for line, baseline in zip(face.footer, _FOOTER_BASELINES[len(face.footer)], strict=True):
         canvas.write_fitted(line, baseline, (12, 11, 10), SOFT, weight=REGULAR)

@@ -74,7 +74,7 @@ def _draw_caption(canvas: Canvas, face: SessionFace, top: float) -> None:
         canvas.write_fitted(caption, _LAST_BASELINE, _CAPTION_SIZES, WHITE)
     else:
         canvas.write_fitted(face.words, _LAST_BASELINE, _CAPTION_SIZES, WHITE)
-        canvas.write(canvas.width - 2, top + 9, face.age, 10, WHITE, "r", REGULAR)
+        canvas.write(canvas.width - 2.5, top + 8, face.age, 9, WHITE, "r", REGULAR)
 
 
 def _draw_signs(canvas: Canvas, face: SessionFace, left: float, top: float, bottom: float) -> None:
