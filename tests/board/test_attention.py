@@ -81,6 +81,14 @@ def test_finished_lasts_until_a_press_or_a_prompt_and_a_local_command_is_neither
     assert desk.show(idle(1, WALL + 720))[0].state is DisplayState.IDLE
 
 
+def test_a_turn_that_comes_back_after_a_monitors_event_does_not_wake_the_deck():
+    desk = Desk(idle(1), toml="dim_after = 10")
+    desk.show(idle(1, WALL))
+    desk.after(10)
+    desk.show(idle(1, state=State.WORKING))
+    assert (desk.show(idle(1, WALL))[0].state, desk.brightness) == (DisplayState.FINISHED, 8)
+
+
 def test_a_turn_that_is_interrupted_is_not_finished():
     desk = Desk(idle(1, state=State.WORKING))
     assert desk.show(idle(1))[0].state is DisplayState.IDLE

@@ -129,10 +129,10 @@ class Board:
 
     def _arrange_seats(self) -> None:
         inputs = self._inputs
-        before = self._placement.seat_owners
+        before = self._placement.owners_in_sight
         self._owes_swaps = self._is_in_use()
         self._placement.arrange(inputs.devices, self._lineup, inputs.config, may_swap=not self._owes_swaps)
-        for slot, owner in self._placement.seat_owners.items():
+        for slot, owner in self._placement.owners_in_sight.items():
             if before.get(slot, owner) != owner:
                 self._taken_at[slot] = self._now
 

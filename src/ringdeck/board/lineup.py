@@ -23,7 +23,7 @@ class LineupEntry(Struct, frozen=True):
     settings: KeySettings
     need: Need | None
     rank: NeedRank
-    told: Mapping[CallReason, float]  # its latest call for each reason, since one can go and come back
+    calls: Mapping[CallReason, float]  # the latest for each reason, since one can go and come back
 
 
 class Lineup:
@@ -100,11 +100,12 @@ class Lineup:
         # The model is unknown after /clear and /model, and a rule on it should hold until the next reply.
         model = session.reading.model or (before.model if before else None)
         settings = self._config.settings_for(session, model)
-        told = before.told if before else {}
-        if (call := session.call) and call.is_new and told.get(call.reason) != call.at:
-            told = {**told, call.reason: call.at}
-            self._untold[session.key] = call.reason
-        return LineupEntry(session, model, settings, need, need_rank(session, need), told)
+        calls = before.calls if before else {}
+        if (call := session.call) and calls.get(call.reason) != call.at:
+            calls = {**calls, call.reason: call.at}
+            if call.is_new:
+                self._untold[session.key] = call.reason
+        return LineupEntry(session, model, settings, need, need_rank(session, need), calls)
 
 
 def _differ_only_in_tokens(old: Session, new: Session) -> bool:
@@ -115,12 +116,9 @@ def _differ_only_in_tokens(old: Session, new: Session) -> bool:
 
 def has_new_call(before: Mapping[SessionKey, LineupEntry], after: Mapping[SessionKey, LineupEntry]) -> bool:
     """Tell whether a session has begun to wait, has failed or has finished."""
-    for key, new in after.items():
-        call = new.session.call
-        if (
-            call
-            and call.reason is not CallReason.FULL
-            and (key not in before or before[key].session.call != call)
-        ):
+    for key, entry in after.items():
+        call = entry.session.call
+        is_new = key not in before or before[key].calls != entry.calls
+        if call and is_new and call.reason is not CallReason.FULL:
             return True
     return False

@@ -65,12 +65,8 @@ class Placement:
         return len(self.seats.pages) > 1
 
     @property
-    def seat_owners(self) -> dict[SlotId, Owner | None]:
-        """Return who has each taken seat on the page in sight. The pager's has None."""
-        owners: dict[SlotId, Owner | None] = dict(self.seats.pages[self.paging.page])
-        if self.seats.pager:
-            owners[self.seats.pager] = None
-        return owners
+    def owners_in_sight(self) -> Mapping[SlotId, Owner]:
+        return self.seats.pages[self.paging.page]
 
     def arrange(self, devices: Sequence[Device], lineup: Lineup, config: Config, may_swap: bool) -> None:
         """Seat everyone. Only with `may_swap` does a session that matters more take another's key."""

@@ -27,7 +27,9 @@ class Seen(Struct, frozen=True):
         """Return all that either knows, less the oldest if that is too much."""
         marks = dict(self.marks)
         for session, mark in other.marks.items():
-            marks[session] = mark.joined_with(marks.get(session, mark))
+            known = marks.setdefault(session, mark)
+            if known != mark:
+                marks[session] = known.joined_with(mark)
         if len(marks) > _MARKS_KEPT:
             by_age = sorted(marks.items(), key=lambda pair: (pair[1].changed_at, pair[0]))
             marks = dict(by_age[-_MARKS_KEPT:])
