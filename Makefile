@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 FLOORS := $(VENV)/floors
 
-.PHONY: run test lint system-test conformance bench wheel-check floors platform-test pictures
+.PHONY: run test lint system-test terminal-test conformance bench wheel-check floors platform-test pictures
 
 run: $(VENV)/.test
 	@exec $(BIN)/ringdeck run
@@ -21,7 +21,11 @@ lint: $(VENV)/.lint
 system-test: $(VENV)/.test
 	$(BIN)/pytest -q -m system
 
-# These two need them too. CLAUDE_VERSION=2.1.400 tries another release.
+# Presses in every terminal, which is too slow for .ci/run. docs/testing.md lists what it needs.
+terminal-test: $(VENV)/.test
+	$(BIN)/pytest -q -m terminals $(ARGS)
+
+# These two need what system-test does. CLAUDE_VERSION=2.1.400 tries another release.
 conformance: $(VENV)/.test
 	$(BIN)/python -m tests.conformance.sealed $(BIN)/pytest -q -n 3 -m conformance $(ARGS)
 

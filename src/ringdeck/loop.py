@@ -12,7 +12,7 @@ from collections.abc import Callable
 from ringdeck.base.log import ProblemLogger
 from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
-from ringdeck.board.actions import Action, ActionFailed, Focus, Run
+from ringdeck.board.actions import Action, ActionEnded, Focus, Run
 from ringdeck.board.board import Board, Inputs
 from ringdeck.board.devices import Control
 from ringdeck.config.file import ConfigFile
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 # What is stuck wakes nobody. And only on Linux is a signal sure to end the wait.
 _LONGEST_WAIT = 10.0 if sys.platform == "linux" else 1.0
 
-Event = Control | ActionFailed | ActProgress
+Event = Control | ActionEnded | ActProgress
 
 
 class Loop:
@@ -113,10 +113,9 @@ class Loop:
         )
 
     def _handle_event(self, event: Event, board: Board) -> None:
-        if isinstance(event, ActionFailed):
-            session = event.action.session
-            log.warning("%s: %s.", session.name if session else "A button", event.cause)
-            board.show_failure(event)
+        if isinstance(event, ActionEnded):
+            _log_outcome(event)
+            board.show_outcome(event)
             return
         log.debug("%s", event)
         if isinstance(event, ActProgress):
@@ -175,3 +174,11 @@ class Loop:
             *board.problems,
         )
         self._problem_logger.tell((*ours, *report.problems, *report.why_empty))
+
+
+def _log_outcome(ended: ActionEnded) -> None:
+    """Log how far a press got, with a warning that says why if it did not get there."""
+    name = ended.action.session.name if ended.action.session else "A button"
+    if obstacle := ended.outcome.obstacle:
+        log.warning("%s: %s.", name, obstacle.cause)
+    log.debug("The press on %s ended %s.", name, ended.outcome.reach)

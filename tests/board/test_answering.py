@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ringdeck.board.actions import ActionFailed, Focus
+from ringdeck.board.actions import ActionEnded, Focus
 from ringdeck.board.describe import CANNOT_FOCUS
 from ringdeck.board.devices import Device, Pressed, Tapped, ViewSent
 from ringdeck.board.faces import Choice, GlyphKind, Notice, Option, RequestText, RequestTitle, SessionPanel
+from ringdeck.model.focus import FocusOutcome, Reach
 from ringdeck.model.requests import Allow, Choose, Deny, Json, Question, Request
 from ringdeck.model.session import State, WaitingFor
 from tests.harness.desk import PAINTERS, Desk, deck
@@ -217,7 +218,7 @@ def test_when_go_to_terminal_fails_the_sessions_key_says_so_also_on_a_later_page
     desk.press(2, hold=0.5)
     desk.confirm()
     desk.after(20)
-    desk.board.show_failure(ActionFailed(desk.press(ALLOW), "no terminal"))
+    desk.board.show_outcome(ActionEnded(desk.press(ALLOW), FocusOutcome(Reach.NOT_THERE)))
     assert desk.after(0)[2] == CANNOT_FOCUS
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from ringdeck.board import describe
-from ringdeck.board.actions import ActionFailed
+from ringdeck.board.actions import ActionEnded
 from ringdeck.board.devices import Tapped
 from ringdeck.board.faces import Detail, DisplayState, Tone, UsageBar, UsageFace
+from ringdeck.model.focus import FocusOutcome, Reach
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Allowance, Report, Usage
 from ringdeck.model.session import Background, ErrorKind, State, WaitingFor
@@ -186,7 +187,7 @@ def test_a_press_on_next_focuses_and_moves_on_and_a_failure_shows_there():
     desk.show(idle(1, WALL + 1), idle(2, WALL + 2))
     action = desk.press(5)
     assert (action.session.pid, desk.names[5]) == (2, "s1")
-    desk.board.show_failure(ActionFailed(action, "no terminal"))
+    desk.board.show_outcome(ActionEnded(action, FocusOutcome(Reach.NOT_THERE)))
     assert desk.after(0)[5] == describe.CANNOT_FOCUS
 
 

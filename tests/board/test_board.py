@@ -3,11 +3,12 @@
 import pytest
 
 from ringdeck.board import describe
-from ringdeck.board.actions import ActionFailed, Focus
+from ringdeck.board.actions import ActionEnded, Focus
 from ringdeck.board.devices import BrightnessTurned, Device, PageTurned, Pressed, Released
 from ringdeck.board.faces import Blank, Button, Detail, Pager, Ring, Tone, Vacant
 from ringdeck.board.seats import Seats
 from ringdeck.config.values import Config
+from ringdeck.model.focus import FocusOutcome, Reach
 from ringdeck.model.report import Problem, ProblemKind, Report
 from ringdeck.model.session import CallReason, Kind, State
 from tests.harness.desk import WALL, Desk, deck
@@ -105,10 +106,18 @@ def test_a_release_that_never_comes_does_not_hide_the_ring_for_good():
 def test_a_failed_press_says_so_for_a_moment():
     desk = Desk(session(1), toml='key = [{position = 2, press = ["mute"]}]')
     for key in (0, 1):
-        desk.board.show_failure(ActionFailed(desk.press(key), "no"))
+        desk.board.show_outcome(ActionEnded(desk.press(key), FocusOutcome(Reach.NOT_THERE)))
     assert desk.after(0)[:2] == [describe.CANNOT_FOCUS, describe.PRESS_FAILED]
     desk.after(2)
     assert desk.names[0] == "s1"
+
+
+def test_a_press_that_gets_only_near_says_so_without_alarm_and_one_that_gets_there_says_nothing():
+    desk = Desk(session(1), session(2))
+    desk.board.show_outcome(ActionEnded(desk.press(0), FocusOutcome(Reach.NEAR)))
+    desk.board.show_outcome(ActionEnded(desk.press(1), FocusOutcome(Reach.THERE)))
+    near, there, *_ = desk.after(0)
+    assert (near.text, near.alarm, there.name) == ("pick the tab", False, ("s2",))
 
 
 @pytest.mark.parametrize("meanwhile", ["it ends", "the page turns"])
@@ -119,7 +128,7 @@ def test_a_late_failure_never_covers_another_session(meanwhile):
         desk.show(*crowd(8)[1:])
     else:
         desk.press(5)
-    desk.board.show_failure(ActionFailed(action, "no terminal"))
+    desk.board.show_outcome(ActionEnded(action, FocusOutcome(Reach.NOT_THERE)))
     assert desk.after(0)[0].name == ("s6",)
 
 

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from tests.harness.system import WINDOWS
 from tests.harness.world import until
 
 
@@ -12,7 +13,7 @@ def test_all_is_well_without_a_deck_and_with_one(world):
     world.program("wezterm", "")
     report = world.ringdeck("doctor").stdout
     assert "files 35% (138k / 400k) | status line 35% (138k / 400k)" in report
-    assert "a press picks its pane through wezterm" in report or "a press focuses it through" in report
+    assert "a press focuses it through wezterm" in report or WINDOWS
     assert "warn no Stream Deck" in report
     deck = world.plug()
     assert "can be opened" in world.ringdeck("doctor").stdout

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.harness.terminals import posix_only
+from tests.harness.terminals import fake_xdotool, posix_only
 
 
 @pytest.fixture
@@ -14,11 +14,24 @@ def pressed(world):
 
 @posix_only
 def test_it_focuses_the_terminal_and_says_nothing(world):
-    calls = world.recorder("xdotool")
+    raised = fake_xdotool(world)
     world.add("api", env={"WINDOWID": "8"})
     world.add("web", env={"WINDOWID": "9"})
     done = world.ringdeck("focus", "web")
-    assert (calls(), done.stdout, done.stderr) == ([["windowactivate", "9"]], "", "")
+    assert (raised(), done.stdout, done.stderr) == ([9], "", "")
+
+
+@posix_only
+def test_near_exits_0_and_says_why_and_not_there_exits_1(world):
+    world.add("api", env={"__CFBundleIdentifier": "org.alacritty"})
+    world.program("open", "")
+    done = world.ringdeck("focus", "api")
+    assert (done.stdout, "Pick the tab of api: its app offers no way" in done.stderr) == ("", True)
+    world.program("open", "exit 3")
+    assert (
+        "Cannot focus api: `open -b org.alacritty` exited with 3"
+        in world.ringdeck("focus", "api", code=1).stderr
+    )
 
 
 def test_a_session_goes_by_its_name_label_id_or_pid(world, pressed):

@@ -3,14 +3,13 @@ from unittest import mock
 
 import pytest
 
-from ringdeck.base.errors import UserError
 from ringdeck.board.actions import Focus
 from ringdeck.config.values import Config
 from ringdeck.desktop import local
 from ringdeck.desktop.actions import perform_press
-from ringdeck.desktop.terminals import desktops
+from ringdeck.desktop.terminals import windows
 from ringdeck.model.session import Job, Kind
-from tests.harness.terminals import can_pose, pose_as, posix_only
+from tests.harness.terminals import can_pose, fake_xdotool, pose_as, posix_only
 from tests.harness.values import session
 from tests.harness.world import until
 
@@ -22,7 +21,9 @@ def _as_on_linux(monkeypatch):
 
 def focus_job(world, env=None, job_id="99cdba27", folder="other;"):
     pid = world.add("api", env=env).pid
-    perform_press(Focus(session(pid, kind=Kind.BACKGROUND, job=Job(job_id, world.home / folder))), Config())
+    return perform_press(
+        Focus(session(pid, kind=Kind.BACKGROUND, job=Job(job_id, world.home / folder))), Config()
+    )
 
 
 def attach(world):
@@ -32,19 +33,17 @@ def attach(world):
 @posix_only
 def test_the_window_that_a_job_inherited_is_not_its_own(world):
     calls = world.recorder("xdotool")
-    with pytest.raises(UserError, match="no terminal to open it in"):
-        focus_job(world, {"WINDOWID": "9"})
+    assert "no terminal to open it in" in focus_job(world, {"WINDOWID": "9"}).obstacle.cause
     assert calls() == []
 
 
 @can_pose
 def test_the_terminal_that_is_attached_is_focused(world):
-    calls = world.recorder("xdotool")
+    raised = fake_xdotool(world)
     pose_as(world, "/opt/claude", "attach", "99cdba27", env={"WINDOWID": "2"})
     pose_as(world, "claude", "attach", "00000000", env={"WINDOWID": "3"})
     pose_as(world, "tmux", "attach", "99cdba27", env={"WINDOWID": "4"})
-    focus_job(world, {"WINDOWID": "9"})
-    assert calls() == [["windowactivate", "2"]]
+    assert (focus_job(world, {"WINDOWID": "9"}).obstacle, raised()) == (None, [2])
 
 
 @posix_only
@@ -68,13 +67,14 @@ def test_the_default_folder_is_not_named(world, monkeypatch):
 def test_a_terminal_that_cannot_open_is_a_failure(world, monkeypatch):
     monkeypatch.setattr(local, "_START_TIME", 60)
     world.program("foot", "exit 230")
-    with pytest.raises(UserError, match="foot exited with 230"):
-        focus_job(world, {"DISPLAY": ":7"})
+    assert "foot exited with 230" in focus_job(world, {"DISPLAY": ":7"}).obstacle.cause
 
 
 @posix_only
 def test_with_no_desktop_it_opens_in_the_tmux_client_used_last(world):
-    listing = r"""[ "$1" = list-clients ] && printf '$1 99 0 old\n$2 100 99999999 new\n'; exit 0"""
+    listing = (
+        r"""[ "$1" = list-clients ] && printf '$1 %%1 0 99 0 old\n$2 %%2 0 100 99999999 new\n'; exit 0"""
+    )
     calls = world.recorder("tmux", then=listing)
     focus_job(world)
     assert calls()[1:] == [["new-window", "-t", "$2:", *(word.replace(";", r"\;") for word in attach(world))]]
@@ -92,7 +92,7 @@ def test_macos_opens_terminal_app_with_each_word_quoted(world, monkeypatch):
 
 def test_windows_opens_a_new_console(world, monkeypatch):
     pid = world.add("api").pid
-    monkeypatch.setattr(desktops, "ON_WINDOWS", True)
+    monkeypatch.setattr(windows, "ON_WINDOWS", True)
     monkeypatch.setattr("subprocess.CREATE_NEW_CONSOLE", 16, raising=False)
     with mock.patch("subprocess.Popen", **{"return_value.wait.return_value": 0}) as popen:
         perform_press(
@@ -105,5 +105,4 @@ def test_windows_opens_a_new_console(world, monkeypatch):
 
 
 def test_an_id_never_becomes_an_option(world):
-    with pytest.raises(UserError, match="no id to attach to"):
-        focus_job(world, {"DISPLAY": ":7"}, job_id="--help")
+    assert "no id to attach to" in focus_job(world, {"DISPLAY": ":7"}, job_id="--help").obstacle.cause

@@ -5,13 +5,21 @@ import threading
 
 import pytest
 
-from ringdeck.base.errors import UserError
-from ringdeck.board.actions import ActionFailed, Focus, Run
+from ringdeck.board.actions import Focus, Run
 from ringdeck.config.values import Config
-from ringdeck.desktop import actions
+from ringdeck.desktop import actions, local
+from ringdeck.desktop.terminals.context import context_of
+from ringdeck.model.focus import FocusObstacle, FocusOutcome, Reach
 from tests.harness.pixels import has_arc
+from tests.harness.terminals import can_pose, fake_xdotool
 from tests.harness.values import session
 from tests.harness.world import until
+
+
+def failure_of(action):
+    outcome = actions.perform_press(action, Config())
+    assert outcome.reach is Reach.NOT_THERE
+    return outcome.obstacle.cause
 
 
 def python(code):
@@ -28,8 +36,7 @@ def python(code):
 )
 def test_a_command_that_fails_says_why(monkeypatch, command, words):
     monkeypatch.setattr(actions, "PRESS_TIMEOUT", 0.2 if words == "stopped after" else 60)
-    with pytest.raises(UserError, match=words):
-        actions.perform_press(Run(command), Config())
+    assert words in failure_of(Run(command))
 
 
 def test_a_tilde_is_expanded_in_the_program_alone(world):
@@ -42,16 +49,14 @@ def test_a_program_in_the_current_folder_is_not_run(world, monkeypatch):
     calls = world.recorder("editor")
     monkeypatch.chdir(world.bin)
     monkeypatch.setenv("PATH", ".")
-    with pytest.raises(UserError, match="not on PATH"):
-        actions.perform_press(Run(("editor",)), Config())
+    assert "not on PATH" in failure_of(Run(("editor",)))
     assert calls() == []
 
 
 def test_a_value_never_becomes_an_option(world):
     calls = world.recorder("editor")
     odd = session(1, cwd="--install-extension", host="devbox")
-    with pytest.raises(UserError, match="dash"):
-        actions.perform_press(Run(("editor", "{cwd}"), odd), Config())
+    assert "dash" in failure_of(Run(("editor", "{cwd}"), odd))
     actions.perform_press(Run(("editor", "--in:{cwd}"), odd), Config())
     assert calls() == [["--in:--install-extension"]]
 
@@ -59,8 +64,7 @@ def test_a_value_never_becomes_an_option(world):
 def test_a_remote_pid_is_never_looked_up_here(world):
     calls = world.recorder("xdotool")
     twin = world.add("api", env={"WINDOWID": "9"})
-    with pytest.raises(UserError, match=r"no longer has a \[\[remote\]\] for devbox"):
-        actions.perform_press(Focus(session(twin.pid, host="devbox")), Config())
+    assert "no longer has a [[remote]] for devbox" in failure_of(Focus(session(twin.pid, host="devbox")))
     assert calls() == []
 
 
@@ -73,9 +77,32 @@ def test_a_crash_is_logged_and_reported_without_its_message(monkeypatch, caplog)
     action = Focus(session(1, title="a private topic"))
     with caplog.at_level(logging.ERROR):
         actions.start_press(action, Config(), failures.put)
-        assert failures.get(timeout=30) == ActionFailed(action, "the press crashed with KeyError")
+        ended = failures.get(timeout=30)
+    assert (ended.action, ended.outcome.obstacle.cause) == (action, "the press crashed with KeyError")
     assert "The press thread failed with KeyError" in caplog.text
     assert "private" not in caplog.text
+
+
+@can_pose
+def test_a_slow_press_neither_takes_the_keyboard_back_from_a_later_one_nor_reports(world, monkeypatch):
+    raised = fake_xdotool(world)
+    slow, quick = (session(world.add(name, env={"WINDOWID": name}).pid) for name in "89")
+    has_begun, may_go_on, ended = threading.Event(), threading.Event(), []
+
+    def look_slowly(pid, *rest):
+        if pid == slow.pid:
+            has_begun.set()
+            may_go_on.wait(30)
+        return context_of(pid, *rest)
+
+    monkeypatch.setattr(local, "context_of", look_slowly)
+    actions.start_press(Focus(slow), Config(), ended.append)
+    has_begun.wait(30)
+    actions.start_press(Focus(quick), Config(), ended.append)
+    until(lambda: ended)
+    may_go_on.set()
+    until(lambda: all(thread.name != "press" for thread in threading.enumerate()))
+    assert (raised(), [one.action.session for one in ended]) == ([9], [quick])
 
 
 def test_presses_in_flight_are_capped_and_their_room_comes_back(monkeypatch):
@@ -86,11 +113,13 @@ def test_presses_in_flight_are_capped_and_their_room_comes_back(monkeypatch):
     def hang(action, config):
         begun.append(action)
         thaw.wait(60)
-        raise UserError("thawed")
+        return FocusOutcome(Reach.NEAR, FocusObstacle("thawed"))
 
     def press():
         actions.start_press(
-            Run(("x",)), Config(), lambda failed: failures.put((failed.cause, threading.current_thread()))
+            Run(("x",)),
+            Config(),
+            lambda failed: failures.put((failed.outcome.obstacle.cause, threading.current_thread())),
         )
 
     monkeypatch.setattr(actions, "perform_press", hang)

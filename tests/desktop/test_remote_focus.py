@@ -7,7 +7,7 @@ import pytest
 
 from ringdeck.config.ssh import RemoteMode, focus_command_for
 from ringdeck.config.values import Remote
-from tests.harness.terminals import can_pose, pose_as, posix_only
+from tests.harness.terminals import can_pose, fake_xdotool, fake_zellij, pose_as, posix_only
 from tests.harness.world import RINGDECK, World
 
 pytestmark = posix_only
@@ -27,18 +27,24 @@ def far(world):
 
 @can_pose
 def test_the_pane_is_switched_there_and_the_users_ssh_is_raised_here(world, far):
-    switched = far.recorder("zellij")
-    raised = world.recorder("xdotool")
+    switched = fake_zellij(far)
+    raised = fake_xdotool(world)
     far.add("train", env=ZELLIJ)
     pose_as(world, "ssh", "-p", "22", "-t", "DevBox", "zellij", "-x", env={"WINDOWID": "2"})
     pose_as(world, "ssh", "-N", "devbox", env={"WINDOWID": "3"})
     pose_as(world, "ssh", "-J", "devbox", "other", env={"WINDOWID": "4"})
-    assert "through zellij on dev@devbox, then X11" in world.call(RINGDECK, "doctor").stdout
+    assert (
+        "only near it, through zellij on dev@devbox, then X11: on dev@devbox, zellij does"
+        in world.call(RINGDECK, "doctor").stdout
+    )
     assert (switched(), raised()) == ([], [])
 
-    world.ringdeck("focus", "train", env={"WINDOWID": "1"})
-    assert switched() == [["--session", "work", "action", "focus-pane-id", "4"]]
-    assert raised() == [["windowactivate", "2"]]
+    assert (
+        "on dev@devbox, zellij does not tell"
+        in world.ringdeck("focus", "train", env={"WINDOWID": "1"}).stderr
+    )
+    assert switched() == [["--session=work", "action", "focus-pane-id", "4"]]
+    assert raised() == [2]
 
 
 @can_pose
@@ -46,16 +52,16 @@ def test_via_is_asked_likewise_and_its_terminal_is_raised(world, far):
     (world.bin / "ssh").unlink()
     world.program("docker", f'shift 2; exec env {shlex.join(f"{n}={v}" for n, v in far.env.items())} "$@"')
     world.write(world.config, '[[remote]]\nhost = "box"\nvia = ["docker", "exec", "dev"]')
-    raised = world.recorder("xdotool")
+    raised = fake_xdotool(world)
     far.add("train")
     pose_as(world, "docker", "exec", "-it", "dev", "bash", env={"WINDOWID": "2"})
     pose_as(world, "docker", "exec", "-it", "db", "bash", env={"WINDOWID": "3"})
-    world.ringdeck("focus", "train@box")
-    assert raised() == [["windowactivate", "2"]]
+    assert "nothing tells which connection to box shows it" in world.ringdeck("focus", "train@box").stderr
+    assert raised() == [2]
 
 
 def test_ringdecks_own_link_is_not_the_users_terminal(world, far):
-    raised = world.recorder("xdotool")
+    raised = fake_xdotool(world)
     far.add("train")
     world.watch(env={"WINDOWID": "1"}).shows(name="train")
     assert "no terminal here is connected to dev@devbox" in world.ringdeck("focus", "train", code=1).stderr
@@ -91,7 +97,7 @@ def test_an_older_ringdeck_there_is_named_as_the_cause(world, far):
 
 def test_the_far_side_follows_neither_its_remotes_nor_its_rules(world, far):
     onward = far.recorder("ssh")
-    switched = far.recorder("zellij")
+    switched = fake_zellij(far)
     far.write(far.config, '[[remote]]\nhost = "laptop"\n[[key]]\nname = "*"\npress = ["ssh"]')
     far.add("train", env=ZELLIJ)
     world.ringdeck("focus", "train")
@@ -106,7 +112,7 @@ def test_a_word_stays_text_across_ssh(world, far, word):
 
 
 def test_a_command_that_ends_in_the_watch_is_reused_and_any_other_is_refused(world, far):
-    switched = far.recorder("zellij")
+    switched = fake_zellij(far)
     far.add("train", env=ZELLIJ)
 
     def focus(command, code):

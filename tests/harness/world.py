@@ -64,6 +64,7 @@ class Session:
             cwd=self.cwd,
             stdin=subprocess.PIPE,
             creationflags=system.NO_CONSOLE,
+            start_new_session=True,  # or it would be in the terminal that runs the tests
         )
         if psutil.LINUX:  # which shows a new program's arguments and environment only a moment later
             while not Path(f"/proc/{self.process.pid}/environ").read_bytes():

@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import subprocess
-import uuid
 
 import psutil
 import pytest
@@ -12,11 +11,14 @@ import pytest
 from ringdeck.board.actions import Focus
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import perform_press
-from ringdeck.desktop.terminals import panes
+from ringdeck.desktop.terminals import tabs
 from ringdeck.desktop.terminals.context import ProcessContext
 from ringdeck.desktop.terminals.steps import FocusBlocked
+from ringdeck.model.focus import Reach
 from ringdeck.model.session import Job, Kind
+from tests.harness.desktop import SwayDesktop
 from tests.harness.pixels import has_arc
+from tests.harness.releases import install_release
 from tests.harness.values import session
 from tests.harness.world import RINGDECK, until
 
@@ -68,43 +70,19 @@ def far_tmux(far):
     tmux("kill-server")
 
 
-class Sway:
-    """A headless desktop, with real terminals."""
-
-    def __init__(self, world):
-        self._world = world
-        runtime = world.home / "run"
-        runtime.mkdir(mode=0o700)
-        self.env = {"XDG_RUNTIME_DIR": str(runtime), "SWAYSOCK": str(runtime / "sway")}
-        headless = {"WLR_BACKENDS": "headless", "WLR_RENDERER": "pixman", "WLR_LIBINPUT_NO_DEVICES": "1"}
-        config = world.write(world.home / "sway.conf", "xwayland disable\nswaybg_command -\n")
-        # sway does not run as root. In a user namespace it is an ordinary user, who owns the same files.
-        as_user = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
-        world.spawn(*as_user, "sway", "-c", config, env=self.env | headless)
-        until(lambda: self._run_remote_focus("-t", "get_version").returncode == 0, 60)
-        self.env["WAYLAND_DISPLAY"] = until(lambda: list(runtime.glob("wayland-?")))[0].name
-
-    def _run_remote_focus(self, *arguments):
-        return self._world.call("swaymsg", *arguments, env=self.env)
-
-    def open(self, *command):
-        """Returns the terminal's pid, once its window is in front on a workspace of its own."""
-        self._run_remote_focus("workspace", str(uuid.uuid4()))
-        terminal = self._world.spawn("foot", "--term=xterm", *command, env=self.env)
-        until(lambda: self.focused() == terminal.pid, 60)
-        return terminal.pid
-
-    def focused(self):
-        nodes = [json.loads(self._run_remote_focus("-t", "get_tree").stdout)]
-        while not (node := nodes.pop())["focused"]:
-            nodes += node["nodes"]
-        return node.get("pid")
-
-
 @pytest.fixture
 def sway(world, needs):
-    needs("sway", "swaymsg", "foot", "unshare")
-    return Sway(world)
+    needs("foot")
+    with contextlib.closing(SwayDesktop(world)) as desktop:
+        desktop.log_in("sway")
+        yield desktop
+
+
+def open_elsewhere(sway, command):
+    """Returns the id of a new window on a workspace of its own."""
+    sway.go_to_another_workspace()
+    sway.launch(sway.window("foot --term=xterm", command))
+    return sway.focused()
 
 
 @contextlib.contextmanager
@@ -121,7 +99,7 @@ def kitty(world, needs):
     """Set up with the two lines that `doctor` asks for."""
     needs("kitty", "Xvfb")
     with pytest.raises(FocusBlocked) as blocked:
-        panes.kitty_focus_step(ProcessContext(1, {"KITTY_WINDOW_ID": "1"}))
+        tabs.kitty_focus_step(ProcessContext(1, {"KITTY_WINDOW_ID": "1"}))
     settings = "\n".join(re.findall("`(.*?)`", blocked.value.obstacle.fix))
     world.write(world.home / "config/kitty/kitty.conf", settings.replace("/tmp", str(world.home)))
     xvfb = world.spawn("Xvfb", "-displayfd", "1", "-nolisten", "tcp", stdout=subprocess.PIPE, text=True)
@@ -159,32 +137,69 @@ def test_doctors_fix_for_a_detached_tmux_works_and_a_gone_server_is_named(world,
     assert f"tmux server at {world.home}/gone does not answer" in world.call(RINGDECK, "doctor").stdout
 
 
-def test_a_press_raises_the_window_under_sway(world, sway):
-    terminal = sway.open("sh", "-c", "sleep 600; exit")
-    [_, grandchild] = until(
-        lambda: found if len(found := psutil.Process(terminal).children(True)) == 2 else None
+def test_a_session_that_was_started_without_the_tmux_variables_is_found_by_its_device(world, tmux):
+    pane = tmux(
+        "new-window", "-d", "-t", "back", "-PF", "#{pane_id}", "env -u TMUX -u TMUX_PANE sleep 600; exit"
     )
-    sway.open("sleep", "600")
-    press_key_of(world, grandchild.pid)
-    assert until(lambda: sway.focused() == terminal)
+    shell = psutil.Process(int(tmux("display-message", "-p", "-t", pane, "#{pane_pid}")))
+    [child] = until(lambda: [child for child in shell.children() if child.name() == "sleep"])
+    with on_a_terminal(world, *tmux.attach):
+        until(tmux.shown)
+        assert (perform_press(Focus(session(child.pid)), Config()).reach, tmux.shown()) == (
+            Reach.THERE,
+            [pane],
+        )
+
+
+def test_in_a_group_of_tmux_sessions_a_client_that_shows_the_pane_is_the_only_one_used(world, tmux):
+    def shown():
+        return dict(line.split() for line in tmux("list-clients", "-F", "#S #{pane_id}").splitlines())
+
+    tmux("select-pane", "-t", tmux.pane)
+    for name in ("shows", "other"):
+        tmux("new-session", "-d", "-t", "back", "-s", name)
+    tmux("select-window", "-t", "shows:5")
+    with on_a_terminal(world, *tmux.attach[:-1], "shows"), on_a_terminal(world, *tmux.attach[:-1], "other"):
+        before = until(lambda: len(shown()) == 2 and shown())
+        assert before["shows"] == tmux.pane != before["other"]
+        assert (perform_press(Focus(session(tmux.pid)), Config()).reach, shown()) == (Reach.THERE, before)
+
+        tmux("select-window", "-t", "shows:0")
+        assert perform_press(Focus(session(tmux.pid)), Config()).reach is Reach.THERE
+        assert (sorted(shown()), list(shown().values()).count(tmux.pane)) == (["other", "shows"], 1)
+
+
+def test_a_tmux_client_in_control_mode_is_not_switched_to_the_session_that_it_has(world, tmux):
+    attach = [*tmux.attach[:-3], "-C", "attach", "-t", "back"]
+    client = world.spawn(
+        *attach, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
+    )
+    until(tmux.shown)
+    assert (perform_press(Focus(session(tmux.pid)), Config()).reach, tmux.shown()) == (
+        Reach.NEAR,
+        [tmux.pane],
+    )
+    assert client.communicate("detach-client\n", 30)[0].count("%session-changed") == 1
 
 
 def test_a_background_job_opens_in_a_new_window_and_the_next_press_returns_to_it(world, sway):
     calls = world.recorder("claude", then="read line")
-    daemons_child = world.add("api", env=sway.env)
+    daemons_child = world.add("api", env=sway.env | {"PATH": str(world.bin)})
     job = session(daemons_child.pid, kind=Kind.BACKGROUND, job=Job("99cdba27", world.claude_dir))
     perform_press(Focus(job), Config())
-    window = until(sway.focused, 60)
+    [window] = until(sway.windows, 60)
     until(calls)
-    sway.open("sleep", "600")
+    open_elsewhere(sway, "sleep 600")
     perform_press(Focus(job), Config())
     assert (sway.focused(), calls()) == (window, [["attach", "99cdba27"]])
 
 
 def test_a_press_switches_tmux_over_ssh_and_raises_the_window_of_that_very_login(world, far, far_tmux, sway):
-    login = sway.open("ssh", "-t", "devbox", shlex.join(far_tmux.attach))
+    login = open_elsewhere(
+        sway, shlex.join([str(world.bin / "ssh"), "-t", "devbox", shlex.join(far_tmux.attach)])
+    )
     assert until(far_tmux.shown) != [far_tmux.pane]
-    sway.open("ssh", "-t", "devbox", "sleep 600")
+    open_elsewhere(sway, f"{world.bin}/ssh -t devbox sleep 600")
     far.add("train", 100_000, pid=far_tmux.pid)
     deck = world.plug()
     world.start("run")
@@ -192,6 +207,36 @@ def test_a_press_switches_tmux_over_ssh_and_raises_the_window_of_that_very_login
     deck.press(0)
     until(lambda: sway.focused() == login, 60)
     assert far_tmux.shown() == [far_tmux.pane]
+    assert world.ringdeck("focus", "train").stderr == ""
+
+
+def test_a_login_that_shares_its_port_with_another_is_only_near(world, far, far_tmux, sway):
+    ssh = f"{world.bin}/ssh -t -o ControlMaster=auto -o ControlPath={world.home}/master devbox"
+    open_elsewhere(sway, f"{ssh} sleep 600")
+    until((world.home / "master").exists)
+    open_elsewhere(sway, f"{ssh} {shlex.quote(shlex.join(far_tmux.attach))}")
+    until(far_tmux.shown)
+    far.add("train", pid=far_tmux.pid)
+    assert "nothing tells which connection to devbox" in world.ringdeck("focus", "train").stderr
+    assert "a press gets only near it" in world.call(RINGDECK, "doctor").stdout
+
+
+@pytest.fixture(scope="module")
+def release_0_2(tmp_path_factory):
+    return install_release("969b705", tmp_path_factory.mktemp("release"))
+
+
+@pytest.mark.parametrize("older_side", ["near", "far"])
+def test_release_0_2_at_either_end_of_ssh_gets_there(world, far, far_tmux, sway, release_0_2, older_side):
+    if older_side == "far":
+        (far.home / "local/ringdeck").unlink()
+        (far.home / "local/ringdeck").symlink_to(release_0_2)
+    login = open_elsewhere(sway, f"{world.bin}/ssh -t devbox {shlex.quote(shlex.join(far_tmux.attach))}")
+    until(far_tmux.shown)
+    open_elsewhere(sway, "sleep 600")
+    far.add("train", pid=far_tmux.pid)
+    done = world.call(release_0_2 if older_side == "near" else RINGDECK, "focus", "train")
+    assert (done.returncode, done.stderr, sway.focused(), far_tmux.shown()) == (0, "", login, [far_tmux.pane])
 
 
 def test_a_press_focuses_the_kitty_window(world, kitty):

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from ringdeck.model.acts import Act
+from ringdeck.model.focus import FocusOutcome
 from ringdeck.model.requests import Answer
 from ringdeck.model.session import CallReason, Session, SessionKey
 
@@ -39,9 +40,11 @@ class Notify(Struct, frozen=True):
     why: CallReason
 
 
-class ActionFailed(Struct, frozen=True):
+class ActionEnded(Struct, frozen=True):
+    """This event tells the board how far a press got."""
+
     action: Focus | Run
-    cause: str
+    outcome: FocusOutcome
 
 
 Action = Focus | Run | Answer | Act

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ringdeck.board.acting import MENU_LASTS, Acting, can_act, lay_out_menu
-from ringdeck.board.actions import Action, ActionFailed, Focus, Notify, Run
+from ringdeck.board.actions import Action, ActionEnded, Focus, Notify, Run
 from ringdeck.board.backlight import Backlight
 from ringdeck.board.describe import SpanFormatter
 from ringdeck.board.devices import (
@@ -157,8 +157,8 @@ class Board:
         self._placement.paging.postpone_return(self._now)
         return action
 
-    def show_failure(self, failure: ActionFailed) -> None:
-        self._overlays.show_failure(failure, self._now)
+    def show_outcome(self, ended: ActionEnded) -> None:
+        self._overlays.show_outcome(ended, self._now)
         self.redraw_at = self._now
 
     def show_progress(self, progress: ActProgress) -> None:

@@ -183,6 +183,7 @@ def demo_keys(metrics: TextMetrics) -> dict[str, Face]:
         "pinned, vacant": Vacant("infra"),
         "plain button": Button("Mute"),
         "held, no usage": describe.USAGE_NEVER_SEEN,
+        "only near": describe.PICK_THE_TAB,
         "no terminal": describe.CANNOT_FOCUS,
         "command failed": describe.PRESS_FAILED,
         "broken config": describe.BROKEN_CONFIG,

@@ -5,15 +5,16 @@ from collections.abc import Collection, Iterator
 from msgspec import Struct
 
 from ringdeck.board import describe
-from ringdeck.board.actions import ActionFailed, Focus, Run
+from ringdeck.board.actions import ActionEnded, Focus, Run
 from ringdeck.board.devices import SlotId
 from ringdeck.board.faces import Notice
 from ringdeck.board.placement import ButtonContent, SessionContent, SlotContent, UsageContent
+from ringdeck.model.focus import Reach
 from ringdeck.model.session import SessionKey
 
 HOLD = 0.5
 DETAIL_FOR = 4.0
-FAILURE_FOR = 2.0
+NOTICE_FOR = 2.0
 # If the deck is lost under a finger, the release never comes.
 LONGEST_HOLD = 10.0
 _PRESSES_REMEMBERED = 16
@@ -32,7 +33,7 @@ class HeldKey(Struct, frozen=True):
 
 
 class Overlay(Struct, frozen=True):
-    """An overlay covers a slot for a moment, with details or with a failure."""
+    """An overlay covers a slot for a moment, with details or with the outcome of a press."""
 
     content: Pressable
     until: float
@@ -48,15 +49,21 @@ class Overlays:
         self._overlays[slot] = Overlay(content, until, notice)
 
     def note_press(self, action: Focus | Run, slot: SlotId, content: Pressable) -> None:
-        """Remember where an action was asked for, so that its failure can show there later."""
+        """Remember where an action was asked for, so that its outcome can show there later."""
         self._overlays.pop(slot, None)
         self._presses = [(action, slot, content), *self._presses][:_PRESSES_REMEMBERED]
 
-    def show_failure(self, failure: ActionFailed, now: float) -> None:
-        notice = describe.CANNOT_FOCUS if isinstance(failure.action, Focus) else describe.PRESS_FAILED
+    def show_outcome(self, ended: ActionEnded, now: float) -> None:
+        """Say on the pressed slot that a press got only near, or nowhere. One that got there says nothing."""
+        if ended.outcome.reach is Reach.THERE:
+            return
+        if ended.outcome.reach is Reach.NEAR:
+            notice = describe.PICK_THE_TAB
+        else:
+            notice = describe.CANNOT_FOCUS if isinstance(ended.action, Focus) else describe.PRESS_FAILED
         for action, slot, content in self._presses:
-            if action is failure.action:
-                self._overlays[slot] = Overlay(content, now + FAILURE_FOR, notice)
+            if action is ended.action:
+                self._overlays[slot] = Overlay(content, now + NOTICE_FOR, notice)
 
     def expire(self, now: float, sessions: Collection[SessionKey]) -> None:
         self._overlays = {

@@ -14,7 +14,8 @@ from ringdeck.config.ssh import IS_FAR_SIDE, RemoteMode
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import perform_press
 from ringdeck.desktop.remote import RemoteFocusReply, focus_for_another_machine
-from ringdeck.desktop.terminals.steps import FocusBlocked, FocusObstacle
+from ringdeck.desktop.terminals.steps import FocusBlocked
+from ringdeck.model.focus import FocusObstacle, Reach
 from ringdeck.model.report import Report
 from ringdeck.model.session import Session, SessionKey
 from ringdeck.sources.monitor import Monitor
@@ -36,11 +37,13 @@ def main(options: Namespace) -> None:
         session = _choose_session(options.session, report, names, config)
         monitor.note_press(session, wait=True)
     press = config.settings_for(session).press
-    try:
-        perform_press(Run(press, session) if press else Focus(session), config)
-    except UserError as failure:
-        fix = f" {failure.obstacle.fix}" if isinstance(failure, FocusBlocked) else ""
-        raise UserError(f"Cannot focus {session.name}: {failure}.{fix}") from failure
+    outcome = perform_press(Run(press, session) if press else Focus(session), config)
+    if outcome.obstacle is None:
+        return
+    why = f"{outcome.obstacle.cause}. {outcome.obstacle.fix}"
+    if outcome.reach is Reach.NOT_THERE:
+        raise UserError(f"Cannot focus {session.name}: {why}")
+    log.warning("Pick the tab of %s: %s", session.name, why)
 
 
 def _choose_session(

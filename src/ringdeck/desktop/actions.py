@@ -11,13 +11,13 @@ from ringdeck.base.errors import UserError, reason
 from ringdeck.base.programs import NO_WINDOW, resolved
 from ringdeck.base.text import plain
 from ringdeck.base.workers import log_crash
-from ringdeck.board.actions import ActionFailed, Focus, Notify, Run
-from ringdeck.config.ssh import RemoteMode
+from ringdeck.board.actions import ActionEnded, Focus, Notify, Run
 from ringdeck.config.values import Config
-from ringdeck.desktop.local import route_to_local_session
-from ringdeck.desktop.remote import route_to_remote_session
-from ringdeck.desktop.terminals.route import FocusRoute
-from ringdeck.desktop.terminals.steps import FocusBlocked, FocusObstacle
+from ringdeck.desktop.local import focus_local_session
+from ringdeck.desktop.remote import focus_remote_session
+from ringdeck.desktop.terminals.route import OVERTAKEN, FocusAttempt
+from ringdeck.desktop.terminals.steps import obstacle_in
+from ringdeck.model.focus import FocusObstacle, FocusOutcome, Reach
 from ringdeck.model.session import Session
 
 log = logging.getLogger(__name__)
@@ -30,47 +30,62 @@ _free_press_slots = threading.BoundedSemaphore(MOST_IN_FLIGHT)
 _free_notification_slots = threading.BoundedSemaphore(_MOST_NOTIFICATIONS)
 
 
-def start_press(action: Focus | Run, config: Config, on_failure: Callable[[ActionFailed], None]) -> None:
-    """Start a press on a new thread, and call `on_failure`, from any thread, with a cause fit for the log."""
+def start_press(action: Focus | Run, config: Config, on_end: Callable[[ActionEnded], None]) -> None:
+    """Start a press on a new thread, and call `on_end` with its outcome unless a later press takes over."""
 
     def press_and_report() -> None:
         if not _free_press_slots.acquire(blocking=False):
-            on_failure(ActionFailed(action, f"{MOST_IN_FLIGHT} earlier presses are still running"))
+            on_end(ActionEnded(action, _not_there(f"{MOST_IN_FLIGHT} earlier presses are still running")))
             return
         try:
-            perform_press(action, config)
-        except UserError as failure:
-            on_failure(ActionFailed(action, str(failure)))
+            outcome = perform_press(action, config)
         except Exception as error:  # noqa: BLE001 (the key must not pretend that it worked)
             log_crash("press", error)
-            on_failure(ActionFailed(action, f"the press crashed with {type(error).__name__}"))
+            outcome = _not_there(f"the press crashed with {type(error).__name__}")
         finally:
             _free_press_slots.release()
+        if outcome.obstacle != OVERTAKEN:
+            on_end(ActionEnded(action, outcome))
 
     try:
         threading.Thread(target=press_and_report, name="press", daemon=True).start()
     except RuntimeError:
-        on_failure(ActionFailed(action, "the system has no thread to spare"))
+        on_end(ActionEnded(action, _not_there("the system has no thread to spare")))
 
 
-def perform_press(action: Focus | Run, config: Config) -> None:
-    if isinstance(action, Run):
+def perform_press(action: Focus | Run, config: Config) -> FocusOutcome:
+    """Carry out a press, and return how far it got. A rule's command that succeeds counts as there."""
+    if isinstance(action, Focus):
+        return _focus_session(action.session, config, FocusAttempt(moves=True))
+    try:
         _run_press_command(press_command_line(action))
-    else:
-        focus_route_to(action.session, config, RemoteMode.FOCUS).follow()
+    except UserError as error:
+        return FocusOutcome(Reach.NOT_THERE, FocusObstacle(str(error), "Change the rule's `press`."))
+    return FocusOutcome()
 
 
-def focus_route_to(session: Session, config: Config, mode: RemoteMode) -> FocusRoute:
-    """Return the steps that focus a session. With RemoteMode.FOCUS, a remote has already taken its own."""
+def predict_focus(session: Session, config: Config) -> FocusOutcome:
+    """Return how far a press on a session would get, without moving anything."""
+    return _focus_session(session, config, FocusAttempt(moves=False))
+
+
+def _focus_session(session: Session, config: Config, attempt: FocusAttempt) -> FocusOutcome:
+    remotes = {remote.host: remote for remote in config.remotes}
     try:
         if not session.host:
-            return route_to_local_session(session)
-        for remote in config.remotes:
-            if remote.host == session.host:
-                return route_to_remote_session(session, remote, mode)
-    except FocusBlocked as blocked:
-        return FocusRoute(obstacle=blocked.obstacle)
-    return FocusRoute(obstacle=FocusObstacle(f"the config no longer has a [[remote]] for {session.host}"))
+            focus_local_session(session, attempt)
+        elif session.host in remotes:
+            focus_remote_session(session, remotes[session.host], attempt)
+        else:
+            return _not_there(f"the config no longer has a [[remote]] for {session.host}")
+    except UserError as error:
+        return FocusOutcome(Reach.NOT_THERE, obstacle_in(error), attempt.outcome.through)
+    return attempt.outcome
+
+
+def _not_there(cause: str) -> FocusOutcome:
+    """Return the outcome of a press that failed for this cause."""
+    return FocusOutcome(Reach.NOT_THERE, FocusObstacle(cause))
 
 
 def press_command_line(action: Run) -> list[str]:

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.programs import find_program, resolved
-from ringdeck.desktop.terminals import desktops
+from ringdeck.desktop.terminals import windows
 from ringdeck.desktop.terminals.context import ProcessContext, ProcessInfo, context_of, find_users_processes
 from ringdeck.desktop.terminals.macos import run_applescript
-from ringdeck.desktop.terminals.panes import list_tmux_clients
-from ringdeck.desktop.terminals.route import FocusRoute, route_to_process
+from ringdeck.desktop.terminals.multiplexers import list_tmux_clients
+from ringdeck.desktop.terminals.route import FocusAttempt, focus_process
 from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, require_program
+from ringdeck.model.focus import FocusObstacle
 from ringdeck.model.session import Job, Kind, Session
 
 _EDITOR_PANEL = "claude-vscode"
@@ -48,31 +49,41 @@ _TERMINAL_APP = """on run argv
 end run"""
 
 
-def route_to_local_session(session: Session) -> FocusRoute:
-    """Return the steps that focus a session on this machine, without taking any, or raise FocusBlocked."""
+def focus_local_session(session: Session, attempt: FocusAttempt) -> None:
+    """Put the keyboard in a session on this machine, or raise UserError if that gets nowhere near."""
+    if context := show_session_process(session, attempt):
+        focus_process(context, attempt)
+
+
+def show_session_process(session: Session, attempt: FocusAttempt) -> ProcessContext | None:
+    """Return the process that shows a session, or None after opening a new window for a background job."""
     if session.kind is Kind.BACKGROUND:
-        return route_to_job(session.job, session.pid)
+        return _show_job(session.job, session.pid, attempt)
     if not session.pid:
         raise FocusBlocked("it has no process")
-    conversation = session.reading.session_id if session.entrypoint == _EDITOR_PANEL else None
-    return route_to_process(context_of(session.pid, session.cwd, conversation))
+    if session.shares_terminal:
+        attempt.add_doubt(FocusObstacle("its terminal may be showing another thread", "Switch to it there."))
+    return context_of(session.pid, session.cwd, session.entrypoint == _EDITOR_PANEL)
 
 
-def route_to_job(job: Job | None, pid: int | None) -> FocusRoute:
+def _show_job(job: Job | None, pid: int | None, attempt: FocusAttempt) -> ProcessContext | None:
+    """Return the process that shows a background job, after opening a terminal for it if none does."""
     if job is None or not _JOB_ID.fullmatch(job.id):
         raise FocusBlocked("it is a background job with no id to attach to", "Open it from `claude agents`.")
     # A terminal that was started to run `claude attach` has the same words, but is older.
     if clients := find_users_processes(lambda process: _is_attached_to_job(process, job)):
-        return route_to_process(context_of(clients[0].pid))
+        return context_of(clients[0].pid)
     require_program("claude")
     # The job's variables are those of whoever started the daemon: no terminal's, but likely this desktop's.
     daemons_desktop = context_of(pid).desktop_variables if pid else {}
     here = ProcessContext(os.getpid(), {**daemons_desktop, **os.environ})
     window = _attach_in_console(job) or _attach_in_terminal_app(job, here) or _attach_on_linux(job, here)
     if window:
-        return FocusRoute(windows=(window,))
-    if (pane := _attach_in_tmux_window(job, here)) and pane.client:
-        return route_to_process(context_of(pane.client)).preceded_by(pane)
+        attempt.take(window)
+        return None
+    if pane := _attach_in_tmux_window(job, here):
+        attempt.take(pane)
+        return pane.client
     fix = f"Run `claude attach {job.id}` in a terminal"
     if _needs_config_variable(job.claude_dir):
         fix += f", with CLAUDE_CONFIG_DIR set to {job.claude_dir}"
@@ -88,7 +99,7 @@ def _is_attached_to_job(process: ProcessInfo, job: Job) -> bool:
 
 
 def _attach_in_console(job: Job) -> FocusStep | None:
-    if not desktops.ON_WINDOWS:
+    if not windows.ON_WINDOWS:
         return None
     environment = {name: value for name, value in os.environ.items() if name != "CLAUDE_CONFIG_DIR"}
     if _needs_config_variable(job.claude_dir):
@@ -126,7 +137,7 @@ def _attach_in_tmux_window(job: Job, here: ProcessContext) -> FocusStep | None:
     # To tmux, a word's last semicolon starts another command.
     words = [re.sub(r";\Z", r"\\;", word) for word in _attach_command(job)]
     command = ("tmux", "new-window", "-t", f"{client.session}:", *words)
-    return FocusStep("a new tmux window", lambda: here.run(*command), client.pid)
+    return FocusStep("a new tmux window", lambda: here.run(*command), client=context_of(client.pid))
 
 
 def _attach_command(job: Job) -> list[str]:
@@ -146,7 +157,7 @@ def _needs_config_variable(claude_dir: Path) -> bool:
 def _launch_terminal(command: list[str], environment: dict[str, str]) -> None:
     """Start a program that opens a window, and leave it running after the press."""
     # A new console brings its own three streams.
-    streams = None if desktops.ON_WINDOWS else subprocess.DEVNULL
+    streams = None if windows.ON_WINDOWS else subprocess.DEVNULL
     try:
         process = subprocess.Popen(
             resolved(command),

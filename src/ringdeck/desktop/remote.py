@@ -17,11 +17,12 @@ from ringdeck.base.errors import UserError
 from ringdeck.base.programs import exit_code_and_output_of
 from ringdeck.config.ssh import IS_FAR_SIDE, NO_DIALOGS, RemoteMode, focus_command_for
 from ringdeck.config.values import Remote
-from ringdeck.desktop.local import route_to_local_session
+from ringdeck.desktop.local import show_session_process
 from ringdeck.desktop.terminals.context import ProcessContext, ProcessInfo, context_of, find_users_processes
 from ringdeck.desktop.terminals.editors import EditorWorkspace, editor_workspace_of, remote_editor_focus_step
-from ringdeck.desktop.terminals.route import FocusRoute, route_to_process
-from ringdeck.desktop.terminals.steps import FocusBlocked, FocusObstacle, FocusStep
+from ringdeck.desktop.terminals.route import FocusAttempt, focus_as_far_as_possible, focus_process
+from ringdeck.desktop.terminals.steps import FocusBlocked
+from ringdeck.model.focus import FocusObstacle, FocusOutcome
 from ringdeck.model.session import Session
 
 FAR_TIMEOUT = 30.0
@@ -33,8 +34,11 @@ _SSH_WITHOUT_TERMINAL = {"-N", "-T", "-W", "-f", "-s"}
 
 
 class RemoteFocusReply(Struct, frozen=True, tag_field="ringdeck", tag="focus"):
-    done: tuple[str, ...] = ()  # the steps that the far side has used
-    obstacle: FocusObstacle | None = None
+    """This is the far ringdeck's answer to a press: what it has done, and what is left for this one."""
+
+    done: tuple[str, ...] = ()  # the steps that the far side has taken
+    obstacle: FocusObstacle | None = None  # why it is not there
+    doubt: FocusObstacle | None = None  # why it is only near. Release 0.2 neither sends nor reads this.
     workspace: EditorWorkspace | None = None
     ssh_port: int | None = None  # this side's end of the connection that shows the session
 
@@ -44,37 +48,44 @@ class RemoteFocusReply(Struct, frozen=True, tag_field="ringdeck", tag="focus"):
 
 def focus_for_another_machine(session: Session, mode: RemoteMode) -> RemoteFocusReply:
     """Switch the panes on the machine that has the session, and tell the one that asked what is left."""
-    route = route_to_local_session(session)
-    if mode is RemoteMode.FOCUS and route.stages:
-        route.follow()
-    done = tuple(stage[0].name for stage in route.stages)
-    # Without a process in a terminal, a pane could not be reached. Other obstacles are that desktop's.
-    if route.outermost is None:
-        return RemoteFocusReply(done, route.obstacle)
-    workspace = editor_workspace_of(route.outermost)
+    attempt = FocusAttempt(moves=mode is RemoteMode.FOCUS)
+    workspace = ssh_port = None
+    context = show_session_process(session, attempt)
+    if context and (unreached := focus_as_far_as_possible(context, attempt)):
+        # Whatever keeps a window on this machine out of reach, the user is not in front of it.
+        outermost, _ = unreached
+        ssh_port = _ssh_client_port(outermost)
+        if outermost.is_in_editor:
+            workspace = editor_workspace_of(outermost)
     if workspace and not workspace.is_served:
         workspace = None
-    return RemoteFocusReply(done, workspace=workspace, ssh_port=_ssh_client_port(route.outermost))
+    done, doubt = attempt.outcome.through, attempt.outcome.obstacle
+    return RemoteFocusReply(done, doubt=doubt, workspace=workspace, ssh_port=ssh_port)
 
 
-def route_to_remote_session(session: Session, remote: Remote, mode: RemoteMode) -> FocusRoute:
-    """Have the other machine switch its panes (or only look), and return the steps that are left here."""
+def focus_remote_session(session: Session, remote: Remote, attempt: FocusAttempt) -> None:
+    """Have another machine show a session's pane, and raise the window here that is connected to it."""
+    mode = RemoteMode.FOCUS if attempt.moves else RemoteMode.LOOK
     reply = _run_remote_focus(remote, str(session.key.process), mode)
-    done = (FocusStep(f"{name} on {remote.host}", lambda: None) for name in reply.done)
-    return _local_route_after_reply(reply, remote).preceded_by(*done)
-
-
-def _local_route_after_reply(reply: RemoteFocusReply, remote: Remote) -> FocusRoute:
-    if obstacle := reply.obstacle:
-        return FocusRoute(obstacle=FocusObstacle(f"on {remote.host}, {obstacle.cause}", obstacle.fix))
+    if reply.obstacle:
+        raise FocusBlocked(f"on {remote.host}, {reply.obstacle.cause}", reply.obstacle.fix)
+    attempt.outcome = FocusOutcome(through=tuple(f"{name} on {remote.host}" for name in reply.done))
+    if reply.doubt:
+        attempt.add_doubt(FocusObstacle(f"on {remote.host}, {reply.doubt.cause}", reply.doubt.fix))
     if reply.workspace:
-        return FocusRoute(windows=(remote_editor_focus_step(reply.workspace, remote.host),))
-    if login := _find_login_to(remote, reply.ssh_port):
-        return route_to_process(context_of(login.pid))
-    if reply.done:
-        return FocusRoute()
-    fix = "Run the session in tmux there, and attach to it from here."
-    raise FocusBlocked(f"no terminal here is connected to {remote.host}", fix)
+        attempt.take(remote_editor_focus_step(reply.workspace, remote.host))
+        return
+    login, is_sure = _find_login_to(remote, reply.ssh_port)
+    if login is None:
+        fix = "Run the session in tmux there, and attach to it from here."
+        obstacle = FocusObstacle(f"no terminal here is connected to {remote.host}", fix)
+        if not reply.done:
+            raise FocusBlocked(obstacle.cause, obstacle.fix)
+        attempt.add_doubt(obstacle)
+        return
+    if not is_sure:
+        attempt.add_doubt(FocusObstacle(f"nothing tells which connection to {remote.host} shows it"))
+    focus_process(context_of(login.pid), attempt)
 
 
 def _run_remote_focus(remote: Remote, word: str, mode: RemoteMode) -> RemoteFocusReply:
@@ -108,15 +119,18 @@ def _ssh_client_port(context: ProcessContext) -> int | None:
     return None
 
 
-def _find_login_to(remote: Remote, port: int | None) -> ProcessInfo | None:
-    """Return the user's own connection to a host: the very one if its port tells, else the newest."""
+def _find_login_to(remote: Remote, port: int | None) -> tuple[ProcessInfo | None, bool]:
+    """Return the user's own connection to a host, and whether its port proves it. Else it is the newest."""
     if via := remote.via:
-        return next(iter(find_users_processes(lambda process: _is_login_via(process, via))), None)
+        return next(iter(find_users_processes(lambda process: _is_login_via(process, via))), None), False
     logins = find_users_processes(lambda process: _ssh_destination_of(process) is not None)
     to_host = [login for login in logins if _ssh_destination_of(login) == _host_without_user(remote.host)]
-    # The port says nothing behind a jump host, a master or NAT, where it may even be another's.
-    exact = [login for login in to_host or logins if port in _local_tcp_ports(login)]
-    return next(iter(exact or to_host), None)
+    # The port says nothing behind a jump host or NAT, where it may even be another's.
+    for login in to_host or logins:
+        if port in _local_tcp_ports(login):
+            # A login with no port of its own may be sharing this one's, as its master.
+            return login, all(map(_local_tcp_ports, to_host))
+    return next(iter(to_host), None), False
 
 
 def _is_login_via(process: ProcessInfo, via: tuple[str, ...]) -> bool:

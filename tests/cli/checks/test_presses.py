@@ -1,9 +1,10 @@
 import pytest
 
 from ringdeck.cli.checks.presses import check_presses
+from ringdeck.desktop.terminals.context import ProcessContext
 from ringdeck.model.report import Report
 from ringdeck.model.session import Job, Kind
-from tests.harness.terminals import posix_only
+from tests.harness.terminals import can_pose, fake_xdotool, pose_in_terminal, posix_only
 from tests.harness.values import config, session
 
 KITTY = {"KITTY_WINDOW_ID": "7", "WINDOWID": "9"}
@@ -18,38 +19,48 @@ def finding_for(world, env=None, rules="", **fields):
 
 @posix_only
 @pytest.mark.parametrize(
-    ("env", "program"),
+    ("env", "program", "afterwards"),
     [
-        ({"WEZTERM_PANE": "3"}, "wezterm"),
-        ({"WINDOWID": "9"}, "xdotool"),
-        ({"SWAYSOCK": "/s", "WINDOWID": "9"}, "swaymsg"),
-        ({"TERM_PROGRAM": "vscode", "VSCODE_GIT_ASKPASS_NODE": "/opt/windsurf/node"}, "windsurf"),
-        (KITTY | {"KITTY_LISTEN_ON": "unix:/k"}, "kitty"),
+        ({"WEZTERM_PANE": "3"}, "wezterm", "focuses it through wezterm"),
+        ({"WINDOWID": "9"}, "xdotool", "focuses it through X11"),
+        (
+            {"TERM_PROGRAM": "vscode", "VSCODE_GIT_ASKPASS_NODE": "/opt/windsurf/windsurf"},
+            "windsurf",
+            "only near",
+        ),
+        (KITTY | {"KITTY_LISTEN_ON": "unix:/k"}, "kitty", "focuses it through kitty"),
     ],
 )
-def test_a_missing_program_is_named_and_installing_it_is_enough(world, env, program):
+def test_a_missing_program_is_named_and_installing_it_is_enough(world, env, program, afterwards):
     finding = finding_for(world, env)
     assert finding.level == "warn"
-    assert f"`{program}` is not on PATH" in finding.text
+    assert f"a press cannot focus it: `{program}` is not on PATH" in finding.text
     assert f"`{program}`" in finding.fix
     calls = world.recorder(program)
-    assert finding_for(world, env).level == "ok"
+    assert afterwards in finding_for(world, env).text
     assert calls() == []
 
 
-@posix_only
-def test_kitty_without_remote_control_gets_its_two_settings(world):
-    world.program("xdotool", "")
-    finding = finding_for(world, KITTY)
-    assert finding.level == "warn"
-    assert "only part of the way" in finding.text
+@can_pose
+def test_a_kitty_tab_that_may_be_behind_gets_the_two_settings_for_remote_control(world, monkeypatch):
+    monkeypatch.setattr(ProcessContext, "count_tabs", lambda _: 2)
+    raised = fake_xdotool(world)
+    pid, _ = pose_in_terminal(world, "claude", env=KITTY, terminal="kitty")
+    [finding] = check_presses(Report((session(pid),)), config())
+    assert (finding.level, raised()) == ("warn", [])
+    assert "a press gets only near it, through X11: kitty's remote control is off" in finding.text
     assert "allow_remote_control" in finding.fix
     assert "listen_on" in finding.fix
 
 
 @posix_only
 @pytest.mark.parametrize(
-    ("tmux", "cause"), [("exit 1", "server at /gone does not answer"), ("", "no client")]
+    ("tmux", "cause"),
+    [
+        ("exit 1", "server at /gone does not answer"),
+        ("echo '$1 @1 %1 /dev/pts/9'", "no client"),
+        ("", "in no pane"),
+    ],
 )
 def test_tmux_needs_a_server_and_a_client(world, tmux, cause):
     world.program("tmux", tmux)

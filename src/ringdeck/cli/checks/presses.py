@@ -7,10 +7,9 @@ from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program, resolved
 from ringdeck.board.actions import Run
 from ringdeck.cli.checks import Finding, who_is
-from ringdeck.config.ssh import RemoteMode
 from ringdeck.config.values import Config
-from ringdeck.desktop.actions import focus_route_to, press_command_line
-from ringdeck.desktop.terminals.route import NO_WAY, FocusRoute
+from ringdeck.desktop.actions import predict_focus, press_command_line
+from ringdeck.model.focus import FocusOutcome, Reach
 from ringdeck.model.report import Report
 from ringdeck.model.session import Session
 
@@ -28,7 +27,7 @@ def check_presses(report: Report, config: Config) -> Iterator[Finding]:
 def _check_press(session: Session, config: Config) -> Finding:
     if command := config.settings_for(session).press:
         return _check_press_command(who_is(session), Run(command, session))
-    return _check_focus_route(who_is(session), focus_route_to(session, config, RemoteMode.LOOK))
+    return _describe_outcome(who_is(session), predict_focus(session, config))
 
 
 def _check_press_command(who: str, action: Run) -> Finding:
@@ -44,15 +43,13 @@ def _check_press_command(who: str, action: Run) -> Finding:
     return Finding("ok", f"{who}: a press runs {program}")
 
 
-def _check_focus_route(who: str, route: FocusRoute) -> Finding:
-    if not route.stages:
-        why = route.obstacle or NO_WAY
-        return Finding("warn", f"{who}: a press cannot focus it: {why.cause}", why.fix)
-    way = ", then ".join(" or ".join(method.name for method in stage) for stage in route.stages)
-    if obstacle := route.obstacle:
-        return Finding(
-            "warn", f"{who}: a press gets only part of the way, through {way}: {obstacle.cause}", obstacle.fix
-        )
-    if route.windows or any(tab.raises_window for tab in route.tabs):
+def _describe_outcome(who: str, outcome: FocusOutcome) -> Finding:
+    way = ", then ".join(outcome.through)
+    obstacle = outcome.obstacle
+    if obstacle is None:
         return Finding("ok", f"{who}: a press focuses it through {way}")
-    return Finding("ok", f"{who}: a press picks its pane through {way}, but raises no window")
+    if outcome.reach is Reach.NEAR:
+        return Finding(
+            "warn", f"{who}: a press gets only near it, through {way}: {obstacle.cause}", obstacle.fix
+        )
+    return Finding("warn", f"{who}: a press cannot focus it: {obstacle.cause}", obstacle.fix)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from pathlib import Path
 from urllib.parse import quote
 
@@ -12,11 +11,14 @@ from ringdeck.base.processes import arguments_of
 from ringdeck.base.programs import find_program
 from ringdeck.desktop.terminals.context import ProcessContext
 from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep
+from ringdeck.model.focus import FocusObstacle
 
-# The launcher returns before the window is in front, and a link goes to whichever window is.
-WINDOW_DELAY = 1.0
 APPLICATIONS = Path("/Applications")
-_SERVER_FOLDER = re.compile(r"/\.(vscode|cursor|windsurf|vscodium)-server")
+_SSH_SERVER_FOLDER = re.compile(r"/\.(vscode|cursor|windsurf|vscodium)-server")
+# Every server runs a plain `node`, and keeps its extensions in a folder of its own.
+_OTHER_SERVER_FILE = re.compile(r"/node$|/(code-server|\.openvscode-server|\.vscode-remote)/")
+# The extension has a link to a conversation, but it opens a second copy of one that is in the side bar.
+_OTHER_TAB = FocusObstacle("its editor offers no way to pick a terminal or a conversation")
 _WORKTREES = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\]")
 
 
@@ -49,36 +51,42 @@ class EditorWorkspace(Struct, frozen=True):
 
     fork: str | None
     folder: str
-    conversation: str | None = None
-    is_served: bool = False  # its window is on another machine
+    is_served: bool = False  # its window is on another machine, through Remote-SSH or WSL
     wsl_distro: str | None = None
 
 
-def editor_focus_step(context: ProcessContext) -> FocusStep | None:
+def editor_focus_step(context: ProcessContext) -> FocusStep:
+    """Return the step that raises the editor window which has a process's folder open."""
     workspace = editor_workspace_of(context)
-    if workspace is None or workspace.is_served:
-        return None
+    if workspace.is_served:
+        raise FocusBlocked(
+            "its editor's window is on another machine", "List this one there as a [[remote]]."
+        )
     return _open_workspace_step(workspace, context, workspace.folder)
 
 
 def remote_editor_focus_step(workspace: EditorWorkspace, host: str) -> FocusStep:
+    """Return the step that raises the editor window here which shows a folder of another machine."""
     authority = f"wsl+{workspace.wsl_distro}" if workspace.wsl_distro else f"ssh-remote+{host}"
     address = f"vscode-remote://{quote(authority, safe='+@')}/{quote(workspace.folder.lstrip('/'))}"
     return _open_workspace_step(workspace, ProcessContext(os.getpid(), {}), "--folder-uri", address)
 
 
-def editor_workspace_of(context: ProcessContext) -> EditorWorkspace | None:
-    if not (context.is_in_editor and context.folder and os.path.isabs(context.folder)):
-        return None
+def editor_workspace_of(context: ProcessContext) -> EditorWorkspace:
+    """Return the editor window that shows a process, or raise FocusBlocked if no command can raise it."""
+    if not (context.folder and os.path.isabs(context.folder)):
+        raise FocusBlocked("the folder that its editor has open is unknown")
     # The extension has no such variable, but runs a `claude` from among the editor's files.
     path = context.variables.get("VSCODE_GIT_ASKPASS_NODE") or "".join(arguments_of(context.pid)[:1])
     path = path.removeprefix(str(Path.home())).casefold()
+    is_served = bool(_SSH_SERVER_FOLDER.search(path))
+    if "REMOTE_CONTAINERS" in context.variables or (_OTHER_SERVER_FILE.search(path) and not is_served):
+        raise FocusBlocked("its editor's window is in a browser, or outside its container")
     return EditorWorkspace(
         fork=next((word for word in _FORKS if word in path), None),
         # The extension starts a session in the window's own folder; a terminal may have gone below it.
-        folder=context.folder if context.conversation else _guess_project_folder(context.folder),
-        conversation=context.conversation,
-        is_served=bool(_SERVER_FOLDER.search(path)),
+        folder=context.folder if context.is_editor_panel else _guess_project_folder(context.folder),
+        is_served=is_served,
         wsl_distro=context.variables.get("WSL_DISTRO_NAME"),
     )
 
@@ -94,16 +102,7 @@ def _guess_project_folder(folder: str) -> str:
 def _open_workspace_step(workspace: EditorWorkspace, context: ProcessContext, *arguments: str) -> FocusStep:
     app = _FORKS.get(workspace.fork or "", VS_CODE)
     launcher = _find_editor_launcher(app)
-
-    def open_workspace() -> None:
-        context.run(launcher, *arguments)
-        if workspace.conversation:
-            time.sleep(WINDOW_DELAY)
-            session = quote(workspace.conversation, safe="")
-            link = f"{app.scheme}://anthropic.claude-code/open?session={session}"
-            context.run(launcher, "--open-url", link)
-
-    return FocusStep(app.name, open_workspace)
+    return FocusStep(app.name, lambda: context.run(launcher, *arguments), _OTHER_TAB, raises_window=True)
 
 
 def _find_editor_launcher(app: Editor) -> str:

@@ -1,133 +1,161 @@
-"""A route leads to a process through its panes from the inside out, then its tab, then its window."""
+"""This goes to a process through its panes from the inside out, then its tab, then its window."""
 
 import logging
-from collections.abc import Callable, Iterable
+from typing import ClassVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from ringdeck.base.errors import UserError
-from ringdeck.desktop.terminals import desktops, editors, macos, panes
+from ringdeck.desktop.terminals import editors, macos, multiplexers, tabs, windows
 from ringdeck.desktop.terminals.context import ProcessContext, context_of
-from ringdeck.desktop.terminals.steps import FocusBlocked, FocusObstacle, FocusStep
+from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, obstacle_in
+from ringdeck.desktop.terminals.window_search import TabState, linux_window_step
+from ringdeck.model.focus import FocusObstacle, FocusOutcome
 
 log = logging.getLogger(__name__)
 
-Terminal = Callable[[ProcessContext], FocusStep | None]
-Steps = tuple[FocusStep, ...]
-
 _MULTIPLEXERS = {
-    "tmux": panes.tmux_focus_step,
-    "zellij": panes.zellij_focus_step,
-    "herdr": panes.herdr_focus_step,
+    "tmux": multiplexers.tmux_focus_step,
+    "screen": multiplexers.screen_focus_step,
+    "zellij": multiplexers.zellij_focus_step,
+    "herdr": multiplexers.herdr_focus_step,
 }
-_TABS = (panes.kitty_focus_step, panes.wezterm_focus_step)
-# The most exact first. A compositor comes before X11, which under it sees only some of the windows.
-_DESKTOPS = (
-    macos.raise_app_step,
-    desktops.sway_focus_step,
-    desktops.hyprland_focus_step,
-    desktops.x11_step_by_process,
-    desktops.raise_console_step,
-)
-_WINDOWS = (macos.macos_terminal_focus_step, *_DESKTOPS, desktops.x11_step_by_window_id)
+_TABS = (tabs.kitty_focus_step, tabs.wezterm_focus_step, tabs.konsole_focus_step, macos.macos_tab_step)
+# These give a program a device of its own, and pass every key on to it.
+_RELAYS = {"asciinema", "doas", "pipenv", "poetry", "script", "su", "sudo"}
+# A process with any of these is shown in some window, even if ringdeck cannot find it.
+_WINDOW_VARIABLES = {"DISPLAY", "SSH_CONNECTION", "WAYLAND_DISPLAY", "WINDOWID", "WSL_DISTRO_NAME"}
 # A client can be attached from inside its own server, which would be a circle.
-_DEEPEST_NESTING = 4
+_DEEPEST_NESTING = 8
 
-NO_WAY = FocusObstacle("ringdeck knows no way to focus its terminal")
-
-
-class FocusRoute(Struct, frozen=True, kw_only=True):
-    panes: Steps = ()  # each is switched
-    tabs: Steps = ()  # tried until one works
-    windows: Steps = ()  # likewise
-    obstacle: FocusObstacle | None = None  # the first thing that keeps a press from going all the way
-    outermost: ProcessContext | None = None  # the process that runs in the terminal itself
-
-    @property
-    def stages(self) -> list[Steps]:
-        """Return the groups of steps in the order that they are taken. Those in a group are alternatives."""
-        stages = [*((pane,) for pane in self.panes), self.tabs, self.windows]
-        return [stage for stage in stages if stage]
-
-    def preceded_by(self, *steps: FocusStep) -> "FocusRoute":
-        return replace(self, panes=(*steps, *self.panes))
-
-    def follow(self) -> None:
-        """Take the steps, and raise UserError unless they at least show the session's pane or window."""
-        if not self.stages:
-            obstacle = self.obstacle or NO_WAY
-            raise FocusBlocked(obstacle.cause, obstacle.fix)
-        first, *others = self.stages
-        failure = _call_until_one_works(first)
-        # A window that shows another pane is not where the session is.
-        if failure and self.panes:
-            raise failure
-        later_failures = [_call_until_one_works(stage) for stage in others]
-        if failure and all(later_failures):
-            raise failure
+OVERTAKEN = FocusObstacle("a later press has taken over")
 
 
-def route_to_process(context: ProcessContext, depth: int = 0) -> FocusRoute:
-    try:
-        pane = _innermost_pane_step(context)
-    except FocusBlocked as blocked:
-        return FocusRoute(obstacle=blocked.obstacle)
-    if pane is None:
-        return _route_to_tab_and_window(context)
-    # In a pane, the other variables tell only where its server was once started. The client's are true.
-    if pane.client is None or depth == _DEEPEST_NESTING:
-        return FocusRoute(panes=(pane,))
-    return route_to_process(context_of(pane.client), depth + 1).preceded_by(pane)
+class FocusAttempt:
+    """This takes the steps of one press, or only predicts them, and keeps the outcome so far."""
+
+    # Each press's thread replaces this. A slow press must not take the keyboard back from a later one.
+    _newest: ClassVar["FocusAttempt | None"] = None
+
+    def __init__(self, moves: bool) -> None:
+        self.moves = moves
+        self.outcome = FocusOutcome()
+        if moves:
+            FocusAttempt._newest = self
+
+    def take(self, step: FocusStep) -> None:
+        """Make a step's move unless this is a prediction, and add it to the outcome."""
+        if self.moves:
+            if FocusAttempt._newest is not self:
+                raise FocusBlocked(OVERTAKEN.cause)
+            step.call()
+            log.debug("Focused through %s.", step.name)
+        self.outcome = replace(self.outcome, through=(*self.outcome.through, step.name))
+        if step.doubt:
+            self.add_doubt(step.doubt)
+
+    def add_doubt(self, obstacle: FocusObstacle) -> None:
+        """Make the outcome near at best, for this reason."""
+        self.outcome = self.outcome.at_most_near(obstacle)
+
+
+def focus_process(context: ProcessContext, attempt: FocusAttempt) -> None:
+    """Put the keyboard in a process's terminal, or raise UserError if that gets nowhere near."""
+    unreached = focus_as_far_as_possible(context, attempt)
+    if unreached is None:
+        return
+    context, obstacle = unreached
+    if not attempt.outcome.through:
+        raise FocusBlocked(obstacle.cause, obstacle.fix)
+    # With no desktop, as on a Linux console, the pane is all that there is to show.
+    has_window = context.is_in_known_terminal or context.is_in_editor
+    if has_window or _WINDOW_VARIABLES.intersection(context.variables):
+        attempt.add_doubt(obstacle)
+
+
+def focus_as_far_as_possible(
+    context: ProcessContext, attempt: FocusAttempt
+) -> tuple[ProcessContext, FocusObstacle] | None:
+    """Show a process's panes, tab and window. Return the process whose window is out of reach, and why."""
+    for _ in range(_DEEPEST_NESTING):
+        if pane := _innermost_pane_step(context):
+            attempt.take(pane)
+            if pane.client is None:
+                return None
+            # A pane's other variables tell only where its server was once started. The client's are true.
+            context = pane.client
+            continue
+        obstacle = _focus_tab_and_window(context, attempt)
+        if obstacle is None:
+            return None
+        if not context.is_nested or context.is_in_known_terminal:
+            return context, obstacle
+        if context.host_program not in _RELAYS:
+            attempt.add_doubt(
+                FocusObstacle(f"it runs inside {context.host_program}, which may show something else")
+            )
+        context = context_of(context.hosts[-1].pid, context.folder)
+    raise FocusBlocked("its multiplexer is attached only from inside itself", "Attach from a terminal.")
 
 
 def _innermost_pane_step(context: ProcessContext) -> FocusStep | None:
-    """Return the step for the nearest multiplexer among the ancestors, since panes inherit variables."""
-    # tmux renames its server on some systems.
-    programs = [ancestor.program.partition(":")[0] for ancestor in context.ancestors]
-    names = [program for program in programs if program in _MULTIPLEXERS]
+    """Return the step that shows a process's pane, if it is directly in a multiplexer."""
+    # With no device to go by, the nearest server among the ancestors counts, and then any variable.
+    names = [name for host in context.hosts for name in _MULTIPLEXERS if name in host.program.casefold()]
     # An editor that was started from a pane keeps its variables, but is not in it.
     if not context.is_in_editor:
         names += _MULTIPLEXERS
-    return next((pane for name in names if (pane := _MULTIPLEXERS[name](context))), None)
+    for name in names:
+        if step := _MULTIPLEXERS[name](context):
+            return step
+    return None
 
 
-def _route_to_tab_and_window(context: ProcessContext) -> FocusRoute:
+def _focus_tab_and_window(context: ProcessContext, attempt: FocusAttempt) -> FocusObstacle | None:
+    """Pick a process's tab and raise its window. Return the obstacle if there is no way to the window."""
+    tab = tab_obstacle = None
+    try:
+        tab = _pick_tab(context, attempt)
+    except UserError as error:
+        tab_obstacle = obstacle_in(error)
+    if tab and tab.raises_window and tab.doubt:
+        return None
+    window = None
+    obstacle = FocusObstacle("ringdeck knows no way to raise its terminal's window")
+    try:
+        window = _window_step(context, tab, attempt)
+    except FocusBlocked as blocked:
+        obstacle = blocked.obstacle
+    if tab and tab.raises_window and (window is None or window.doubt):
+        return None
+    if window is None:
+        return tab_obstacle or obstacle
+    if tab_obstacle and (window.doubt or context.is_in_editor):
+        window = replace(window, doubt=tab_obstacle)
+    attempt.take(window)
+    return None
+
+
+def _pick_tab(context: ProcessContext, attempt: FocusAttempt) -> FocusStep | None:
+    """Take and return the step that picks a process's tab, if its terminal offers one."""
     # An editor also passes on the variables of the terminal that launched it.
-    if context.is_in_editor:
-        window_steps, obstacle = _find_steps((editors.editor_focus_step, *_DESKTOPS), context)
-        return FocusRoute(windows=window_steps, obstacle=obstacle, outermost=context)
-    tab_steps, obstacle = _find_steps(_TABS, context)
-    window_steps, window_obstacle = _find_steps(_WINDOWS, context)
-    if obstacle is None and not any(step.raises_window for step in tab_steps):
-        obstacle = window_obstacle
-    return FocusRoute(tabs=tab_steps, windows=window_steps, obstacle=obstacle, outermost=context)
-
-
-def _find_steps(terminals: Iterable[Terminal], context: ProcessContext) -> tuple[Steps, FocusObstacle | None]:
-    """Return the focus steps that these terminals offer, and the obstacle if the best of them is blocked."""
-    steps: list[FocusStep] = []
-    obstacle = None
+    terminals = (editors.editor_focus_step,) if context.is_in_editor else _TABS
     for terminal in terminals:
-        try:
-            if step := terminal(context):
-                steps.append(step)
-        except FocusBlocked as blocked:
-            if not steps and obstacle is None:
-                obstacle = blocked.obstacle
-    return tuple(steps), obstacle
+        if step := terminal(context):
+            attempt.take(step)
+            return step
+    return None
 
 
-def _call_until_one_works(steps: Iterable[FocusStep]) -> UserError | None:
-    """Call each step until one works, and return the first failure if none does."""
-    first = None
-    for step in steps:
-        try:
-            step.call()
-        except UserError as failure:
-            log.debug("Focusing through %s failed: %s", step.name, failure)
-            first = first or failure
-        else:
-            log.debug("Focused through %s.", step.name)
-            return None
-    return first
+def _window_step(context: ProcessContext, tab: FocusStep | None, attempt: FocusAttempt) -> FocusStep | None:
+    """Return the step that raises a process's window, or at least its app, after its tab's step if any."""
+    state = TabState.UNKNOWN
+    if tab:
+        state = TabState.PICKED if attempt.moves else TabState.WOULD_BE_PICKED
+        if tab.raises_window:
+            return linux_window_step(context, state)  # which can check that it did
+    return (
+        macos.raise_app_step(context)
+        or linux_window_step(context, state)
+        or windows.raise_console_step(context)
+    )

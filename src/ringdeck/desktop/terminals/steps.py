@@ -1,35 +1,59 @@
-"""These are the values that a terminal's function returns or raises."""
+"""These are the values that a terminal's function returns or raises, and what those functions share."""
 
+import re
+import time
 from collections.abc import Callable
 
 from msgspec import Struct
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program
+from ringdeck.desktop.terminals.context import ProcessContext
+from ringdeck.model.focus import FocusObstacle
 
-GIVE_IT_A_RULE = "Give it a [[key]] rule with `press`."
+# A program may answer a request to move before it has moved.
+MOVE_TIMEOUT = 2.0
 
 
 class FocusStep(Struct, frozen=True):
+    """This is one move toward a session. Its `call` raises UserError if the move fails."""
+
     name: str
     call: Callable[[], object]
-    client: int | None = None  # a multiplexer's: the process that shows the pane, in a terminal of its own
-    raises_window: bool = False  # a tab's: whether picking it is enough on most desktops
-
-
-class FocusObstacle(Struct, frozen=True):
-    cause: str
-    fix: str = GIVE_IT_A_RULE
+    doubt: FocusObstacle | None = None  # why the keyboard may be in another session afterwards
+    client: ProcessContext | None = None  # a multiplexer's: the process that shows the pane
+    raises_window: bool = False  # a tab's: whether picking it also brings its window to the front
 
 
 class FocusBlocked(UserError):
-    """This error says why a session cannot be focused before anything is tried, so `doctor` can tell too."""
+    """This error says why a session cannot be focused, and what the user can do about it."""
 
-    def __init__(self, cause: str, fix: str = GIVE_IT_A_RULE) -> None:
+    def __init__(self, cause: str, fix: str | None = None) -> None:
         super().__init__(cause)
-        self.obstacle = FocusObstacle(cause, fix)
+        self.obstacle = FocusObstacle(cause, fix) if fix else FocusObstacle(cause)
+
+
+def obstacle_in(error: UserError) -> FocusObstacle:
+    """Return the cause and the fix that an error stands for."""
+    return error.obstacle if isinstance(error, FocusBlocked) else FocusObstacle(str(error))
 
 
 def require_program(program: str) -> None:
+    """Raise FocusBlocked unless a program is on PATH."""
     if not find_program(program):
         raise FocusBlocked(f"`{program}` is not on PATH", f"Install `{program}`, or add its folder to PATH.")
+
+
+def confirm_move(has_moved: Callable[[], bool], failure: str) -> None:
+    """Wait a moment for a check to pass, and raise UserError with these words if it does not."""
+    deadline = time.monotonic() + MOVE_TIMEOUT
+    while not has_moved():
+        if time.monotonic() > deadline:
+            raise UserError(failure)
+        time.sleep(0.02)
+
+
+def version_in(text: str) -> tuple[int, ...]:
+    """Return the first version number in a text, or (), which is older than any."""
+    found = re.search(r"\d+(\.\d+)+", text)
+    return tuple(map(int, found[0].split("."))) if found else ()

@@ -1,4 +1,6 @@
-"""This script raises the window which shows a process's console: `python windows_console.py PID`.
+"""This script raises the window which shows a process's console: `python windows_console.py PID [look]`.
+
+With `look`, it only prints whether that window is the console's own, or a terminal's that may have tabs.
 
 A process has only one console, so ringdeck cannot attach to another's itself. This file imports nothing of
 ringdeck's, since the login service's bare interpreter could not find it.
@@ -10,18 +12,23 @@ from typing import Any
 
 _GA_ROOTOWNER = 3
 _SW_RESTORE = 9
+OWN_WINDOW = "own window"
 
 
-def raise_console(pid: int, kernel32: Any, user32: Any) -> str | None:
+def raise_console(pid: int, kernel32: Any, user32: Any, only_look: bool = False) -> str | None:
     """Raise the window that shows a process's console, and return the cause if that fails."""
     kernel32.FreeConsole()
     if not kernel32.AttachConsole(pid):
         return "the session has no console"
     # Windows Terminal's console window is a hidden one, which the visible window owns.
-    window = user32.GetAncestor(kernel32.GetConsoleWindow(), _GA_ROOTOWNER)
+    console = kernel32.GetConsoleWindow()
+    window = user32.GetAncestor(console, _GA_ROOTOWNER)
     kernel32.FreeConsole()
     if not (window and user32.IsWindowVisible(window)):
         return "its console has no window"
+    if only_look:
+        print(OWN_WINDOW if window == console else "shared window")
+        return None
     if user32.IsIconic(window):
         user32.ShowWindow(window, _SW_RESTORE)
     if not (user32.SetForegroundWindow(window) or _raise_as_the_foreground(window, kernel32, user32)):
@@ -41,4 +48,5 @@ def _raise_as_the_foreground(window: int, kernel32: Any, user32: Any) -> bool:
 
 if sys.platform == "win32" and __name__ == "__main__":
     # A window's handle has 32 bits that count, so ctypes' default of a C int carries it.
-    sys.exit(raise_console(int(sys.argv[1]), ctypes.windll.kernel32, ctypes.windll.user32))
+    libraries = ctypes.windll.kernel32, ctypes.windll.user32
+    sys.exit(raise_console(int(sys.argv[1]), *libraries, only_look="look" in sys.argv[2:]))

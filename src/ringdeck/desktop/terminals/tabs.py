@@ -1,0 +1,47 @@
+"""These terminals have a remote control of their own, which picks the tab and the split."""
+
+from ringdeck.desktop.terminals.context import ProcessContext
+from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, require_program
+
+
+def kitty_focus_step(context: ProcessContext) -> FocusStep | None:
+    """Return the step that picks a process's tab and split in kitty."""
+    window = context.variables.get("KITTY_WINDOW_ID")
+    if not (window and context.may_be_in("kitty")):
+        return None
+    address = context.variables.get("KITTY_LISTEN_ON")
+    if not address or context.is_inherited("KITTY_LISTEN_ON"):
+        raise FocusBlocked(
+            "kitty's remote control is off",
+            "Put `allow_remote_control socket-only` and `listen_on unix:/tmp/kitty` in kitty.conf, "
+            "then restart kitty.",
+        )
+    require_program("kitty")
+    command = ("kitty", "@", "--to", address, "focus-window", "--match", f"id:{window}")
+    # Wayland lets no program take the focus for itself.
+    raises_window = "WAYLAND_DISPLAY" not in context.variables
+    return FocusStep("kitty", lambda: context.run(*command), raises_window=raises_window)
+
+
+def wezterm_focus_step(context: ProcessContext) -> FocusStep | None:
+    """Return the step that picks a process's tab and split in WezTerm."""
+    pane = context.variables.get("WEZTERM_PANE")
+    if not (pane and context.may_be_in("wezterm")):
+        return None
+    require_program("wezterm")
+    return FocusStep("wezterm", lambda: context.run("wezterm", "cli", "activate-pane", "--pane-id", pane))
+
+
+def konsole_focus_step(context: ProcessContext) -> FocusStep | None:
+    """Return the step that picks a process's tab and split in Konsole."""
+    service = context.variables.get("KONSOLE_DBUS_SERVICE")
+    window = context.variables.get("KONSOLE_DBUS_WINDOW")
+    tab = context.variables.get("KONSOLE_DBUS_SESSION", "").removeprefix("/Sessions/")
+    if not (service and window and tab.isdecimal() and context.may_be_in("konsole")):
+        return None
+    require_program("gdbus")
+    gdbus = ("gdbus", "call", "--session", f"--dest={service}", f"--object-path={window}", "--method")
+    # Its `currentSession` cannot check the move, since it changes only once the window has the keyboard.
+    if f"'{tab}'" not in context.run(*gdbus, "org.kde.konsole.Window.sessionList"):
+        raise FocusBlocked("its tab has left the Konsole window that it was opened in", "Move it back.")
+    return FocusStep("Konsole", lambda: context.run(*gdbus, "org.kde.konsole.Window.setCurrentSession", tab))

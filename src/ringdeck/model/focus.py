@@ -1,0 +1,35 @@
+"""These values say how far a press on a session got."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+
+class Reach(StrEnum):
+    """This says where the keyboard is after a press."""
+
+    THERE = "there"  # in that session
+    NEAR = "near"  # in its app or window, but perhaps in another window or tab
+    NOT_THERE = "not there"
+
+
+class FocusObstacle(Struct, frozen=True):
+    """This says what keeps a press from surely reaching its session, and what the user can do about it."""
+
+    cause: str
+    fix: str = "Give it a [[key]] rule with `press`."
+
+
+class FocusOutcome(Struct, frozen=True):
+    """This says how far a press got, or would get. It has an obstacle unless it got there."""
+
+    reach: Reach = Reach.THERE
+    obstacle: FocusObstacle | None = None
+    through: tuple[str, ...] = ()  # the names of the steps that worked, such as "tmux" and "X11"
+
+    def at_most_near(self, obstacle: FocusObstacle) -> "FocusOutcome":
+        """Return this outcome, but near instead of there. An earlier obstacle stays."""
+        if self.reach is Reach.THERE:
+            return replace(self, reach=Reach.NEAR, obstacle=obstacle)
+        return self
