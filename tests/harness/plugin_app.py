@@ -104,6 +104,7 @@ class PluginApp:
         self.placed = {}  # what is in sight, by context
         self.messages = []  # the event and the context of all that the plugin sent
         self.faults = []
+        self.answers = True  # else it reads on, but ignores the plugin
         self.is_reading = threading.Event()  # clear it to stall
         self.is_reading.set()
         self._environment = bare_environment(home) | (env or {})
@@ -289,7 +290,7 @@ class PluginApp:
             image = _decode(message["payload"][item])
             placed.arrivals.append(came_at)
             placed.image = image
-        elif placed and event == "getSettings":
+        elif placed and event == "getSettings" and self.answers:
             self.tell(placed, "didReceiveSettings")
         self.messages.append((event, message.get("context")))
 

@@ -168,6 +168,12 @@ def test_a_job_that_launchd_never_lets_go_is_reported(world, monkeypatch, caplog
     assert "still running" in caplog.text
 
 
+def test_the_logon_task_names_its_user_with_the_domain(monkeypatch):
+    monkeypatch.setattr("psutil.Process.username", lambda _: r"DESK\Zoë")
+    task = ElementTree.fromstring(logon_task(["ringdeck", "run"], {}).content)
+    assert [user.text for user in task.findall(".//{*}UserId")] == [r"DESK\Zoë"] * 2
+
+
 def test_the_logon_task_has_no_window_and_a_normal_priority():
     task = logon_task([AWKWARD, "run"], {})
     assert Path(field(task, "Command")) == Path(BASE_PYTHON).with_name("pythonw.exe")

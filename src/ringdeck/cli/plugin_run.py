@@ -81,5 +81,5 @@ def _run_plugin(options: Namespace, config_file: ConfigFile) -> None:
     log.info("Connected to %s.", "Elgato's app" if is_elgato else "OpenDeck, or an app like it")
     note_connection(is_elgato)
     inbox: Inbox[Event] = Inbox()
-    surface = PluginSurface(inbox, link, may_answer=is_elgato)
+    surface = PluginSurface(inbox, link, is_elgato)
     Loop(config_file, surface, inbox).run()

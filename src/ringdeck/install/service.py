@@ -1,6 +1,5 @@
 """The service starts `ringdeck run` at login and after a crash. On each system it is one file."""
 
-import getpass
 import logging
 import os
 import plistlib
@@ -15,6 +14,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import platformdirs
+import psutil
 from msgspec import Struct
 
 from ringdeck.base.errors import UserError
@@ -245,7 +245,7 @@ def _startup_script(command: Sequence[str], variables: Mapping[str, str], log_fi
 
 
 def _task_xml(program: Path, arguments: Sequence[str]) -> bytes:
-    user = getpass.getuser()
+    user = psutil.Process().username()  # as DOMAIN\name: Task Scheduler can refuse a bare name
     # RestartOnFailure covers only a failure to start. This is what brings it back after a crash.
     every_minute = {"Repetition": {"Interval": "PT1M"}}
     fields = {

@@ -16,7 +16,7 @@ from ringdeck.model.report import ProblemKind
 from ringdeck.surfaces.plugin import sender, surface
 from ringdeck.surfaces.plugin.host import is_plainly_elgato, open_link
 from ringdeck.surfaces.surface import Frame
-from tests.harness.plugin_app import FOLDER_NAME, MK2, NEXT, PLUS, SESSION, USAGE, XL, Placed, PluginApp
+from tests.harness.plugin_app import FOLDER_NAME, MK2, NEXT, PLUS, SESSION, USAGE, XL, Deck, Placed, PluginApp
 
 RED = Image.new("RGB", (144, 144), "red")
 BLUE = Image.new("RGB", (144, 144), "blue")
@@ -35,7 +35,7 @@ class Rig:
         self.app = app
         self.inbox = Inbox()
         self.surface = surface.PluginSurface(
-            self.inbox, open_link(app.port, "registerPlugin", app.plugin_id), True
+            self.inbox, open_link(app.port, "registerPlugin", app.plugin_id), not app.is_opendeck
         )
         self._controls = []
         app.wait_for(lambda: app.is_registered)
@@ -346,3 +346,56 @@ def test_only_every_sign_together_is_elgatos_app(platform, ratio, plugin_id, exp
     info = json.dumps({"application": {"platform": platform}, "devicePixelRatio": ratio})
     assert is_plainly_elgato(plugin_id, info) is expected
     assert not is_plainly_elgato(plugin_id, info[:-1])
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_after_a_wake_it_ends_if_elgatos_app_ignores_it(app, rig, monkeypatch, answers):
+    monkeypatch.setattr(sender, "ANSWER_TIMEOUT", 1)
+    keys = app.fill(MK2, 2)
+    rig.draws(keys, [RED, RED])
+    app.answers = answers
+    app.wake()
+    app.wait_for(lambda: "getSettings" in dict(app.messages))
+    if answers:
+        time.sleep(1.3)
+    else:
+        app.wait_for(lambda: rig.surface.has_ended)
+    assert (rig.surface.has_ended, rig.controls()) == (not answers, [])
+
+
+@pytest.mark.parametrize("app", ["opendeck"], indirect=True)
+def test_opendeck_is_not_checked_after_a_wake_since_it_restarts_nothing(app, rig):
+    keys = app.fill(MK2, 1)
+    rig.draws(keys, [RED])
+    app.wake()
+    rig.draws(keys, [RED])
+    rig.draws(keys, [BLUE])
+    assert "getSettings" not in dict(app.messages)
+
+
+@pytest.mark.parametrize("device_type", [4, 5, 8])
+def test_a_device_with_no_display_seats_nobody_and_cannot_answer_but_has_next(app, rig, device_type):
+    pedal = Deck("A-PEDAL", device_type, 1, 3, "Pedal")
+    app.place(SESSION, pedal, 0, 0)
+    next_pedal = app.place(NEXT, pedal, 0, 1)
+    app.plug(pedal)
+    seat = app.place(SESSION, XL, 0, 0)
+    rig.has_slots(next_pedal, seat)
+    assert [(device.may_answer, device.slots[0].position) for device in rig.surface.devices] == [
+        (False, None),
+        (True, 1),
+    ]
+
+
+@pytest.mark.parametrize("app", ["opendeck"], indirect=True)
+@pytest.mark.parametrize(("device_type", "side"), [(0, 72), (1, 80), (2, 96), (7, 120)])
+def test_opendecks_scaling_by_the_nearest_pixel_gives_back_the_key_as_drawn(app, rig, device_type, side):
+    deck = Deck("sd-A1", device_type, 2, 3, "Stream Deck")
+    app.plug(deck)
+    [key] = app.fill(deck, 1)
+    assert rig.has_slots(key)
+    assert rig.slots()[0].size == (side, side)
+    drawn = Image.frombytes("RGB", (side, side), random.Random(0).randbytes(side * side * 3))
+    rig.show([key], [drawn])
+    assert app.wait_for(lambda: key.image).size == (144, 144)
+    assert key.image.resize((side, side), Image.Resampling.NEAREST) == drawn

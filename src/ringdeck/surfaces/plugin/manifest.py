@@ -89,6 +89,7 @@ def _manifest_entry_for(action: PluginAction) -> dict[str, object]:
             },
         },
         "States": [{"Image": action.resting_image, "ShowTitle": False}],
+        # Elgato's validator allows SupportedInKeyLogicActions only if the plugin needs the app's 7.0.
         "SupportedInMultiActions": False,
         "UserTitleEnabled": False,
     }

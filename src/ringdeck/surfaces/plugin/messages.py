@@ -10,7 +10,7 @@ from PIL import Image
 
 from ringdeck.base.decode import decode
 from ringdeck.board.devices import Shape, SlotId
-from ringdeck.surfaces.plugin.manifest import PANEL_ITEM
+from ringdeck.surfaces.plugin.manifest import KEY_SIZE, PANEL_ITEM
 
 _SHAPES = {"Keypad": Shape.KEY, "Encoder": Shape.PANEL}
 _Index = Annotated[int, Meta(ge=0, lt=256)]
@@ -55,8 +55,13 @@ class ActionDisappeared(Struct, frozen=True):
     context: str
 
 
-class DeviceConnected(Struct, frozen=True):
+class _DeviceInfo(Struct, frozen=True):
+    type: int | None = None  # Elgato's number for the model
+
+
+class DeviceConnected(Struct, frozen=True, rename="camel"):
     device: str
+    device_info: _DeviceInfo = _DeviceInfo()
 
 
 class DeviceDisconnected(Struct, frozen=True):
@@ -130,6 +135,9 @@ def request_for_receipt(context: str) -> str:
 
 
 def picture_message(context: str, shape: Shape, image: Image.Image) -> str:
+    if shape is Shape.KEY and image.size != KEY_SIZE:
+        # This one is drawn for OpenDeck, whose own scaling then gives back each pixel.
+        image = image.resize(KEY_SIZE, Image.Resampling.NEAREST)
     png = io.BytesIO()
     image.save(png, "PNG", compress_level=1)  # it only crosses loopback, so time counts for more than size
     uri = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ringdeck.board.devices import Role, Shape, Slot, SlotId
+from ringdeck.model.decks import MODELS
 from ringdeck.surfaces.plugin.manifest import ACTIONS, KEY_SIZE, PANEL_SIZE
 from ringdeck.surfaces.plugin.messages import (
     ActionAppeared,
@@ -20,6 +21,12 @@ from ringdeck.surfaces.plugin.messages import (
 )
 
 _ROLES = {action.uuid: action.role for action in ACTIONS}
+# These are Elgato's numbers for Corsair's G keys, the Pedal and SCUF's controller.
+_TYPES_WITHOUT_DISPLAY = {4, 5, 8}
+_MODELS_BY_TYPE = {0: "mk2", 1: "mini", 2: "xl", 7: "plus", 9: "neo"}
+_OPENDECKS_OWN_DEVICE = (
+    "sd-"  # how its id starts. The types of other makers' decks say nothing of their size.
+)
 
 
 class PlacedAction(Struct, frozen=True):
@@ -29,10 +36,11 @@ class PlacedAction(Struct, frozen=True):
     slot: SlotId
     role: Role
     serial: int
+    key_size: tuple[int, int] = KEY_SIZE
 
     @property
     def size(self) -> tuple[int, int]:
-        return KEY_SIZE if self.slot.shape is Shape.KEY else PANEL_SIZE
+        return self.key_size if self.slot.shape is Shape.KEY else PANEL_SIZE
 
 
 class PlacedActions:
@@ -44,6 +52,7 @@ class PlacedActions:
         self._by_context: dict[str, PlacedAction] = {}
         # Elgato's app may neither take an unplugged deck's actions away, nor announce them again.
         self._unplugged: set[str] = set()
+        self._types: dict[str, int | None] = {}  # by device
         self._serials = itertools.count()
 
     def commit(self) -> None:
@@ -60,6 +69,9 @@ class PlacedActions:
         placed = self._by_context.get(context)
         return placed.slot if placed else None
 
+    def has_display(self, device: str) -> bool:
+        return self._types.get(device) not in _TYPES_WITHOUT_DISPLAY
+
     def apply(self, change: Change) -> None:
         match change:
             case ActionAppeared():
@@ -67,6 +79,7 @@ class PlacedActions:
             case ActionDisappeared():
                 self._remove(change.context)
             case DeviceConnected():
+                self._types[change.device] = change.device_info.type
                 self._unplugged.discard(change.device)
                 self._mark_pictures_lost(change.device)
             case DeviceDisconnected():
@@ -79,7 +92,20 @@ class PlacedActions:
                 assert_never(change)
 
     def _in_sight(self) -> set[PlacedAction]:
-        return {each for each in self._by_context.values() if each.slot.device not in self._unplugged}
+        """Return the actions on connected devices. Where nothing is shown, only Next is of any use."""
+        return {
+            replace(each, key_size=self._key_size_on(each.slot.device))
+            for each in self._by_context.values()
+            if each.slot.device not in self._unplugged
+            and (self.has_display(each.slot.device) or each.role is Role.NEXT)
+        }
+
+    def _key_size_on(self, device: str) -> tuple[int, int]:
+        """Return the size to draw a key at: the deck's own under OpenDeck, whose scaling steps the rings."""
+        device_type = self._types.get(device)
+        if device.startswith(_OPENDECKS_OWN_DEVICE) and device_type in _MODELS_BY_TYPE:
+            return MODELS[_MODELS_BY_TYPE[device_type]].key_size
+        return KEY_SIZE
 
     def _add(self, event: ActionAppeared) -> None:
         self._remove(event.context)

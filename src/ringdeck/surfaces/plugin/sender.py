@@ -1,6 +1,7 @@
 """This sends the newest pictures to the app, from a thread that may get stuck."""
 
 import contextlib
+import logging
 import math
 import time
 from collections import deque
@@ -17,9 +18,12 @@ from ringdeck.surfaces.plugin import messages
 from ringdeck.surfaces.plugin.placements import PlacedAction
 from ringdeck.surfaces.surface import Frame
 
+log = logging.getLogger(__name__)
+
 # Elgato asks for at most ten updates a second. A key that has rested this long is sent at once.
 _GAP = 0.1
 _MOST_RECEIPTS = 16
+ANSWER_TIMEOUT = 15.0
 
 
 class _SentImage(Struct, frozen=True):
@@ -30,7 +34,8 @@ class _SentImage(Struct, frozen=True):
 class PictureSender:
     """This sends changed pictures to the app, and reports when an answer view has arrived there.
 
-    The loop sets `_frames`, and the receiver `_targets` and `_receipts`. The worker's thread owns the rest.
+    The loop sets `_frames`, and the receiver `_targets`, `_receipts` and `_checks_asked_for`. The worker's
+    thread owns the rest.
     """
 
     def __init__(self, link: ClientConnection, post: Callable[[ViewSent], None]) -> None:
@@ -41,7 +46,10 @@ class PictureSender:
         self._targets: Mapping[SlotId, PlacedAction] = {}
         self._sent: dict[PlacedAction, _SentImage] = {}
         self._asked_about: dict[str, int] = {}  # each device's last view
-        self._awaited: list[tuple[PlacedAction, int]] = []
+        self._awaited: list[tuple[PlacedAction, int | None]] = []  # each with its view, or None for a check
+        self._checks_asked_for = 0
+        self._checks_passed = 0
+        self._check_deadline = math.inf
         self._receipts: deque[str] = deque(maxlen=_MOST_RECEIPTS)
 
     def show(self, frames: Mapping[str, Frame]) -> None:
@@ -56,6 +64,11 @@ class PictureSender:
         self._receipts.append(context)
         self.worker.wake()
 
+    def check_that_app_answers(self) -> None:
+        """Hang up unless the app answers for a key. After a sleep it can ignore a connected plugin."""
+        self._checks_asked_for += 1
+        self.worker.wake()
+
     def _send_pending(self) -> float:
         targets = self._targets
         self._sent = {target: self._sent[target] for target in targets.values() if target in self._sent}
@@ -63,9 +76,25 @@ class PictureSender:
         try:
             pause = min(map(self._send_slot_if_due, targets), default=math.inf)
             self._ask_for_receipts()
+            return min(pause, self._continue_check())
         except ConnectionClosed:
             return math.inf  # the receiver sees it too, and ends the plugin
-        return pause
+
+    def _continue_check(self) -> float:
+        """Ask the app for a sign of life if one is due, and return the seconds left for it to answer."""
+        if self._checks_passed == self._checks_asked_for or not self._sent:
+            return math.inf
+        if all(view is not None for _, view in self._awaited):
+            target = next(iter(self._sent))
+            self._awaited.append((target, None))
+            self._check_deadline = time.monotonic() + ANSWER_TIMEOUT
+            self._link.send(messages.request_for_receipt(target.context))
+        seconds_left = self._check_deadline - time.monotonic()
+        if seconds_left > 0:
+            return seconds_left
+        log.warning("The app has not answered since the computer woke. Ending, so that it starts us again.")
+        self._blank_and_hang_up()
+        return math.inf
 
     def _send_slot_if_due(self, slot: SlotId) -> float:
         """Send a slot's new image, or return the seconds that it must wait."""
@@ -110,7 +139,10 @@ class PictureSender:
             if answered := next((pair for pair in self._awaited if pair[0].context == context), None):
                 self._awaited.remove(answered)
                 target, view = answered
-                self._post(ViewSent(target.slot.device, view, time.monotonic()))
+                if view is None:
+                    self._checks_passed = self._checks_asked_for
+                else:
+                    self._post(ViewSent(target.slot.device, view, time.monotonic()))
 
     def _blank_and_hang_up(self) -> None:
         with contextlib.suppress(ConnectionClosed):

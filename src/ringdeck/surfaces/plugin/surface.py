@@ -23,6 +23,7 @@ from ringdeck.surfaces.plugin.messages import (
     KeyUp,
     Receipt,
     StripTouched,
+    SystemWokeUp,
     parse_event,
 )
 from ringdeck.surfaces.plugin.placements import PlacedActions, slots_by_device
@@ -43,12 +44,12 @@ class PluginSurface:
 
     has_other_pages = True
 
-    def __init__(self, inbox: Inbox[Any], link: ClientConnection, may_answer: bool) -> None:
+    def __init__(self, inbox: Inbox[Any], link: ClientConnection, is_elgato: bool) -> None:
         self.devices: tuple[Device, ...] = ()
         self.has_ended = False
         self._inbox = inbox
         self._link = link
-        self._may_answer = may_answer
+        self._is_elgato = is_elgato
         self._actions = PlacedActions()
         self._burst_began_at = math.inf
         self._burst_ends_at: float | None = None
@@ -99,6 +100,9 @@ class PluginSurface:
             self._burst_began_at = min(self._burst_began_at, now)
             self._burst_ends_at = min(now + _QUIET, self._burst_began_at + _LONGEST_BURST)
             self._publish_devices()
+            # Elgato's app starts a plugin again once it has ended. OpenDeck never would.
+            if isinstance(event, SystemWokeUp) and self._is_elgato:
+                self._sender.check_that_app_answers()
         elif isinstance(event, Receipt):
             self._sender.take_receipt(event.context)
         elif event:
@@ -117,10 +121,14 @@ class PluginSurface:
         """Tell the loop of the devices. During a burst the slots stay, but a generation moves at once."""
         self._sender.draw_on({placed.slot: placed for placed in self._actions.drawable()})
         self.devices = tuple(
-            Device(device, slots, self._may_answer, self._actions.generations[device])
+            Device(device, slots, self._may_answer_on(device), self._actions.generations[device])
             for device, slots in slots_by_device(self._actions.committed).items()
         )
         self._inbox.wake()
+
+    def _may_answer_on(self, device: str) -> bool:
+        """Say whether a press on a device proves a finger, on a key that has shown the request."""
+        return self._is_elgato and self._actions.has_display(device)
 
 
 def _parse_or_log(message: bytes) -> Change | Gesture | Receipt | None:
