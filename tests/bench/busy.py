@@ -41,7 +41,8 @@ def busy_cost(count, program):
         warm_up()
         keep_busy(world.sessions, 3)
         cpu = percent_of_a_core({"run": run.process}, lambda: keep_busy(world.sessions, SECONDS))["run"]
-        world.sessions[0].append(reply(120_000))
+        for session in world.sessions:  # any may have the first key by now
+            session.append(reply(120_000))
         until(lambda: run.first_key_shows(30))
     return cpu
 

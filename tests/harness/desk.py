@@ -37,21 +37,28 @@ class Desk:
         self.marks = {}
         self.notified = []
         self._call_finder = CallFinder(WALL)
+        self._judged_by = None
         self.board = Board(self._judged_inputs(), 0, WALL)
         self.after(0)
 
     def _judged_inputs(self):
         """As the Monitor does it, for sessions that have no terminal."""
-        report = self.inputs.report
-        sessions = tuple(
-            self._call_finder.judge(each, self.inputs.config, self.marks, False, self.wall + self.now)
-            for each in report.sessions
-        )
+        if self._judged_by != (self.inputs.config, self.marks):
+            self._judged_by, self._judged = (self.inputs.config, self.marks), {}
+        before, report = self._judged, self.inputs.report
+        self._judged = {
+            id(each): before.get(id(each)) or (each, self._judge(each)) for each in report.sessions
+        }
         self._add_marks(self._call_finder.take_new_marks())
+        sessions = tuple(judged for _, judged in self._judged.values())
         return replace(self.inputs, report=replace(report, sessions=sessions))
 
+    def _judge(self, session):
+        return self._call_finder.judge(session, self.inputs.config, self.marks, False, self.wall + self.now)
+
     def _add_marks(self, marks):
-        self.marks |= {name: mark.joined_with(self.marks.get(name, Mark())) for name, mark in marks.items()}
+        for name, mark in marks.items():
+            self.marks = self.marks | {name: mark.joined_with(self.marks.get(name, Mark()))}
 
     def change(self, **inputs):
         self.inputs = replace(self.inputs, **inputs)

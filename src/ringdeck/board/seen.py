@@ -15,6 +15,7 @@ from ringdeck.model.session import Call, CallReason, Session, SessionKey, State
 
 # A session can wait or finish before it is listed. What is older came with a resume, or a new link.
 _JUST_NOW = 15.0
+_NO_MARK = Mark()
 
 
 class _Past(Struct, frozen=True):
@@ -45,8 +46,14 @@ class CallFinder:
             if past := self._pasts.get(session.key):
                 self._pasts[session.key] = replace(past, call=None)
             return session
-        past = self._remember(session, config, wall)
-        mark = marks.get(mark_id(session), Mark()).joined_with(self._new_marks.get(mark_id(session), Mark()))
+        mark = marks.get(mark_id(session), _NO_MARK)
+        before = self._pasts.get(session.key)
+        if before and before.session_id != session.reading.session_id:
+            before = None
+        past = self._remember(session, config, before, wall)
+        if before and (change := _mark_of_change(before, past, mark, wall)):
+            self._new_marks[mark_id(session)] = change
+            mark = mark.joined_with(change)
         # A remote has its own terminals to go by, and says what they tell.
         can_tell = has_terminal or session.seen is False
         unseen = []
@@ -78,16 +85,9 @@ class CallFinder:
     def keep_only(self, keys: Collection[SessionKey]) -> None:
         self._pasts = {key: past for key, past in self._pasts.items() if key in keys}
 
-    def _remember(self, session: Session, config: Config, wall: float) -> _Past:
-        before = self._pasts.get(session.key)
-        if before and before.session_id != session.reading.session_id:
-            before = None
+    def _remember(self, session: Session, config: Config, before: _Past | None, wall: float) -> _Past:
         calls = _present_calls(session, config, before, wall)
-        if before:
-            old = before.old
-            self._note_changes(session, before, calls, wall)
-        else:
-            old = tuple(call for call in calls if not self._has_just_begun(call, wall))
+        old = before.old if before else tuple(call for call in calls if not self._has_just_begun(call, wall))
         if calls != (before.calls if before else ()):
             self._has_changed = True
         has_background = session.background is not None
@@ -99,15 +99,16 @@ class CallFinder:
     def _has_just_begun(self, call: Call, wall: float) -> bool:
         return call.is_dated and call.at > self._started_at and abs(wall - call.at) < _JUST_NOW
 
-    def _note_changes(self, session: Session, before: _Past, calls: tuple[Call, ...], wall: float) -> None:
-        """Note the end of each undated call, and a prompt to a session with a red ring."""
-        ended = {call.reason.value: wall for call in before.calls if not call.is_dated and call not in calls}
-        was_red = any(call.reason is CallReason.FULL for call in before.calls)
-        was_at_rest = before.state in (State.IDLE, State.ERROR) and not before.has_background
-        is_prompted = was_at_rest and session.state is State.WORKING
-        seen = {CallReason.FULL.value: wall} if was_red and is_prompted else {}
-        if ended or seen:
-            self._new_marks[mark_id(session)] = Mark(undated_seen_at=seen, undated_ended_at=ended)
+
+def _mark_of_change(before: _Past, after: _Past, mark: Mark, wall: float) -> Mark | None:
+    """Return a mark for the end of an undated call that was seen, or for a prompt under a red ring."""
+    gone = (call for call in before.calls if not call.is_dated and call not in after.calls)
+    ended = {call.reason.value: wall for call in gone if _is_seen(call, mark)}
+    was_at_rest = before.state in (State.IDLE, State.ERROR) and not before.has_background
+    is_prompted = was_at_rest and after.state is State.WORKING
+    is_still_red = any(call.reason is CallReason.FULL and call in after.calls for call in before.calls)
+    seen = {CallReason.FULL.value: wall} if is_prompted and is_still_red else {}
+    return Mark(undated_seen_at=seen, undated_ended_at=ended) if ended or seen else None
 
 
 def mark_of_look(session: Session, config: Config, wall: float) -> Mark:

@@ -21,6 +21,7 @@ from ringdeck.state.seen import Seen, parse_seen, save_seen, seen_path
 log = logging.getLogger(__name__)
 
 _LOOK_EVERY = 2.0
+_SHORTEST_PAUSE = 0.25  # between two looks, however many calls begin
 _LONGEST_WAIT = 2.0
 
 
@@ -75,8 +76,10 @@ class SeenSource:
 
     def _step(self) -> float:
         began = time.monotonic()
-        sessions, config = self._watched
         self._save()  # a press must be on file before the pane that it leaves is looked at
+        if self._wake and began < self._current_as_of + _SHORTEST_PAUSE:
+            return self._current_as_of + _SHORTEST_PAUSE - began
+        sessions, config = self._watched
         self._read_file()
         self._look_at_terminals(sessions, config)
         self._save()
