@@ -1,20 +1,18 @@
 """What other agents cost: 15 sessions of mixed agents, idle and busy, and a rollout of any size."""
 
 import contextlib
-import itertools
-import random
 import time
+from functools import partial
 
 from ringdeck.base.files import MB
 from ringdeck.sources.codex.rollout import RolloutFollower
-from tests.bench.busy import BASELINE, BASELINE_FOLDER, RECORD_EVERY
+from tests.bench.busy import BASELINE, BASELINE_FOLDER, add_reply, reply_in_turn
 from tests.bench.desks import OnDeck, desk, warm_up
 from tests.bench.idle import SECONDS, listing_share, start_baseline
 from tests.bench.measure import Result, medians, percent_of_a_core
 from tests.harness import other_agents as codex
 from tests.harness.other_agents import Codex, StatusWriter
 from tests.harness.pixels import has_arc
-from tests.harness.records import reply
 from tests.harness.system import script_in
 from tests.harness.world import World, until
 
@@ -51,29 +49,17 @@ def mixed():
         replies = []
         for session in world.sessions + plain.sessions:
             session.register(status="busy")
-            replies.append(lambda tokens, text, session=session: session.append(reply(tokens, text=text)))
+            replies.append(partial(add_reply, session))
         for thread, writer in zip(threads, writers, strict=True):
             thread.append(codex.event("task_started"))
             replies.append(lambda tokens, text, thread=thread: thread.append(step(tokens // 2, text)))
             replies.append(lambda tokens, _, writer=writer: writer.write(state="working", tokens_used=tokens))
-        keep_busy(replies, 3)
+        reply_in_turn(replies, 3)
         processes = {"mixed": run.process, "baseline": baseline.process}
-        busy = percent_of_a_core(processes, lambda: keep_busy(replies, BUSY_SECONDS))
+        busy = percent_of_a_core(processes, lambda: reply_in_turn(replies, BUSY_SECONDS))
     ratio = busy["mixed"] / busy["baseline"]
     figure = f"{busy['mixed']:.1f}% of a core, {ratio:.2f}× the {busy['baseline']:.1f}% of {BASELINE}"
     yield Result("CPU, 15 busy mixed sessions", figure, "1/2", ratio <= 0.5)
-
-
-def keep_busy(replies, seconds):
-    """Each session gets a reply of 5 to 50 KB every 0.3 s, as in the part `busy`."""
-    chance = random.Random(7)
-    began = time.monotonic()
-    for number, add_reply in enumerate(itertools.cycle(replies)):
-        due = number * RECORD_EVERY / len(replies)
-        if due > seconds:
-            return
-        time.sleep(max(0, began + due - time.monotonic()))
-        add_reply(chance.randrange(20_000, 390_000), "x" * chance.randrange(5_000, 50_000))
 
 
 def rollout():

@@ -8,6 +8,7 @@ import statistics
 import sys
 import time
 import uuid
+from functools import partial
 from pathlib import Path
 
 from tests.bench.desks import OnDeck, desk, warm_up
@@ -49,14 +50,22 @@ def busy_cost(count, program):
 
 def keep_busy(sessions, seconds):
     """Each writes a reply of 5 to 50 KB every 0.3 s, and nearly every one moves its ring."""
+    reply_in_turn([partial(add_reply, session) for session in sessions], seconds)
+
+
+def add_reply(session, tokens, text):
+    session.append(reply(tokens, text=text))
+
+
+def reply_in_turn(repliers, seconds):
     chance = random.Random(6)
     began = time.monotonic()
-    for number, session in enumerate(itertools.cycle(sessions)):
-        due = number * RECORD_EVERY / len(sessions)
+    for number, replier in enumerate(itertools.cycle(repliers)):
+        due = number * RECORD_EVERY / len(repliers)
         if due > seconds:
             return
         time.sleep(max(0, began + due - time.monotonic()))
-        session.append(reply(chance.randrange(20_000, 390_000), text="x" * chance.randrange(5_000, 50_000)))
+        replier(chance.randrange(20_000, 390_000), "x" * chance.randrange(5_000, 50_000))
 
 
 def clear():

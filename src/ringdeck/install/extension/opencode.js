@@ -23,14 +23,16 @@ async function tui(api) {
     const { error, time } = session.messages(id).at(-1) ?? {}
     if (!error) return { state: "idle", finished_at: time?.completed && time.completed / 1000 }
     if (error.name === "MessageAbortedError") return { state: "idle" }
-    return { state: "error", error: error.name === "ProviderAuthError" ? "auth" : errorKind(error.data?.statusCode) }
+    if (error.name === "ProviderAuthError") return { state: "error", error: "auth" }
+    return { state: "error", error: errorKind(error.data?.statusCode) }
   }
 
   function gauge(id) {
     const reply = session.messages(id).findLast((each) => each.role === "assistant" && each.tokens.output > 0)
     if (!reply) return {}
     const { input, output, reasoning, cache } = reply.tokens
-    const limit = api.state.provider.find((each) => each.id === reply.providerID)?.models[reply.modelID]?.limit
+    const provider = api.state.provider.find((each) => each.id === reply.providerID)
+    const limit = provider?.models[reply.modelID]?.limit
     return {
       model: reply.modelID,
       tokens_used: input + output + reasoning + cache.read + cache.write,
@@ -42,7 +44,8 @@ async function tui(api) {
   function compactionPoint(limit) {
     const settings = api.state.config.compaction ?? {}
     const forReply = Math.min(limit.output || 32000, 32000)
-    const point = limit.input ? limit.input - (settings.reserved ?? Math.min(20000, forReply)) : limit.context - forReply
+    const reserved = settings.reserved ?? Math.min(20000, forReply)
+    const point = limit.input ? limit.input - reserved : limit.context - forReply
     return settings.auto === false || point <= 0 ? null : point
   }
 
@@ -50,7 +53,9 @@ async function tui(api) {
     api.event.on(`${kind}.asked`, (event) => askers.add(event.properties?.sessionID))
     for (const end of ["asked", "replied", "rejected"]) api.event.on(`${kind}.${end}`, file.changed)
   }
-  for (const name of ["session.status", "message.updated", "message.removed"]) api.event.on(name, file.changed)
+  for (const name of ["session.status", "message.updated", "message.removed"]) {
+    api.event.on(name, file.changed)
+  }
   // No event tells that the user has gone to another session.
   const timer = setInterval(file.changed, 1000).unref()
   api.lifecycle.onDispose(() => {

@@ -54,7 +54,8 @@ export default function (pi) {
   })
   on("session_shutdown", (event) => {
     clearInterval(timer)
-    file.close({ keepFile: event.reason !== "quit" && event.reason !== "reload" }) // the next session writes it
+    // When another session follows, the key should not go and come.
+    file.close({ keepFile: event.reason !== "quit" && event.reason !== "reload" })
   })
   on("agent_start", () => (isWorking = true))
   on("turn_start", () => (httpStatus = undefined))
