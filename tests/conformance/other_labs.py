@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -99,6 +100,17 @@ class OtherLab:
         terminal.sees(_READY[agent], 180)
         return terminal
 
+    def attach(self):
+        """Gives tmux a client, on a pane of its own, and returns that."""
+        controller, tty = os.openpty()
+        self.world.spawn("tmux", "new-session", "sleep 600", preexec_fn=lambda: os.login_tty(tty))
+        os.close(tty)
+        threading.Thread(target=_drain, args=[controller], daemon=True).start()
+        return until(self.pane_in_front)
+
+    def pane_in_front(self):
+        return self.world.call("tmux", "list-clients", "-F", "#{pane_id}").stdout.strip()
+
     def daemon(self):
         return psutil.Process(
             json.loads((self.codex_home / "app-server-daemon/daemon.pid").read_text())["pid"]
@@ -114,6 +126,12 @@ class OtherLab:
             socket.unlink(missing_ok=True)
             socket.with_suffix(".lock").unlink(missing_ok=True)
         shutil.rmtree(self.codex_home, ignore_errors=True)
+
+
+def _drain(controller):
+    with contextlib.suppress(OSError), open(controller, "rb", buffering=0) as screen:
+        while screen.read(65536):
+            pass
 
 
 class Terminal:

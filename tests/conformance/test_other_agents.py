@@ -1,9 +1,7 @@
 """Each real agent goes through a day's events, and after each one ringdeck must agree with its screen."""
 
-import contextlib
 import os
 import signal
-import threading
 import time
 
 import pytest
@@ -47,7 +45,9 @@ def test_pi(world, others):
     pi.agrees(watch, state="idle", finished_at=None)
     pi.type("/compact")
     pi.agrees(watch, state="idle", tokens_used=None)
-    pi.say(20_000, watch)
+    pi.say(383_616, watch)
+    pi.send("+use=383617")
+    pi.agrees(watch, state="idle", tokens_used=None)
     pi.type("/new")
     until(lambda: watch.shows(pid=pi.pid)["session_id"] != first["session_id"])
     pi.say(40_000, watch, pct_used=10)
@@ -96,6 +96,9 @@ def test_opencode(world, others):
     code.agrees(watch, state="idle", finished_at=None)
     code.type("/compact")
     code.agrees(watch, state="idle", tokens_used=7_000)
+    code.say(367_999, watch)
+    code.send("+use=368000")
+    code.agrees(watch, state="idle", tokens_used=7_000)
     code.type("/new")
     code.agrees(watch, tokens_used=None)
     assert code.say(40_000, watch, pct_used=10)["session_id"] != first["session_id"]
@@ -122,6 +125,9 @@ def test_codex(world, others, mode):
     codex.say(13_232, watch, session_id=thread, pct_used=0, name="shop", branch="main", model="gpt-6.3-astra")
     codex.say(13_233, watch, pct_used=1, tokens_total=258_400, compacts_at=244_800)
     codex.say(50_000, watch, pct_used=15)
+    others.attach()
+    assert world.ringdeck("focus", thread).stderr == ""
+    assert others.pane_in_front() == codex.pane
     [usage] = watch.status["agent_usage"]
     assert (usage["agent"], usage["five_hour"]["pct_used"], usage["seven_day"]) == ("codex", 42, None)
 
@@ -130,7 +136,7 @@ def test_codex(world, others, mode):
     codex.keys("y")
     codex.agrees(watch, state="idle", tokens_used=60_000)
     codex.send("+use=68000 +call:agent")
-    codex.agrees(watch, tokens_used=68_000, **asks)
+    codex.agrees(watch, tokens_used=68_000, subagents=1, **asks)
     assert len(watch.status["sessions"]) == 1
     codex.keys("y")
     codex.agrees(watch, state="idle", pct_used=23)
@@ -158,6 +164,7 @@ def test_codex(world, others, mode):
     codex.keys("Enter")
     until(lambda: codex.thread() != thread)
     codex.say(99_999, watch, session_id=codex.thread(), pct_used=36)
+    assert "another thread" in world.ringdeck("focus", thread).stderr
 
     # From its files alone, the daemon's two terminals in one folder cannot be told apart.
     twin = others.start("codex", *flags)
@@ -165,6 +172,8 @@ def test_codex(world, others, mode):
     unknown = {"pid": None} if mode == "daemon's files" else {}
     twin.say(18_160, watch, session_id=twins_thread, pct_used=2, **unknown)
     codex.agrees(watch, tokens_used=99_999, **unknown)
+    pressed = world.ringdeck("focus", twins_thread, code=1 if unknown else 0)
+    assert "which terminal" in pressed.stderr if unknown else others.pane_in_front() == twin.pane
     if mode == "connected":
         twin.type("/plan")
         twin.sees("Plan mode")
@@ -173,6 +182,12 @@ def test_codex(world, others, mode):
         twin.keys("Enter")
         twin.agrees(watch, state="idle")
     assert not [line for line in watch.out if "its daemon" in line or "not on PATH" in line]
+    if mode == "connected":
+        others.daemon().suspend()
+        until(lambda: "its daemon" in "".join(watch.status["problems"]))
+        watch.shows(session_id=twins_thread, pct_used=2, pid=None)
+        others.daemon().resume()
+        twin.agrees(watch, session_id=twins_thread)
 
     # Connecting renames the daemon's requests. So this shows both that it did, and that it did not.
     assert any("ringdeck" in headers for headers in others.api.headers_seen) == (mode == "connected")
@@ -202,22 +217,9 @@ def test_next_goes_to_each_of_four_agents_on_one_deck(world, lab, others):
         terminal.say(tokens, watch)
     until(lambda: all(any(has_arc(deck, key, "green", pct) for key in range(4)) for pct in (10, 20, 30, 40)))
 
-    def pane_in_front():
-        return world.call("tmux", "list-clients", "-F", "#{pane_id}").stdout.strip()
-
-    controller, tty = os.openpty()
-    world.spawn("tmux", "new-session", "sleep 600", preexec_fn=lambda: os.login_tty(tty))
-    os.close(tty)
-    threading.Thread(target=drain, args=[controller], daemon=True).start()
-    visited = [until(pane_in_front)]
+    visited = [others.attach()]
     for _ in range(4):
         deck.press(14)
-        until(lambda: pane_in_front() != visited[-1])
-        visited.append(pane_in_front())
+        until(lambda: others.pane_in_front() != visited[-1])
+        visited.append(others.pane_in_front())
     assert sorted(visited[1:]) == sorted(each.pane for each in (claude, *terminals))
-
-
-def drain(controller):
-    with contextlib.suppress(OSError), open(controller, "rb", buffering=0) as screen:
-        while screen.read(65536):
-            pass

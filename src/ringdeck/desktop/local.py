@@ -17,7 +17,7 @@ from ringdeck.desktop.terminals.multiplexers import list_tmux_clients
 from ringdeck.desktop.terminals.route import FocusAttempt, focus_process
 from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, require_program
 from ringdeck.model.focus import FocusObstacle
-from ringdeck.model.session import Job, Kind, Session
+from ringdeck.model.session import CODEX, Job, Kind, Session
 
 _EDITOR_PANEL = "claude-vscode"
 ON_MACOS = sys.platform == "darwin"
@@ -59,6 +59,9 @@ def show_session_process(session: Session, attempt: FocusAttempt) -> ProcessCont
     """Return the process that shows a session, or None after opening a new window for a background job."""
     if session.kind is Kind.BACKGROUND:
         return _show_job(session.job, session.pid, attempt)
+    if not session.pid and session.agent == CODEX:
+        fix = f"Run `codex resume {session.reading.session_id}` if it has none, or set `codex_daemon = true`."
+        raise FocusBlocked("Codex does not tell which terminal shows it", fix)
     if not session.pid:
         raise FocusBlocked("it has no process")
     if session.shares_terminal:
