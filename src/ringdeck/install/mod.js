@@ -22,6 +22,7 @@ async function post($, folder, path, body = null) {
 }
 
 async function listen($) {
+  await $.session.info() // a Claude Code that lacks this cannot tell of an open dialog, and so gets no acts
   const folder = `${await $.env.get("HOME")}/.local/state/ringdeck/acts`
   let retryMs = FIRST_RETRY_MS
   for (;;) {

@@ -67,6 +67,6 @@ def _explain_missing_mod(session: Session, claude_dir: Path) -> Iterator[Finding
         yield Finding(
             "warn",
             f"the mod is not connected in {who_is(session)}",
-            "Type /reload-plugins there, or restart it without --safe-mode. "
+            "Type /reload-plugins there, or restart it on a current Claude Code, without --safe-mode. "
             "A mod takes up to 30 s to find a new ringdeck.",
         )
