@@ -1,14 +1,21 @@
 """The answer view through the plugin: there under Elgato's app, and never under OpenDeck."""
 
+import os
+import socket
+import sys
 import time
+from contextlib import closing
 
 import pytest
 
+from ringdeck.base import channel
 from ringdeck.base.channel import is_anyone_listening
+from ringdeck.sources.mods import http
 from ringdeck.sources.mods.listener import ask_who_is_connected
 from tests.harness.hooks import ask
 from tests.harness.pixels import arc
 from tests.harness.plugin_app import MK2, PluginApp, install_plugin
+from tests.harness.world import until
 from tests.packaging import hold_and_press
 
 _TOO_SOON = 0.4  # for this long after its last picture, a view takes no press
@@ -89,6 +96,24 @@ def test_a_request_is_held_while_the_user_is_on_another_page(world):
             app.show(key)
         app.wait_for(lambda: hold_and_press(app, keys[0], allow) or hook.process.poll() is not None)
         assert hook.decision() == {"behavior": "allow"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the mod is not installed on Windows")
+def test_three_keys_of_the_plugin_make_a_menu(world):
+    def post(path, body=None):
+        with closing(channel.connect(channel.ACTS)) as connection:
+            return http.post(connection, path, body)
+
+    session = world.add("api", 100_000, pid=os.getpid())  # so that this test can speak for its mod
+    with PluginApp(install_plugin(world), world.home) as app, closing(socket.socket(socket.AF_UNIX)) as mod:
+        keys = app.fill(MK2, 3)
+        app.wait_for(lambda: has_ring(keys[0]) and ask_who_is_connected() is not None)
+        mod.connect(channel.address(channel.ACTS))
+        mod.sendall(b"POST /wait HTTP/1.1\r\nhost: a\r\ncontent-length: 4\r\n\r\nnull")
+        app.wait_for(ask_who_is_connected)
+        claim = {"session": session.id}
+        act = until(lambda: hold_and_press(app, keys[0], keys[1]) or post("/claim", claim))
+        assert act["kind"] == "compact"
 
 
 def test_a_view_that_a_stalled_app_has_not_read_takes_no_press(world):

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 
 import psutil
 import pytest
@@ -75,6 +76,27 @@ def test_back_changes_nothing_deny_refuses_and_allow_runs(lab, view):
 
     claude.say("@call:bash")
     claude.sees(DIALOG)  # it was allowed only once
+
+
+def test_an_edit_of_ten_changed_lines_is_allowed_on_its_last_page(lab, view):
+    old, new = (
+        "".join(f"    {word}_{n} = round_to_cents(price * count) + shipping_{n}\n" for n in range(5))
+        for word in ("total", "gross")
+    )
+    file = lab.world.write(lab.work / "shop/cart.py", old)
+    lab.api.calls["read"] = ("Read", {"file_path": str(file)})
+    lab.api.calls["edit"] = ("Edit", {"file_path": str(file), "old_string": old, "new_string": new})
+    claude = lab.start()
+    claude.say("@call:read")
+    claude.say("@call:edit")
+    view.open(arrivals=1)
+    time.sleep(0.6)
+    view.deck.press(ALLOW)
+    assert view.ground_of(ALLOW) is None
+    until(lambda: view.ground_of(ALLOW) == "green" or view.deck.press(1) or time.sleep(1))
+    assert file.read_text() == old
+    view.press(ALLOW)
+    until(lambda: file.read_text() == new)
 
 
 def test_a_question_gets_its_option(lab, view):
