@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import time
 
@@ -263,5 +264,5 @@ def test_sessions_work_and_exit_whatever_becomes_of_ringdeck(lab, mod):
     until(lambda: ask_who_is_connected() == {beside_killed.pid}, 40)
     assert run.stop() == 0
     # All that the mod knows of ringdeck is this folder, so that is as if it had been deleted.
-    (lab.world.home / ".local/state/ringdeck/acts").rmdir()
+    shutil.rmtree(lab.world.home / ".local/state/ringdeck/acts")
     exits(beside_killed)
