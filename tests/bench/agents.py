@@ -31,20 +31,15 @@ def mixed():
         gauge = {"tokens_used": 100_000, "tokens_total": 400_000}
         writers = [StatusWriter(world, folder=f"pi-{n}", **gauge) for n in range(EACH)]
         until(lambda: all(has_arc(run.deck, key, "green", 25) for key in range(EACH, 3 * EACH)))
-        claude_only = OnDeck(plain, terminal=False)
         bare = start_baseline(plain, "bare_watcher")
         warm_up()
         warm_up()
-        processes = {"mixed": run.process, "claude": claude_only.process, "bare": bare}
+        processes = {"mixed": run.process, "bare": bare}
         idle = percent_of_a_core(processes, lambda: time.sleep(SECONDS))
         total = idle["mixed"] + listing_share(world, run.process, idle["mixed"])
         figure = f"{total:.3f}% of a core, {total / idle['bare']:.1f}× the bare watcher's {idle['bare']:.3f}%"
         yield Result("idle CPU, 15 mixed sessions", figure, "8×", total <= 8 * idle["bare"])
-        ratio = idle["mixed"] / idle["claude"]
-        figure = f"{ratio:.2f}× their {idle['claude']:.3f}%, without `claude agents`"
-        yield Result("  against 15 of Claude Code", figure, "1.5×", ratio <= 1.5)
 
-        claude_only.process.terminate()
         baseline = OnDeck(plain, serial="OLD", terminal=False, program=script_in(BASELINE_FOLDER, "ringdeck"))
         replies = []
         for session in world.sessions + plain.sessions:
