@@ -103,7 +103,7 @@ def test_the_view_closes_and_presses_just_after_are_ignored(ending):
     desk = opened(bash("ls"))
     ending(desk)
     assert desk.pictures["A"].view is None
-    assert [desk.press(ALLOW), desk.press(1), desk.after(0.25) and desk.press(1).session.pid] == [
+    assert [desk.press(ALLOW), desk.press(1), desk.after(0.45) and desk.press(1).session.pid] == [
         None,
         None,
         2,
@@ -199,7 +199,11 @@ def test_an_edit_is_its_changed_lines():
     changes = [*(f"-{line}" for line in old[1:6]), *(f"+{line}" for line in new[1:5]), "2 same", "+"]
     assert read(*all_pages(desk)) == ["Edit", "file_path", "a.py", *changes]
     assert desk.press(ALLOW) == Allow(1)
-    assert read(opened(edit("a", "a\n", replace_all=Json("true"))).faces)[3:] == ["replace_all", "true", "+"]
+    assert read(opened(edit("a\n", "a\n\n", replace_all=Json("true"))).faces)[3:] == [
+        "replace_all",
+        "true",
+        "+",
+    ]
     assert read(opened(edit("a", Json("1"))).faces)[3:] == ["old_string", "a", "new_string", "1"]
 
 
@@ -215,6 +219,7 @@ def test_when_go_to_terminal_fails_the_sessions_key_says_so_also_on_a_later_page
     others = (session(pid, state=State.WAITING) for pid in range(2, 9))
     desk = Desk(*others, SESSIONS[0], requests=(asked,))
     desk.press(5)
+    desk.after(0.5)
     desk.press(2, hold=0.5)
     desk.confirm()
     desk.after(20)
@@ -334,7 +339,7 @@ def test_an_option_is_dim_and_dead_until_all_of_its_question_has_been_shown():
 def test_long_options_are_cut_to_where_they_differ():
     shared = "Put a unique index on the id of each event and then "
     labels = labels_of(opened(question(shared + "keep it", shared + "drop it", "Do " + shared)).faces)
-    assert labels[:2] == ["…keep it", "…drop it"]
+    assert labels[:2] == ["Put… keep it", "Put… drop it"]
     assert re.fullmatch("Do Put a unique .*…", labels[2])
 
 

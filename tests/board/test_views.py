@@ -170,7 +170,7 @@ class Day:
 
 def test_nothing_is_allowed_unshown_or_sent_unchosen_and_no_view_acts_twice():
     counts = Counter()
-    for seed in range(100):
+    for seed in range(130):
         day = Day(seed)
         day.live(250)
         counts += day.counts

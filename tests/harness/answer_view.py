@@ -37,7 +37,7 @@ class AnswerView:
 
     def open(self, key=0, *, arrivals):
         until(lambda: self.arrivals >= arrivals and self.is_waiting(key))
-        time.sleep(_PRESSES_COUNT_AFTER)  # also after the last view has closed
+        time.sleep(_PRESSES_COUNT_AFTER * 1.5)  # also after the last view has closed
         self.deck.move(key, down=True)
         until(lambda: self.is_open)
         self.deck.move(key, down=False)

@@ -112,7 +112,8 @@ class Acting:
             if session.reading.tokens_used is not None:
                 offers.append(Offer(ActKind.COMPACT))
             offers.extend(Offer(ActKind.PROMPT, prompt) for prompt in prompts)
-        return Menu(session.reading.session_id, tuple(offers)) if offers else None
+        turn_began_at = session.since if session.state is State.WORKING else None
+        return Menu(session.reading.session_id, tuple(offers), turn_began_at) if offers else None
 
     def start(self, offer: Offer, menu: Menu, session: Session, pressed_at: float) -> Act:
         assert session.pid is not None

@@ -23,11 +23,11 @@ from ringdeck.board.devices import (
 )
 from ringdeck.board.faces import Blank, Pager, Picture, TextMetricsFor
 from ringdeck.board.lineup import Lineup, has_new_call
-from ringdeck.board.placement import ButtonContent, Placement, SessionContent, UsageContent
+from ringdeck.board.placement import ButtonContent, Placement, SessionContent, SlotContent, UsageContent
 from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, HeldKey, Overlays
 from ringdeck.board.request_keys import ANSWER_VIEW_LASTS, answer_in_terminal, can_answer, lay_out_request
 from ringdeck.board.scene import Scene
-from ringdeck.board.views import PRESS_DELAY, Menu, Move, Offer, View, Views, room_on
+from ringdeck.board.views import PRESS_DELAY, HoldTargets, Menu, Move, Offer, View, Views, room_on
 from ringdeck.config.values import Config
 from ringdeck.model.acts import ActProgress
 from ringdeck.model.report import Problem, Report
@@ -73,6 +73,7 @@ class Board:
         self._owes_swaps = False
         self._overlays = Overlays()
         self._views = Views()
+        self._hold_targets = HoldTargets()
         self._acting = Acting()
         self._backlight = Backlight(inputs.config, now)
         self._arrange_sessions()
@@ -104,6 +105,9 @@ class Board:
             self._backlight.configure(inputs.config, now)
         if inputs.metrics_for != before.metrics_for:
             self._lineup.name_fitters.clear()
+        # The release of a key that has gone never comes.
+        for device in set(before.devices) - set(inputs.devices):
+            self._forget_held_keys(device)
         replied = None
         if inputs.config is before.config and inputs.devices == before.devices:
             replied = self._lineup.update_readings(inputs.report.sessions)
@@ -132,6 +136,9 @@ class Board:
         before = self._placement.owners_in_sight
         self._owes_swaps = self._is_in_use()
         self._placement.arrange(inputs.devices, self._lineup, inputs.config, may_swap=not self._owes_swaps)
+        self._note_taken_slots(before)
+
+    def _note_taken_slots(self, before: Mapping[SlotId, object]) -> None:
         for slot, owner in self._placement.owners_in_sight.items():
             if before.get(slot, owner) != owner:
                 self._taken_at[slot] = self._now
@@ -151,6 +158,8 @@ class Board:
         if isinstance(control, ViewSent):
             self._views.note_sent(control)
             return None
+        if isinstance(control, Pressed | Released):
+            self._views.note_finger(control)
         self._swaps_from = self._now + _SWAP_DELAY
         action = self._apply_control(control)
         self._backlight.wake(self._now)
@@ -219,6 +228,9 @@ class Board:
 
     def _advance_to(self, moment: float) -> None:
         """Apply all that time alone brings about by this moment: holds and timeouts."""
+        paging = self._placement.paging
+        if self._views.view:
+            paging.postpone_return(moment)
         self._views.close_if_timed_out(moment)
         for held in list(self._held_keys.values()):
             if held.is_hold or moment < held.since + HOLD or held.slot not in self._held_keys:
@@ -227,8 +239,10 @@ class Board:
             self._handle_hold(held)
         self._overlays.expire(moment, self._lineup.shown)
         self._acting.settle(self._lineup.shown, self._inputs.mods, moment)
-        if self._views.view is None:
-            self._placement.paging.expire(moment)
+        if self._views.view is None and moment >= paging.goes_back_at:
+            before = self._placement.owners_in_sight
+            paging.go_back()
+            self._note_taken_slots(before)
 
     def _handle_hold(self, held: HeldKey) -> None:
         """Open the held session's oldest request or its menu, or else show why not, or its details."""
@@ -236,6 +250,8 @@ class Board:
         notice = None
         # One view must not turn into another under a finger that rests on the strip.
         may_open = device is not None and not self._views.is_open_on(device.id)
+        self._note_hold_targets(self._placement.contents(self._inputs.devices, self._lineup))
+        may_open &= self._hold_targets.was_meant(held.slot, held.since)
         if device and may_open and isinstance(held.content, SessionContent):
             if self._open_view(device, held.slot, held.content):
                 return
@@ -260,8 +276,16 @@ class Board:
         lasts = ANSWER_VIEW_LASTS if is_request else MENU_LASTS
         view = View(device=device, held=slot, content=content, subject=subject, pages=pages, lasts=lasts)
         self._views.open(view, self._now)
-        self._held_keys = {slot: each for slot, each in self._held_keys.items() if slot.device != device.id}
+        self._forget_held_keys(device)
         return True
+
+    def _forget_held_keys(self, device: Device) -> None:
+        self._held_keys = {slot: each for slot, each in self._held_keys.items() if slot.device != device.id}
+
+    def _note_hold_targets(self, contents: Mapping[SlotId, SlotContent]) -> None:
+        keys = {slot: each.key for slot, each in contents.items() if isinstance(each, SessionContent)}
+        targets = {slot: (key, self._subject_of_view(key)) for slot, key in keys.items()}
+        self._hold_targets.update(targets, self._now)
 
     def _subject_of_view(self, key: SessionKey) -> Request | Menu | None:
         """Return what a hold on a session opens now: its oldest request, else its menu."""
@@ -307,6 +331,7 @@ class Board:
         scene = Scene(inputs.config, inputs.metrics_for, inputs.report, self._lineup, spans)
         slots = [slot for device in inputs.devices for slot in device.slots]
         contents = self._placement.contents(inputs.devices, self._lineup)
+        self._note_hold_targets(contents)
         faces = {
             slot.id: scene.face(slot, contents[slot.id], self._overlays.covering(slot.id, contents[slot.id]))
             for slot in slots

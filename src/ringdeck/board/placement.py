@@ -206,10 +206,9 @@ class Paging:
         """Restart the wait after which the first page comes back."""
         self.goes_back_at = now + BACK_TO_FIRST_PAGE
 
-    def expire(self, now: float) -> None:
-        if now >= self.goes_back_at:
-            self.goes_back_at = math.inf
-            self._turn_to(0)
+    def go_back(self) -> None:
+        self.goes_back_at = math.inf
+        self._turn_to(0)
 
     def _turn_to(self, page: int) -> None:
         self.page = page % len(self._pages)

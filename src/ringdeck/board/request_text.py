@@ -58,9 +58,18 @@ def _relative_path(path: str, cwd: str | None) -> str:
     return path if leads_outside else inside
 
 
+def _lines_of(text: str) -> list[tuple[str, bool, bool]]:
+    """Return each line, and whether it is the first and the last.
+
+    Those two may be only parts of the file's lines, so one that is no longer first or last has changed.
+    """
+    lines = text.split("\n")
+    return [(line, at == 0, at == len(lines) - 1) for at, line in enumerate(lines)]
+
+
 def _changed_lines(old: str, new: str) -> Iterator[Block]:
     """Yield each line that goes or comes, and between them how many stay."""
-    before, after = old.split("\n"), new.split("\n")
+    before, after = _lines_of(old), _lines_of(new)
     for _ in range(2):  # from the end, and then from the start
         while before and after and before[-1] == after[-1]:
             before.pop()
@@ -74,5 +83,5 @@ def _changed_lines(old: str, new: str) -> Iterator[Block]:
         if step == "equal":
             yield [(LineKind.UNCHANGED, f"{old_end - old_start} same")]
         else:
-            yield from ([(LineKind.REMOVED, line)] for line in before[old_start:old_end])
-            yield from ([(LineKind.ADDED, line)] for line in after[new_start:new_end])
+            yield from ([(LineKind.REMOVED, line)] for line, _, _ in before[old_start:old_end])
+            yield from ([(LineKind.ADDED, line)] for line, _, _ in after[new_start:new_end])

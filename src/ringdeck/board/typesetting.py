@@ -30,6 +30,7 @@ _BREAKS_AFTER = tuple("/\\-_=,;:.([")
 _LETTERS = ("Ll", "Lu")
 _RIGHT_TO_LEFT = ("R", "AL", "AN")
 _LONGEST_LABEL = 200  # no key holds more
+_LONGEST_FIRST_WORD = 10
 
 Lines = tuple[TextLine, ...]
 
@@ -44,9 +45,8 @@ class Paragraph(Struct, frozen=True):
 def paragraph_of(text: str, kind: LineKind, metrics: TextMetrics) -> Paragraph:
     """Turn a text into glyphs. Only prose, which runs nothing, loses its runs of spaces and its line ends."""
     if kind is LineKind.PROSE:
-        words = " ".join(text.split())
-        glyphs = [_GAP if letter == " " else _glyph_of(letter, kind, metrics) for letter in words]
-        return Paragraph(kind, glyphs or [_EMPTY])
+        glyphs = [glyph for word in text.split() for glyph in (_GAP, *_glyphs_of_word(word, metrics))]
+        return Paragraph(kind, glyphs[1:] or [_EMPTY])
     glyphs = [_JSON] if isinstance(text, Json) else []
     if kind in _MARKS:
         glyphs.append(_MARKS[kind])
@@ -64,6 +64,13 @@ def paragraph_of(text: str, kind: LineKind, metrics: TextMetrics) -> Paragraph:
         if glyphs[at] == _SPACE and _is_letter(glyphs[at - 1]) and _is_letter(glyphs[at + 1]):
             glyphs[at] = _GAP
     return Paragraph(kind, glyphs)
+
+
+def _glyphs_of_word(word: str, metrics: TextMetrics) -> Iterator[Glyph]:
+    """Yield a word of prose. One that mixes alphabets could pass for another, so it is set as a value is."""
+    alphabets = {unicodedata.name(letter, "").partition(" ")[0] for letter in word if letter.isalpha()}
+    kind = LineKind.VALUE if len(alphabets) > 1 else LineKind.PROSE
+    return (_glyph_of(letter, kind, metrics) for letter in word)
 
 
 def _is_letter(glyph: Glyph) -> bool:
@@ -168,10 +175,11 @@ def distinct_labels(texts: Sequence[str], metrics: TextMetrics) -> list[Lines] |
     for twins in [[at for at, other in enumerate(labels) if other == label] for label in set(labels)]:
         if len(twins) > 1:
             shared = _shared_beginning([texts[at] for at in twins])
-            # From the word in which they begin to differ.
+            # The first word, which says what it does, and from the one in which they begin to differ.
+            first_word = shared.partition(" ")[0][:_LONGEST_FIRST_WORD]
             start = max(shared.rfind(" ") + 1, len(shared) - 10)
             for at in twins:
-                labels[at] = _cut_label(f"…{texts[at][start:]}", metrics)
+                labels[at] = _cut_label(f"{first_word}… {texts[at][start:]}", metrics)
     return labels if len(set(labels)) == len(labels) else None
 
 

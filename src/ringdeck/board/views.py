@@ -12,11 +12,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ringdeck.board.actions import Focus
-from ringdeck.board.devices import Device, Shape, Slot, SlotId, ViewSent
+from ringdeck.board.devices import Device, Pressed, Released, Shape, Slot, SlotId, ViewSent
 from ringdeck.board.faces import Face, TextMetricsFor
 from ringdeck.board.placement import SessionContent
 from ringdeck.model.acts import ActKind
 from ringdeck.model.requests import Answer, Request
+from ringdeck.model.session import SessionKey
 
 # A finger that comes down sooner after the keys have changed was meant for what they showed before.
 PRESS_DELAY = 0.4
@@ -43,6 +44,7 @@ class Menu(Struct, frozen=True):
 
     session_id: str
     offers: tuple[Offer, ...]
+    turn_began_at: float | None = None  # so that a Stop is not for the next turn
 
 
 Meaning = Answer | Offer | Focus | Move
@@ -106,6 +108,25 @@ class View(Struct, frozen=True, kw_only=True):
         return {slot: ViewKey(key.dim_face) if key.dim_face else key for slot, key in page.items()}
 
 
+class HoldTargets:
+    """This knows since when a hold on each slot has stood for the same session, request or menu."""
+
+    def __init__(self) -> None:
+        self._targets: Mapping[SlotId, tuple[SessionKey, Request | Menu | None]] = {}
+        self._changed_at: dict[SlotId, float] = {}
+
+    def update(self, targets: Mapping[SlotId, tuple[SessionKey, Request | Menu | None]], now: float) -> None:
+        for slot, (key, subject) in targets.items():
+            # A request may arrive a little after its key has turned blue, which is no change of mind.
+            if self._targets.get(slot, (key, None)) not in ((key, None), (key, subject)):
+                self._changed_at[slot] = now
+        self._targets = targets
+
+    def was_meant(self, slot: SlotId, down_at: float) -> bool:
+        """Tell whether a finger that came down then was meant for what the slot stands for now."""
+        return down_at >= self._changed_at.get(slot, -math.inf) + PRESS_DELAY
+
+
 class Views:
     """This keeps the one open view. A page is left, or answered, only once it has been in sight."""
 
@@ -116,13 +137,17 @@ class Views:
         self._page_ids = itertools.count(1)
         self._counts_from = math.inf
         self._ignored_until: dict[SlotId, float] = {}
+        self._down_since: dict[SlotId, float] = {}
+        self._opened_or_closed_at = -math.inf
 
     def open(self, view: View, now: float) -> None:
         self.close(now)
+        self._opened_or_closed_at = now
         self._show(view, now)
 
     def close(self, now: float) -> None:
         if self.view:
+            self._opened_or_closed_at = now
             self._ignored_until |= dict.fromkeys(self.view.pages[0], now + PRESS_DELAY)
         self.view = None
         self.closes_at = math.inf
@@ -137,18 +162,31 @@ class Views:
         if self.is_open_on(sent.device) and sent.view == self.page_id:
             self._counts_from = sent.at + PRESS_DELAY
 
+    def note_finger(self, control: Pressed | Released) -> None:
+        """Ignore a key a moment longer if it was down as a view came or went, or while it was ignored.
+
+        It may bounce as it comes up, or be tapped once more.
+        """
+        slot = control.slot
+        if isinstance(control, Pressed):
+            self._down_since[slot] = control.at
+        elif (since := self._down_since.pop(slot, None)) is not None and (
+            since <= self._opened_or_closed_at or self._is_ignored(slot, since)
+        ):
+            self._ignored_until[slot] = control.at + PRESS_DELAY
+
     def is_open_on(self, device: str) -> bool:
         return self.view is not None and self.view.device.id == device
 
     def takes_press(self, slot: SlotId, at: float) -> bool:
         """Tell whether a press belongs to the view, as it also does just after the view has closed."""
         is_in_view = self.view is not None and slot in self.view.pages[0]
-        return is_in_view or at < self._ignored_until.get(slot, -math.inf)
+        return is_in_view or self._is_ignored(slot, at)
 
     def press(self, slot: SlotId, at: float, now: float) -> Meaning | None:
         """Return what a press means, unless it came too soon. Any but a turn of the page closes the view."""
         view = self.view
-        if view is None or slot not in view.keys or at < self._counts_from:
+        if view is None or slot not in view.keys or at < self._counts_from or self._is_ignored(slot, at):
             return None
         meaning = view.keys[slot].meaning
         if meaning is Move.TURN_PAGE:
@@ -156,6 +194,9 @@ class Views:
         elif meaning:
             self.close(now)
         return meaning
+
+    def _is_ignored(self, slot: SlotId, at: float) -> bool:
+        return at < self._ignored_until.get(slot, -math.inf)
 
     def _show(self, view: View, now: float) -> None:
         self.view = view
