@@ -69,7 +69,7 @@ def test_each_bad_file_costs_only_itself_and_is_named_with_its_cause(world):
         "not those in its name": StatusWriter(world, pid=1).path,
         "one of working, idle": StatusWriter(world, state="busy").path,
         "needs `tokens_used`": StatusWriter(world, pct_used=5).path,
-        "$.since": StatusWriter(world, since=time.time() * 1000).path,
+        "not milliseconds": StatusWriter(world, since=time.time() * 1000).path,
         "$.cwd": StatusWriter(world, cwd="/a\0b").path,
         "64 KB": StatusWriter(world, padding="x" * 66_000).path,
         "truncated": world.write(StatusWriter(world).path, '{"format": 1'),

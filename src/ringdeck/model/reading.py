@@ -35,7 +35,7 @@ class Note(StrEnum):
     OVER_MODEL_WINDOW = "Over its window", f"the model's window is larger than ringdeck thinks; {_INSTALL}"
     WINDOW_RAISED = "Window raised", f"Claude Code does not record by how much; {_INSTALL}"
     OFF_THE_SCALE = "Off the scale", "Claude Code's percentage fits no known window; see the next reply"
-    NO_TOKENS = "No count yet", "the agent tells no tokens, as before its first reply"
+    NO_TOKENS = "No count yet", "it tells no tokens, as an agent before its first reply"
     NO_WINDOW = "Window unknown", "the agent does not tell it; set `window` in a [[key]] rule of the config"
     TOO_LONG = "Over its window", "compact the conversation, or start a new one"
     UNREADABLE = "Transcript unreadable", "`ringdeck doctor` names the file and the cause"

@@ -30,10 +30,11 @@ _FILE_NAME = re.compile(r"(?P<agent>[a-z0-9][a-z0-9_-]{0,31})\.(?P<pid>[1-9][0-9
 # A process's start is known to the second at best, and so are some file systems' times.
 _CLOCK_SLACK = 2.0
 _LONGEST_NAME = 200
+_LATEST_TIME = 10**11
 
 _Text = Annotated[str, Meta(max_length=4096, pattern=r"\A[^\x00]*\Z")]
 _Count = Annotated[int, Meta(ge=0, le=MAX_TOKENS)]
-_Time = Annotated[float, Meta(ge=0, le=10**11)]  # milliseconds would be beyond it
+_Time = Annotated[float, Meta(ge=0)]
 
 
 class _Format(Struct):
@@ -68,7 +69,9 @@ def _parse_status(content: bytes, agent: str, pid: int) -> _Status:
     if (status.agent.lower(), status.pid) != (agent, pid):
         raise ValueError("its `agent` and `pid` are not those in its name")
     if status.state.lower() not in list(State):
-        raise ValueError(f"`state` must be one of {', '.join(State)}")
+        raise ValueError(f"`state` must be one of {', '.join(State)}; done is idle, with `finished_at`")
+    if max(status.since or 0, status.finished_at or 0) > _LATEST_TIME:
+        raise ValueError("its times must be in seconds, not milliseconds")
     if status.pct_used is not None and status.tokens_used is None:
         raise ValueError("`pct_used` needs `tokens_used` beside it")
     return status
@@ -131,7 +134,9 @@ class _FileFollower(Follower[Report]):
     def read(self, now: float) -> Report:
         try:
             if self._pid is None:
-                raise ValueError("a status file is named AGENT.PID.json")
+                raise ValueError(
+                    "its name must be AGENT.PID.json, with only letters, digits, - and _ in AGENT"
+                )
             if not self._writer_lives(self._pid):
                 with contextlib.suppress(OSError):
                     self._path.unlink()
