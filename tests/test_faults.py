@@ -179,6 +179,7 @@ def test_with_no_free_descriptor_sessions_go_stale_in_place_and_come_back(world)
         process.rlimit(psutil.RLIMIT_NOFILE, (3, limits[1]))
     session.append(reply(120_000))
     watch.shows(stale=True, pct_used=None)
+    time.sleep(2.5)  # so that the registry and the processes are polled too
     until(lambda: shows(deck, 1, SessionFace(("api",), Ring("stale"), DisplayState.STALE)))
     for process in processes:
         process.rlimit(psutil.RLIMIT_NOFILE, limits)

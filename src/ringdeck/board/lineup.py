@@ -37,7 +37,7 @@ class LineupEntry(Struct, frozen=True):
 
 
 class Lineup:
-    """This keeps an entry and a name for each session. Times are Unix seconds."""
+    """This keeps each session's name, rules and rank in need, for the board. Times are Unix seconds."""
 
     def __init__(self, config: Config, wall: float) -> None:
         self.shown: dict[SessionKey, LineupEntry] = {}  # those that no rule hides, oldest first

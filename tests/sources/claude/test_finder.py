@@ -190,6 +190,18 @@ def test_a_session_whose_job_is_not_listed_goes_all_the_same(world, folder):
     until(lambda: folder.pids == [])
 
 
+def test_a_job_with_no_process_yet_waits_for_its_session_to_leave(world, folder):
+    old = world.add("a", 138_000)
+    folder.current_pids()
+    world.write(world.claude_dir / "jobs/0a1b2c3d/state.json", {"movedFromSessionId": old.id})
+    queue_job(world)
+    other = world.add("b")  # which calls for a listing
+    assert folder.current_pids() == [old.pid, other.pid]
+    old.end()
+    assert folder.current_pids() == [None, other.pid]
+    assert folder.report.sessions[0].replaces.process == old.pid
+
+
 def test_a_job_that_comes_before_its_session_has_ended_replaces_it_then(world, folder):
     old = world.add("a", 138_000)
     world.write(world.claude_dir / "jobs/0a1b2c3d/state.json", {"movedFromSessionId": old.id})

@@ -124,8 +124,6 @@ class SessionFollower(Follower[SessionResult]):
 
 
 class StateFiles(Struct, frozen=True):
-    """Holds what ringdeck's own state folder says for one config folder."""
-
     calibrated: Table | None = None
     usage: Usage | None = None
     problems: tuple[Problem, ...] = ()

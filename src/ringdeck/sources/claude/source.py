@@ -103,16 +103,15 @@ class ClaudeFolder(PolledSource):
         for entry in entries:
             follower = before.pop(entry.process, None) or SessionFollower(self._path, projects, entry)
             shared = entry.is_interactive and users[entry.session_id] > 1
-            self._follow_with(follower, SessionInputs(entry, shared, contents, calibrated), now)
+            self._keep_with_inputs(follower, SessionInputs(entry, shared, contents, calibrated), now)
         # One that has left is read once more, since its last record may say where it went.
         parked = {entry.process: entry for entry in sessions.parked}
         for process, follower in before.items():
             if follower in self._shown:
                 entry = parked.get(process, follower.inputs.entry)
-                self._follow_with(follower, replace(follower.inputs, entry=entry, has_left=True), now)
+                self._keep_with_inputs(follower, replace(follower.inputs, entry=entry, has_left=True), now)
 
-    def _follow_with(self, follower: SessionFollower, inputs: SessionInputs, now: float) -> None:
-        """Keep a follower, and have it polled if these inputs are new to it."""
+    def _keep_with_inputs(self, follower: SessionFollower, inputs: SessionInputs, now: float) -> None:
         self._followers[inputs.entry.process] = follower
         if inputs.entry != follower.inputs.entry:
             follower.entry_changed_at = now
@@ -130,7 +129,7 @@ class ClaudeFolder(PolledSource):
             follower = self._followers[entry.process]
             if follower not in was_shown and not self._is_read(follower):
                 self._has_unread = True
-            elif follower in was_shown or not self._has_unread:
+            elif follower in was_shown or not (self._has_unread or _is_still_moving(follower, was_shown)):
                 self._shown.append(follower)
         for follower in [follower for follower in self._followers.values() if follower.inputs.has_left]:
             if self._awaits_job(follower, sessions):
@@ -167,3 +166,9 @@ class ClaudeFolder(PolledSource):
         if result and follower.replaces:
             return replace(result, session=replace(result.session, replaces=follower.replaces))
         return result
+
+
+def _is_still_moving(job: SessionFollower, shown: set[SessionFollower]) -> bool:
+    """Say whether a job has no process yet, and the session that it takes over from has not left."""
+    staying = (follower for follower in shown if not follower.inputs.has_left)
+    return job.inputs.entry.pid is None and any(map(job.is_job_of, staying))

@@ -29,7 +29,7 @@ class SessionSwitches:
         files = settings_files(claude_dir, project)
         self._managed = [CachedFile(path, parse_settings) for name, path in files if name == "managed"]
         self._others = [CachedFile(path, parse_settings) for name, path in files if name in sources]
-        self._given = _given_settings(launch.flags.get("--settings", ""), project)
+        self._given = _settings_from_flag(launch.flags.get("--settings", ""), project)
         self.value = self.as_of(None)
 
     @property
@@ -97,8 +97,7 @@ def _settings_as_of(file: CachedFile[Settings], moment: float | None) -> Setting
     return replace(file.value, windows=WindowSettings()) if is_newer else file.value
 
 
-def _given_settings(flag: str, project: Path | None) -> Settings | None:
-    """Return the settings that `--settings` gives, as JSON or as the name of a file."""
+def _settings_from_flag(flag: str, project: Path | None) -> Settings | None:
     try:
         inline = flag.lstrip().startswith("{")
         return parse_settings(flag.encode() if inline else read_small((project or Path()) / flag))

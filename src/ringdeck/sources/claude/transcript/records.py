@@ -105,8 +105,6 @@ class _TranscriptLine(Struct, rename="camel"):
 
 
 class TranscriptStart(Struct, rename="camel"):
-    """Says in which folder a transcript began, and under which id."""
-
     cwd: Folder | None = None
     session_id: str | None = None
 
