@@ -27,7 +27,7 @@ class LineupEntry(Struct, frozen=True):
 
 
 class Lineup:
-    """This keeps an entry and a name for each session."""
+    """This keeps each session's name, rules and rank in need, for the board."""
 
     def __init__(self, config: Config) -> None:
         self.shown: dict[SessionKey, LineupEntry] = {}  # those that no rule hides, oldest first
