@@ -66,7 +66,7 @@ def pictures():
             ],
         ),
     )
-    panels = demo_panels(Painter(Shape.PANEL, PLUS.panel_size, bundled()))
+    panels = demo_panels(Painter(Shape.PANEL, PLUS.dial_panel_size, bundled()))
     yield "plus", deck_of(PLUS, [*sessions[:4], *sessions[5:9], *panels])
     yield "answer", deck_of(MK2, demo_views(MK2.key_count, Painter(Shape.KEY, MK2.key_size, bundled()))[0])
 

@@ -172,7 +172,7 @@ def output_of(
     if code:
         last_words = text.strip().rpartition("\n")[2][:200]
         said = f" ({last_words})" if last_words else ""
-        raise UserError(f"`{_short_name(command)}` exited with {code}{said}")
+        raise UserError(f"`{_command_name_for_errors(command)}` exited with {code}{said}")
     return text
 
 
@@ -180,7 +180,7 @@ def exit_code_and_output_of(
     command: Sequence[str], timeout: float, env: Mapping[str, str] | None = None, cwd: str | None = None
 ) -> tuple[int, str]:
     """Run a program to its end, and raise UserError if it cannot start, takes too long or prints too much."""
-    name = _short_name(command)
+    name = _command_name_for_errors(command)
     deadline = time.monotonic() + timeout
     try:
         # A file, since a child that the program leaves behind could hold a pipe open for ever.
@@ -200,5 +200,5 @@ def exit_code_and_output_of(
         raise UserError(f"cannot run `{name}`: {reason(error)}") from error
 
 
-def _short_name(command: Sequence[str]) -> str:
+def _command_name_for_errors(command: Sequence[str]) -> str:
     return " ".join([Path(command[0]).stem, *command[1:3]])

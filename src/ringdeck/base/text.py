@@ -5,10 +5,10 @@ import unicodedata
 
 def plain(text: str) -> str:
     """Return one line of harmless text: control characters are spelled out, and invisible ones dropped."""
-    return text if text.isprintable() else "".join(map(_harmless_letter, text))
+    return text if text.isprintable() else "".join(map(_escape_if_control, text))
 
 
-def _harmless_letter(letter: str) -> str:
+def _escape_if_control(letter: str) -> str:
     category = unicodedata.category(letter)
     if category == "Cc":
         return repr(letter)[1:-1]

@@ -29,12 +29,12 @@ class AnswerView(Struct, frozen=True):
     closes_at: float
 
 
-def keys_of(device: Device) -> list[Slot]:
+def key_slots_of(device: Device) -> list[Slot]:
     return [slot for slot in device.slots if slot.id.shape is Shape.KEY]
 
 
-def can_answer(device: Device) -> bool:
-    return device.may_answer and len(keys_of(device)) >= FEWEST_KEYS
+def can_show_answer_view(device: Device) -> bool:
+    return device.may_answer and len(key_slots_of(device)) >= FEWEST_KEYS
 
 
 class Answering:
@@ -50,7 +50,7 @@ class Answering:
         self, device: Device, session: SessionKey, request: Request, keys: list[ViewKey], now: float
     ) -> None:
         self._close(now)
-        by_slot = {slot.id: key for slot, key in zip(keys_of(device), keys, strict=True)}
+        by_slot = {slot.id: key for slot, key in zip(key_slots_of(device), keys, strict=True)}
         self.view = AnswerView(next(self._ids), device, session, request.id, by_slot, now + VIEW_TIMEOUT)
 
     def close_if_outdated(

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ringdeck.board.actions import Action, ActionFailed, Focus, Run
-from ringdeck.board.answering import Answering, can_answer, keys_of
+from ringdeck.board.answering import Answering, can_show_answer_view, key_slots_of
 from ringdeck.board.backlight import Backlight
 from ringdeck.board.describe import SpanFormatter
 from ringdeck.board.devices import (
@@ -73,7 +73,7 @@ class Board:
 
     @property
     def can_answer(self) -> bool:
-        return any(map(can_answer, self._inputs.devices))
+        return any(map(can_show_answer_view, self._inputs.devices))
 
     def update(self, inputs: Inputs, now: float, wall: float) -> None:
         before = self._inputs
@@ -195,7 +195,7 @@ class Board:
         """Open the held session's oldest request, and tell whether there was one that can be shown."""
         device = next((device for device in self._inputs.devices if device.id == held.slot.device), None)
         entry = self._lineup.shown.get(held.content.key) if isinstance(held.content, SessionContent) else None
-        if not (device and can_answer(device) and entry and entry.session.host is None):
+        if not (device and can_show_answer_view(device) and entry and entry.session.host is None):
             return False
         if self._answering.is_open_on(device.id):
             return False  # one view must not turn into another under a finger that rests on the strip
@@ -203,7 +203,7 @@ class Board:
         request = next((request for request in self._inputs.requests if request.pid == session.pid), None)
         if request is None:
             return False
-        keys = keys_of(device)
+        keys = key_slots_of(device)
         metrics = self._inputs.metrics_for(keys[0])
         name = self._lineup.fitted_name(session.key, metrics)
         laid_out = lay_out_request(request, session, name, len(keys), metrics)

@@ -58,7 +58,7 @@ def slots_of(model: DeckModel, device: str, first_position: int = 1) -> tuple[Sl
         for key, position in enumerate(range(first_position, first_position + model.key_count))
     )
     panels = (
-        Slot(SlotId(device, Shape.PANEL, 0, column), model.panel_size, Role.RANKED)
+        Slot(SlotId(device, Shape.PANEL, 0, column), model.dial_panel_size, Role.RANKED)
         for column in range(model.panels)
     )
     return (*keys, *panels)

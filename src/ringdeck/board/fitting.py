@@ -69,7 +69,7 @@ class _SpelledName:
 
     def __init__(self, name: Name, metrics: TextMetrics) -> None:
         self.name = Name(metrics.spell(name.base).strip() or "?", metrics.spell(name.qualifier), name.number)
-        self.words = frozenset(map(_strip_separators, _split_into_words(str(self.name))))
+        self.words = frozenset(map(_rstrip_separators, _split_into_words(str(self.name))))
         self._metrics = metrics
         self._fits: dict[tuple[int, frozenset[str]], Lines] = {}
 
@@ -94,7 +94,7 @@ def _fit_name(name: Name, shared: Counter[str], metrics: TextMetrics) -> Lines:
     # Even two words are too long, so cut into them.
     halves = abridgements[-1] if metrics.name_lines > 1 else ["".join(abridgements[-1])]
     return tuple(
-        shorten(_strip_separators(half), lambda line: metrics.fits(line, len(halves))) for half in halves
+        shorten(_rstrip_separators(half), lambda line: metrics.fits(line, len(halves))) for half in halves
     )
 
 
@@ -103,7 +103,7 @@ def _split_into_words(text: str) -> list[str]:
     return words if len(words) <= _MOST_WORDS else [*words[: _MOST_WORDS - 4], "…" + words[-4], *words[-3:]]
 
 
-def _strip_separators(word: str) -> str:
+def _rstrip_separators(word: str) -> str:
     return word.rstrip(_SEPARATORS) or word
 
 
@@ -112,7 +112,7 @@ def _abridgements(words: list[str], shared: Counter[str]) -> Iterator[list[str]]
     last = len(words) - 1
 
     def keeping_rank(at: int) -> tuple[int, float]:
-        owners = shared[_strip_separators(words[at])]
+        owners = shared[_rstrip_separators(words[at])]
         return -owners, at if owners > 1 else abs(at - last / 2)
 
     dispensable = sorted(range(len(words)), key=keeping_rank)
@@ -126,7 +126,7 @@ def _replace_with_ellipses(words: list[str], dropped: set[int]) -> list[str]:
         if at not in dropped:
             kept.append("…" + word if 0 in dropped and not kept else word)
         elif kept:
-            kept[-1] = _strip_separators(kept[-1]).removesuffix("…") + "…"
+            kept[-1] = _rstrip_separators(kept[-1]).removesuffix("…") + "…"
     return kept
 
 
@@ -136,7 +136,7 @@ def _wrap_words(words: list[str], metrics: TextMetrics) -> Lines | None:
         return (text,)
     if metrics.name_lines == 1:
         return None
-    pairs = ((_strip_separators("".join(words[:at])), "".join(words[at:])) for at in range(1, len(words)))
+    pairs = ((_rstrip_separators("".join(words[:at])), "".join(words[at:])) for at in range(1, len(words)))
     fitting = (pair for pair in pairs if all(metrics.fits(line, of_lines=2) for line in pair))
     return min(fitting, key=lambda pair: max(map(len, pair)), default=None)
 

@@ -57,12 +57,12 @@ class Placement:
         return len(self.seats.pages) > 1
 
     def arrange(self, devices: Sequence[Device], lineup: Lineup, config: Config) -> None:
-        seats = _seats_of(devices)
+        seats = _session_slots_of(devices)
         by_position = {slot.position: slot.id for slot in seats if slot.position}
         assert len(by_position) == len(seats), "each seat needs a position of its own"
         rules = [rule for rule in config.rules if rule.settings.position and not rule.settings.hide]
         self._vacancies = {
-            by_position[rule.settings.position]: Vacant(_vacant_label(rule))
+            by_position[rule.settings.position]: Vacant(_label_for_vacant_key(rule))
             for rule in reversed(rules)
             if rule.settings.position in by_position
         }
@@ -88,7 +88,7 @@ class Placement:
 
     def contents(self, devices: Sequence[Device], lineup: Lineup) -> dict[SlotId, SlotContent]:
         """Return what each slot stands for on the page in sight."""
-        has_one_seat = len(_seats_of(devices)) == 1
+        has_one_seat = len(_session_slots_of(devices)) == 1
         contents: dict[SlotId, SlotContent] = {}
         for device in devices:
             ranked = _ranked_contents(lineup, len(device.slots))
@@ -127,7 +127,7 @@ class Placement:
         return ButtonContent(Button(label), Run(command, button=key) if command else None)
 
 
-def _seats_of(devices: Sequence[Device]) -> list[Slot]:
+def _session_slots_of(devices: Sequence[Device]) -> list[Slot]:
     return [slot for device in devices for slot in device.slots if slot.role is Role.SEAT]
 
 
@@ -144,7 +144,7 @@ def _next_key_content(lineup: Lineup) -> SlotContent:
     return describe.NOBODY_WAITS
 
 
-def _vacant_label(rule: Rule) -> str:
+def _label_for_vacant_key(rule: Rule) -> str:
     match = rule.match
     folder = match.folders[0].rstrip("/").rpartition("/")[2] if match.folders else None
     names = match.name, folder, match.branch, match.host, match.model, match.entrypoint, match.kind

@@ -36,10 +36,10 @@ def parse_config(content: bytes, path: Path) -> Config:
     deadline = time.monotonic() + _ALL_FOLDERS_TIMEOUT
     rules = tuple(
         _parse_tables(
-            "[[key]]", top.pop("key", []), partial(_parse_rule, config_path=path, deadline=deadline)
+            "[[key]]", top.pop("key", []), partial(_parse_key_table, config_path=path, deadline=deadline)
         )
     )
-    remotes = tuple(_parse_tables("[[remote]]", top.pop("remote", []), _parse_remote))
+    remotes = tuple(_parse_tables("[[remote]]", top.pop("remote", []), _parse_remote_table))
     _refuse_shared_positions(rules)
     _refuse_repeated_hosts(remotes)
     top["decks"] = _parse_deck_serials(top.pop("deck", []))
@@ -76,7 +76,7 @@ def _parse_deck_serials(written: str | list[str]) -> tuple[str, ...]:
     return (ALL_DECKS,)
 
 
-def _parse_rule(table: Table, config_path: Path, deadline: float) -> Rule:
+def _parse_key_table(table: Table, config_path: Path, deadline: float) -> Rule:
     settings = validate_table(table, KEY)
     globs = {name: settings.pop(name) for name in MATCH if name in settings}
     folders = _folder_spellings(globs.pop("cwd"), deadline) if "cwd" in globs else ()
@@ -138,7 +138,7 @@ def _refuse_escapes(path: str, setting: str) -> None:
         raise ValueError(f"{setting}: {BACKSLASH}")
 
 
-def _parse_remote(table: Table) -> Remote:
+def _parse_remote_table(table: Table) -> Remote:
     settings = validate_table(table, REMOTE)
     if not re.match(r"[^\s-]", settings.get("host", "")):
         raise ValueError('host must name a machine, as in host = "devbox"')

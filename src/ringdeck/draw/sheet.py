@@ -32,7 +32,7 @@ def draw_sheet(model: DeckModel, images: Mapping[SlotId, Image.Image], below_key
 
 def corner_of(slot: SlotId, model: DeckModel, below_keys: int = 0) -> tuple[int, int]:
     if slot.shape is Shape.PANEL:
-        panel_width = model.panel_size[0]
+        panel_width = model.dial_panel_size[0]
         left = (_sheet_width(model) - model.panels * panel_width) // 2
         return left + slot.column * panel_width, _bottom_of_keys(model, below_keys)
     key_width, key_height = model.key_size
@@ -42,7 +42,7 @@ def corner_of(slot: SlotId, model: DeckModel, below_keys: int = 0) -> tuple[int,
 
 def _sheet_width(model: DeckModel) -> int:
     keys = model.columns * (model.key_size[0] + GAP) + GAP
-    return max(keys, model.panels * model.panel_size[0] + 2 * GAP)
+    return max(keys, model.panels * model.dial_panel_size[0] + 2 * GAP)
 
 
 def _bottom_of_keys(model: DeckModel, below_keys: int) -> int:
@@ -56,7 +56,7 @@ def demo_sheet(model: DeckModel, typeface: Typeface) -> Image.Image:
     decks = [keys[first : first + model.key_count] for first in range(0, len(keys), model.key_count)]
     decks += [[("", face) for face in view] for view in demo_views(model.key_count, metrics)]
     panels = itertools.cycle(
-        demo_panels(Painter(Shape.PANEL, model.panel_size, typeface)) if model.panels else ()
+        demo_panels(Painter(Shape.PANEL, model.dial_panel_size, typeface)) if model.panels else ()
     )
     return _tile_images([_draw_captioned_deck(model, typeface, captioned, panels) for captioned in decks])
 

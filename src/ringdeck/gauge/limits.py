@@ -44,7 +44,7 @@ def limits_of(
     """Return a session's windows, or None if they rest on a default that could not be measured."""
     row, source = found
     whole = model_window(model, row, switches)
-    chosen = _chosen_window(model, switches, own_command)
+    chosen = _users_window(model, switches, own_command)
     is_default = False
     if switches.env_window:
         window = max(switches.env_window, SMALLEST_AUTO_WINDOW)
@@ -80,7 +80,7 @@ def compaction_point(window: int, switches: Switches) -> int | None:
     return point if point > 0 else None
 
 
-def _chosen_window(model: str, switches: Switches, own_command: WindowCommand | None) -> WindowChoice | None:
+def _users_window(model: str, switches: Switches, own_command: WindowCommand | None) -> WindowChoice | None:
     if own_command and own_command.model_name.lower() in (display_name(model).lower(), unmarked(model)):
         return own_command.window
     return switches.flag_window or window_in_settings(model, switches.settings)

@@ -96,7 +96,7 @@ class ServicePart(Struct, frozen=True):
                 log.log(log_level, "%s.", failure)
 
 
-def _command_step(*command: str) -> ServiceStep:
+def _step_that_runs(*command: str) -> ServiceStep:
     return partial(output_of, command, _STEP_TIMEOUT)
 
 
@@ -137,10 +137,10 @@ def systemd_unit(command: Sequence[str], variables: Mapping[str, str]) -> Servic
         platformdirs.user_config_path("systemd", appauthor=False) / "user" / _SYSTEMD_UNIT,
         os.fsencode("\n".join(lines)),
         start=[
-            _command_step(*systemctl, "daemon-reload"),
-            _command_step(*systemctl, "enable", "--now", _SYSTEMD_UNIT),
+            _step_that_runs(*systemctl, "daemon-reload"),
+            _step_that_runs(*systemctl, "enable", "--now", _SYSTEMD_UNIT),
         ],
-        stop=[_command_step(*systemctl, "disable", "--now", _SYSTEMD_UNIT)],
+        stop=[_step_that_runs(*systemctl, "disable", "--now", _SYSTEMD_UNIT)],
         log="journalctl --user -u ringdeck",
     )
 
@@ -170,7 +170,7 @@ def launchd_agent(command: Sequence[str], variables: Mapping[str, str]) -> Servi
         path,
         plistlib.dumps(keys),
         start=[partial(_load_job, domain, path)],
-        stop=[_command_step("launchctl", "bootout", job), partial(_wait_until_unloaded, job)],
+        stop=[_step_that_runs("launchctl", "bootout", job), partial(_wait_until_unloaded, job)],
         log=str(log_file),
     )
 
@@ -186,7 +186,7 @@ def _wait_until_unloaded(job: str) -> None:
 
 def _is_job_loaded(job: str) -> bool:
     try:
-        _command_step("launchctl", "print", job)()
+        _step_that_runs("launchctl", "print", job)()
     except UserError:
         return False
     return True
@@ -194,7 +194,7 @@ def _is_job_loaded(job: str) -> bool:
 
 def _load_job(domain: str, path: Path) -> None:
     """Load the job into launchd, and retry, since that can fail for a moment after an unload."""
-    bootstrap = _command_step("launchctl", "bootstrap", domain, str(path))
+    bootstrap = _step_that_runs("launchctl", "bootstrap", domain, str(path))
     for pause in _BOOTSTRAP_PAUSES:
         try:
             bootstrap()
@@ -215,12 +215,12 @@ def logon_task(command: Sequence[str], variables: Mapping[str, str]) -> ServiceP
         "schtasks",
         path,
         _task_xml(pythonw, ["-P", "-S", "-c", script]),
-        start=[_command_step("schtasks", "/Create", "/F", "/TN", _TASK, "/XML", str(path))],
+        start=[_step_that_runs("schtasks", "/Create", "/F", "/TN", _TASK, "/XML", str(path))],
         stop=[
             # /End kills a program that has no window, which would leave the last rings on the keys.
             partial(ask_to_stop, stop_event),
-            _command_step("schtasks", "/End", "/TN", _TASK),
-            _command_step("schtasks", "/Delete", "/F", "/TN", _TASK),
+            _step_that_runs("schtasks", "/End", "/TN", _TASK),
+            _step_that_runs("schtasks", "/Delete", "/F", "/TN", _TASK),
         ],
         log=str(log_file),
         encoding="utf-16",

@@ -21,7 +21,7 @@ class DeckModel(Struct, frozen=True):
         return self.rows * self.columns
 
     @property
-    def panel_size(self) -> tuple[int, int]:
+    def dial_panel_size(self) -> tuple[int, int]:
         width, height = self.strip_size or (0, 0)
         return width // max(1, self.panels), height
 

@@ -27,7 +27,7 @@ def save_snapshot(path: Path, fields: Mapping[str, object], arrived_at: float) -
     """Write a snapshot, unless a later payload has been saved already. The caller holds `save_lock`."""
     if not path.exists():
         _remove_old_snapshots()
-    if not is_outdated(arrived_at, _date_of_snapshot(path), time.time()):
+    if not is_outdated(arrived_at, _snapshot_saved_at(path), time.time()):
         write_atomically(path, json.dumps({"format": 1, "saved_at": arrived_at, **fields}).encode())
 
 
@@ -36,7 +36,7 @@ def is_outdated(moment: float, by: float, now: float) -> bool:
     return moment < by <= now
 
 
-def _date_of_snapshot(path: Path) -> float:
+def _snapshot_saved_at(path: Path) -> float:
     try:
         return float(json.loads(read_small(path))["saved_at"])
     except (OSError, *MALFORMED):

@@ -21,13 +21,13 @@ def check_config(report: Report, config: Config) -> Iterator[Finding]:
             yield from check_with_timeout(folder, _check_claude_dir(folder))
     for number, rule in enumerate(config.rules, 1):
         where = f"[[key]] {number}"
-        yield from check_with_timeout(where, _check_program(f"{where}: press", rule.settings.press))
+        yield from check_with_timeout(where, _check_program_is_found(f"{where}: press", rule.settings.press))
         yield from check_with_timeout(where, _check_cwd(where, rule.match, report, config))
         yield from _check_host(where, rule, config)
         yield from _check_show(where, rule.settings, config)
     for number, remote in enumerate(config.remotes, 1):
         where = f"[[remote]] {number}"
-        yield from check_with_timeout(where, _check_program(f"{where}: via", remote.via))
+        yield from check_with_timeout(where, _check_program_is_found(f"{where}: via", remote.via))
 
 
 def _check_claude_dir(folder: Path) -> Iterator[Finding]:
@@ -35,7 +35,7 @@ def _check_claude_dir(folder: Path) -> Iterator[Finding]:
         yield Finding("warn", f"{folder} in `claude_dirs` is not a folder", "Correct it, or take it out.")
 
 
-def _check_program(where: str, command: Sequence[str] | None) -> Iterator[Finding]:
+def _check_program_is_found(where: str, command: Sequence[str] | None) -> Iterator[Finding]:
     if not command or any(f"{{{name}}}" in command[0] for name in PLACEHOLDERS):
         return
     program = command[0]

@@ -7,7 +7,7 @@ from StreamDeck.Transport.Transport import TransportError
 from ringdeck.cli.checks import Finding
 from ringdeck.config.values import Config
 from ringdeck.install.plugin import installed_plugin_folders
-from ringdeck.surfaces.hid.access import DeckTaken, elgato_app_runs, fix_for_refusal, lock_deck
+from ringdeck.surfaces.hid.access import DeckTaken, elgato_app_runs, fix_for_refused_deck, lock_deck
 from ringdeck.surfaces.hid.finder import DeckSelection
 from ringdeck.surfaces.hid.transport import HidDevice, PluggedDeck, plugged_decks
 
@@ -59,7 +59,7 @@ def _check_can_open(deck: PluggedDeck) -> Finding:
     except DeckTaken as taken:
         return Finding("ok", f"{deck} is in use by {taken.problem.cause}")
     except TransportError as error:
-        return Finding("FAIL", f"cannot open {deck}: {error}", fix_for_refusal())
+        return Finding("FAIL", f"cannot open {deck}: {error}", fix_for_refused_deck())
     return Finding("ok", f"{deck} can be opened")
 
 

@@ -91,7 +91,7 @@ def check_answers(report: Report, config: Config) -> Iterator[Finding]:
             for project in local_projects(report):
                 yield from check_with_timeout(project, _check_hook_in_project(claude_dir, project))
     if installed_in:
-        yield _check_listener()
+        yield _check_hook_has_a_listener()
 
 
 def _check_hook(claude_dir: Path, installed_in: list[Path]) -> Iterator[Finding]:
@@ -124,7 +124,7 @@ def _check_hook_in_project(claude_dir: Path, project: Path) -> Iterator[Finding]
         yield Finding("warn", f"the answer hook does not run in {project}: {blocker.cause}", blocker.fix)
 
 
-def _check_listener() -> Finding:
+def _check_hook_has_a_listener() -> Finding:
     if is_anyone_listening():
         return Finding("ok", f"a ringdeck listens for permission requests at {address()}")
     return Finding(

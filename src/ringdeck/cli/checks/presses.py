@@ -22,10 +22,10 @@ def check_presses(report: Report, config: Config) -> Iterator[Finding]:
     """Say for each session what a press on its key would do, without doing it."""
     with_a_key = [session for session in report.sessions if not config.settings_for(session).hide]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        yield from pool.map(lambda session: _check_press(session, config), with_a_key)
+        yield from pool.map(lambda session: _check_what_a_press_does(session, config), with_a_key)
 
 
-def _check_press(session: Session, config: Config) -> Finding:
+def _check_what_a_press_does(session: Session, config: Config) -> Finding:
     if command := config.settings_for(session).press:
         return _check_press_command(who_is(session), Run(command, session))
     return _check_focus_route(who_is(session), focus_route_to(session, config, RemoteMode.LOOK))

@@ -68,12 +68,12 @@ def check_sessions(monitor: Monitor, config: Config) -> Iterator[Finding]:
         if details.sessions and not is_missing:
             yield Finding("ok", f"{path}: sessions listed: {len(details.sessions.admitted)}")
         for result in details.results:
-            yield from _check_session(result, config)
+            yield from _check_session_reading(result, config)
     for remote, link in monitor.links.items():
-        yield from _check_link(remote, link.report(time.monotonic()))
+        yield from _check_remote_link(remote, link.report(time.monotonic()))
 
 
-def _check_link(remote: Remote, report: Report) -> Iterator[Finding]:
+def _check_remote_link(remote: Remote, report: Report) -> Iterator[Finding]:
     for problem in report.problems:
         if problem.kind is ProblemKind.LINK_DOWN:
             trial = shlex.join([*(remote.via or ["ssh", remote.host]), "true"])
@@ -85,7 +85,7 @@ def _check_link(remote: Remote, report: Report) -> Iterator[Finding]:
         yield Finding("warn", str(problem), "Run `ringdeck doctor` on that machine.")
 
 
-def _check_session(result: SessionResult, config: Config) -> Iterator[Finding]:
+def _check_session_reading(result: SessionResult, config: Config) -> Iterator[Finding]:
     who = who_is(result.session)
     for problem in result.problems:
         yield Finding("FAIL", f"{who}: {problem}", _SESSION_FIXES.get(problem.kind, _REPORT_IT))

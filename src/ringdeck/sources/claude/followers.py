@@ -60,7 +60,7 @@ class SessionFollower(Follower[SessionResult]):
         self._claude_dir = claude_dir
         self._projects = projects
         self._tracker: Tracker | None = None
-        super().__init__(f"{self._unread_result().session.name} (pid {entry.pid or 'none'})")
+        super().__init__(f"{self._result_before_first_read().session.name} (pid {entry.pid or 'none'})")
 
     @property
     def is_current(self) -> bool:
@@ -98,7 +98,7 @@ class SessionFollower(Follower[SessionResult]):
 
     def stale_result(self, problem: Problem) -> SessionResult:
         """Return what to show while the session cannot be read, also if it never has been."""
-        result = self.value or self._unread_result()
+        result = self.value or self._result_before_first_read()
         return replace(result, session=result.session.gone_stale(Note.NOT_ANSWERING), problems=(problem,))
 
     def is_job_of(self, other: "SessionFollower") -> bool:
@@ -117,7 +117,7 @@ class SessionFollower(Follower[SessionResult]):
         was_early = self.value is not None and self.value.inputs.project_contents is None
         return is_new_process or (was_early and tracker.conversation.transcript.path is None)
 
-    def _unread_result(self) -> SessionResult:
+    def _result_before_first_read(self) -> SessionResult:
         evidence = Evidence(session_id=self.inputs.entry.session_id)
         session = describe_session(self._claude_dir, self.inputs.entry, Activity(), resolve(evidence))
         return SessionResult(session=session, inputs=self.inputs, evidence=evidence)

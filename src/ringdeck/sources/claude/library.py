@@ -47,13 +47,13 @@ def read_session(config: Config, transcript: Path | None, session_id: str | None
     if transcript:
         transcript = Path(os.path.expanduser(transcript))
         session_id = session_id or _id_of(transcript)
-    if not (session_id := session_id or _id_if_safe(caller)):
+    if not (session_id := session_id or _id_if_path_safe(caller)):
         raise LookupError("no transcript was given, and this is not running inside a Claude Code session")
 
     folders = claude_dirs(config.claude_dirs)
     if home := transcript and claude_dir_of(transcript):
         folders = [home]
-    claude_dir, live = _live_entries(folders, session_id)
+    claude_dir, live = _live_registry_entries(folders, session_id)
     pid = calling_pid(session_id)
     entry = next((entry for entry in live if entry.pid == pid), live[0] if live else None)
     is_caller = session_id == caller
@@ -78,14 +78,14 @@ def _id_of(transcript: Path) -> str:
     """Return a transcript's session id, which is its name unless it is a renamed copy."""
     if re.fullmatch(r"[0-9a-f-]{36}", transcript.stem):
         return transcript.stem
-    return _id_if_safe(start_of(transcript).session_id) or _id_if_safe(transcript.stem) or "unknown"
+    return _id_if_path_safe(start_of(transcript).session_id) or _id_if_path_safe(transcript.stem) or "unknown"
 
 
-def _id_if_safe(session_id: str | None) -> str | None:
+def _id_if_path_safe(session_id: str | None) -> str | None:
     return session_id if re.match(SAFE_ID, session_id or "") else None
 
 
-def _live_entries(folders: list[Path], session_id: str) -> tuple[Path, list[Entry]]:
+def _live_registry_entries(folders: list[Path], session_id: str) -> tuple[Path, list[Entry]]:
     for folder in folders:
         registry = Registry(folder)
         registry.refresh(0)

@@ -16,7 +16,7 @@ from ringdeck.sources.claude.followers import (
     StateFiles,
     StateFollower,
 )
-from ringdeck.sources.claude.sessions.finder import SessionFinder, SessionList, by_age
+from ringdeck.sources.claude.sessions.finder import SessionFinder, SessionList, start_time_sort_key
 from ringdeck.sources.claude.transcript.projects import ProjectIndex
 from ringdeck.sources.source import PolledSource
 
@@ -103,15 +103,15 @@ class ClaudeFolder(PolledSource):
         for entry in entries:
             follower = before.pop(entry.process, None) or SessionFollower(self._path, projects, entry)
             shared = entry.is_interactive and users[entry.session_id] > 1
-            self._keep_with_inputs(follower, SessionInputs(entry, shared, contents, calibrated), now)
+            self._update_follower(follower, SessionInputs(entry, shared, contents, calibrated), now)
         # One that has left is read once more, since its last record may say where it went.
         parked = {entry.process: entry for entry in sessions.parked}
         for process, follower in before.items():
             if follower in self._shown:
                 entry = parked.get(process, follower.inputs.entry)
-                self._keep_with_inputs(follower, replace(follower.inputs, entry=entry, has_left=True), now)
+                self._update_follower(follower, replace(follower.inputs, entry=entry, has_left=True), now)
 
-    def _keep_with_inputs(self, follower: SessionFollower, inputs: SessionInputs, now: float) -> None:
+    def _update_follower(self, follower: SessionFollower, inputs: SessionInputs, now: float) -> None:
         self._followers[inputs.entry.process] = follower
         if inputs.entry != follower.inputs.entry:
             follower.entry_changed_at = now
@@ -134,7 +134,7 @@ class ClaudeFolder(PolledSource):
         for follower in [follower for follower in self._followers.values() if follower.inputs.has_left]:
             if self._awaits_job(follower, sessions):
                 self._shown.append(follower)
-                self._shown.sort(key=lambda follower: by_age(follower.inputs.entry))
+                self._shown.sort(key=lambda follower: start_time_sort_key(follower.inputs.entry))
             else:
                 del self._followers[follower.inputs.entry.process]
 

@@ -85,12 +85,12 @@ class Link:
             last_words = ""
             for line in self._lines_of(process):
                 if b'"schema"' in line:
-                    self._take_status(line)
+                    self._take_status_line(line)
                     last_words = ""
                 else:  # a login banner, or ssh's own complaint
                     last_words = line[:200].decode(errors="replace").strip() or last_words
             kill(process)
-            raise UserError(_why_ended(process.wait(), last_words))
+            raise UserError(_why_link_ended(process.wait(), last_words))
 
     def _lines_of(self, process: subprocess.Popen[bytes]) -> Iterator[bytes]:
         """Yield a program's lines until it ends. An ssh ControlMaster can hold its pipe for longer."""
@@ -121,7 +121,7 @@ class Link:
             if line:
                 yield line
 
-    def _take_status(self, line: bytes) -> None:
+    def _take_status_line(self, line: bytes) -> None:
         try:
             # A login script's output may lack its line end.
             report = decode_from(self.remote.host, line[line.find(b"{") :])
@@ -151,7 +151,7 @@ def _pass_lines_on(pipe: int, lines: queue.Queue[bytes]) -> None:
         lines.put(b"", timeout=SILENCE)
 
 
-def _why_ended(code: int, last_words: str) -> str:
+def _why_link_ended(code: int, last_words: str) -> str:
     if code == _COMMAND_NOT_FOUND:
         return "ringdeck is not found there. Install it, or give its path as `command` in the [[remote]]"
     return f"the link ended ({last_words or f'exit code {code}'})"

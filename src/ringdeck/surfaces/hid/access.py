@@ -81,11 +81,11 @@ def elgato_problem(deck: PluggedDeck) -> Problem:
     return Problem(ProblemKind.ELGATO_RUNS, str(deck), fix=fix)
 
 
-def refusal_problem(deck: PluggedDeck, error: Exception) -> Problem:
-    return Problem(ProblemKind.DECK_REFUSED, str(deck), str(error), fix_for_refusal())
+def refused_deck_problem(deck: PluggedDeck, error: Exception) -> Problem:
+    return Problem(ProblemKind.DECK_REFUSED, str(deck), str(error), fix_for_refused_deck())
 
 
-def fix_for_refusal() -> str:
+def fix_for_refused_deck() -> str:
     if sys.platform == "linux":
         return (
             "Install the udev rule (config/70-ringdeck.rules), then plug the deck in again: "

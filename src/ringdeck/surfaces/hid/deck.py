@@ -68,7 +68,7 @@ class ControlPoster:
 
     def on_touch(self, _driver: object, kind: TouchscreenEventType, place: Mapping[str, int]) -> None:
         if kind is not TouchscreenEventType.DRAG:
-            panel_width, _ = self._model.panel_size
+            panel_width, _ = self._model.dial_panel_size
             column = min(place["x"] // panel_width, self._model.panels - 1)
             is_held = kind is TouchscreenEventType.LONG
             self._post(Tapped(self._panel_slot(column), time.monotonic(), is_held))

@@ -44,7 +44,7 @@ class Display:
 
     def _send_strip(self, frame: Frame) -> None:
         """Send the whole strip, since the drivers disagree on how to address a part of the Plus XL's."""
-        width, height = self._model.panel_size
+        width, height = self._model.dial_panel_size
         strip = Image.new("RGB", (width * len(self._panels), height))
         for column, panel in enumerate(self._panels):
             strip.paste(_image_or_black(panel, frame), (column * width, 0))

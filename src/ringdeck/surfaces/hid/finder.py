@@ -16,7 +16,7 @@ from ringdeck.surfaces.hid.access import (
     DeckTaken,
     elgato_problem,
     lock_deck,
-    refusal_problem,
+    refused_deck_problem,
 )
 from ringdeck.surfaces.hid.deck import Deck
 from ringdeck.surfaces.hid.transport import PluggedDeck, plugged_decks
@@ -203,6 +203,6 @@ class DeckManager:
             return taken.problem
         except TransportError as error:
             self._locks.pop(plugged.serial).close()
-            return refusal_problem(plugged, error)
+            return refused_deck_problem(plugged, error)
         log.info("Drawing on %s.", plugged)
         return None

@@ -88,7 +88,7 @@ class PluginSurface:
         try:
             message = self._link.recv(timeout, decode=False)
         except TimeoutError:
-            self._end_burst()
+            self._commit_burst_of_events()
             return
         now = time.monotonic()
         event = _parse_or_log(message)
@@ -101,10 +101,10 @@ class PluginSurface:
             self._sender.take_receipt(event.context)
         elif event:
             slot = self._actions.slot_of(event.context)
-            if slot and (control := _control_for(event, slot, now)):
+            if slot and (control := _control_for_gesture(event, slot, now)):
                 self._inbox.post(control)
 
-    def _end_burst(self) -> None:
+    def _commit_burst_of_events(self) -> None:
         self._burst_began_at = math.inf
         self._burst_ends_at = None
         self._actions.commit()
@@ -132,7 +132,7 @@ def _parse_or_log(message: bytes) -> Change | Gesture | Receipt | None:
         return None
 
 
-def _control_for(gesture: Gesture, slot: SlotId, at: float) -> Control | None:
+def _control_for_gesture(gesture: Gesture, slot: SlotId, at: float) -> Control | None:
     match gesture:
         case KeyDown():
             return Pressed(slot, at)

@@ -45,17 +45,17 @@ def find_claude(at_least: str = AGENTS_SINCE) -> tuple[str, str]:
     if program is None:
         raise NotInstalled("`claude` is not on PATH")
     try:
-        version = _ask_version(program, stamp_of(os.stat(program)))
+        version = _ask_claude_its_version(program, stamp_of(os.stat(program)))
     except OSError as error:
         raise UserError(f"cannot start {program}: {reason(error)}") from error
     if release(version) < release(at_least):
-        _ask_version.cache_clear()  # a shim stays the same file through an update
+        _ask_claude_its_version.cache_clear()  # a shim stays the same file through an update
         raise UserError(f"Claude Code {version} is too old (this needs {at_least}; run `claude update`)")
     return program, version
 
 
 @lru_cache(maxsize=1)
-def _ask_version(program: str, _stamp: Stamp) -> str:
+def _ask_claude_its_version(program: str, _stamp: Stamp) -> str:
     output = output_of([program, "--version"], TIMEOUT)
     # A wrapper may print a warning first, with other versions in it.
     match = re.search(r"(\d+\.\d+\.\d+)\S* \(Claude Code\)", output)
@@ -116,7 +116,7 @@ class AgentsSchedule:
         self._unregistered: set[str] = set()
         self._doubts = 0  # listings in a row that failed, or left a session out
         self._next_at = -math.inf
-        self.worker = Worker("claude agents", self._answer_question)
+        self.worker = Worker("claude agents", self._list_sessions_if_asked)
         self.worker.start()
 
     def is_due(self, now: float) -> bool:
@@ -156,7 +156,7 @@ class AgentsSchedule:
             self._question = AgentsResult(now, registered, problem=silence)
             self.worker.wake()
 
-    def _answer_question(self) -> float:
+    def _list_sessions_if_asked(self) -> float:
         question = self._question
         if question and question.asked_at != self._answer.asked_at:
             rows, problem = self._list_sessions()

@@ -79,8 +79,8 @@ class SessionFinder(Follower[SessionList]):
         schedule.ask_if_due(now, registered_pids, left_out, {row.session_id for row in unregistered})
         return SessionList(
             real_path=self.value.real_path if self.value else os.path.realpath(self._claude_dir),
-            admitted=tuple(sorted(admitted, key=by_age)),
-            candidates=tuple(sorted(candidates, key=by_age)),
+            admitted=tuple(sorted(admitted, key=start_time_sort_key)),
+            candidates=tuple(sorted(candidates, key=start_time_sort_key)),
             parked=tuple(entry for entry in running if entry.parked_job_id),
             problems=(*filter(None, [listing.problem]), *self._registry.problems),
             has_listed=schedule.has_listed,
@@ -89,7 +89,7 @@ class SessionFinder(Follower[SessionList]):
         )
 
 
-def by_age(entry: Entry) -> tuple[float, int]:
+def start_time_sort_key(entry: Entry) -> tuple[float, int]:
     return entry.started_at or 0, entry.pid or 0
 
 

@@ -111,7 +111,7 @@ class Registry:
             entries[name] = file.value
             if file.error:
                 # A command that runs once has only the file's age to go by.
-                since = now if name in known else now - _age_of(file.path)
+                since = now if name in known else now - _seconds_since_modified(file.path)
                 broken_since[name] = self._broken_since.get(name, since)
                 if now - broken_since[name] > _TORN_FOR:
                     self.problems.append(Problem(ProblemKind.UNREADABLE, str(file.path), file.error))
@@ -133,7 +133,7 @@ class Registry:
             return []
 
 
-def _age_of(path: Path) -> float:
+def _seconds_since_modified(path: Path) -> float:
     try:
         return max(0, time.time() - path.stat().st_mtime)
     except OSError:
@@ -178,7 +178,7 @@ def registered_identity(entry: Entry, *, listed: bool = False) -> ProcessIdentit
     try:
         is_same = _start_matches(entry.pid, identity, str(entry.proc_start))
         if is_same is None:
-            is_same = listed or _started_before(entry.pid, entry.started_at)
+            is_same = listed or _started_before_registering(entry.pid, entry.started_at)
     except (psutil.Error, OSError) as error:
         raise_if_out_of_files(error)
         return None
@@ -207,5 +207,5 @@ def _start_matches_on_macos(pid: int, lstart: list[str]) -> bool | None:
     return answer.split() == lstart
 
 
-def _started_before(pid: int, registered_at: float | None) -> bool:
+def _started_before_registering(pid: int, registered_at: float | None) -> bool:
     return not registered_at or psutil.Process(pid).create_time() < registered_at / 1000 + _CLOCK_SLACK

@@ -38,7 +38,7 @@ def launch_of(claude_dir: Path, entry: Entry, inherited: Mapping[str, str]) -> L
     """Read how an entry's process was started. `inherited` is a hook's copy of its variables."""
     job = _read_job_state(claude_dir, entry)
     # A background job runs in a spare process that was started without its flags.
-    flags = _flags_in(job.respawn_flags if job else arguments_of(entry.pid))
+    flags = _parse_launch_flags(job.respawn_flags if job else arguments_of(entry.pid))
     variables = {**inherited, **variables_of(entry.pid, (*VARIABLES, *MODEL_VARIABLES, "PWD"))}
     resumed_id = flags.get("--resume") or flags.get("-r")
     forked_id = resumed_id if "--fork-session" in flags else None
@@ -47,7 +47,7 @@ def launch_of(claude_dir: Path, entry: Entry, inherited: Mapping[str, str]) -> L
     return Launch(
         flags,
         variables,
-        _created_at(entry.pid),
+        _process_start_time(entry.pid),
         resumed_id,
         copied_id if copied_id and re.match(SAFE_ID, copied_id) else None,
         moved_from,
@@ -61,7 +61,7 @@ def _read_job_state(claude_dir: Path, entry: Entry) -> _JobState | None:
     return None
 
 
-def _flags_in(arguments: Sequence[str]) -> dict[str, str]:
+def _parse_launch_flags(arguments: Sequence[str]) -> dict[str, str]:
     flags = {}
     for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
         if word == "--":
@@ -73,7 +73,7 @@ def _flags_in(arguments: Sequence[str]) -> dict[str, str]:
     return flags
 
 
-def _created_at(pid: int | None) -> float | None:
+def _process_start_time(pid: int | None) -> float | None:
     try:
         return psutil.Process(pid).create_time() if pid else None
     except (psutil.Error, OSError):

@@ -137,7 +137,7 @@ class AdoptedSwitches:
 
         self.adopted = self.current.as_of(launch.created_at + _LEEWAY if launch.created_at else None)
         if self.adopted != self.current.value:
-            self._adopt_command(transcript.last_window_command())
+            self._adopt_window_command(transcript.last_window_command())
         elif shell_folder not in (None, project) and cleared:
             # After /cd and /clear, only the shell's word is left of where it started.
             self.adopted = replace(
@@ -147,9 +147,9 @@ class AdoptedSwitches:
     def refresh(self, newest_command: WindowCommand | None) -> None:
         """Read the settings again. Call it after reading the transcript, which `/autocompact` writes last."""
         self.current.refresh()
-        self._adopt_command(newest_command)
+        self._adopt_window_command(newest_command)
 
-    def _adopt_command(self, command: WindowCommand | None) -> None:
+    def _adopt_window_command(self, command: WindowCommand | None) -> None:
         if command and command != self.own_command and 0 < self._started_at <= command.at:
             self.own_command = command
             self.adopted = self.current.value

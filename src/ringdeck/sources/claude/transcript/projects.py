@@ -88,22 +88,22 @@ class TranscriptLocator:
         if not given:
             self.expect_in(cwd)
             if projects.contents is None:
-                self._add_places(projects.folders_with_file(self._name))
+                self._add_candidate_paths(projects.folders_with_file(self._name))
 
     def expect_in(self, cwd: str | None) -> None:
         """Also look where a session of that working folder would have its transcript."""
         if cwd:
-            self._add_places([self._projects.folder_for(cwd)])
+            self._add_candidate_paths([self._projects.folder_for(cwd)])
 
     def newest_copy(self) -> tuple[Path, Stamp] | None:
         """Return the transcript's most recently written copy, with its stamp."""
         contents = self._projects.contents
         if contents and contents is not self._searched:
             self._searched = contents
-            self._add_places(folder for folder, names in contents.items() if self._name in names)
+            self._add_candidate_paths(folder for folder, names in contents.items() if self._name in names)
         found = self._existing_copies()
         if len(found) < self._copies:  # it has moved
-            self._add_places(self._projects.folders_with_file(self._name))
+            self._add_candidate_paths(self._projects.folders_with_file(self._name))
             found = self._existing_copies()
         self._copies = len(found)
         if not found:
@@ -111,7 +111,7 @@ class TranscriptLocator:
         path = max(found, key=lambda path: found[path].st_mtime_ns)
         return path, stamp_of(found[path])
 
-    def _add_places(self, folders: Iterable[str]) -> None:
+    def _add_candidate_paths(self, folders: Iterable[str]) -> None:
         for folder in folders:
             place = os.path.join(folder, self._name)
             if place not in self.places:
