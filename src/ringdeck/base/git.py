@@ -25,13 +25,13 @@ class Checkout(Struct, frozen=True):
         return self.git_dir.parents[2] if is_linked else self.root
 
 
-def checkout_of(folder: Path) -> Checkout | None:
+def git_checkout_of(folder: Path) -> Checkout | None:
     root = next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), None)
     if root is None:
         return None
     try:
         # In a worktree or a submodule, .git is a file that names the real folder.
-        link = _stripped_text(read_small(root / ".git")).removeprefix("gitdir:").strip()
+        link = _decode_and_strip(read_small(root / ".git")).removeprefix("gitdir:").strip()
     except OSError:
         link = ".git"
     return Checkout(root, Path(os.path.normpath(root / link.replace("\0", ""))))
@@ -41,8 +41,8 @@ class GitHead(CachedFile[str]):
     """Follows the HEAD file of a folder's repository. Outside one, it waits for a `git init` there."""
 
     def __init__(self, folder: Path) -> None:
-        checkout = checkout_of(folder)
-        super().__init__((checkout.git_dir if checkout else folder / ".git") / "HEAD", _stripped_text)
+        checkout = git_checkout_of(folder)
+        super().__init__((checkout.git_dir if checkout else folder / ".git") / "HEAD", _decode_and_strip)
 
     def branch(self, fallback: str | None) -> str | None:
         """Return the branch, None while HEAD is detached, and `fallback` where the file does not tell."""
@@ -51,5 +51,5 @@ class GitHead(CachedFile[str]):
         return self.value.removeprefix(_BRANCH)[:_LONGEST_BRANCH] if self.value.startswith(_BRANCH) else None
 
 
-def _stripped_text(content: bytes) -> str:
+def _decode_and_strip(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace").strip()

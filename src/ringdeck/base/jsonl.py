@@ -42,7 +42,7 @@ class LineCursor:
         self._checksum = self._checksum_before_offset(file)
 
     def _checksum_before_offset(self, file: BufferedReader) -> int:
-        return zlib.crc32(_read_between(file, max(0, self.offset - _CHECKED_BYTES), self.offset))
+        return zlib.crc32(_read_byte_range(file, max(0, self.offset - _CHECKED_BYTES), self.offset))
 
 
 def first_lines(path: Path) -> Iterator[bytes]:
@@ -55,7 +55,7 @@ def first_lines(path: Path) -> Iterator[bytes]:
 def lines_before(file: BufferedReader, end: int) -> Iterator[tuple[int, bytes]]:
     """Yield the lines before an offset, newest first, each with its own. One that is too long is empty."""
     for start in line_starts(file, end):
-        yield start, _read_between(file, start, end) if end - start <= LONGEST_LINE else b""
+        yield start, _read_byte_range(file, start, end) if end - start <= LONGEST_LINE else b""
         end = start
 
 
@@ -64,7 +64,7 @@ def line_starts(file: BufferedReader, end: int) -> Iterator[int]:
     floor = max(0, end - LOOK_BACK)
     while end > floor:
         start = max(floor, end - _BLOCK)
-        block = _read_between(file, start, end)
+        block = _read_byte_range(file, start, end)
         at = len(block)
         while (at := block.rfind(b"\n", 0, at)) >= 0:
             yield start + at + 1
@@ -73,6 +73,6 @@ def line_starts(file: BufferedReader, end: int) -> Iterator[int]:
         yield 0
 
 
-def _read_between(file: BufferedReader, start: int, end: int) -> bytes:
+def _read_byte_range(file: BufferedReader, start: int, end: int) -> bytes:
     file.seek(start)
     return file.read(end - start)

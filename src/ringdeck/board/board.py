@@ -23,7 +23,7 @@ from ringdeck.board.devices import (
 )
 from ringdeck.board.faces import Blank, Pager, Picture, TextMetricsFor
 from ringdeck.board.lineup import Lineup, has_new_alert
-from ringdeck.board.placement import ButtonContent, Placement, SessionContent, UsageContent
+from ringdeck.board.placement import CommandButton, Placement, SessionContent, UsageContent
 from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, HeldKey, Overlays
 from ringdeck.board.request_keys import lay_out_request
 from ringdeck.board.scene import Scene
@@ -156,7 +156,7 @@ class Board:
                 self._held_keys[slot] = HeldKey(slot, content, at)
             case Pager():
                 self._placement.paging.press_pager()
-            case ButtonContent(action=Run() as action):
+            case CommandButton(action=Run() as action):
                 self._overlays.note_press(action, slot, content)
                 return action
         return None

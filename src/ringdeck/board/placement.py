@@ -33,13 +33,13 @@ class UsageContent(Struct, frozen=True):
     claude_dir: Path | None = None
 
 
-class ButtonContent(Struct, frozen=True):
+class CommandButton(Struct, frozen=True):
     face: Button
     action: Run | None
 
 
 # The last four are their own faces.
-SlotContent = SessionContent | UsageContent | ButtonContent | Pager | Vacant | Notice | Blank
+SlotContent = SessionContent | UsageContent | CommandButton | Pager | Vacant | Notice | Blank
 
 
 class Placement:
@@ -102,10 +102,10 @@ class Placement:
                 elif has_one_seat:
                     contents[slot.id] = self._button_content(ButtonKey(slot.position or 0), lineup)
                 else:
-                    contents[slot.id] = self._seat_content(slot.id, lineup)
+                    contents[slot.id] = self._content_for_seat(slot.id, lineup)
         return contents
 
-    def _seat_content(self, slot: SlotId, lineup: Lineup) -> SlotContent:
+    def _content_for_seat(self, slot: SlotId, lineup: Lineup) -> SlotContent:
         if slot == self.seats.pager:
             return self.paging.face
         owner = self.seats.pages[self.paging.page].get(slot)
@@ -124,7 +124,7 @@ class Placement:
             return UsageContent(settings.claude_dir)
         command = settings.press
         label = settings.label or (command[0] if command else "")
-        return ButtonContent(Button(label), Run(command, button=key) if command else None)
+        return CommandButton(Button(label), Run(command, button=key) if command else None)
 
 
 def _session_slots_of(devices: Sequence[Device]) -> list[Slot]:
@@ -171,7 +171,7 @@ class Paging:
     def press_pager(self) -> None:
         """Turn to the page with the most urgent alert, else to the next one not seen in this round."""
         calls = self._alerts_out_of_sight()
-        self._turn_to(min(calls)[1] if calls else next(iter(self._unseen_pages()), 0))
+        self._turn_to(min(calls)[1] if calls else next(iter(self._pages_not_yet_viewed()), 0))
 
     def postpone_return(self, now: float) -> None:
         """Restart the wait after which the first page comes back."""
@@ -189,7 +189,7 @@ class Paging:
         calling = f"{alerts.count(min(alerts))} {ALERT_WORDS[min(alerts)]}" if alerts else None
         self.face = Pager(len(self._pages_of_those_out_of_sight()), calling)
 
-    def _unseen_pages(self) -> list[int]:
+    def _pages_not_yet_viewed(self) -> list[int]:
         return [page for page in range(1, len(self._pages)) if page not in self._seen]
 
     def _pages_of_those_out_of_sight(self) -> dict[Owner, int]:
@@ -207,7 +207,7 @@ class Paging:
         A page counts once in a round, so that a red one cannot hide the others. Only a session that waits
         on the first page is worth starting the round again.
         """
-        unseen = self._unseen_pages()
+        unseen = self._pages_not_yet_viewed()
         hidden = (
             (self._alerts.get(owner), page) for owner, page in self._pages_of_those_out_of_sight().items()
         )

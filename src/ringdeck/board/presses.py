@@ -8,7 +8,7 @@ from ringdeck.board import describe
 from ringdeck.board.actions import ActionFailed, Focus, Run
 from ringdeck.board.devices import SlotId
 from ringdeck.board.faces import Notice
-from ringdeck.board.placement import ButtonContent, SessionContent, SlotContent, UsageContent
+from ringdeck.board.placement import CommandButton, SessionContent, SlotContent, UsageContent
 from ringdeck.model.session import SessionKey
 
 HOLD = 0.5
@@ -18,7 +18,7 @@ FAILURE_FOR = 2.0
 LONGEST_HOLD = 10.0
 _PRESSES_REMEMBERED = 16
 
-Pressable = SessionContent | UsageContent | ButtonContent
+Pressable = SessionContent | UsageContent | CommandButton
 
 
 class HeldKey(Struct, frozen=True):

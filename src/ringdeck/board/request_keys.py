@@ -58,7 +58,7 @@ def lay_out_request(
     options = _option_keys(request, metrics)
     # No deck holds more, so a megabyte costs no more time than this does.
     most = room * LINES_ON_A_KEY + 1
-    body = list(itertools.islice(_body_lines(request, metrics), most))
+    body = list(itertools.islice(_request_lines(request, metrics), most))
     tool = _typeset(request.tool, LineKind.HEADING, metrics)
     heading = [] if request.question else list(itertools.islice(tool, most))
     pages = _request_pages(name, heading, body, room - len(options or ()))
@@ -76,7 +76,7 @@ def lay_out_request(
     return [*keys, *blanks, *options, ViewKey(Choice.BACK), ViewKey(Choice.DENY, Deny(request.id)), last]
 
 
-def _body_lines(request: Request, metrics: TextMetrics) -> Iterator[RequestLine]:
+def _request_lines(request: Request, metrics: TextMetrics) -> Iterator[RequestLine]:
     if request.question:
         yield from _typeset(request.question.text, LineKind.PROSE, metrics)
         return
@@ -104,11 +104,11 @@ def _request_pages(
     name: tuple[str, ...], heading: list[RequestLine], body: list[RequestLine], room: int
 ) -> list[RequestPage]:
     """Share the lines out among keys. The name and the tool get their own if there is one to spare."""
-    roomy = [*_fill_pages(heading, name), *_fill_pages(body)]
-    return roomy if len(roomy) <= room else list(_fill_pages([*heading, *body], name))
+    roomy = [*_lines_to_pages(heading, name), *_lines_to_pages(body)]
+    return roomy if len(roomy) <= room else list(_lines_to_pages([*heading, *body], name))
 
 
-def _fill_pages(lines: Iterable[RequestLine], name: tuple[str, ...] = ()) -> Iterator[RequestPage]:
+def _lines_to_pages(lines: Iterable[RequestLine], name: tuple[str, ...] = ()) -> Iterator[RequestPage]:
     rest = iter(lines)
     if name:
         yield RequestPage(tuple(itertools.islice(rest, LINES_ON_A_KEY - len(name))), name)

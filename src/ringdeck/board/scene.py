@@ -9,7 +9,7 @@ from ringdeck.board.describe import SpanFormatter
 from ringdeck.board.devices import Role, Shape, Slot, SlotId
 from ringdeck.board.faces import Blank, Face, SessionPanel, TextMetricsFor
 from ringdeck.board.lineup import Lineup
-from ringdeck.board.placement import ButtonContent, SessionContent, SlotContent, UsageContent
+from ringdeck.board.placement import CommandButton, SessionContent, SlotContent, UsageContent
 from ringdeck.board.presses import Overlay
 from ringdeck.config.values import Config
 from ringdeck.model.report import Report, Usage
@@ -31,8 +31,8 @@ class Scene(Struct, frozen=True):
             case SessionContent():
                 return self._session_face(slot, content)
             case UsageContent():
-                return describe.usage_face(self._find_usage(content), self.config, self.spans)
-            case ButtonContent():
+                return describe.usage_face(self._find_plan_usage(content), self.config, self.spans)
+            case CommandButton():
                 return content.face
         return content
 
@@ -58,15 +58,15 @@ class Scene(Struct, frozen=True):
         face = describe.session_face(session, name, self.config, self.spans, content.is_next)
         return SessionPanel(face, describe.detail_of(session)) if slot.id.shape is Shape.PANEL else face
 
-    def _details_face(self, content: SessionContent | UsageContent | ButtonContent) -> Face:
+    def _details_face(self, content: SessionContent | UsageContent | CommandButton) -> Face:
         match content:
             case SessionContent():
                 return describe.detail_of(self.lineup.shown[content.key].session)
             case UsageContent():
-                return describe.usage_detail(self._find_usage(content), self.spans)
+                return describe.usage_detail(self._find_plan_usage(content), self.spans)
         return content.face
 
-    def _find_usage(self, content: UsageContent) -> Usage | None:
+    def _find_plan_usage(self, content: UsageContent) -> Usage | None:
         wanted = content.claude_dir
         return next(
             (usage for usage in self.report.usage if wanted is None or Path(usage.claude_dir) == wanted), None

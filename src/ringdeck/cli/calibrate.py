@@ -31,7 +31,7 @@ def main(options: Namespace) -> int:
     for model in dict.fromkeys(models):
         try:
             if not is_claude_model(model):
-                raise UserError(_why_not_measurable(model))
+                raise UserError(_why_not_calibratable(model))
             row = measure(model, progress=log.info)
             save_calibrated_row(row)
             print(plain(_describe_measured_model(row)), flush=True)
@@ -55,11 +55,11 @@ def _models_in_use(config: Config) -> list[str]:
         return models
     for model in models:
         if model not in ours:
-            log.warning(_why_not_measurable(model))
+            log.warning(_why_not_calibratable(model))
     return ours
 
 
-def _why_not_measurable(model: str) -> str:
+def _why_not_calibratable(model: str) -> str:
     return (_HIDDEN_MODEL if hides_its_model(model) else _OTHER_VENDOR).format(model)
 
 

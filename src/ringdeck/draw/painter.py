@@ -61,7 +61,7 @@ class Painter(Struct, frozen=True):
             case faces.SessionFace():
                 session.draw_session(canvas, face)
             case faces.SessionPanel():
-                session.draw_panel(canvas, face)
+                session.draw_dial_panel(canvas, face)
             case faces.Detail():
                 session.draw_detail(canvas, face)
             case faces.UsageFace():

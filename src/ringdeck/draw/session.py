@@ -77,7 +77,7 @@ def draw_detail(canvas: Canvas, detail: Detail) -> None:
     canvas.write_fitted(last, 65, (13, 12, 10), SOFT, weight=REGULAR)
 
 
-def draw_panel(canvas: Canvas, panel: SessionPanel) -> None:
+def draw_dial_panel(canvas: Canvas, panel: SessionPanel) -> None:
     face = panel.face
     left, right = PANEL_MARGIN, canvas.width - PANEL_MARGIN
     soft = WHITE if face.state is DisplayState.WAITING else SOFT

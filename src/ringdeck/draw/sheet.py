@@ -26,11 +26,11 @@ def draw_sheet(model: DeckModel, images: Mapping[SlotId, Image.Image], below_key
     strip_height = model.strip_size[1] + GAP if model.strip_size else 0
     whole = Image.new("RGB", (_sheet_width(model), _bottom_of_keys(model, below_keys) + strip_height), CASE)
     for slot, image in images.items():
-        whole.paste(image, corner_of(slot, model, below_keys))
+        whole.paste(image, key_corner_in_sheet(slot, model, below_keys))
     return whole
 
 
-def corner_of(slot: SlotId, model: DeckModel, below_keys: int = 0) -> tuple[int, int]:
+def key_corner_in_sheet(slot: SlotId, model: DeckModel, below_keys: int = 0) -> tuple[int, int]:
     if slot.shape is Shape.PANEL:
         panel_width = model.dial_panel_size[0]
         left = (_sheet_width(model) - model.panels * panel_width) // 2
@@ -74,7 +74,7 @@ def _draw_captioned_deck(
     canvas.image = image
     width, height = model.key_size
     for slot, (caption, _) in zip(slots, captioned, strict=False):
-        left, top = corner_of(slot.id, model, _CAPTION)
+        left, top = key_corner_in_sheet(slot.id, model, _CAPTION)
         room = left - GAP / 2, left + width + GAP / 2
         canvas.write_fitted(caption, top + height + _CAPTION, (12,), SOFT, weight=REGULAR, between=room)
     return image

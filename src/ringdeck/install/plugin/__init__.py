@@ -139,7 +139,7 @@ class PluginPart:
                 write_atomically(self.path / name, content, 0o644)
         except OSError as error:
             raise UserError(f"cannot write {self.path}: {reason(error)}.") from error
-        _remember_folders([*installed_plugin_folders(), self.path])
+        _remember_install_folders([*installed_plugin_folders(), self.path])
         return True
 
     def uninstall(self) -> bool:
@@ -154,7 +154,7 @@ class PluginPart:
             raise UserError(
                 f"cannot remove {self.path}: {reason(error)}. Quit the app, and try again."
             ) from error
-        _remember_folders(installed_plugin_folders())
+        _remember_install_folders(installed_plugin_folders())
         return True
 
     def _differences_from_this_shell(self, saved: dict[str, str]) -> Iterator[str]:
@@ -195,7 +195,7 @@ def installed_plugin_folders() -> list[Path]:
     return [folder for folder in dict.fromkeys(candidates) if os.path.isfile(folder / "manifest.json")]
 
 
-def _remember_folders(folders: Iterable[Path]) -> None:
+def _remember_install_folders(folders: Iterable[Path]) -> None:
     names = [str(folder) for folder in dict.fromkeys(folders)]
     if names:
         write_atomically(_remembered_folders_file(), json.dumps(names).encode())

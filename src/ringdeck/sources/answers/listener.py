@@ -148,19 +148,19 @@ class RequestListener:
 
     def _listen_while_wanted(self) -> float:
         if not self._wanted:
-            self._publish_problem(None)
+            self._report_listen_problem(None)
             return math.inf
         try:
             with closing(channel.Server()) as server:
-                self._publish_problem(None)
+                self._report_listen_problem(None)
                 self._accept_hooks(server)
         except BlockingIOError:
-            self._publish_problem(None)  # another ringdeck listens, and this one will take over
+            self._report_listen_problem(None)  # another ringdeck listens, and this one will take over
         except OSError as error:
-            self._publish_problem(f"{channel.address()}: {reason(error)}")
+            self._report_listen_problem(f"{channel.address()}: {reason(error)}")
         return _TRY_AGAIN_AFTER
 
-    def _publish_problem(self, cause: str | None) -> None:
+    def _report_listen_problem(self, cause: str | None) -> None:
         problems = (Problem(ProblemKind.NOT_LISTENING, cause=cause),) if cause else ()
         if problems != self.problems:
             self.problems = problems

@@ -74,7 +74,7 @@ class Conversation:
         return History() if self.transcript.error else self._copied or self.transcript.history
 
     @property
-    def failure(self) -> str | None:
+    def read_failure(self) -> str | None:
         return self.transcript.error or self.transcript.unreadable_reason
 
     @property
@@ -85,7 +85,7 @@ class Conversation:
 
     def why_unreadable(self, entry: Entry) -> Note | None:
         """Return why the transcript gives nothing, if that is not for lack of a reply."""
-        if self.failure:
+        if self.read_failure:
             return Note.UNREADABLE
         has_had_a_turn = entry.prompted_at and entry.status in ("idle", "shell")
         return Note.NO_TRANSCRIPT if has_had_a_turn and self.transcript.path is None else None

@@ -85,7 +85,7 @@ class Tracker:
 
     @property
     def problems(self) -> list[Problem]:
-        cause = self.conversation.failure
+        cause = self.conversation.read_failure
         unread = (
             [Problem(ProblemKind.NO_READING, str(self.conversation.transcript.path), cause)] if cause else []
         )

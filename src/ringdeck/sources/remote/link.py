@@ -50,7 +50,7 @@ class Link:
     def report(self, now: float) -> Report:
         # Its thread sees to a silent link. This is for when the thread itself is stuck.
         if min(self._worker.busy_for(now), now - self._heard_at) > SILENCE + _CHECK_EVERY:
-            self._report_lost(_SILENT)
+            self._report_link_lost(_SILENT)
         return self._report
 
     def wait_until_current(self) -> None:
@@ -70,9 +70,9 @@ class Link:
         try:
             self._listen()
         except (UserError, OSError) as failure:
-            self._report_lost(str(failure).rstrip("."))
+            self._report_link_lost(str(failure).rstrip("."))
         except Exception as error:
-            self._report_lost(f"reading it failed with {type(error).__name__}")
+            self._report_link_lost(f"reading it failed with {type(error).__name__}")
             raise
         if self._heard_at - connected_at > HEARTBEAT:
             self._retry_after = _FIRST_RETRY
@@ -130,7 +130,7 @@ class Link:
         self._heard_at = time.monotonic()
         self._publish(report)
 
-    def _report_lost(self, cause: str) -> None:
+    def _report_link_lost(self, cause: str) -> None:
         sessions = tuple(session.gone_stale(Note.LINK_LOST) for session in self._report.sessions)
         self._publish(Report(sessions, (Problem(ProblemKind.LINK_DOWN, self.remote.host, cause),)))
 

@@ -41,7 +41,7 @@ _PAGE_DIAL = 0
 _BRIGHTNESS_DIAL = 1
 
 
-class ControlPoster:
+class DeckInputPoster:
     """This turns the driver's key, dial and touch events into controls, on the driver's reader thread."""
 
     def __init__(self, plugged: PluggedDeck, post: Callable[[Control], None]) -> None:
@@ -60,7 +60,7 @@ class ControlPoster:
     def on_dial(self, _driver: object, dial: int, kind: DialEventType, amount: int) -> None:
         if kind is DialEventType.PUSH:
             if dial < self._model.panels:
-                self._post_press_or_release(self._panel_slot(dial), is_down=bool(amount))
+                self._post_press_or_release(self._slot_of_dial(dial), is_down=bool(amount))
         elif dial == _PAGE_DIAL:
             self._turn_page(forwards=amount > 0)
         elif dial == _BRIGHTNESS_DIAL:
@@ -71,9 +71,9 @@ class ControlPoster:
             panel_width, _ = self._model.dial_panel_size
             column = min(place["x"] // panel_width, self._model.panels - 1)
             is_held = kind is TouchscreenEventType.LONG
-            self._post(Tapped(self._panel_slot(column), time.monotonic(), is_held))
+            self._post(Tapped(self._slot_of_dial(column), time.monotonic(), is_held))
 
-    def _panel_slot(self, column: int) -> SlotId:
+    def _slot_of_dial(self, column: int) -> SlotId:
         return SlotId(self._device, Shape.PANEL, 0, column)
 
     def _post_press_or_release(self, slot: SlotId, is_down: bool) -> None:
@@ -110,8 +110,8 @@ class Deck:
         self._loss: str | None = None
         self._reader: threading.Thread | None = None  # only once it runs: till then it is not alive either
 
-        transport = HidDevice(plugged, on_close=lambda: self._mark_lost(_SILENT))
-        self._driver = _driver_for(plugged, transport, ControlPoster(plugged, self._post_control))
+        transport = HidDevice(plugged, on_close=lambda: self._mark_deck_lost(_SILENT))
+        self._driver = _driver_for(plugged, transport, DeckInputPoster(plugged, self._post_control))
         self._display = Display(self._driver, plugged)
         self.writer = Worker(str(plugged), self._write_pending, last_step=self._clear_and_close)
         transport.open()
@@ -131,7 +131,7 @@ class Deck:
         """Return why the deck is of no more use, or None."""
         # The driver's reader dies of whatever it does not expect, and tells nobody.
         if self._reader and not self._reader.is_alive():
-            self._mark_lost(_SILENT)
+            self._mark_deck_lost(_SILENT)
         return Problem(ProblemKind.DECK_LOST, str(self.plugged), self._loss) if self._loss else None
 
     def why_stuck(self, now: float) -> Problem | None:
@@ -149,7 +149,7 @@ class Deck:
             self._apps.look()  # if it finds one, the loop closes the view before it judges the press
         self._post(control)
 
-    def _mark_lost(self, cause: str) -> None:
+    def _mark_deck_lost(self, cause: str) -> None:
         if self._loss is None:
             self._loss = cause
             self._on_change()
@@ -167,7 +167,7 @@ class Deck:
             if frame := self._frame:
                 self._send_frame(frame, in_full)
         except TransportError as error:
-            self._mark_lost(str(error))
+            self._mark_deck_lost(str(error))
         return self._repaint_at - time.monotonic()
 
     def _send_frame(self, frame: Frame, in_full: bool) -> None:
@@ -193,7 +193,7 @@ class Deck:
             self._on_change()
 
 
-def _driver_for(plugged: PluggedDeck, transport: HidDevice, controls: ControlPoster) -> Any:
+def _driver_for(plugged: PluggedDeck, transport: HidDevice, controls: DeckInputPoster) -> Any:
     name = plugged.model.driver
     driver = getattr(importlib.import_module(f"StreamDeck.Devices.{name}"), name)(transport)
     driver.set_key_callback(controls.on_key)

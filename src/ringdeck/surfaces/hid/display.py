@@ -38,7 +38,7 @@ class Display:
         if any(_image_has_changed(panel.id, frame, before) for panel in self._panels):
             self._send_strip(frame)
         if before is None or frame.has_pages != before.has_pages:
-            self._light_touch_keys(frame.has_pages)
+            self._light_paging_keys(frame.has_pages)
         self._shown = frame
         return bool(keys)
 
@@ -54,7 +54,7 @@ class Display:
         else:
             self._driver.set_screen_image(_encode_for_deck(strip, self._driver.screen_image_format()))
 
-    def _light_touch_keys(self, has_pages: bool) -> None:
+    def _light_paging_keys(self, has_pages: bool) -> None:
         for touch_key in range(self._driver.touch_key_count()):
             self._driver.set_key_color(len(self._keys) + touch_key, *(SOFT if has_pages else BLACK))
 

@@ -48,13 +48,13 @@ class PlacedActions:
 
     def commit(self) -> None:
         """Make the actions that are now in sight the ones that the board is offered."""
-        in_sight = self._in_sight()
+        in_sight = self._visible_actions()
         self.generations.update({placed.slot.device for placed in in_sight ^ set(self.committed)})
         self.committed = sorted(in_sight, key=_counting_order)
 
     def drawable(self) -> set[PlacedAction]:
         """Return the committed actions to which nothing has happened since."""
-        return self._in_sight().intersection(self.committed)
+        return self._visible_actions().intersection(self.committed)
 
     def slot_of(self, context: str) -> SlotId | None:
         placed = self._by_context.get(context)
@@ -78,7 +78,7 @@ class PlacedActions:
             case _:
                 assert_never(change)
 
-    def _in_sight(self) -> set[PlacedAction]:
+    def _visible_actions(self) -> set[PlacedAction]:
         return {each for each in self._by_context.values() if each.slot.device not in self._unplugged}
 
     def _add(self, event: ActionAppeared) -> None:

@@ -73,7 +73,7 @@ class PictureSender:
         target = self._targets.get(slot)
         frame = self._frames.get(slot.device)
         image = frame.images.get(slot) if frame else None
-        if target is None or image is None or self._has_sent(slot, image):
+        if target is None or image is None or self._has_sent_image(slot, image):
             return math.inf
         last = self._sent.get(target)
         if last and (rest := last.at + _GAP - time.monotonic()) > 0:
@@ -81,7 +81,7 @@ class PictureSender:
         self._send(target, image)
         return math.inf
 
-    def _has_sent(self, slot: SlotId, image: Image.Image) -> bool:
+    def _has_sent_image(self, slot: SlotId, image: Image.Image) -> bool:
         target = self._targets.get(slot)
         last = self._sent.get(target) if target else None
         return last is not None and (last.image is image or last.image == image)
@@ -97,7 +97,7 @@ class PictureSender:
                 continue
             target = self._targets.get(next(iter(frame.images)))
             keys = (slot for slot in frame.images if slot.shape is Shape.KEY)
-            if target and all(self._has_sent(slot, frame.images[slot]) for slot in keys):
+            if target and all(self._has_sent_image(slot, frame.images[slot]) for slot in keys):
                 self._asked_about[device] = frame.view
                 self._awaited.append((target, frame.view))
                 self._link.send(messages.request_for_receipt(target.context))

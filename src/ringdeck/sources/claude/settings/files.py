@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import UNSET, Raw, Struct, UnsetType, field
 
 from ringdeck.base.decode import decode
-from ringdeck.base.git import checkout_of
+from ringdeck.base.git import git_checkout_of
 from ringdeck.gauge.evidence import WindowChoice, WindowSettings
 from ringdeck.gauge.limits import SMALLEST_AUTO_WINDOW
 from ringdeck.sources.claude import folders
@@ -93,7 +93,7 @@ def settings_files(claude_dir: Path, project: Path | None) -> list[tuple[str, Pa
 
 def _shared_root(project: Path) -> Path | None:
     """Return the repository's main folder, if Claude Code keeps the local settings there."""
-    checkout = checkout_of(project)
+    checkout = git_checkout_of(project)
     if checkout is None or os.path.realpath(checkout.main_root) == os.path.realpath(os.path.expanduser("~")):
         return None
     root = checkout.main_root

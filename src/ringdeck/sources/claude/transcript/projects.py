@@ -101,10 +101,10 @@ class TranscriptLocator:
         if contents and contents is not self._searched:
             self._searched = contents
             self._add_candidate_paths(folder for folder, names in contents.items() if self._name in names)
-        found = self._existing_copies()
+        found = self._existing_transcripts()
         if len(found) < self._copies:  # it has moved
             self._add_candidate_paths(self._projects.folders_with_file(self._name))
-            found = self._existing_copies()
+            found = self._existing_transcripts()
         self._copies = len(found)
         if not found:
             return None
@@ -117,7 +117,7 @@ class TranscriptLocator:
             if place not in self.places:
                 self.places[place] = Path(place)
 
-    def _existing_copies(self) -> dict[Path, os.stat_result]:
+    def _existing_transcripts(self) -> dict[Path, os.stat_result]:
         found = {}
         for place, path in self.places.items():
             with contextlib.suppress(OSError):

@@ -109,7 +109,7 @@ class _Progress:
             if record and not self._repeats.is_repeat(record, file, offset):
                 self.history = advance_history(self.history, record)
                 self.activity = advance_activity(self.activity, record)
-        unfinished = _record_if_valid(self.cursor.unfinished)
+        unfinished = _parse_record_or_none(self.cursor.unfinished)
         return None if unfinished is None or self._repeats.has_seen(unfinished) else unfinished
 
 
@@ -137,7 +137,7 @@ class _RepeatDetector:
             self._is_among_repeats = False
         elif not self._is_among_repeats and record.has_fact(facts.Reply, facts.Compaction):
             # One search decides it for all that follow.
-            self._is_among_repeats = _occurs_earlier(record, file, offset)
+            self._is_among_repeats = _uuid_occurs_earlier(record, file, offset)
             if not self._is_among_repeats:
                 self._compacted_at = 0.0
         if self._is_among_repeats:
@@ -151,7 +151,7 @@ class _RepeatDetector:
 
 def first_records(path: Path) -> Iterator[Record]:
     """Yield a transcript's records up to and including its first reply."""
-    for record in filter(None, map(_record_if_valid, first_lines(path))):
+    for record in filter(None, map(_parse_record_or_none, first_lines(path))):
         yield record
         if record.has_fact(facts.Reply):
             return
@@ -161,18 +161,18 @@ def _records_before(file: BufferedReader, end: int, holding: str = "") -> Iterat
     """Yield the records before an offset, newest first. Only lines that hold the given text are decoded."""
     text = holding.encode()
     for offset, line in lines_before(file, end):
-        if text in line and (record := _record_if_valid(line)):
+        if text in line and (record := _parse_record_or_none(line)):
             yield offset, record
 
 
-def _record_if_valid(line: bytes) -> Record | None:
+def _parse_record_or_none(line: bytes) -> Record | None:
     try:
         return record_of(line)
     except ValueError:
         return None
 
 
-def _occurs_earlier(record: Record, file: BufferedReader, offset: int) -> bool:
+def _uuid_occurs_earlier(record: Record, file: BufferedReader, offset: int) -> bool:
     if record.uuid is None:
         return True  # there is only the time to go by
     return any(earlier.uuid == record.uuid for _, earlier in _records_before(file, offset, record.uuid))

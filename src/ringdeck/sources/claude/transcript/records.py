@@ -130,13 +130,13 @@ def record_of(content: bytes) -> Record | None:
             return None  # a kind of record that uses one of these names for something else
         raise
     at = _unix_time(line.timestamp)
-    if line.is_sidechain or not (told := tuple(_facts_in(line, at))):
+    if line.is_sidechain or not (told := tuple(_facts_in_line(line, at))):
         return None
     branch = None if line.git_branch == "HEAD" else line.git_branch or None
     return Record(told, line.uuid, at, line.version, branch)
 
 
-def _facts_in(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
+def _facts_in_line(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
     if line.parent_uuid is None and line.type in ("user", "attachment"):
         yield facts.Beginning()
     match line.type, line.subtype or line.attachment.type:
