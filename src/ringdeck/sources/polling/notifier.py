@@ -122,7 +122,7 @@ class _InotifyWatches:
                 self._on_lost()
             else:
                 self._on_change(event.name, self._names.get(event.wd, ""))
-        return 0
+        return 0.01  # so that a flood is read in batches, and not one event at a time
 
 
 class _WatchdogWatches:
