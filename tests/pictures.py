@@ -66,7 +66,7 @@ def pictures():
             ],
         ),
     )
-    panels = demo_panels(Painter(Shape.PANEL, PLUS.panel_size, bundled()))
+    panels = demo_panels(Painter(Shape.PANEL, PLUS.dial_panel_size, bundled()))
     yield "plus", deck_of(PLUS, [*sessions[:4], *sessions[5:9], *panels])
     yield "answer", deck_of(MK2, demo_views(MK2, Painters(bundled()))[1])
     yield "menu", deck_of(MODELS["mini"], demo_views(MODELS["mini"], Painters(bundled()))[3])

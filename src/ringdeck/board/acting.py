@@ -21,7 +21,7 @@ from ringdeck.board.faces import (
 )
 from ringdeck.board.lineup import LineupEntry
 from ringdeck.board.typesetting import distinct_labels
-from ringdeck.board.views import Menu, Move, Offer, Page, Room, ViewKey, keys_of
+from ringdeck.board.views import Menu, Move, Offer, Page, Room, ViewKey, key_slots_of
 from ringdeck.model.acts import BEGIN_WITHIN, Act, ActKind, ActProgress, ActStage
 from ringdeck.model.reading import Note
 from ringdeck.model.session import Session, SessionKey, State
@@ -61,8 +61,8 @@ _REASONS = {
 _CHOICES = {ActKind.COMPACT: Choice.COMPACT, ActKind.STOP: Choice.STOP}
 
 
-def can_act(device: Device) -> bool:
-    return device.may_answer and len(keys_of(device)) >= _FEWEST_KEYS
+def can_show_menu(device: Device) -> bool:
+    return device.may_answer and len(key_slots_of(device)) >= _FEWEST_KEYS
 
 
 def lay_out_menu(menu: Menu, session: Session, name: tuple[str, ...], room: Room) -> Page:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.board.acting import MENU_LASTS, Acting, can_act, lay_out_menu
+from ringdeck.board.acting import MENU_LASTS, Acting, can_show_menu, lay_out_menu
 from ringdeck.board.actions import Action, ActionEnded, Focus, Notify, Run
 from ringdeck.board.backlight import Backlight
 from ringdeck.board.describe import SpanFormatter
@@ -23,9 +23,14 @@ from ringdeck.board.devices import (
 )
 from ringdeck.board.faces import Blank, Pager, Picture, TextMetricsFor
 from ringdeck.board.lineup import Lineup, has_new_call
-from ringdeck.board.placement import ButtonContent, Placement, SessionContent, SlotContent, UsageContent
+from ringdeck.board.placement import CommandButton, Placement, SessionContent, SlotContent, UsageContent
 from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, HeldKey, Overlays
-from ringdeck.board.request_keys import ANSWER_VIEW_LASTS, answer_in_terminal, can_answer, lay_out_request
+from ringdeck.board.request_keys import (
+    ANSWER_VIEW_LASTS,
+    answer_in_terminal,
+    can_show_answer_view,
+    lay_out_request,
+)
 from ringdeck.board.scene import Scene
 from ringdeck.board.views import PRESS_DELAY, HoldTargets, Menu, Move, Offer, View, Views, room_on
 from ringdeck.config.values import Config
@@ -84,11 +89,11 @@ class Board:
 
     @property
     def can_answer(self) -> bool:
-        return any(map(can_answer, self._inputs.devices))
+        return any(map(can_show_answer_view, self._inputs.devices))
 
     @property
     def can_act(self) -> bool:
-        return any(map(can_act, self._inputs.devices))
+        return any(map(can_show_menu, self._inputs.devices))
 
     def update(self, inputs: Inputs, now: float, wall: float) -> None:
         before = self._inputs
@@ -204,7 +209,7 @@ class Board:
                 self._held_keys[slot] = HeldKey(slot, content, at)
             case Pager():
                 self._placement.paging.press_pager()
-            case ButtonContent(action=Run() as action):
+            case CommandButton(action=Run() as action):
                 self._overlays.note_press(action, slot, content)
                 return action
         return None
@@ -264,7 +269,7 @@ class Board:
     def _open_view(self, device: Device, slot: SlotId, content: SessionContent) -> bool:
         subject = self._subject_of_view(content.key)
         is_request = isinstance(subject, Request)
-        if subject is None or not (can_answer(device) if is_request else can_act(device)):
+        if subject is None or not (can_show_answer_view(device) if is_request else can_show_menu(device)):
             return False
         session = self._lineup.shown[content.key].session
         room = room_on(device, slot, self._inputs.metrics_for)

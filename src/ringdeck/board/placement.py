@@ -41,13 +41,13 @@ class UsageContent(Struct, frozen=True):
     agent: str = CLAUDE
 
 
-class ButtonContent(Struct, frozen=True):
+class CommandButton(Struct, frozen=True):
     face: Button
     action: Run | None
 
 
 # The last four are their own faces.
-SlotContent = SessionContent | UsageContent | ButtonContent | Pager | Vacant | Notice | Blank
+SlotContent = SessionContent | UsageContent | CommandButton | Pager | Vacant | Notice | Blank
 
 
 class Placement:
@@ -70,12 +70,12 @@ class Placement:
 
     def arrange(self, devices: Sequence[Device], lineup: Lineup, config: Config, may_swap: bool) -> None:
         """Seat everyone. Only with `may_swap` does a session that matters more take another's key."""
-        seats = _seats_of(devices)
+        seats = _session_slots_of(devices)
         by_position = {slot.position: slot.id for slot in seats if slot.position}
         assert len(by_position) == len(seats), "each seat needs a position of its own"
         rules = [rule for rule in config.rules if rule.settings.position and not rule.settings.hide]
         self._vacancies = {
-            by_position[rule.settings.position]: Vacant(_vacant_label(rule))
+            by_position[rule.settings.position]: Vacant(_label_for_vacant_key(rule))
             for rule in reversed(rules)
             if rule.settings.position in by_position
         }
@@ -108,7 +108,7 @@ class Placement:
 
     def contents(self, devices: Sequence[Device], lineup: Lineup) -> dict[SlotId, SlotContent]:
         """Return what each slot stands for on the page in sight."""
-        has_one_seat = len(_seats_of(devices)) == 1
+        has_one_seat = len(_session_slots_of(devices)) == 1
         contents: dict[SlotId, SlotContent] = {}
         for device in devices:
             ranked = _ranked_contents(lineup, len(device.slots))
@@ -122,10 +122,10 @@ class Placement:
                 elif has_one_seat:
                     contents[slot.id] = self._button_content(ButtonKey(slot.position or 0), lineup)
                 else:
-                    contents[slot.id] = self._seat_content(slot.id, lineup)
+                    contents[slot.id] = self._content_for_seat(slot.id, lineup)
         return contents
 
-    def _seat_content(self, slot: SlotId, lineup: Lineup) -> SlotContent:
+    def _content_for_seat(self, slot: SlotId, lineup: Lineup) -> SlotContent:
         if slot == self.seats.pager:
             return self.paging.face
         owner = self.seats.pages[self.paging.page].get(slot)
@@ -144,7 +144,7 @@ class Placement:
             return UsageContent(settings.claude_dir, settings.agent or CLAUDE)
         command = settings.press
         label = settings.label or (command[0] if command else "")
-        return ButtonContent(Button(label), Run(command, button=key) if command else None)
+        return CommandButton(Button(label), Run(command, button=key) if command else None)
 
 
 def _priority_of(entry: LineupEntry) -> Priority:
@@ -155,7 +155,7 @@ def _priority_of(entry: LineupEntry) -> Priority:
     return Standing.CALLING if entry.need is not None else standing, session.since or 0
 
 
-def _seats_of(devices: Sequence[Device]) -> list[Slot]:
+def _session_slots_of(devices: Sequence[Device]) -> list[Slot]:
     return [slot for device in devices for slot in device.slots if slot.role is Role.SEAT]
 
 
@@ -172,7 +172,7 @@ def _next_key_content(lineup: Lineup) -> SlotContent:
     return describe.NOBODY_WAITS
 
 
-def _vacant_label(rule: Rule) -> str:
+def _label_for_vacant_key(rule: Rule) -> str:
     match = rule.match
     folder = match.folders[0].rstrip("/").rpartition("/")[2] if match.folders else None
     names = match.name, folder, match.branch, match.host, match.model, match.entrypoint, match.kind
@@ -200,7 +200,7 @@ class Paging:
     def press_pager(self) -> None:
         """Turn to the page that most needs you, else to the next one not seen in this round."""
         calls = self._calls_out_of_sight()
-        self._turn_to(calls[0][1] if calls else next(iter(self._unseen_pages()), 0))
+        self._turn_to(calls[0][1] if calls else next(iter(self._pages_not_yet_viewed()), 0))
 
     def postpone_return(self, now: float) -> None:
         """Restart the wait after which the first page comes back."""
@@ -217,7 +217,7 @@ class Paging:
         count = len(self._pages_of_those_out_of_sight())
         self.face = Pager(count, reasons[0], reasons.count(reasons[0])) if reasons else Pager(count)
 
-    def _unseen_pages(self) -> list[int]:
+    def _pages_not_yet_viewed(self) -> list[int]:
         return [page for page in range(1, len(self._pages)) if page not in self._seen]
 
     def _pages_of_those_out_of_sight(self) -> dict[Owner, int]:
@@ -235,7 +235,7 @@ class Paging:
         A page counts once in a round, so that a red one cannot hide the others. Only a session that waits
         on the first page is worth starting the round again.
         """
-        unseen = self._unseen_pages()
+        unseen = self._pages_not_yet_viewed()
         pages = self._pages_of_those_out_of_sight()
         hidden = ((reason, pages[owner]) for owner, reason in self._reasons.items() if owner in pages)
         return [

@@ -26,7 +26,7 @@ from ringdeck.board.typesetting import (
     first_lines,
     paragraph_of,
 )
-from ringdeck.board.views import Move, Page, Room, ViewKey, keys_of
+from ringdeck.board.views import Move, Page, Room, ViewKey, key_slots_of
 from ringdeck.model.requests import Allow, Choose, Deny, Request
 from ringdeck.model.session import Session, WaitingFor
 
@@ -38,8 +38,8 @@ _MOST_LETTERS = 30_000
 _BACK = ViewKey(Choice.BACK, Move.BACK)
 
 
-def can_answer(device: Device) -> bool:
-    return device.may_answer and len(keys_of(device)) >= _FEWEST_KEYS
+def can_show_answer_view(device: Device) -> bool:
+    return device.may_answer and len(key_slots_of(device)) >= _FEWEST_KEYS
 
 
 def answer_in_terminal(session: Session, device: Device) -> Notice:
@@ -56,7 +56,7 @@ def answer_in_terminal(session: Session, device: Device) -> Notice:
         why = "an editor or SDK asks"
     elif not device.may_answer:
         why = "OpenDeck or another app"
-    elif not can_answer(device):
+    elif not can_show_answer_view(device):
         why = f"needs {_FEWEST_KEYS} keys"
     elif session.waiting_for is WaitingFor.QUESTION:
         why = "multi-part, or no hook"

@@ -71,13 +71,13 @@ class Room(Struct, frozen=True):
     metrics_for: TextMetricsFor
 
 
-def keys_of(device: Device) -> list[Slot]:
+def key_slots_of(device: Device) -> list[Slot]:
     return [slot for slot in device.slots if slot.id.shape is Shape.KEY]
 
 
 def room_on(device: Device, held: SlotId, metrics_for: TextMetricsFor) -> Room:
     """Return the room for a view. After a hold on a panel, the first key stands in for the held one."""
-    keys = keys_of(device)
+    keys = key_slots_of(device)
     held_key = next((key for key in keys if key.id == held), keys[0])
     panels = [slot for slot in device.slots if slot.id.shape is Shape.PANEL]
     return Room(

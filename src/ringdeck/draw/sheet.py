@@ -26,13 +26,13 @@ def draw_sheet(model: DeckModel, images: Mapping[SlotId, Image.Image], below_key
     strip_height = model.strip_size[1] + GAP if model.strip_size else 0
     whole = Image.new("RGB", (_sheet_width(model), _bottom_of_keys(model, below_keys) + strip_height), CASE)
     for slot, image in images.items():
-        whole.paste(image, corner_of(slot, model, below_keys))
+        whole.paste(image, key_corner_in_sheet(slot, model, below_keys))
     return whole
 
 
-def corner_of(slot: SlotId, model: DeckModel, below_keys: int = 0) -> tuple[int, int]:
+def key_corner_in_sheet(slot: SlotId, model: DeckModel, below_keys: int = 0) -> tuple[int, int]:
     if slot.shape is Shape.PANEL:
-        panel_width = model.panel_size[0]
+        panel_width = model.dial_panel_size[0]
         left = (_sheet_width(model) - model.panels * panel_width) // 2
         return left + slot.column * panel_width, _bottom_of_keys(model, below_keys)
     key_width, key_height = model.key_size
@@ -42,7 +42,7 @@ def corner_of(slot: SlotId, model: DeckModel, below_keys: int = 0) -> tuple[int,
 
 def _sheet_width(model: DeckModel) -> int:
     keys = model.columns * (model.key_size[0] + GAP) + GAP
-    return max(keys, model.panels * model.panel_size[0] + 2 * GAP)
+    return max(keys, model.panels * model.dial_panel_size[0] + 2 * GAP)
 
 
 def _bottom_of_keys(model: DeckModel, below_keys: int) -> int:
@@ -56,7 +56,7 @@ def demo_sheet(model: DeckModel, typeface: Typeface) -> Image.Image:
     decks = [keys[first : first + model.key_count] for first in range(0, len(keys), model.key_count)]
     decks += [[("", face) for face in view] for view in demo_views(model, Painters(typeface))]
     panels = itertools.cycle(
-        demo_panels(Painter(Shape.PANEL, model.panel_size, typeface)) if model.panels else ()
+        demo_panels(Painter(Shape.PANEL, model.dial_panel_size, typeface)) if model.panels else ()
     )
     return _tile_images([_draw_captioned_deck(model, typeface, captioned, panels) for captioned in decks])
 
@@ -74,7 +74,7 @@ def _draw_captioned_deck(
     canvas.image = image
     width, height = model.key_size
     for slot, (caption, _) in zip(slots, captioned, strict=False):
-        left, top = corner_of(slot.id, model, _CAPTION)
+        left, top = key_corner_in_sheet(slot.id, model, _CAPTION)
         room = left - GAP / 2, left + width + GAP / 2
         canvas.write_fitted(caption, top + height + _CAPTION, (12,), SOFT, weight=REGULAR, between=room)
     return image

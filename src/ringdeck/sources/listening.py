@@ -57,19 +57,19 @@ class ChannelListener:
 
     def _listen_while_wanted(self) -> float:
         if not self.is_wanted:
-            self._publish_problem(None)
+            self._report_listen_problem(None)
             return math.inf
         try:
             with closing(channel.Server(self._name)) as server:
-                self._publish_problem(None)
+                self._report_listen_problem(None)
                 self._accept_connections(server)
         except BlockingIOError:
-            self._publish_problem(None)  # another ringdeck listens, and this one will take over
+            self._report_listen_problem(None)  # another ringdeck listens, and this one will take over
         except OSError as error:
-            self._publish_problem(f"{channel.address(self._name)}: {reason(error)}")
+            self._report_listen_problem(f"{channel.address(self._name)}: {reason(error)}")
         return _TRY_AGAIN_AFTER
 
-    def _publish_problem(self, cause: str | None) -> None:
+    def _report_listen_problem(self, cause: str | None) -> None:
         problems = (Problem(ProblemKind.NOT_LISTENING, self._subject, cause),) if cause else ()
         if problems != self.problems:
             self.problems = problems

@@ -31,8 +31,8 @@ class Seen(Struct, frozen=True):
             if known != mark:
                 marks[session] = known.joined_with(mark)
         if len(marks) > _MARKS_KEPT:
-            by_age = sorted(marks.items(), key=lambda pair: (pair[1].changed_at, pair[0]))
-            marks = dict(by_age[-_MARKS_KEPT:])
+            start_time_sort_key = sorted(marks.items(), key=lambda pair: (pair[1].changed_at, pair[0]))
+            marks = dict(start_time_sort_key[-_MARKS_KEPT:])
         return Seen(marks, tuple(sorted({*self.presses, *other.presses})[-_PRESSES_KEPT:]))
 
 

@@ -183,7 +183,7 @@ class _Client:
         message = decode(content, _Message)
         if message.method == "thread/status/changed":
             change = decode(bytes(message.params), _AboutThread)
-            self._take_status(change.thread_id, change.status)
+            self._take_status_line(change.thread_id, change.status)
         elif message.method == "turn/started":
             # The daemon subscribes every client to each new subagent, which would keep that loaded.
             self._call("thread/unsubscribe", threadId=decode(bytes(message.params), _AboutThread).thread_id)
@@ -219,7 +219,7 @@ class _Client:
             self.threads[thread_id] = DaemonThread(is_root, thread.status.waiting_for)
             self._ask_for_terminal(thread_id)
 
-    def _take_status(self, thread_id: str, status: _Status | None) -> None:
+    def _take_status_line(self, thread_id: str, status: _Status | None) -> None:
         if status is None:
             raise ValueError("a change of status has none")
         thread = self.threads.get(thread_id)

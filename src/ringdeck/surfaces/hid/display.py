@@ -38,13 +38,13 @@ class Display:
         if any(_image_has_changed(panel.id, frame, before) for panel in self._panels):
             self._send_strip(frame)
         if before is None or frame.has_pages != before.has_pages:
-            self._light_touch_keys(frame.has_pages)
+            self._light_paging_keys(frame.has_pages)
         self._shown = frame
         return bool(keys)
 
     def _send_strip(self, frame: Frame) -> None:
         """Send the whole strip, since the drivers disagree on how to address a part of the Plus XL's."""
-        width, height = self._model.panel_size
+        width, height = self._model.dial_panel_size
         strip = Image.new("RGB", (width * len(self._panels), height))
         for column, panel in enumerate(self._panels):
             strip.paste(_image_or_black(panel, frame), (column * width, 0))
@@ -54,7 +54,7 @@ class Display:
         else:
             self._driver.set_screen_image(_encode_for_deck(strip, self._driver.screen_image_format()))
 
-    def _light_touch_keys(self, has_pages: bool) -> None:
+    def _light_paging_keys(self, has_pages: bool) -> None:
         for touch_key in range(self._driver.touch_key_count()):
             self._driver.set_key_color(len(self._keys) + touch_key, *(SOFT if has_pages else BLACK))
 
