@@ -23,6 +23,8 @@ OnChange = Callable[..., None]
 
 _RETRY_WHEN_REFUSED = 30.0
 _RETRY_WHEN_MISSING = 1.0
+_PAUSE_PER_EVENT = 0.003
+_LONGEST_PAUSE = 0.05
 
 
 class Notifier:
@@ -115,14 +117,16 @@ class _InotifyWatches:
             self._inotify.rm_watch(self._inotify.add_watch("/", self._mask))  # its event ends the read
 
     def _read_events(self) -> float:
-        for event in self._inotify.read():
+        events = self._inotify.read()
+        for event in events:
             if event.wd < 0:  # the queue has overflowed
                 self._on_change()
             elif event.mask & self._ends:
                 self._on_lost()
             else:
                 self._on_change(event.name, self._names.get(event.wd, ""))
-        return 0.01  # so that a flood is read in batches, and not one event at a time
+        # The more there were, the longer the pause, so that a flood is read in batches.
+        return min(len(events) * _PAUSE_PER_EVENT, _LONGEST_PAUSE)
 
 
 class _WatchdogWatches:
