@@ -174,3 +174,12 @@ def test_a_key_that_went_away_under_the_finger_opens_no_view():
     desk.change(devices=(Device("A", slots[1:], True, generation=1),))  # its release never comes
     desk.after(0.45)
     assert desk.pictures["A"].view is None
+
+
+def test_another_press_on_an_allow_that_a_slow_deck_still_shows_runs_no_button():
+    desk = hold(Desk(WAITING, toml=BUTTON, requests=(RM,)))
+    assert desk.press(5) == Allow(1)
+    desk.after(1)
+    assert desk.press(5) is None
+    desk.after(3)
+    assert desk.press(5).command == ("deploy",)

@@ -209,7 +209,7 @@ class Board:
                 self._held_keys[slot] = HeldKey(slot, content, at)
             case Pager():
                 self._placement.paging.press_pager()
-            case CommandButton(action=Run() as action):
+            case CommandButton(action=Run() as action) if not self._views.may_still_show(slot, at):
                 self._overlays.note_press(action, slot, content)
                 return action
         return None

@@ -21,6 +21,7 @@ from ringdeck.model.session import SessionKey
 
 # A finger that comes down sooner after the keys have changed was meant for what they showed before.
 PRESS_DELAY = 0.4
+_SLOWEST_REDRAW = 3.0
 _LOWEST_TEXT_PANEL = 72  # in pixels: text on a Neo's bar would be too small to read
 
 
@@ -139,6 +140,7 @@ class Views:
         self._ignored_until: dict[SlotId, float] = {}
         self._down_since: dict[SlotId, float] = {}
         self._opened_or_closed_at = -math.inf
+        self._closed_by: SlotId | None = None
 
     def open(self, view: View, now: float) -> None:
         self.close(now)
@@ -183,6 +185,10 @@ class Views:
         is_in_view = self.view is not None and slot in self.view.pages[0]
         return is_in_view or self._is_ignored(slot, at)
 
+    def may_still_show(self, slot: SlotId, at: float) -> bool:
+        """Tell whether a slow deck could still show the key that closed the view, and so be pressed again."""
+        return slot == self._closed_by and at < self._opened_or_closed_at + _SLOWEST_REDRAW
+
     def press(self, slot: SlotId, at: float, now: float) -> Meaning | None:
         """Return what a press means, unless it came too soon. Any but a turn of the page closes the view."""
         view = self.view
@@ -192,6 +198,7 @@ class Views:
         if meaning is Move.TURN_PAGE:
             self._show(replace(view, turns=view.turns + 1), now)
         elif meaning:
+            self._closed_by = slot
             self.close(now)
         return meaning
 
