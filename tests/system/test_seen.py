@@ -29,7 +29,7 @@ def test_a_key_counts_for_the_pane_that_was_in_front_and_tmux_is_asked_only_whil
         with tmux_client(world, ":0") as keyboard:
             (world.bin / "tmux").unlink()
             questions = world.recorder("tmux", then=f'exec {real_tmux} "$@"')
-            time.sleep(8 - time.time() % 8)  # for Linux to note the next input
+            time.sleep(8.1 - time.time() % 8)  # for Linux, whose clock lags a tick, to note the next input
             os.write(keyboard, b"\n")
             until(lambda: tmux("display-message", "-p", "#{cursor_y}") == "2")
             tmux("select-window", "-t", ":1")
