@@ -141,10 +141,10 @@ def test_kill_and_resume(judge, lab):
     judge.turn(first, 100_000, 25)
     os.kill(first.pid, 9)
     until(lambda: not judge.with_route.status["sessions"] and not judge.files_only.status["sessions"])
-    until(lambda: not os.listdir(lab.world.state / "snapshots"))
     resumed = lab.start("--resume", first.shown()[0])
     judge.expect(resumed, 100_000, 10)
     judge.turn(resumed, 120_000, 30)
+    until(lambda: not list(lab.world.state.glob(f"snapshots/*.{first.pid}.json")))
 
 
 def test_the_model_and_window_of_a_resumed_session(judge, lab):

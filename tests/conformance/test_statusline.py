@@ -25,8 +25,16 @@ def turn(claude, headers, tokens):
     }
 
 
+def has(usage, windows):
+    """Each window also says when it was seen, which Claude Code does not tell."""
+    return all(
+        usage[name] is None if told is None else told.items() <= (usage[name] or {}).items()
+        for name, told in windows.items()
+    )
+
+
 def shows(watch, windows):
-    until(lambda: [usage for usage in watch.status.get("usage", []) if windows.items() <= usage.items()])
+    until(lambda: any(has(usage, windows) for usage in watch.status.get("usage", [])))
 
 
 def test_usage_is_what_claude_code_tells_its_status_line(lab):
@@ -55,7 +63,7 @@ def test_usage_is_what_claude_code_tells_its_status_line(lab):
     until(lambda: idle.shown()[1] is None)
     assert idle.payloads()[-1]["rate_limits"]["five_hour"]["used_percentage"] == 25
     until(lambda: not savers())
-    assert told.items() <= lab.world.status()["usage"][0].items()
+    assert has(lab.world.status()["usage"][0], told)
 
     # Another account, whose window is about to reset.
     told = turn(busy, plan_usage(0.1, 0.2, resets_in=8), 23_000)
