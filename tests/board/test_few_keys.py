@@ -74,6 +74,14 @@ def test_keys_that_appear_one_by_one_as_in_the_plugin_get_those_that_matter_and_
     assert in_sight(desk) == first
 
 
+def test_a_borrowed_key_is_kept_when_its_claimant_leaves():
+    desk = Desk(*sessions("iiiiiw"))
+    desk.change(devices=(Device("A", deck().slots[:4]),))
+    assert in_sight(desk) == [1, 2, 6]
+    desk.show(*(each for each in sessions("iiiiii") if each.pid != 3))
+    assert in_sight(desk) == [1, 2, 6]
+
+
 @given(
     st.lists(
         st.tuples(

@@ -104,10 +104,11 @@ class Seats(Generic[Where, Who]):
         return {slot: who for who, slot in oldest.items()}
 
     def _keep_borrowed_seats(self, seated: dict[Where, Who], free: Collection[Where]) -> None:
-        """Leave each in the slot that it took from its claimant while slots came and went."""
+        """Leave each in the slot that it borrowed while slots came and went, also if the claimant has left."""
         for slot, who in self.pages[0].items():
-            if who in self._wanted_slots and slot in free and seated.get(slot, who) != who:
-                if self.pager is not None and seated.get(self.pager) == who:
+            if who in self._wanted_slots and slot in free:
+                has_claimant = seated.get(slot, who) != who
+                if has_claimant and self.pager is not None and seated.get(self.pager) == who:
                     del seated[self.pager]
                 if who not in seated.values():
                     seated[slot] = who
