@@ -1,7 +1,4 @@
-"""What the mod costs an idle Claude Code, with and without a ringdeck. All are measured side by side.
-
-In its first minute, as here, any mod costs a session something. An empty one is the baseline.
-"""
+"""What the mod costs an idle Claude Code, with and without a ringdeck. All are measured side by side."""
 
 import contextlib
 import statistics
@@ -13,22 +10,20 @@ from tests.bench.measure import Result, percent_of_a_core
 from tests.conformance.lab import Lab
 from tests.harness.world import World, until
 
-SETTLE = 15  # a new session is busy for a while, and a mod with no ringdeck slows its tries
+SETTLE = 75  # a session is not idle in its first minute, least of all with a mod
 SECONDS = 50  # two of its slowest tries
-SESSIONS = 2
+SESSIONS = 3
 MOST_ADDED = 0.1  # percent of a core
-EMPTY_MOD = 'export function register(on) { on("session.start", ($, e, next) => next(e)) }'
 
 
 def mod():
     with contextlib.ExitStack() as stack:
         labs = {}
-        for name in ("no mod", "an empty mod", "no ringdeck", "a ringdeck"):
+        for name in ("no mod", "no ringdeck", "a ringdeck"):
             labs[name] = Lab(stack.enter_context(contextlib.closing(World())))
             stack.callback(labs[name].close)
             if name != "no mod":
                 labs[name].world.ringdeck("control", "install")
-        (labs["an empty mod"].world.claude_dir / "skills/ringdeck/hooks/register.js").write_text(EMPTY_MOD)
         labs["a ringdeck"].world.plug()
         run = labs["a ringdeck"].world.start("run", "--debug")
         sessions = {(name, number): lab.start() for number in range(SESSIONS) for name, lab in labs.items()}
@@ -41,9 +36,7 @@ def mod():
 
     cost = {name: statistics.mean(costs[name, number] for number in range(SESSIONS)) for name in labs}
     for name in ("a ringdeck", "no ringdeck"):
-        added = cost[name] - cost["an empty mod"]
-        figure = (
-            f"{added:+.3f}% on an empty mod's {cost['an empty mod']:.3f}%; {cost['no mod']:.3f}% with none"
-        )
+        added = cost[name] - cost["no mod"]
+        figure = f"{added:+.3f}% of a core, on the {cost['no mod']:.3f}% of a session with none"
         yield Result(f"the idle mod, with {name}", figure, f"+{MOST_ADDED}%", added <= MOST_ADDED)
     yield Result("  memory of that ringdeck", f"{resident:.0f} MB", "60 MB", resident <= 60)

@@ -104,7 +104,7 @@ class Seats(Generic[Where, Who]):
         return {slot: who for who, slot in oldest.items()}
 
     def _keep_borrowed_seats(self, seated: dict[Where, Who], free: Collection[Where]) -> None:
-        """Leave each in the slot that it borrowed while slots came and went, also if the claimant has left."""
+        """Leave each in the slot that it borrowed while slots came and went, even if its claimant left."""
         for slot, who in self.pages[0].items():
             if who in self._wanted_slots and slot in free:
                 has_claimant = seated.get(slot, who) != who
