@@ -109,6 +109,17 @@ def test_opencode(world, others):
     assert watch.status["problems"] == []
 
 
+def test_codex_has_no_number_when_an_early_prompt_is_too_long(world, others):
+    world.remove_program("claude")
+    watch = world.watch()
+    codex = others.start("codex", "--no-daemon")
+    codex.say(200_000, watch, pct_used=76)
+    codex.send("+full")
+    codex.sees("Context 19% used")  # of 258,400 less 200,000, which measures nothing
+    assert watch.shows(60, state="error")["pct_used"] is None
+    codex.say(210_000, watch, pct_used=80)
+
+
 @pytest.mark.parametrize("mode", ["no daemon", "daemon's files", "connected"])
 def test_codex(world, others, mode):
     world.remove_program("claude")

@@ -85,7 +85,7 @@ def resolve_reported(
 
 def resolve_codex(session_id: str, model: str | None, tokens: int | None, window: int | None) -> Reading:
     """Return a Codex thread's reading. Codex rounds what is left half up, and so what is used half down."""
-    if tokens == 0:  # it resets the count when a request is too long for the window
+    if tokens == 0:  # this stands for a request that was too long for the window
         return replace(resolve_reported(session_id, model, None, window), note=Note.TOO_LONG)
     if tokens is None or window is None:
         return resolve_reported(session_id, model, tokens, window)

@@ -2,6 +2,7 @@ import pytest
 
 from ringdeck.base.files import MB
 from ringdeck.gauge.resolver import resolve_codex
+from ringdeck.model.reading import Note
 from ringdeck.model.session import ErrorKind, State
 from ringdeck.sources.codex.rollout import RolloutFollower
 from tests.harness.other_agents import call, count, event, output, record, turn
@@ -52,6 +53,14 @@ def test_a_count_in_a_new_form_ends_the_old_number_and_other_junk_changes_nothin
 def test_a_failed_turn_has_a_kind_and_is_not_finished(world, cause, kind):
     rollout = read(world, turn(20_000), event("task_complete", error={"codex_error_info": cause}))
     assert (rollout.state, rollout.error, rollout.finished_at) == (State.ERROR, kind, None)
+
+
+def test_the_count_that_codex_makes_up_for_a_request_that_is_too_long_is_no_reading(world):
+    too_long = count(58_400) + event("task_complete", error={"codex_error_info": "context_window_exceeded"})
+    rollout = read(world, turn(200_000), too_long)
+    reading = resolve_codex("", None, rollout.tokens, rollout.window)
+    assert (rollout.state, reading.pct_used, reading.note) == (State.ERROR, None, Note.TOO_LONG)
+    assert read(world, too_long, turn(30_000)).tokens == 30_000
 
 
 def test_limits_go_by_their_length_and_a_repeat_or_another_models_is_no_news(world):

@@ -104,8 +104,11 @@ class _HttpFailure(Struct):
     http_status_code: int | None = None
 
 
+_Cause = str | dict[str, _HttpFailure] | None
+
+
 class _Error(Struct):
-    codex_error_info: str | dict[str, _HttpFailure] | None = None
+    codex_error_info: _Cause = None
 
 
 class RolloutFollower(Follower[Rollout]):
@@ -196,7 +199,7 @@ def _after_record(rollout: Rollout, kind: str, payload: _Payload, at: float) -> 
         case "event_msg", "task_complete" if payload.error == _NULL:
             return replace(_in_state(rollout, State.IDLE, at), finished_at=at)
         case "event_msg", "task_complete":
-            return replace(_in_state(rollout, State.ERROR, at), error=_error_kind(payload.error))
+            return _after_failure(rollout, _cause_in(payload.error), at)
     return rollout
 
 
@@ -235,11 +238,20 @@ def _usage_in(rate_limits: Raw, seen_at: int) -> Usage | None:
     return Usage("", seen_at, periods.get(_FIVE_HOURS), periods.get(_SEVEN_DAYS), CODEX)
 
 
-def _error_kind(error: Raw) -> ErrorKind:
+def _after_failure(rollout: Rollout, cause: _Cause, at: float) -> Rollout:
+    # Codex's count for such a request is the window less all that the thread has ever used, or else 0.
+    tokens = 0 if cause == "context_window_exceeded" else rollout.tokens
+    return replace(_in_state(rollout, State.ERROR, at), error=_error_kind(cause), tokens=tokens)
+
+
+def _cause_in(error: Raw) -> _Cause:
     try:
-        cause = decode(bytes(error), _Error).codex_error_info
+        return decode(bytes(error), _Error).codex_error_info
     except ValueError:
-        return ErrorKind.OTHER
+        return None
+
+
+def _error_kind(cause: _Cause) -> ErrorKind:
     if not isinstance(cause, dict):
         return _ERRORS.get(cause or "", ErrorKind.OTHER)
     status = max((failure.http_status_code or 0 for failure in cause.values()), default=0)
