@@ -55,11 +55,6 @@ def says(outcome, reach, words):
             ["kitty", "@", "--to", "unix:/k", "focus-window", "--match", "id:7"],
             Reach.NEAR,
         ),
-        (
-            {"WEZTERM_PANE": "3", "WAYLAND_DISPLAY": "gnome"},
-            ["wezterm", "cli", "activate-pane", "--pane-id", "3"],
-            Reach.NEAR,
-        ),
         ({"__CFBundleIdentifier": "org.alacritty"}, ["open", "-b", "org.alacritty"], Reach.NEAR),
     ],
 )
@@ -68,6 +63,27 @@ def test_each_terminal_gets_its_call_but_not_from_a_prediction(world, env, call,
     pid = world.add("api", env=env).pid
     assert (predict_focus(session(pid), Config()).reach, calls()) == (reach, [])
     assert (press(pid).reach, calls()) == (reach, [call[1:]])
+
+
+@can_pose
+@pytest.mark.parametrize(("shown", "reach"), [("work", Reach.THERE), ("default", Reach.NEAR)])
+def test_a_wezterm_pane_is_only_near_while_another_workspace_is_shown(world, shown, reach):
+    panes = [{"pane_id": 0, "workspace": "default"}, {"pane_id": 3, "workspace": "work"}]
+    world.write(world.home / "wezterm-list", json.dumps(panes))
+    world.write(world.home / "wezterm-list-clients", json.dumps([{"workspace": shown}, {"workspace": ""}]))
+    calls = world.recorder("wezterm", then='[ "$3 $4" != "--format json" ] || cat "$HOME/wezterm-$2"')
+    raised = fake_xdotool(world)
+    pid, window = pose_in_terminal(world, "claude", env={"WEZTERM_PANE": "3"}, terminal="wezterm-gui")
+    assert (predict_focus(session(pid), Config()).reach, press(pid).reach) == (reach, reach)
+    moves = [call for call in calls() if not call[1].startswith("list")]
+    assert (moves, raised()) == ([["cli", "activate-pane", "--pane-id", "3"]], [window])
+
+
+@posix_only
+def test_a_wezterm_pane_is_picked_even_if_its_workspace_cannot_be_read(world):
+    calls = world.recorder("wezterm")
+    assert focus(world, {"WEZTERM_PANE": "3", "WAYLAND_DISPLAY": "gnome"}).reach is Reach.NEAR
+    assert calls()[-1] == ["cli", "activate-pane", "--pane-id", "3"]
 
 
 @can_pose
@@ -440,13 +456,14 @@ def test_the_extension_tells_its_editor_by_where_its_claude_is(world):
 
 
 @posix_only
-def test_an_editor_that_is_not_on_path_is_found_in_its_app(world, monkeypatch):
+@pytest.mark.parametrize("app", ["Visual Studio Code.app", "Visual Studio Code - Insiders.app"])
+def test_an_editor_that_is_not_on_path_is_found_in_its_app(world, monkeypatch, app):
     monkeypatch.setattr(editors, "APPLICATIONS", world.home)
     calls = world.recorder("code")
-    in_app = world.home / "Visual Studio Code.app/Contents/Resources/app/bin"
+    in_app = world.home / app / "Contents/Resources/app/bin"
     in_app.mkdir(parents=True)
     (world.bin / "code").rename(in_app / "code")
-    focus(world, VS_CODE)
+    focus(world, VS_CODE | {"VSCODE_GIT_ASKPASS_NODE": f"/Applications/{app}/Contents/MacOS/Code"})
     assert calls() == [[str(world.home / "work/api")]]
 
 

@@ -107,7 +107,8 @@ def _open_workspace_step(workspace: EditorWorkspace, context: ProcessContext, *a
 
 def _find_editor_launcher(app: Editor) -> str:
     in_bundle = APPLICATIONS / app.macos_app / "Contents/Resources/app/bin"
-    launcher = find_program(app.program) or find_program(app.program, str(in_bundle))
+    name_in_bundle = app.program.removesuffix("-insiders")  # only the link on PATH has that ending
+    launcher = find_program(app.program) or find_program(name_in_bundle, str(in_bundle))
     if launcher is None:
         fix = f"Add the folder that holds {app.name}'s `{app.program}` to PATH."
         raise FocusBlocked(f"`{app.program}` is not on PATH", fix)

@@ -2,16 +2,13 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from msgspec import Struct
 
-from ringdeck.base.decode import decode
 from ringdeck.base.errors import UserError
 from ringdeck.desktop.terminals.context import ProcessContext
-from ringdeck.desktop.terminals.steps import require_program
-
-T = TypeVar("T")
+from ringdeck.desktop.terminals.steps import require_program, run_for_json
 
 
 class LinuxDesktop(Protocol):
@@ -75,7 +72,7 @@ class SwayDesktop:
         return next((str(node.id) for node in self._all_nodes() if node.focused), None)
 
     def _all_nodes(self) -> Iterator[_SwayNode]:
-        nodes = [_run_for_json(self._context, (*self._swaymsg, "-t", "get_tree"), _SwayNode)]
+        nodes = [run_for_json(self._context, (*self._swaymsg, "-t", "get_tree"), _SwayNode)]
         while nodes:
             node = nodes.pop()
             nodes += node.nodes + node.floating_nodes
@@ -97,7 +94,7 @@ class HyprlandDesktop:
         self._context = context
 
     def window_titles(self, pid: int) -> dict[str, str]:
-        windows = _run_for_json(self._context, ("hyprctl", "-j", "clients"), list[_HyprlandWindow])
+        windows = run_for_json(self._context, ("hyprctl", "-j", "clients"), list[_HyprlandWindow])
         return {window.address: window.title for window in windows if window.pid == pid}
 
     def activate(self, window: str) -> None:
@@ -108,7 +105,7 @@ class HyprlandDesktop:
         self._context.run("hyprctl", "dispatch", f'hl.dsp.focus({{ window = "address:{window}" }})')
 
     def focused_window(self) -> str | None:
-        return _run_for_json(self._context, ("hyprctl", "-j", "activewindow"), _HyprlandWindow).address
+        return run_for_json(self._context, ("hyprctl", "-j", "activewindow"), _HyprlandWindow).address
 
 
 class X11Desktop:
@@ -139,10 +136,3 @@ class X11Desktop:
             return self._context.run("xdotool", *question).removesuffix("\n")
         except UserError:
             return ""
-
-
-def _run_for_json(context: ProcessContext, command: tuple[str, ...], shape: type[T]) -> T:
-    try:
-        return decode(context.run(*command).encode(), shape)
-    except ValueError as error:
-        raise UserError(f"cannot read what `{command[0]}` answered") from error

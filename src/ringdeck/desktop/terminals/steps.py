@@ -3,13 +3,17 @@
 import re
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 from msgspec import Struct
 
+from ringdeck.base.decode import decode
 from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program
 from ringdeck.desktop.terminals.context import ProcessContext
 from ringdeck.model.focus import FocusObstacle
+
+T = TypeVar("T")
 
 # A program may answer a request to move before it has moved.
 MOVE_TIMEOUT = 2.0
@@ -42,6 +46,14 @@ def require_program(program: str) -> None:
     """Raise FocusBlocked unless a program is on PATH."""
     if not find_program(program):
         raise FocusBlocked(f"`{program}` is not on PATH", f"Install `{program}`, or add its folder to PATH.")
+
+
+def run_for_json(context: ProcessContext, command: tuple[str, ...], shape: type[T]) -> T:
+    """Run a program on a process's desktop, and return its output as a typed value or raise UserError."""
+    try:
+        return decode(context.run(*command).encode(), shape)
+    except ValueError as error:
+        raise UserError(f"cannot read what `{command[0]}` answered") from error
 
 
 def confirm_move(has_moved: Callable[[], bool], failure: str) -> None:

@@ -1,7 +1,13 @@
 """These terminals have a remote control of their own, which picks the tab and the split."""
 
+import contextlib
+
+from msgspec import Struct
+
+from ringdeck.base.errors import UserError
 from ringdeck.desktop.terminals.context import ProcessContext
-from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, require_program
+from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, require_program, run_for_json
+from ringdeck.model.focus import FocusObstacle
 
 
 def kitty_focus_step(context: ProcessContext) -> FocusStep | None:
@@ -29,7 +35,28 @@ def wezterm_focus_step(context: ProcessContext) -> FocusStep | None:
     if not (pane and context.may_be_in("wezterm")):
         return None
     require_program("wezterm")
-    return FocusStep("wezterm", lambda: context.run("wezterm", "cli", "activate-pane", "--pane-id", pane))
+    command = ("wezterm", "cli", "activate-pane", "--pane-id", pane)
+    return FocusStep("wezterm", lambda: context.run(*command), _wezterm_workspace_doubt(context, pane))
+
+
+class _WezTermRow(Struct, frozen=True):
+    workspace: str
+    pane_id: int | None = None  # a client has none
+
+
+def _wezterm_workspace_doubt(context: ProcessContext, pane: str) -> FocusObstacle | None:
+    """Return an obstacle if a pane's workspace is hidden, since no command of WezTerm's shows another."""
+
+    def rows(listing: str) -> list[_WezTermRow]:
+        return run_for_json(context, ("wezterm", "cli", listing, "--format", "json"), list[_WezTermRow])
+
+    with contextlib.suppress(UserError):
+        workspaces = {str(row.pane_id): row.workspace for row in rows("list")}
+        if len(set(workspaces.values())) > 1:
+            shown = {client.workspace for client in rows("list-clients")}
+            if workspaces.get(pane) not in shown:
+                return FocusObstacle("WezTerm shows another workspace", "Switch to the session's workspace.")
+    return None
 
 
 def konsole_focus_step(context: ProcessContext) -> FocusStep | None:
