@@ -1,8 +1,10 @@
+import queue
 import shutil
 import sys
 import time
 
 import pytest
+from watchdog.observers.api import BaseObserver
 
 from ringdeck.sources.polling import notifier
 from tests.harness import system
@@ -24,6 +26,7 @@ def watched(request, world, monkeypatch):
     watcher.close()
 
 
+@pytest.mark.skipif(system.WINE, reason="Wine never tells a watcher that its folder is being deleted")
 @pytest.mark.parametrize("pause", [0, 0.001, 0.1])
 def test_a_folder_that_is_deleted_and_made_again_is_watched(watched, pause):
     folder, is_heard = watched
@@ -32,3 +35,17 @@ def test_a_folder_that_is_deleted_and_made_again_is_watched(watched, pause):
     time.sleep(pause)
     system.patiently(folder.mkdir)
     assert until(lambda: is_heard("after"), 10)
+
+
+def test_a_watch_that_is_slow_to_start_leads_to_polling_and_is_no_crash(world, monkeypatch, caplog):
+    def time_out(*_, **__):
+        raise queue.Empty  # as watchdog does on Windows
+
+    monkeypatch.setattr(notifier, "_InotifyWatches", notifier._WatchdogWatches)
+    monkeypatch.setattr(BaseObserver, "schedule", time_out)
+    heard = []
+    watcher = notifier.Notifier(world.home / "projects", lambda *names: heard.append(names))
+    watcher.watch(frozenset([world.bin]))
+    until(lambda: heard or caplog.records)
+    watcher.close()
+    assert (heard[:1], caplog.records, watcher.is_working) == ([()], [], False)

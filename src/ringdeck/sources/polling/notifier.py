@@ -4,6 +4,7 @@ import contextlib
 import logging
 import math
 import os
+import queue
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -157,7 +158,10 @@ class _WatchdogWatches:
                 self._deleted.discard(root)
                 self._observer.unschedule(self._roots.pop(root))
         for root in roots - self._roots.keys():
-            self._roots[root] = self._observer.schedule(self._handler, root, recursive=root == self._tree)
+            try:
+                self._roots[root] = self._observer.schedule(self._handler, root, recursive=root == self._tree)
+            except queue.Empty as error:  # on Windows, watchdog gives its thread 2 s to open the folder
+                raise TimeoutError("it took too long to open") from error
         return {folder for folder in folders if root_of[folder] in roots}
 
     def close(self) -> None:
