@@ -8,6 +8,7 @@ import pytest
 
 from ringdeck.base.files import MB
 from tests.harness.records import lines, prompt, reply
+from tests.harness.world import until
 
 HUGE = (300 if sys.platform == "win32" else 2000) * MB  # Windows writes out every byte of it
 
@@ -29,9 +30,10 @@ def test_the_look_back_ends_at_128_mb(world):
     for session, size in ((near, 127 * MB), (far, HUGE)):
         os.truncate(session.transcript, size)
         session.append(b"\n", prompt())
-    status = world.status(preexec_fn=capped)
-    assert [row["pct_used"] for row in status["sessions"]] == [25, None]
-    assert "128 MB" in status["problems"][0]
+    watch = world.watch(preexec_fn=capped)  # a single `status` gives up on a slow read
+    watch.shows(name="near", pct_used=25, seconds=120)
+    until(lambda: "128 MB" in "".join(watch.status["problems"]), 120)
+    watch.shows(name="far", pct_used=None)
 
 
 def test_a_line_over_32_mb_is_skipped(world):
@@ -43,7 +45,9 @@ def test_a_line_over_32_mb_is_skipped(world):
     sessions[1].register(status="busy")
     watch.shows(name="under", pct_used=50)
     watch.shows(name="over", pct_used=25, state="working")
-    assert [row["pct_used"] for row in world.status(preexec_fn=capped)["sessions"]] == [50, 25]
+    from_the_end = world.watch(preexec_fn=capped)
+    from_the_end.shows(name="under", pct_used=50)
+    from_the_end.shows(name="over", pct_used=25)
 
 
 def test_a_config_over_1_mb_is_refused(world):

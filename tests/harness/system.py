@@ -146,6 +146,17 @@ def behind_launcher(pid):
     return process.pid
 
 
+def proc_start(pid):
+    """A process's start, in the form that Claude Code registers on this system."""
+    if sys.platform == "linux":
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19]
+    started = psutil.Process(pid).create_time()
+    seconds_from_1601_to_1970 = 11_644_473_600
+    if WINDOWS:
+        return str(round((started + seconds_from_1601_to_1970) * 1e7))
+    return time.asctime(time.gmtime(started))
+
+
 def replace(draft, target):
     patiently(lambda: draft.replace(target))
 

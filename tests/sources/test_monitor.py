@@ -176,6 +176,7 @@ def test_threads_do_not_grow_with_sessions_or_project_folders(world, woken):
 
 
 def test_a_first_look_goes_through_the_project_folders_once_for_all_sessions(world, woken, monkeypatch):
+    monkeypatch.setattr(poller, "FIRST_READ_TIMEOUT", 120)  # or a slow disk would end the first look early
     for number in range(300):
         (world.claude_dir / f"projects/old-{number}").mkdir(parents=True)
     for number in range(20):

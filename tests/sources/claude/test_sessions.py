@@ -6,7 +6,6 @@ import weakref
 
 import pytest
 
-from ringdeck.base.processes import process_identity
 from ringdeck.config.values import Config
 from ringdeck.model.report import Report
 from ringdeck.sources.monitor import Monitor
@@ -226,7 +225,7 @@ def test_a_reply_from_a_process_that_has_left_is_not_the_survivors(world, other_
 
 def test_doubt_outlasts_a_broken_registry_file(world):
     session = world.add("api", 150_000)
-    session.register(procStart=process_identity(session.pid))
+    session.register(procStart=system.proc_start(session.pid))
     watcher = Watcher()
     world.write(world.claude_dir / "settings.json", {"autoCompactWindow": 800_000})
     session.registry.write_text("{")
