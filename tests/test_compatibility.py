@@ -223,4 +223,4 @@ def test_the_plugin_of_0_2_draws_and_is_found_again(world):
     with PluginApp(folder, world.home, [MK2]) as app:
         [key] = app.fill(MK2, 1)
         app.wait_for(lambda: key.image and arc(key.image)[0] == "green")
-    assert f"still in {folder.parent}" in world.ringdeck("plugin", "uninstall").stdout
+    assert f"Removed {folder}" in world.ringdeck("plugin", "uninstall").stdout

@@ -153,4 +153,4 @@ def test_run_keeps_a_log_that_doctor_names_and_that_holds_no_title(world):
     log = world.state / "run.log"
     assert "Pressed" in log.read_text("utf-8")
     assert "private" not in log.read_text("utf-8") + run.log
-    assert str(log) in world.ringdeck("doctor").stdout
+    assert str(log) in world.ringdeck("doctor", "--all").stdout

@@ -76,11 +76,12 @@ def test_it_goes_into_each_app_that_is_here_and_comes_out_alone(world):
     assert "not installed" in world.ringdeck("plugin", "uninstall").stdout
 
 
-def test_a_folder_of_the_users_choice_is_remembered_and_removed_only_by_name(world):
+def test_a_folder_of_the_users_choice_is_remembered_and_removed_with_or_without_its_name(world):
     folder = install_plugin(world)
     assert installed_plugin_folders()
-    assert f"still in {folder.parent}" in world.ringdeck("plugin", "uninstall").stdout
-    world.ringdeck("plugin", "uninstall", "--into", folder)
+    world.ringdeck("plugin", "install", "--into", "other")
+    assert f"still in {folder.parent}" in world.ringdeck("plugin", "uninstall", "--into", "other").stdout
+    world.ringdeck("plugin", "uninstall")
     assert (folder.exists(), folder.parent.exists(), installed_plugin_folders()) == (False, True, [])
 
 
@@ -210,7 +211,7 @@ def test_installing_again_needs_no_into_and_doctor_misses_no_deck(world):
     folder = install_plugin(world)
     (folder / LAUNCHER_NAME).unlink()
     world.ringdeck("plugin", "install")
-    assert "no Stream Deck" not in world.ringdeck("doctor").stdout
+    assert "no Stream Deck" not in world.ringdeck("doctor", "--all").stdout
 
 
 @pytest.mark.parametrize("command", [["plugin", "install", "--into", "."], ["service", "install"]])

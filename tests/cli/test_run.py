@@ -87,7 +87,7 @@ def test_a_deck_that_cannot_be_opened_gets_the_fix(world):
     run = world.start("run")
     assert until(lambda: "Cannot open" in run.log and UDEV_RULE in run.log)
     assert UDEV_RULE in (REPOSITORY / "config/70-ringdeck.rules").read_text()
-    assert UDEV_RULE in world.ringdeck("doctor", code=1).stdout
+    assert UDEV_RULE in world.ringdeck("doctor", "--all", code=1).stdout
 
 
 def test_a_second_run_on_the_same_deck_names_the_first(world):

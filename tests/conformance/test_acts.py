@@ -154,7 +154,8 @@ def test_each_act_works_from_the_deck_and_keeps_a_draft(lab):
     assert DRAFT in claude.screen()
     assert DRAFT not in str(records(lab))
     assert (
-        "the mod is connected in 1 of 1 sessions" in lab.world.call(menu.run.process.args[0], "doctor").stdout
+        "the mod is connected in 1 of 1 sessions"
+        in lab.world.call(menu.run.process.args[0], "doctor", "--all").stdout
     )
 
 

@@ -130,10 +130,10 @@ def test_rewind(judge):
     claude.sees("Restore conversation")
     claude.key("Enter")
     judge.expect(claude, 100_000, 25, WRONG)
-    assert "disagree" in judge.lab.world.ringdeck("doctor", code=1).stdout
+    assert "disagree" in judge.lab.world.ringdeck("doctor", "--all", code=1).stdout
     claude.key("C-u")
     judge.turn(claude, 120_000, 30)
-    judge.lab.world.ringdeck("doctor")
+    judge.lab.world.ringdeck("doctor", "--all")
 
 
 def test_kill_and_resume(judge, lab):

@@ -35,7 +35,7 @@ def test_the_pane_is_switched_there_and_the_users_ssh_is_raised_here(world, far)
     pose_as(world, "ssh", "-J", "devbox", "other", env={"WINDOWID": "4"})
     assert (
         "only near it, through zellij on dev@devbox, then X11: on dev@devbox, zellij does"
-        in world.call(RINGDECK, "doctor").stdout
+        in world.call(RINGDECK, "doctor", "--all").stdout
     )
     assert (switched(), raised()) == ([], [])
 
@@ -92,7 +92,7 @@ def test_an_older_ringdeck_there_is_named_as_the_cause(world, far):
         "ringdeck", f'[ "$1" = focus ] && {{ echo "invalid choice" >&2; exit 2; }}; exec {RINGDECK} "$@"'
     )
     assert "too old to have `focus`. Upgrade" in world.ringdeck("focus", "train", code=1).stderr
-    assert "too old to have `focus`" in world.call(RINGDECK, "doctor").stdout
+    assert "too old to have `focus`" in world.call(RINGDECK, "doctor", "--all").stdout
 
 
 def test_the_far_side_follows_neither_its_remotes_nor_its_rules(world, far):

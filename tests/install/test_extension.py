@@ -18,19 +18,19 @@ def tui(world):
 def test_pi_gets_one_script_which_doctor_checks_and_uninstall_removes(world):
     script = world.home / "pi/extensions/ringdeck.js"
     env = {"PI_CODING_AGENT_DIR": str(world.home / "pi")}
-    assert "extension" not in world.ringdeck("doctor", env=env).stdout
+    assert "extension" not in world.ringdeck("doctor", "--all", env=env).stdout
     world.write(script, "// mine")
     assert "is not ringdeck's" in world.ringdeck("extension", "install", "pi", env=env, code=1).stderr
     world.ringdeck("extension", "uninstall", "pi", env=env)
     assert script.read_text() == "// mine"
     script.unlink()
-    assert "ringdeck extension install pi" in world.ringdeck("doctor", env=env).stdout
+    assert "ringdeck extension install pi" in world.ringdeck("doctor", "--all", env=env).stdout
 
     world.ringdeck("extension", "install", "Pi", env=env)
     assert json.dumps(str(world.state / "agents")) in script.read_text()
     assert "Nothing to change" in world.ringdeck("extension", "install", "pi", env=env).stdout
     world.write(script, script.read_text() + "// an older release")
-    assert "from another release" in world.ringdeck("doctor", env=env).stdout
+    assert "from another release" in world.ringdeck("doctor", "--all", env=env).stdout
     world.ringdeck("extension", "uninstall", "pi", env=env)
     assert not script.exists()
 
@@ -52,7 +52,7 @@ def test_settings_with_comments_are_left_to_the_user_who_is_told_what_to_add(wor
     world.write(tui, before)
     assert f'"plugin": ["{ENTRY}"]' in world.ringdeck("extension", "install", "opencode", code=1).stderr
     assert tui.read_text() == before
-    assert "does not list" in world.ringdeck("doctor", code=1).stdout
+    assert "does not list" in world.ringdeck("doctor", "--all", code=1).stdout
 
     edited = world.write(tui, before.replace('// "plugin"', '"plugin"')).read_text()
     assert "Nothing to change" in world.ringdeck("extension", "install", "opencode").stdout

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from ringdeck.base.errors import UserError
-from ringdeck.install.service import launchd_agent, logon_task, systemd_unit
+from ringdeck.install.service import ServiceLaunch, launchd_agent, logon_task, systemd_unit
 from tests.harness.system import BASE_PYTHON, WINDOWS
 from tests.harness.world import RINGDECK, until
 
@@ -56,10 +56,10 @@ def test_the_command_installs_and_uninstalls(world):
     assert (calls(), path.exists()) == ([], False)
     assert f"Installed and started {path}" in world.ringdeck("service", "install").stdout
     assert path.read_text("utf-16" if WINDOWS else "utf-8") == printed
-    assert f"the service is installed in {path}\n" in world.ringdeck("doctor").stdout
+    assert f"the service is installed in {path}\n" in world.ringdeck("doctor", "--all").stdout
     assert (
         "would write it otherwise"
-        in world.ringdeck("doctor", env={"PATH": f"{world.bin}{os.pathsep}"}).stdout
+        in world.ringdeck("doctor", "--all", env={"PATH": f"{world.bin}{os.pathsep}"}).stdout
     )
     assert f"Removed {path}" in world.ringdeck("service", "uninstall").stdout
     assert not path.exists()
@@ -122,6 +122,20 @@ def test_what_release_0_1_installed_is_replaced_or_removed(world, make, manager,
     world.write(path, released)
     assert service.uninstall()
     assert not path.exists()
+
+
+@pytest.mark.parametrize("make", [systemd_unit, launchd_agent, logon_task])
+def test_a_service_file_reads_back_as_it_was_written(make):
+    odd = f"""{AWKWARD} \\" it's \\x41 %% é\t李\\"""
+    launch = ServiceLaunch(["/bin/ringdeck", "run", "--config", odd], {"PATH": odd, "CODEX_HOME": "a=b"})
+    service = make(launch.command, launch.variables)
+    assert service.parse(service.content) == launch
+    released = service.parse((RELEASED / service.path.name).read_bytes())
+    assert released == ServiceLaunch(["/opt/ringdeck/bin/ringdeck", "run"], {"PATH": "/opt/bin"})
+    service.path.parent.mkdir(parents=True, exist_ok=True)
+    for damaged in (b"", b"\xff<", service.content[:-200], b"<plist><string/></plist>", b"Environment=x"):
+        service.path.write_bytes(damaged)
+        assert service.installed_launch().config in (None, odd)
 
 
 def test_the_logon_task_of_release_0_1_still_starts_ringdeck(world):

@@ -95,7 +95,7 @@ def test_a_silent_link_holds_up_no_local_session(world):
 def test_a_failing_link_is_a_problem_and_fails_doctor(world, command, words):
     remote(world, command)
     assert words in world.status()["problems"][0]
-    assert words in world.ringdeck("doctor", code=1).stdout
+    assert words in world.ringdeck("doctor", "--all", code=1).stdout
 
 
 def test_a_link_removed_from_the_config_goes(world):

@@ -88,10 +88,10 @@ def test_a_missing_claude_is_no_problem_beside_another_agent_unless_it_has_sessi
     assert "not on PATH" in world.status()["problems"][0]
     (world.home / folder).mkdir(parents=True)
     assert world.status()["problems"] == []
-    assert "status line" not in world.ringdeck("doctor").stdout
+    assert "status line" not in world.ringdeck("doctor", "--all").stdout
     world.add("api", 138_000)
     assert "not on PATH" in world.status()["problems"][0]
-    assert "not on PATH" in world.ringdeck("doctor", code=1).stdout
+    assert "not on PATH" in world.ringdeck("doctor", "--all", code=1).stdout
 
 
 def test_an_absent_agent_costs_no_import_and_a_present_one_no_thread(world):

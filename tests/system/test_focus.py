@@ -128,13 +128,15 @@ def test_a_press_switches_the_tmux_client_to_the_pane(world, tmux):
 
 def test_doctors_fix_for_a_detached_tmux_works_and_a_gone_server_is_named(world, tmux):
     world.add("api", pid=tmux.pid)
-    attach = re.search(r"Run `(tmux .* attach)`", world.call(RINGDECK, "doctor").stdout)[1]
+    attach = re.search(r"Run `(tmux .* attach)`", world.call(RINGDECK, "doctor", "--all").stdout)[1]
     with on_a_terminal(world, *shlex.split(attach)):
         until(tmux.shown)
         world.ringdeck("focus", "api")
         assert tmux.shown() == [tmux.pane]
     world.add("web", env={"TMUX": f"{world.home}/gone,1,0", "TMUX_PANE": "%1"})
-    assert f"tmux server at {world.home}/gone does not answer" in world.call(RINGDECK, "doctor").stdout
+    assert (
+        f"tmux server at {world.home}/gone does not answer" in world.call(RINGDECK, "doctor", "--all").stdout
+    )
 
 
 def test_a_session_that_was_started_without_the_tmux_variables_is_found_by_its_device(world, tmux):
@@ -218,7 +220,7 @@ def test_a_login_that_shares_its_port_with_another_is_only_near(world, far, far_
     until(far_tmux.shown)
     far.add("train", pid=far_tmux.pid)
     assert "nothing tells which connection to devbox" in world.ringdeck("focus", "train").stderr
-    assert "a press gets only near it" in world.call(RINGDECK, "doctor").stdout
+    assert "a press gets only near it" in world.call(RINGDECK, "doctor", "--all").stdout
 
 
 @pytest.fixture(scope="module")

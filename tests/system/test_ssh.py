@@ -38,7 +38,7 @@ def test_a_remote_ring_appears_moves_goes_stale_and_recovers(world, far, fault):
     remote.append(reply(240_000))
     signal_all([far.sshd, *connection], "resume")
     assert until(lambda: has_arc(deck, 1, "green", 60))
-    assert "devbox: connected; sessions listed: 1" in world.ringdeck("doctor").stdout
+    assert "devbox: connected; sessions listed: 1" in world.ringdeck("doctor", "--all").stdout
 
 
 def test_a_host_without_ringdeck(world, far):

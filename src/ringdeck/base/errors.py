@@ -23,3 +23,12 @@ def raise_if_out_of_files(error: Exception) -> None:
 def reason(error: Exception) -> str:
     """Return an error's cause, without the number and the path that `str` adds to an OSError."""
     return (error.strerror if isinstance(error, OSError) else None) or str(error)
+
+
+def describe(error: Exception) -> str:
+    """Return an error as one message, which for an OSError starts with its file."""
+    return (
+        f"{error.filename}: {reason(error)}"
+        if isinstance(error, OSError) and error.filename
+        else reason(error)
+    )

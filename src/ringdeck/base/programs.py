@@ -78,8 +78,13 @@ def own_path() -> Path:
     found = find_program(sys.argv[0]) if Path(sys.argv[0]).stem == "ringdeck" else None
     found = found or find_program("ringdeck", os.path.dirname(sys.executable))
     if found is None:
-        raise UserError("cannot find the ringdeck command itself. Install it with `uv tool install .`.")
+        raise UserError("cannot find the ringdeck command itself. Install it with `uv tool install`.")
     return Path(found)
+
+
+def is_same_program(one: Path, other: Path) -> bool:
+    """Say whether two paths lead to one program, as a link to a command and the command do."""
+    return os.path.realpath(one) == os.path.realpath(other)
 
 
 def refuse_private_app_data() -> None:

@@ -1,16 +1,14 @@
 """`ringdeck config init` writes an example config, and `ringdeck config check` checks one."""
 
 import logging
-import os
-import pkgutil
 from argparse import Namespace
 
 from ringdeck.base.errors import UserError
-from ringdeck.base.files import write_or_explain
 from ringdeck.base.text import plain
 from ringdeck.cli.checks.config import check_config
 from ringdeck.config.file import ConfigFile
 from ringdeck.draw.typeface import typeface_for
+from ringdeck.install.config import ConfigPart
 from ringdeck.model.report import Report
 
 log = logging.getLogger(__name__)
@@ -19,18 +17,18 @@ log = logging.getLogger(__name__)
 def main(options: Namespace) -> None:
     file = ConfigFile(options.config)
     if options.action == "init":
-        print(plain(_write_example_config(file)))
+        _write_example_config(file)
         return
     print(plain(describe_config(file)), flush=True)
     for finding in check_config(Report(), file.load()):
         log.warning("warning: %s. %s", finding.text, finding.fix)
 
 
-def _write_example_config(file: ConfigFile) -> str:
-    if os.path.lexists(file.path):
+def _write_example_config(file: ConfigFile) -> None:
+    if not ConfigPart(file.path).install():
         raise UserError(f"{file.path} exists already, and was left as it is.")
-    write_or_explain(file.path, pkgutil.get_data("ringdeck.config", "example.toml") or b"")
-    return str(file.path)
+    print(plain(str(file.path)), flush=True)  # alone on stdout, for `$EDITOR "$(ringdeck config init)"`
+    log.info("Wrote that file, with examples. Edit it: a saved change applies within a second.")
 
 
 def describe_config(file: ConfigFile) -> str:

@@ -1,15 +1,16 @@
-"""`ringdeck doctor` runs every check, and prints the findings."""
+"""`ringdeck doctor` runs every check, and prints what is wrong last, each with its fix."""
 
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from rich.console import Console
 from rich.text import Text
 
 from ringdeck.base.deadline import CallTimeout, call_with_timeout
 from ringdeck.base.log import log_path
 from ringdeck.base.text import plain
-from ringdeck.cli.checks import Finding, check_with_timeout
+from ringdeck.cli.checks import Finding, Level, check_with_timeout
 from ringdeck.cli.checks.agents import check_other_agents, has_only_other_agents
 from ringdeck.cli.checks.config import check_config
 from ringdeck.cli.checks.decks import check_decks
@@ -33,14 +34,29 @@ _PROGRAM_TIMEOUT = 60.0
 
 def main(options: Namespace) -> int:
     terminal = console()
-    failed = False
+    findings = []
     for finding in _run_all_checks(call_with_timeout("the config", lambda: ConfigFile(options.config))):
-        failed |= finding.level == "FAIL"
+        findings.append(finding)
+        if options.all and finding.level == "ok":
+            _print_findings(terminal, [finding])
+    wrong = [finding for level in ("warn", "FAIL") for finding in findings if finding.level == level]
+    summary = f"{len(findings) - len(wrong)} checks passed{'' if wrong else ', and nothing is wrong'}."
+    _print_findings(terminal, [Finding("ok", summary if options.all else f"{summary} --all lists them.")])
+    by_fix: dict[tuple[Level, str | None], list[Finding]] = {}
+    for finding in wrong:
+        by_fix.setdefault((finding.level, finding.fix), []).append(finding)
+    for group in by_fix.values():
+        _print_findings(terminal, group)
+    return int(any(finding.level == "FAIL" for finding in wrong))
+
+
+def _print_findings(terminal: Console, findings: Sequence[Finding]) -> None:
+    """Print findings that have one fix, and then that fix."""
+    for finding in findings:
         line = Text.assemble((f"{finding.level:<5}", _STYLES[finding.level]), plain(finding.text))
         terminal.print(line, soft_wrap=True)
-        if finding.fix:
-            terminal.print(Text(f"     {plain(finding.fix)}", "dim"), soft_wrap=True)
-    return int(failed)
+    if fix := findings[0].fix:
+        terminal.print(Text(f"     {plain(fix)}"), soft_wrap=True)
 
 
 def _run_all_checks(file: ConfigFile) -> Iterator[Finding]:

@@ -4,22 +4,22 @@ import logging
 import os
 from argparse import Namespace
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from ringdeck.base.errors import UsageError, UserError
 from ringdeck.base.programs import find_program
 from ringdeck.base.text import plain
+from ringdeck.cli import offers
 from ringdeck.cli.checks.agents import has_only_other_agents
+from ringdeck.cli.offers import Offer
 from ringdeck.cli.process import log_failure
+from ringdeck.cli.questions import say_wrapped
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.install import Part
 from ringdeck.install.extension import ExtensionPart, extension_parts
-from ringdeck.install.hook import HookPart
-from ringdeck.install.mod import ModPart
+from ringdeck.install.inventory import all_plugins
 from ringdeck.install.plugin import PluginPart, installed_plugin_folders, known_apps
 from ringdeck.install.service import service_part
-from ringdeck.install.statusline import StatusLinePart
 from ringdeck.sources.claude.folders import claude_dirs
 from ringdeck.surfaces.plugin.manifest import FOLDER_NAME
 
@@ -29,35 +29,27 @@ log = logging.getLogger(__name__)
 def main(options: Namespace) -> int:
     file = ConfigFile(options.config)
     installing = options.action == "install"
-    exit_code = 0
-    if options.command == "statusline":
-        exit_code = _change_every_claude_dir("the status line", StatusLinePart, file, installing)
-    elif options.command == "answer":
-        exit_code = _change_every_claude_dir("the hook", HookPart, file, installing)
-        if installing and exit_code == 0:
-            print("When a key says `allow?` or `question`, hold it to read the request and answer it.")
-    elif options.command == "extension":
+    if options.command in offers.CLAUDE_PARTS:
+        return _change_every_claude_dir(*offers.CLAUDE_PARTS[options.command], file, installing)
+    if options.command == "extension":
         _change_extension(extension_parts()[options.agent], installing)
-    elif options.command == "control":
-        exit_code = _change_every_claude_dir("the mod", ModPart, file, installing)
-        if installing and exit_code == 0:
-            print("Type /reload-plugins in each running session. Then hold its key for a menu of acts.")
     elif options.command == "service":
         _change_service(file, installing, only_print=options.print)
     elif installing:
         _install_plugins(_plugins_to_change(options, file), file)
     else:
         _uninstall_plugins(_plugins_to_change(options, file))
-    return exit_code
+    return 0
 
 
 def _change_every_claude_dir(
-    what: str, part_in: Callable[[Path], Part], file: ConfigFile, installing: bool
+    offer: Offer, part_in: Callable[[Path], Part], file: ConfigFile, installing: bool
 ) -> int:
     """Install or uninstall a part in each config folder, though one fails, and return the exit code."""
     config = file.load() if installing else file.load_or_defaults()
     done = "Installed in" if installing else "Removed from"
     exit_code = 0
+    can_run = False
     for claude_dir in claude_dirs(config.claude_dirs):
         part = part_in(claude_dir)
         try:
@@ -66,8 +58,15 @@ def _change_every_claude_dir(
             exit_code = log_failure(failure)
             continue
         if installing and (blocker := part.blocker()):
-            log.warning("%s, so Claude Code will not run %s. %s", blocker.cause, what, blocker.fix)
+            log.warning(
+                "%s, so Claude Code will not run %s. %s", blocker.cause, offer.title.lower(), blocker.fix
+            )
+        else:
+            can_run = installing
         print(plain(f"{done} {part.path}." if changed else f"Nothing to change in {claude_dir}."))
+    if can_run:
+        say_wrapped(f"{offer.title} {offer.gives}")
+        say_wrapped(offer.next_step)
     return exit_code
 
 
@@ -93,6 +92,7 @@ def _change_service(file: ConfigFile, installing: bool, only_print: bool) -> Non
         _warn_if_claude_is_missing("service")
         service.install()
         print(plain(f"Installed and started {service.path}. Its log: {service.log}"))
+        print("Each session now gets a key on the deck. If the deck stays dark, run `ringdeck doctor`.")
     elif service.uninstall():
         print(plain(f"Removed {service.path}."))
     else:
@@ -100,18 +100,14 @@ def _change_service(file: ConfigFile, installing: bool, only_print: bool) -> Non
 
 
 def _plugins_to_change(options: Namespace, file: ConfigFile) -> list[PluginPart]:
-    """Return the plugin in the folder named by `--into`, or else in each app that is on this machine."""
+    """Return the plugin in the folder named by `--into`, or else in each app and wherever it is."""
     if options.into == "":
         raise UsageError("--into needs the folder in which the app keeps its plugins.")
-    plugin_in = partial(PluginPart, config=file.named_path, debug=options.debug)
-    if options.into:
-        folder = Path(os.path.abspath(os.path.expanduser(options.into)))
-        return [plugin_in(folder.parent if folder.name == FOLDER_NAME else folder)]
-    plugins = [plugin_in(folder, name) for folder, name in known_apps().items()]
-    plugins = [plugin for plugin in plugins if not plugin.blocker()]
-    if not plugins and options.action == "install":
-        return [plugin_in(folder.parent) for folder in installed_plugin_folders()]
-    return plugins
+    if not options.into:
+        return all_plugins(file.named_path, options.debug)
+    folder = Path(os.path.abspath(os.path.expanduser(options.into)))
+    plugins = folder.parent if folder.name == FOLDER_NAME else folder
+    return [PluginPart(plugins, config=file.named_path, debug=options.debug)]
 
 
 def _install_plugins(plugins: list[PluginPart], file: ConfigFile) -> None:
@@ -124,9 +120,7 @@ def _install_plugins(plugins: list[PluginPart], file: ConfigFile) -> None:
     for plugin in plugins:
         plugin.install()
         print(plain(f"Installed {plugin.path}."))
-    names = " or ".join(plugin.app_name for plugin in plugins)
-    print(f"Quit {names} and start it again. Then, from ringdeck in its list of actions,")
-    print("drag Session onto a few keys or dials: each shows one session.")
+    say_wrapped(offers.plugin_next_step(plugins))
     _warn_if_claude_is_missing("plugin")
     try:
         file.load()
@@ -142,7 +136,7 @@ def _uninstall_plugins(plugins: list[PluginPart]) -> None:
             has_removed = True
     others = installed_plugin_folders()
     for folder in others:
-        print(plain(f"The plugin is still in {folder.parent}. To remove that, name it with --into."))
+        print(plain(f"The plugin is still in {folder.parent}. `ringdeck plugin uninstall` removes it."))
     if not has_removed and not others:
         print("The plugin is not installed.")
 

@@ -7,9 +7,9 @@ import io
 import logging
 import os
 import sys
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 
-from ringdeck.base.errors import UserError, reason
+from ringdeck.base.errors import UserError, describe
 from ringdeck.base.log import log_to_stderr
 from ringdeck.cli.process import log_failure, run_in_child
 from ringdeck.model.decks import DEFAULT_MODEL, MODELS
@@ -19,24 +19,87 @@ log = logging.getLogger(__name__)
 _INTERRUPTED = 130
 # These end by themselves, and read folders that may be on a mount that hangs.
 _RUN_IN_CHILD = ("config", "context", "doctor", "focus", "status")
+_PARTS = ("plugin", "service", "statusline", "extensions", "config", "answer", "control")
+_DESCRIPTION = """ringdeck gives each coding agent session a Stream Deck key, which shows how full its
+context is and whether it needs you.
+
+Start with `ringdeck setup`. With no deck at hand, try `ringdeck preview --demo`."""
+# Each command with its job, in the order of the help.
+_GROUPS = {
+    "Set up": {
+        "setup": "find your deck and agents, and install what they need",
+        "doctor": "find out what is wrong, and how to mend it",
+        "config": "write or check the config file",
+        "uninstall": "remove all that ringdeck has installed",
+    },
+    "Use": {
+        "run": "draw the keys on the deck until stopped",
+        "status": "list every session",
+        "focus": "go to a session's terminal",
+        "preview": "draw the deck as a PNG",
+    },
+    "Install or uninstall one part": {
+        "plugin": "put ringdeck's keys into Elgato's app or OpenDeck",
+        "service": "start `ringdeck run` at login",
+        "statusline": "get Claude Code's own number from its status line",
+        "answer": "answer permission prompts from the deck",
+        "control": "compact, stop and prompt sessions from the deck",
+        "extension": "give the sessions of Pi or OpenCode keys",
+    },
+    "For scripts and rare needs": {
+        "context": "print how full one session's context is",
+        "calibrate": "ask Claude Code for its models' context windows, for no tokens",
+        "completion": "print the shell code for tab completion",
+    },
+}
+_JOBS = {name: job for group in _GROUPS.values() for name, job in group.items()}
 
 
 def parser() -> ArgumentParser:
     shared = ArgumentParser(add_help=False)
-    shared.add_argument("--config", metavar="FILE", default=SUPPRESS, help="or set RINGDECK_CONFIG")
+    shared.add_argument(
+        "--config", metavar="FILE", default=SUPPRESS, help="use this config file, as RINGDECK_CONFIG does"
+    )
     shared.add_argument("--debug", action="store_true", default=SUPPRESS, help="log each step")
     root = ArgumentParser(
         prog="ringdeck",
         parents=[shared],
-        description="Shows how full each coding agent's context is, on a Stream Deck.",
+        usage="%(prog)s [options] COMMAND ...",
+        description="\n\n".join([_DESCRIPTION, *map(_describe_group, _GROUPS)]),
+        epilog="`ringdeck COMMAND --help` lists a command's options.",
+        formatter_class=RawDescriptionHelpFormatter,
     )
     root.add_argument("--version", action="store_true", help="print the version")
-    commands = root.add_subparsers(dest="command", metavar="COMMAND")
+    commands = root.add_subparsers(dest="command", metavar="COMMAND", prog="ringdeck", help=SUPPRESS)
 
-    def add_command(name: str, job: str) -> ArgumentParser:
+    def add_command(name: str) -> ArgumentParser:
+        job = _JOBS[name]
         return commands.add_parser(name, help=job, description=job, parents=[shared], allow_abbrev=False)
 
-    run = add_command("run", "draw the rings on the deck until stopped")
+    setup = add_command("setup")
+    setup.add_argument("-y", "--yes", action="store_true", help="take the defaults, but never run sudo")
+    for flag, job in (
+        ("with", f"install this part: {', '.join(_PARTS)}"),
+        ("without", "leave this part out"),
+    ):
+        setup.add_argument(
+            f"--{flag}",
+            dest=f"{flag}_parts",
+            metavar="PART",
+            type=str.lower,
+            choices=_PARTS,
+            action="extend",
+            nargs="+",
+            default=[],
+            help=job,
+        )
+    setup.add_argument("--dry-run", action="store_true", help="show what the defaults would change")
+
+    uninstall = add_command("uninstall")
+    uninstall.add_argument("-y", "--yes", action="store_true", help="do not ask first")
+    uninstall.add_argument("--purge", action="store_true", help="remove the config file too")
+
+    run = add_command("run")
     run.add_argument(
         "--deck",
         metavar="SERIAL",
@@ -45,7 +108,7 @@ def parser() -> ArgumentParser:
         help="take this deck, even while Elgato's app runs; may be repeated",
     )
 
-    preview = add_command("preview", "draw the deck as a PNG")
+    preview = add_command("preview")
     preview.add_argument(
         "-o", "--output", metavar="FILE", default="ringdeck.png", help="default: %(default)s"
     )
@@ -53,27 +116,27 @@ def parser() -> ArgumentParser:
     preview.add_argument("--demo", action="store_true", help="show every state; needs no agent")
     preview.add_argument("--watch", action="store_true", help="keep the file current")
 
-    status = add_command("status", "list every session")
+    status = add_command("status")
     status.add_argument("--json", action="store_true", help="print JSON instead of a table")
     status.add_argument("--watch", action="store_true", help="keep listing; JSON comes one line at a time")
 
-    context = add_command("context", "print one session's gauge, for hooks and scripts")
+    context = add_command("context")
     context.add_argument("transcript", nargs="?", metavar="TRANSCRIPT", help="default: the calling session's")
     context.add_argument("--json", action="store_true", help="print JSON instead of a line")
 
-    statusline = add_command("statusline", "get Claude Code's own number from its status line")
+    statusline = add_command("statusline")
     statusline.usage = "%(prog)s [install | uninstall | -- COMMAND...]"
     statusline.add_argument(
         "action",
         nargs="?",
         choices=("install", "uninstall"),
-        help="with neither: save the payload on stdin, then run COMMAND on it or print a gauge",
+        help="with neither: note the number in Claude Code's JSON on stdin, then print it or run COMMAND",
     )
 
-    calibrate = add_command("calibrate", "ask Claude Code for the windows of models, spending no tokens")
+    calibrate = add_command("calibrate")
     calibrate.add_argument("models", nargs="*", metavar="MODEL", help="default: the Claude models in use")
 
-    focus = add_command("focus", "go to a session's terminal")
+    focus = add_command("focus")
     focus.add_argument(
         "session",
         nargs="?",
@@ -81,31 +144,33 @@ def parser() -> ArgumentParser:
         help="a name, a part of one or of a branch, an id or a pid; default: the one that most needs you",
     )
 
-    plugin = add_command("plugin", "put ringdeck's keys into Elgato's app or OpenDeck")
+    plugin = add_command("plugin")
     plugin.add_argument("action", choices=("install", "uninstall"))
     plugin.add_argument("--into", metavar="DIR", help="default: the app's plugin folder")
 
-    answer = add_command("answer", "answer permission prompts from the deck")
+    answer = add_command("answer")
     answer.add_argument("action", choices=("install", "uninstall"))
 
-    extension = add_command("extension", "give the sessions of Pi or OpenCode keys")
+    extension = add_command("extension")
     extension.add_argument("action", choices=("install", "uninstall"))
     extension.add_argument("agent", type=str.lower, choices=("pi", "opencode"))
 
-    control = add_command("control", "compact, stop and prompt sessions from the deck")
+    control = add_command("control")
     control.add_argument("action", choices=("install", "uninstall"))
 
-    add_command("doctor", "check each link from the agents to the deck")
-    add_command("config", "write or check the config file").add_argument("action", choices=("init", "check"))
+    add_command("doctor").add_argument("--all", action="store_true", help="also list what is fine")
+    add_command("config").add_argument("action", choices=("init", "check"))
 
-    service = add_command("service", "start `ringdeck run` at login")
+    service = add_command("service")
     service.add_argument("action", choices=("install", "uninstall"))
     service.add_argument("--print", action="store_true", help="show the service file and change nothing")
 
-    add_command("completion", "print the shell code for tab completion").add_argument(
-        "shell", choices=("bash", "zsh", "fish", "powershell")
-    )
+    add_command("completion").add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
     return root
+
+
+def _describe_group(title: str) -> str:
+    return "\n".join([f"{title}:", *(f"  {name:<12}{job}" for name, job in _GROUPS[title].items())])
 
 
 def dispatch(arguments: list[str]) -> int:
@@ -161,7 +226,7 @@ def _run_command(options: Namespace) -> int:
             # Python would complain again when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 0
-        log.error("%s", f"{error.filename}: {reason(error)}" if error.filename else reason(error))
+        log.error("%s", describe(error))
         return 1
     return code or 0
 

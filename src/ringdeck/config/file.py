@@ -19,13 +19,16 @@ class ConfigError(UsageError, ValueError):
         super().__init__(f"{path}: {cause}")
 
 
+def default_config_path() -> Path:
+    return platformdirs.user_config_path("ringdeck", appauthor=False) / "config.toml"
+
+
 class ConfigFile:
     """This reads the named file, else RINGDECK_CONFIG, else the default one, which alone may be absent."""
 
     def __init__(self, named: str | None = None) -> None:
         named = named or os.environ.get("RINGDECK_CONFIG")
-        default = platformdirs.user_config_path("ringdeck", appauthor=False) / "config.toml"
-        self.path = Path(os.path.abspath(os.path.expanduser(named))) if named else default
+        self.path = Path(os.path.abspath(os.path.expanduser(named))) if named else default_config_path()
         self.named_path = str(self.path) if named else None
         self._file = CachedFile(self.path, partial(_parse_lazily, self.path))
 

@@ -1,5 +1,7 @@
 """Everything that ringdeck writes outside its own folders is a part, which is installed and removed here."""
 
+import os
+from collections.abc import Mapping
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -29,7 +31,9 @@ class PartStatus(NamedTuple):
 class Part(Protocol):
     """A part is one thing that ringdeck installs in one place. Its methods may raise UserError."""
 
-    path: Path  # the file or folder that it writes
+    @property
+    def path(self) -> Path:
+        """This is the file or folder that it writes."""
 
     def blocker(self) -> Blocker | None:
         """Return why the part cannot work here, or None if it applies."""
@@ -41,3 +45,13 @@ class Part(Protocol):
 
     def uninstall(self) -> bool:
         """Put back what was there before, and return whether there was anything to remove."""
+
+
+def merge_variables(saved: Mapping[str, str], current: Mapping[str, str]) -> dict[str, str]:
+    """Update the variables that an install saved, and lose neither one of them nor a folder on their PATH."""
+    merged = {**saved, **current}
+    if "PATH" in saved and "PATH" in current:
+        folders = current["PATH"].split(os.pathsep)
+        folders += [folder for folder in saved["PATH"].split(os.pathsep) if folder not in folders]
+        merged["PATH"] = os.pathsep.join(folders)
+    return merged

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ringdeck.install import Blocker
+from ringdeck.install.record import remember_install
 from ringdeck.install.settings import JsonObject, SettingsError, edit_settings, read_settings
 from ringdeck.install.shells import Shell
 from ringdeck.sources.claude.folders import managed_files, require_folder
 from ringdeck.sources.claude.settings.files import settings_files
 
+CLAUDE_FOLDERS = "claude"  # the name under which its config folders are remembered
 _BASH_PATH = "CLAUDE_CODE_GIT_BASH_PATH"
 _MOD_ID = "ringdeck@skills-dir"
 
@@ -36,6 +38,7 @@ def settings_path(claude_dir: Path) -> Path:
 def add_to_settings(claude_dir: Path, change: Callable[[JsonObject], None]) -> bool:
     """Save a change to the user's settings, unless the config folder is mistyped."""
     require_folder(claude_dir)
+    remember_install(CLAUDE_FOLDERS, claude_dir, settings_path(claude_dir))
     return edit_settings(settings_path(claude_dir), change)
 
 

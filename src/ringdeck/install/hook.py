@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ringdeck.base.errors import UserError
-from ringdeck.base.programs import own_path
+from ringdeck.base.programs import is_same_program, own_path
 from ringdeck.install import Blocker, InstallState, PartStatus
 from ringdeck.install.claude import add_to_settings, hook_blocker, settings_path, shell_for
 from ringdeck.install.settings import JsonObject, SettingsError, edit_settings, read_settings
@@ -38,6 +38,9 @@ class HookPart:
         if program and not (os.path.isfile(program) and os.access(program, os.X_OK)):
             fault = f"the answer hook in {self.path} runs {program}, which is gone or cannot be run"
             return PartStatus(InstallState.BROKEN, (fault,))
+        if program and not is_same_program(program, self._program or own_path()):
+            fault = f"the answer hook in {self.path} runs another ringdeck, {program}"
+            return PartStatus(InstallState.OUTDATED, (fault,))
         return PartStatus(InstallState.CURRENT)
 
     def install(self) -> bool:

@@ -1,6 +1,5 @@
 """This puts the mod, by which the deck compacts, stops and prompts, into a config folder of Claude Code's."""
 
-import contextlib
 import json
 import os
 import sys
@@ -10,7 +9,8 @@ from pathlib import Path
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import read_small, write_atomically
 from ringdeck.install import Blocker, InstallState, PartStatus
-from ringdeck.install.claude import mod_blocker
+from ringdeck.install.claude import CLAUDE_FOLDERS, mod_blocker
+from ringdeck.install.record import created_folders, remember_install, remove_if_empty
 from ringdeck.sources.claude.folders import require_folder
 
 _MANIFEST = ".claude-plugin/plugin.json"
@@ -46,6 +46,7 @@ class ModPart:
         require_folder(self._claude_dir)
         if not self._is_ours() and any(files for _, _, files in os.walk(self.path)):
             raise UserError(f"{self.path} is not ringdeck's mod. Rename it, and run this again.")
+        remember_install(CLAUDE_FOLDERS, self._claude_dir, self.path)
         files = self._files_to_write()
         try:
             for name, content in files.items():
@@ -55,7 +56,7 @@ class ModPart:
         return bool(files)
 
     def uninstall(self) -> bool:
-        """Remove the mod's files, and each folder that this leaves empty."""
+        """Remove the mod's files, and each folder of its own that this leaves empty."""
         if not self._is_ours():
             return False
         files = [self.path / name for name in reversed(_mod_files())]
@@ -64,9 +65,10 @@ class ModPart:
                 file.unlink(missing_ok=True)
         except OSError as error:
             raise UserError(f"cannot remove {self.path}: {reason(error)}") from error
-        for folder in (*(file.parent for file in files), self.path, self.path.parent):
-            with contextlib.suppress(OSError):
-                folder.rmdir()
+        for folder in (*(file.parent for file in files), self.path):
+            remove_if_empty(folder)
+        if self.path.parent in created_folders():
+            remove_if_empty(self.path.parent)
         return True
 
     def _is_ours(self) -> bool:

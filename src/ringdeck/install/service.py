@@ -1,8 +1,10 @@
 """The service starts `ringdeck run` at login and after a crash. On each system it is one file."""
 
+import ast
 import logging
 import os
 import plistlib
+import re
 import site
 import subprocess
 import sys
@@ -12,6 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
+from xml.parsers.expat import ExpatError
 
 import platformdirs
 import psutil
@@ -21,10 +24,12 @@ from ringdeck.base.errors import UserError
 from ringdeck.base.files import read_small, state_folder, write_or_explain
 from ringdeck.base.programs import find_program, output_of, own_path, refuse_private_app_data
 from ringdeck.base.stopping import STOP_VARIABLE, ask_to_stop
-from ringdeck.install import Blocker, InstallState, PartStatus
+from ringdeck.install import Blocker, InstallState, PartStatus, merge_variables
+from ringdeck.install.record import remember_install
 
 log = logging.getLogger(__name__)
 
+SERVICE_FOLDERS = "service"  # the name under which its folders are remembered
 _RESTART_AFTER = 5  # seconds
 _STEP_TIMEOUT = 30.0
 
@@ -44,6 +49,21 @@ _KEPT_LOG = 128 * 1024
 _TASK_SCHEMA = "http://schemas.microsoft.com/windows/2004/02/mit/task"
 
 
+class ServiceLaunch(Struct, frozen=True):
+    """This is the command that a service file runs, with the variables that it sets."""
+
+    command: list[str] = []
+    variables: dict[str, str] = {}
+
+    @property
+    def config(self) -> str | None:
+        return self.command[self.command.index("--config") + 1] if "--config" in self.command[:-1] else None
+
+    @property
+    def options(self) -> list[str]:
+        return self.command[self.command.index("run") + 1 :] if "run" in self.command else []
+
+
 class ServicePart(Struct, frozen=True):
     """This installs the service that starts `ringdeck run` at login."""
 
@@ -53,6 +73,7 @@ class ServicePart(Struct, frozen=True):
     start: Sequence[ServiceStep]
     stop: Sequence[ServiceStep]  # these fail if it is not running, which is no matter
     log: str  # where to look when it does not start
+    parse: Callable[[bytes], ServiceLaunch]  # reads such a file back, also an earlier release's
     encoding: str = "utf-8"
 
     def blocker(self) -> Blocker | None:
@@ -71,6 +92,7 @@ class ServicePart(Struct, frozen=True):
 
     def install(self) -> bool:
         refuse_private_app_data()
+        remember_install(SERVICE_FOLDERS, self.path.parent, self.path)
         write_or_explain(self.path, self.content, 0o644)
         self._stop_running(logging.DEBUG)  # even if there was no file, which may have been deleted
         try:
@@ -87,6 +109,13 @@ class ServicePart(Struct, frozen=True):
         self.path.unlink()
         return True
 
+    def installed_launch(self) -> ServiceLaunch:
+        """Return what the installed file runs, which is nothing if it is absent or damaged."""
+        try:
+            return self.parse(read_small(self.path))
+        except (OSError, ValueError, SyntaxError, ExpatError):
+            return ServiceLaunch()
+
     def _stop_running(self, log_level: int) -> None:
         """Take every step that stops the service, and log those that fail."""
         for step in self.stop:
@@ -100,14 +129,24 @@ def _step_that_runs(*command: str) -> ServiceStep:
     return partial(output_of, command, _STEP_TIMEOUT)
 
 
-def service_part(config: str | None) -> ServicePart:
-    """Return this system's login service for this ringdeck, with that config file if one is named."""
-    command = [str(own_path()), "run"]
-    if config:
-        command += ["--config", config]
+def service_part(config: str | None, earlier: ServiceLaunch | None = None) -> ServicePart:
+    """Return this system's login service for this ringdeck, with that config file if one is named.
+
+    Of an `earlier` install, it keeps each option and variable for which this shell has no value.
+    """
+    earlier = earlier or ServiceLaunch()
+    options = earlier.options
+    if config and earlier.config:
+        options[options.index("--config") + 1] = config
+    elif config:
+        options += ["--config", config]
     variables = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
     define = {"darwin": launchd_agent, "win32": logon_task}.get(sys.platform, systemd_unit)
-    return define(command, variables)
+    return define([str(own_path()), "run", *options], merge_variables(earlier.variables, variables))
+
+
+def installed_service_launch() -> ServiceLaunch:
+    return service_part(None).installed_launch()
 
 
 def systemd_unit(command: Sequence[str], variables: Mapping[str, str]) -> ServicePart:
@@ -142,7 +181,30 @@ def systemd_unit(command: Sequence[str], variables: Mapping[str, str]) -> Servic
         ],
         stop=[_step_that_runs(*systemctl, "disable", "--now", _SYSTEMD_UNIT)],
         log="journalctl --user -u ringdeck",
+        parse=_parse_unit,
     )
+
+
+def _parse_unit(content: bytes) -> ServiceLaunch:
+    command: list[str] = []
+    assignments: list[str] = []
+    for line in os.fsdecode(content).splitlines():
+        key, _, value = line.partition("=")
+        if key == "ExecStart":
+            command = _words_in_unit_file(value.removeprefix(":"))
+        elif key == "Environment":
+            assignments += _words_in_unit_file(value)
+    return ServiceLaunch(command, dict(assignment.split("=", 1) for assignment in assignments))
+
+
+def _words_in_unit_file(value: str) -> list[str]:
+    """Split a value into words, which are quoted unless someone has added them by hand."""
+
+    def unescape(escape: re.Match[str]) -> str:
+        return chr(int(escape[1], 16)) if escape[1] else escape[0][1]
+
+    words = [quoted or bare for quoted, bare in re.findall(r'"((?:[^"\\]|\\.)*)"|(\S+)', value)]
+    return [re.sub(r"\\x([0-9a-f]{2})|\\.|%%", unescape, word) for word in words]
 
 
 def _quote_for_unit_file(word: str) -> str:
@@ -172,7 +234,15 @@ def launchd_agent(command: Sequence[str], variables: Mapping[str, str]) -> Servi
         start=[partial(_load_job, domain, path)],
         stop=[_step_that_runs("launchctl", "bootout", job), partial(_wait_until_unloaded, job)],
         log=str(log_file),
+        parse=_parse_plist,
     )
+
+
+def _parse_plist(content: bytes) -> ServiceLaunch:
+    match plistlib.loads(content):
+        case {"ProgramArguments": list(command), "EnvironmentVariables": dict(variables)}:
+            return ServiceLaunch(command, variables)
+    return ServiceLaunch()
 
 
 def _wait_until_unloaded(job: str) -> None:
@@ -223,8 +293,26 @@ def logon_task(command: Sequence[str], variables: Mapping[str, str]) -> ServiceP
             _step_that_runs("schtasks", "/Delete", "/F", "/TN", _TASK),
         ],
         log=str(log_file),
+        parse=_parse_task,
         encoding="utf-16",
     )
+
+
+def _parse_task(content: bytes) -> ServiceLaunch:
+    arguments = ElementTree.fromstring(content).findtext(".//{*}Arguments", "")
+    # This undoes `list2cmdline`, which doubles the backslashes before a quote, and adds one.
+    quoted = arguments.partition("-c ")[2].removeprefix('"').removesuffix('"')
+    script = re.sub(r'(\\*)\1\\"', r'\1"', quoted)
+    command: list[str] = []
+    variables: dict[str, str] = {}
+    for statement in ast.parse(script).body:
+        match statement:
+            case ast.Assign([ast.Attribute(attr="argv")], value):
+                command = ast.literal_eval(value)
+            case ast.Expr(ast.Call(ast.Attribute(attr="update"), [value])):
+                variables = ast.literal_eval(value)
+    variables.pop(STOP_VARIABLE, None)
+    return ServiceLaunch(command, variables)
 
 
 def _startup_script(command: Sequence[str], variables: Mapping[str, str], log_file: Path) -> str:

@@ -139,7 +139,7 @@ def _back_up(file: _SettingsFile, settings: JsonObject) -> None:
     """Keep a copy of the file before an install, unless ringdeck itself laid it out."""
     if file.content is None:
         return
-    first, second = _backup_paths(file.path)
+    first, second = backup_paths(file.path)
     if not runs_ringdeck(file.content.decode(errors="replace"), "statusline", "answer hook"):
         write_atomically(first, file.content, file.mode)
         second.unlink(missing_ok=True)
@@ -147,14 +147,14 @@ def _back_up(file: _SettingsFile, settings: JsonObject) -> None:
         write_atomically(second, file.content, file.mode)
 
 
-def _backup_paths(path: Path) -> tuple[Path, Path]:
+def backup_paths(path: Path) -> tuple[Path, Path]:
     """Return where the file is kept as it was before ringdeck's first part, and before a second."""
     return path.with_name(f"{path.name}.ringdeck-backup"), path.with_name(f"{path.name}.ringdeck-backup-2")
 
 
 def _content_after_uninstall(path: Path, settings: JsonObject) -> bytes | None:
     """Return the settings in the user's layout if a backup has them, or None if an install made the file."""
-    first, second = _backup_paths(path)
+    first, second = backup_paths(path)
     for backup in (second, first):
         try:
             content = _read_if_present(backup)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ringdeck.base.errors import UserError
-from ringdeck.base.programs import own_path
+from ringdeck.base.programs import is_same_program, own_path
 from ringdeck.install import Blocker, InstallState, PartStatus
 from ringdeck.install.claude import (
     add_to_settings,
@@ -64,7 +64,7 @@ class StatusLinePart:
             if status_line_runs_ringdeck(managed.value):
                 return None
             cause, fix = managed.as_blocker()
-            return Blocker(cause, f"{fix} `ringdeck calibrate` works without the route.")
+            return Blocker(cause, f"{fix} `ringdeck calibrate` works without the status line.")
         command = self._command_in(read_settings(self.path))
         return _NEEDS_GIT_BASH if self._command_after_install(command, Path("ringdeck")) is None else None
 
@@ -79,8 +79,12 @@ class StatusLinePart:
         if line and not os.access(line.program, os.X_OK):
             return PartStatus(InstallState.BROKEN, (f"the status line runs {line.program}, which is gone",))
         if line and command != self._command_after_install(command, line.program):
-            fault = "the status line route is installed, but by an earlier release or for another shell"
+            fault = "the status line is installed, but by an earlier release or for another shell"
             return PartStatus(InstallState.OUTDATED, (fault,))
+        if line and not is_same_program(line.program, self._program or own_path()):
+            return PartStatus(
+                InstallState.OUTDATED, (f"the status line runs another ringdeck, {line.program}",)
+            )
         return PartStatus(InstallState.CURRENT)
 
     def install(self) -> bool:

@@ -99,7 +99,7 @@ def test_codex_home_is_honoured_and_a_job_gets_no_key(world):
 def test_it_connects_only_while_the_config_says_so_and_then_only_reads(world, daemon):
     watch = world.start("status", "--json", "--watch", "--debug")
     watch.shows(state="unknown", pid=daemon.terminal.pid)
-    assert "codex_daemon" in world.ringdeck("doctor").stdout
+    assert "codex_daemon" in world.ringdeck("doctor", "--all").stdout
     assert daemon.connections == []
 
     world.write(world.config, "codex_daemon = true")

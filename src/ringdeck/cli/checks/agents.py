@@ -29,12 +29,12 @@ def has_only_other_agents() -> bool:
     if find_program("claude"):
         return False
     has_extensible = any(part.blocker() is None for part in extension_parts().values())
-    return has_extensible or _has_codex() or os.path.isdir(status_folder())
+    return has_extensible or has_codex() or os.path.isdir(status_folder())
 
 
 def check_other_agents(report: Report, config: Config) -> Iterator[Finding]:
     """Check the agents that are found, given the report of their source."""
-    if _has_codex():
+    if has_codex():
         count = sum(session.agent == CODEX for session in report.sessions)
         yield Finding("ok", f"Codex in {codex_home()}: threads listed: {count}")
         if not config.codex_daemon:
@@ -54,7 +54,7 @@ def check_other_agents(report: Report, config: Config) -> Iterator[Finding]:
         yield Finding("warn", text, reading.note) if is_guess else Finding("ok", text)
 
 
-def _has_codex() -> bool:
+def has_codex() -> bool:
     return os.path.isdir(codex_home()) or find_program(CODEX) is not None
 
 

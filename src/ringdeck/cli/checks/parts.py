@@ -57,13 +57,17 @@ def _check_status_line_in_folder(claude_dir: Path) -> Iterator[Finding]:
         yield Finding("FAIL", error.cause, "Mend that file.")
         return
     if blocker:
-        yield Finding("warn", f"the status line route cannot run: {blocker.cause}", blocker.fix)
+        yield Finding("warn", f"the status line cannot run: {blocker.cause}", blocker.fix)
     elif status.state is InstallState.ABSENT:
-        yield Finding("warn", "the status line route is not installed", "Run `ringdeck statusline install`.")
+        yield Finding(
+            "warn",
+            "the status line is not installed, so a few numbers can be outdated",
+            "Run `ringdeck statusline install`.",
+        )
     elif status.faults:
         yield Finding("warn", status.faults[0], "Run `ringdeck statusline install` again.")
     else:
-        yield Finding("ok", "the status line route is installed")
+        yield Finding("ok", "the status line is installed")
 
 
 def _check_status_line_in_project(claude_dir: Path, project: Path) -> Iterator[Finding]:
@@ -75,7 +79,7 @@ def _check_status_line_in_project(claude_dir: Path, project: Path) -> Iterator[F
         fix += f" Or change its command to `{Shell.SH.quote(own_path())} statusline -- sh -c 'ITS COMMAND'`."
     else:
         return
-    yield Finding("warn", f"the status line route does not run in one project: {cause}", fix)
+    yield Finding("warn", f"the status line does not run in one project: {cause}", fix)
 
 
 def _percent_used(allowance: Allowance | None) -> str:
@@ -111,7 +115,10 @@ def _check_hook(claude_dir: Path, installed_in: list[Path]) -> Iterator[Finding]
         return
     installed_in.append(claude_dir)
     if status.faults:
-        yield Finding("FAIL", status.faults[0], "Run `ringdeck answer install` again.")
+        is_broken = status.state is InstallState.BROKEN
+        yield Finding(
+            "FAIL" if is_broken else "warn", status.faults[0], "Run `ringdeck answer install` again."
+        )
     elif blocker := hook.blocker():
         yield Finding("FAIL", f"the answer hook does not run: {blocker.cause}", blocker.fix)
     else:

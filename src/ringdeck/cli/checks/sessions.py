@@ -51,10 +51,12 @@ def check_claude() -> Iterator[Finding]:
     if release(version) > release(verified):
         fix = "Run `ringdeck statusline install` or `ringdeck calibrate`, or update ringdeck."
         yield Finding(
-            "warn", f"Claude Code is newer than the model table, which was verified on {verified}", fix
+            "warn",
+            f"Claude Code is newer than ringdeck's list of context windows, last checked on {verified}",
+            fix,
         )
     else:
-        yield Finding("ok", f"the model table was verified on {verified}")
+        yield Finding("ok", f"ringdeck's list of context windows was checked on {verified}")
 
 
 def check_sessions(monitor: Monitor, config: Config) -> Iterator[Finding]:
@@ -124,7 +126,7 @@ def _compare_readings(who: str, evidence: Evidence, calibrated: Table | None, sh
             "The status line is right, and outranks the files. After /rewind, a resume or a model change, "
             "the next reply should end that; if it does not, run `ringdeck calibrate`."
         )
-        return Finding("FAIL", f"{text}: the two routes disagree", fix)
+        return Finding("FAIL", f"{text}: the two disagree", fix)
     if shown.window_source is WindowSource.DEFAULT and shown.tokens_used is not None:
         return Finding(
             "warn", text, f"{shown.note} Once the status line is installed, the next reply gives the window."

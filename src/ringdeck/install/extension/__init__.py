@@ -9,6 +9,7 @@ from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import read_small, write_atomically
 from ringdeck.base.programs import find_program, refuse_private_app_data
 from ringdeck.install import Blocker, InstallState, PartStatus
+from ringdeck.install.record import remember_install
 from ringdeck.install.settings import JsonObject, SettingsError, edit_settings
 from ringdeck.sources.other_agents import status_folder
 
@@ -24,6 +25,7 @@ class ExtensionPart:
         self.agent = agent
         self.title = title
         self.path = folder / script
+        self.edited_files: list[Path] = []  # the user's own
         self._folder = folder
 
     def blocker(self) -> Blocker | None:
@@ -46,6 +48,7 @@ class ExtensionPart:
         if installed is None and os.path.lexists(self.path):
             raise UserError(f"{self.path} is not ringdeck's, so nothing was changed. Rename it.")
         script = self._script()
+        remember_install(self.agent, self._folder, self.path)
         try:
             status_folder().mkdir(parents=True, exist_ok=True)
             if installed != script:
@@ -73,9 +76,10 @@ class ExtensionPart:
 class _OpenCodePart(ExtensionPart):
     """This also lists the script in tui.json. A file with comments is left for the user to edit."""
 
-    @property
-    def _settings(self) -> Path:
-        return self._folder / "tui.json"
+    def __init__(self, folder: Path) -> None:
+        super().__init__("opencode", "OpenCode", folder, "ringdeck.js")
+        self._settings = folder / "tui.json"
+        self.edited_files = [self._settings]
 
     def status(self) -> PartStatus:
         status = super().status()
@@ -146,7 +150,12 @@ def extension_parts() -> dict[str, ExtensionPart]:
     """Return the part for each agent that takes one. Both agents use these folders on every system."""
     pi = Path(os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"))
     config = Path(os.path.expanduser(os.environ.get("XDG_CONFIG_HOME") or "~/.config"))
-    return {
-        "pi": ExtensionPart("pi", "Pi", pi.absolute(), "extensions/ringdeck.js"),
-        "opencode": _OpenCodePart("opencode", "OpenCode", config.absolute() / "opencode", "ringdeck.js"),
-    }
+    folders = {"pi": pi, "opencode": config / "opencode"}
+    return {agent: extension_in(agent, folder.absolute()) for agent, folder in folders.items()}
+
+
+def extension_in(agent: str, folder: Path) -> ExtensionPart:
+    """Return the part for an agent whose own folder is that one."""
+    if agent == "opencode":
+        return _OpenCodePart(folder)
+    return ExtensionPart("pi", "Pi", folder, "extensions/ringdeck.js")

@@ -11,7 +11,7 @@ import shutil
 import sys
 import sysconfig
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
@@ -20,15 +20,17 @@ import msgspec
 from msgspec import Struct
 
 from ringdeck.base.errors import UserError, reason
-from ringdeck.base.files import read_small, state_folder, write_atomically
+from ringdeck.base.files import read_small, write_atomically
 from ringdeck.base.programs import find_program, output_of, own_path, refuse_private_app_data
-from ringdeck.install import Blocker, InstallState, PartStatus
+from ringdeck.install import Blocker, InstallState, PartStatus, merge_variables
+from ringdeck.install.record import remember_install, remembered_folders
 from ringdeck.surfaces.plugin.manifest import FOLDER_NAME, documents
 
 SETTINGS_NAME = "launch.json"
 # Not a .cmd: cmd.exe would parse the app's JSON again, and leave Python running when it is killed.
 LAUNCHER_NAME = "ringdeck-plugin.exe" if sys.platform == "win32" else "launch.sh"
 
+_KIND = "plugin"
 _AGENT = "SSH_AUTH_SOCK"
 _FOLDER_VARIABLES = (
     "CLAUDE_CONFIG_DIR",
@@ -128,24 +130,22 @@ class PluginPart:
         except UserError as failure:
             return PartStatus(InstallState.BROKEN, (f"the plugin in {self.path} does not start: {failure}",))
         faults = tuple(self._differences_from_this_shell(saved.variables))
+        if not self._has_this_ringdecks_files():
+            faults += (f"the plugin in {self.path} is from another release, or starts another ringdeck",)
         return PartStatus(InstallState.OUTDATED if faults else InstallState.CURRENT, faults)
 
     def install(self) -> bool:
         refuse_private_app_data()
         launcher = launcher_content()
-        icons = (resources.files(__name__) / "icons").iterdir()
-        files = {f"icons/{icon.name}": icon.read_bytes() for icon in icons}
-        for name, document in documents(LAUNCHER_NAME, version("ringdeck")).items():
-            files[name] = json.dumps(document, indent=2).encode() + b"\n"
+        remember_install(_KIND, self.path, self.path)
         try:
             # File by file, since the app may be running the plugin, and with the manifest last.
             write_atomically(self.path / SETTINGS_NAME, self._settings.encode())
             _replace_program(self.path / LAUNCHER_NAME, launcher)
-            for name, content in files.items():
+            for name, content in _fixed_files().items():
                 write_atomically(self.path / name, content, 0o644)
         except OSError as error:
             raise UserError(f"cannot write {self.path}: {reason(error)}.") from error
-        _remember_install_folders([*installed_plugin_folders(), self.path])
         return True
 
     def uninstall(self) -> bool:
@@ -160,8 +160,27 @@ class PluginPart:
             raise UserError(
                 f"cannot remove {self.path}: {reason(error)}. Quit the app, and try again."
             ) from error
-        _remember_install_folders(installed_plugin_folders())
         return True
+
+    def saved_settings(self) -> LaunchSettings:
+        """Return the settings that the plugin was installed with, or none if they cannot be read."""
+        try:
+            return read_launch_settings(self.path / SETTINGS_NAME)
+        except UserError:
+            return LaunchSettings()
+
+    def keep_saved_settings(self) -> None:
+        """Have the next install keep each saved setting for which this shell has no value."""
+        saved, new = self.saved_settings(), self._settings
+        variables = merge_variables(saved.variables, new.variables)
+        self._settings = LaunchSettings(variables, new.config or saved.config, saved.debug)
+
+    def _has_this_ringdecks_files(self) -> bool:
+        files = _fixed_files() | {LAUNCHER_NAME: launcher_content()}
+        try:
+            return all(read_small(self.path / name) == content for name, content in files.items())
+        except OSError:
+            return False
 
     def _differences_from_this_shell(self, saved: dict[str, str]) -> Iterator[str]:
         """Describe each saved variable by which the plugin would find other files than this shell does."""
@@ -172,6 +191,15 @@ class PluginPart:
             if saved.get(name) != here.get(name):
                 there = saved.get(name, "unset")
                 yield f"{name} is {there} for the plugin, but {here.get(name, 'unset')} here"
+
+
+def _fixed_files() -> dict[str, bytes]:
+    """Return the icons, the layouts and last the manifest, which are the same in every install."""
+    icons = (resources.files(__name__) / "icons").iterdir()
+    files = {f"icons/{icon.name}": icon.read_bytes() for icon in icons}
+    for name, document in documents(LAUNCHER_NAME, version("ringdeck")).items():
+        files[name] = json.dumps(document, indent=2).encode() + b"\n"
+    return files
 
 
 def known_apps(platform: str = sys.platform) -> dict[Path, str]:
@@ -197,29 +225,8 @@ def known_apps(platform: str = sys.platform) -> dict[Path, str]:
 
 def installed_plugin_folders() -> list[Path]:
     """Find each copy of the plugin, in the apps' own folders and wherever `--into` put one."""
-    candidates = [*(plugins / FOLDER_NAME for plugins in known_apps()), *_remembered_folders()]
+    candidates = [*(plugins / FOLDER_NAME for plugins in known_apps()), *remembered_folders(_KIND)]
     return [folder for folder in dict.fromkeys(candidates) if os.path.isfile(folder / "manifest.json")]
-
-
-def _remember_install_folders(folders: Iterable[Path]) -> None:
-    names = [str(folder) for folder in dict.fromkeys(folders)]
-    if names:
-        write_atomically(_remembered_folders_file(), json.dumps(names).encode())
-    else:
-        _remembered_folders_file().unlink(missing_ok=True)
-
-
-def _remembered_folders() -> list[Path]:
-    try:
-        # Unlike msgspec's, the standard library's JSON keeps a path that is not valid Unicode.
-        names = msgspec.convert(json.loads(read_small(_remembered_folders_file())), list[str])
-    except (OSError, ValueError):
-        return []
-    return [Path(name) for name in names]
-
-
-def _remembered_folders_file() -> Path:
-    return state_folder() / "plugin-folders.json"
 
 
 def _replace_program(path: Path, content: bytes) -> None:

@@ -9,6 +9,7 @@ import sys
 import threading
 import zlib
 from collections.abc import Callable
+from pathlib import Path
 
 import psutil
 from filelock import FileLock, Timeout
@@ -19,6 +20,7 @@ from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.hid.transport import PluggedDeck
 
 UDEV_RULE = 'KERNEL=="hidraw*", ATTRS{idVendor}=="0fd9", TAG+="uaccess"'
+UDEV_RULE_PATH = Path("/etc/udev/rules.d/70-ringdeck.rules")
 _ELGATO_NAMES = {"stream deck", "streamdeck.exe"}
 _OPENDECK_NAMES = {"opendeck", "opendeck.exe"}
 
@@ -85,13 +87,18 @@ def refused_deck_problem(deck: PluggedDeck, error: Exception) -> Problem:
     return Problem(ProblemKind.DECK_REFUSED, str(deck), str(error), fix_for_refused_deck())
 
 
+def udev_commands() -> list[str]:
+    """Return the shell commands that add the udev rule, and apply it to a deck that is plugged in."""
+    return [
+        f"echo '{UDEV_RULE}' | sudo tee {UDEV_RULE_PATH}",
+        "sudo udevadm control --reload",
+        "sudo udevadm trigger --subsystem-match=hidraw",
+    ]
+
+
 def fix_for_refused_deck() -> str:
     if sys.platform == "linux":
-        return (
-            "Install the udev rule (config/70-ringdeck.rules), then plug the deck in again: "
-            f"echo '{UDEV_RULE}' | sudo tee /etc/udev/rules.d/70-ringdeck.rules "
-            "&& sudo udevadm control --reload"
-        )
+        return f"Let your user open it, with `ringdeck setup` or with: {' && '.join(udev_commands())}"
     else:  # noqa: RET505 (mypy needs the branch)
         return "Quit Elgato's Stream Deck app, and any other program that uses the deck."
 

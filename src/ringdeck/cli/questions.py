@@ -1,0 +1,63 @@
+"""`setup` and `uninstall` ask all of their questions first, and then make their changes undisturbed."""
+
+import contextlib
+import shutil
+import signal
+import sys
+import textwrap
+from collections.abc import Iterator
+
+from ringdeck.base.errors import UsageError
+from ringdeck.base.text import plain
+
+_WIDEST = 100
+_ANSWERS = {"y": True, "yes": True, "n": False, "no": False}
+
+
+def say(line: str = "") -> None:
+    print(plain(line), flush=True)
+
+
+def say_wrapped(text: str) -> None:
+    """Print sentences, which on a terminal break between words. An item of a list is indented."""
+    if not sys.stdout.isatty():
+        say(text)
+        return
+    width = min(_WIDEST, shutil.get_terminal_size().columns)
+    indent = "  " if text.startswith("- ") else ""
+    for line in textwrap.wrap(
+        text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    ):
+        say(line)
+
+
+def require_terminal() -> None:
+    if not sys.stdin.isatty():
+        raise UsageError("there is no terminal to ask on, so nothing was changed. --yes takes the defaults.")
+
+
+def ask(question: str, default: bool) -> bool:
+    """Ask until the answer is yes, no or empty. The end of input counts as Ctrl-C."""
+    while True:
+        try:
+            answer = input(f"{question} {'[Y/n]' if default else '[y/N]'} ").strip().lower()
+        except (EOFError, KeyboardInterrupt):
+            say()
+            say("Stopped. Nothing was changed.")
+            raise KeyboardInterrupt from None
+        except UnicodeDecodeError:
+            continue
+        if not answer:
+            return default
+        if answer in _ANSWERS:
+            return _ANSWERS[answer]
+
+
+@contextlib.contextmanager
+def ignoring_ctrl_c() -> Iterator[None]:
+    """Let the block finish. A handler, unlike SIG_IGN, is not passed on to the programs that it starts."""
+    before = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)

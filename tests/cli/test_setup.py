@@ -1,0 +1,333 @@
+"""`ringdeck setup` and `ringdeck uninstall`."""
+
+import json
+import os
+import select
+import shutil
+import signal
+import sys
+import tomllib
+
+import psutil
+import pytest
+
+from ringdeck.install.plugin import known_apps, read_launch_settings
+from ringdeck.install.service import installed_service_launch, service_part
+from ringdeck.surfaces.hid.access import UDEV_RULE
+from tests.harness.homes import contents_of
+from tests.harness.pixels import has_arc, is_black
+from tests.harness.plugin_app import FOLDER_NAME
+from tests.harness.system import WINDOWS
+from tests.harness.world import RINGDECK, until
+
+MANAGER = {"darwin": "launchctl", "win32": "schtasks"}.get(sys.platform, "systemctl")
+# Under PowerShell a status line of the user's own cannot be wrapped.
+USERS_SETTINGS = b'{\r\n\t"model": "opus"%s }' % (
+    b"" if WINDOWS else b', "statusLine": {"type": "command", "command": "echo mine"}'
+)
+EVERYTHING = ("--with", "answer", *([] if WINDOWS else ["control"]))
+# The udev rule is the one file outside the home folder.
+WITH_A_UDEV_FOLDER = """
+import pathlib, signal, sys
+from ringdeck.surfaces.hid import access
+from ringdeck.__main__ import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+access.UDEV_RULE_PATH = pathlib.Path.home() / "work/70-ringdeck.rules"
+sys.exit(main())
+"""
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it has the udev rule, and pseudo-terminals")
+
+
+@pytest.fixture(autouse=True)
+def service_calls(world):
+    return world.recorder(MANAGER, then='[ "$1" != print ]')
+
+
+def add_app():
+    plugins = next(iter(known_apps()))
+    plugins.parent.mkdir(parents=True)
+    return plugins / FOLDER_NAME
+
+
+def settings_of(claude_dir):
+    file = claude_dir / "settings.json"
+    return json.loads(file.read_bytes()) if file.exists() else {}
+
+
+def shown_by_config(world):
+    return {rule["position"]: rule["show"] for rule in tomllib.loads(world.config.read_text()).get("key", [])}
+
+
+def answer_on_a_terminal(world, arguments, *answers):
+    """Types one answer at each question. Returns the exit code and the screen."""
+    controller, tty = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), tty)
+    command = (sys.executable, "-c", WITH_A_UDEV_FOLDER, *arguments.split())
+    process = world.spawn(*command, start_new_session=True, **streams)
+    os.close(tty)
+    screen, waiting = b"", list(answers)
+    try:
+        while select.select([controller], [], [], 60)[0]:
+            screen += os.read(controller, 4096)
+            if screen.lower().endswith(b"[y/n] "):
+                # Python misses a signal that comes between its prompt and its read.
+                until(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)
+                answer = waiting.pop(0)
+                if answer == "^C":
+                    os.killpg(process.pid, signal.SIGINT)
+                else:
+                    os.write(controller, b"\x04" if answer == "^D" else f"{answer}\n".encode())
+                screen += b"|"
+    except OSError:
+        pass  # the terminal's other end has closed
+    os.close(controller)
+    assert not waiting, screen
+    assert b"Traceback" not in screen
+    return process.wait(60), screen.decode()
+
+
+def real_sudo_without_root(world):
+    (world.home / "work").mkdir(exist_ok=True)
+    world.link_real_programs("tee")
+    world.recorder("udevadm")
+    return world.recorder("sudo", then='exec "$@"')
+
+
+def test_bare_ringdeck_names_the_first_step_and_groups_every_command(world):
+    said = world.ringdeck(code=2).stderr
+    assert said.index("Start with `ringdeck setup`") < said.index("Set up:") < said.index("Use:")
+    choices = world.ringdeck("nonsense", code=2).stderr.partition("choose from")[2].strip(" )\n")
+    assert [name for name in choices.replace("'", "").split(", ") if f"\n  {name} " not in said] == []
+
+
+@pytest.mark.parametrize("command", ["setup", "uninstall", "setup -y --with answer --without Answer"])
+def test_with_no_terminal_or_a_contradiction_nothing_changes(world, command):
+    before = contents_of(world.home)
+    assert "--" in world.ringdeck(*command.split(), code=2).stderr
+    assert contents_of(world.home) == before
+
+
+def test_a_dry_run_names_each_file_and_changes_nothing(world, service_calls):
+    before = contents_of(world.home)
+    said = world.ringdeck("setup", "--dry-run").stdout
+    assert all(str(path) in said for path in (world.config, world.claude_dir, service_part(None).path))
+    assert (contents_of(world.home), service_calls()) == (before, [])
+
+
+def test_with_no_app_the_defaults_lead_to_rings_and_a_next_key(world, service_calls):
+    sudo = world.recorder("sudo")
+    world.add("api", 138_000)
+    deck = world.plug()
+    assert "Look at the deck" in world.ringdeck("setup", "--yes").stdout
+    assert (bool(service_calls()), sudo()) == (True, [])
+    assert list(settings_of(world.claude_dir)) == ["statusLine"]
+    assert not (world.claude_dir / "skills").exists()
+    world.start(*installed_service_launch().command[1:])
+    until(lambda: has_arc(deck, 0, "green", 35))
+    until(lambda: [key for key in range(15) if not is_black(deck.keys.get(key))] == [0, 13, 14])
+
+
+@pytest.mark.parametrize(
+    ("model", "shown"),
+    [(None, {14: "next", 15: "usage"}), ("mini", {6: "next"}), ("xl", {31: "next", 32: "usage"})],
+)
+def test_the_config_fits_the_deck(world, model, shown):
+    if model:
+        world.plug(model)
+    world.ringdeck("setup", "--yes")
+    assert shown_by_config(world) == shown
+    assert world.ringdeck("config", "check").stderr == ""
+
+
+def test_with_an_app_the_plugin_takes_the_services_place(world, service_calls):
+    plugin = add_app()
+    said = world.ringdeck("setup", "--yes").stdout
+    assert ("drag Session" in said, "udev" in said) == (True, False)
+    assert ((plugin / "manifest.json").exists(), service_calls(), shown_by_config(world)) == (True, [], {})
+
+
+def test_someone_who_chose_the_service_beside_an_app_keeps_it_alone(world):
+    plugin = add_app()
+    world.ringdeck("setup", "--yes", "--with", "service", "--without", "plugin")
+    world.ringdeck("setup", "--yes")
+    assert (plugin.exists(), service_part(None).path.exists()) == (False, True)
+
+
+def test_without_leaves_each_part_out(world):
+    add_app()
+    world.program("pi", "")
+    before = contents_of(world.home)
+    said = world.ringdeck(
+        "setup", "-y", "--without", "plugin", "statusline", "extensions", "--without", "config"
+    )
+    assert "Run `ringdeck run`" in said.stdout
+    assert contents_of(world.home) == before
+
+
+def test_a_repeat_changes_no_file_and_restarts_the_service(world, service_calls):
+    add_app()
+    world.program("opencode", "")
+    world.ringdeck("setup", "--yes", *EVERYTHING, "service")
+    before, calls = contents_of(world.home), service_calls()
+    said = world.ringdeck("setup", "--yes").stdout
+    assert said.count("is in place") == (5 if WINDOWS else 6), said
+    assert (contents_of(world.home), service_calls()) == (before, calls * 2)
+
+
+def test_a_part_that_fails_is_named_and_the_others_go_on(world):
+    broken = world.write(world.claude_dir / "settings.json", "{nonsense")
+    done = world.ringdeck("setup", "--yes", "--with", "extensions", code=1)
+    assert "The status line was not installed" in done.stderr
+    assert "neither Pi nor OpenCode" in done.stderr
+    assert "reports its own number" not in done.stdout
+    assert (broken.read_text(), world.config.exists(), service_part(None).path.exists()) == (
+        "{nonsense",
+        True,
+        True,
+    )
+
+
+def test_a_part_that_a_setting_blocks_is_left_out_with_the_cause(world):
+    world.write(world.claude_dir / "settings.json", {"disableAllHooks": True})
+    assert "`disableAllHooks` is set" in world.ringdeck("setup", "--yes").stdout
+    assert "`disableAllHooks` is set" in world.ringdeck("setup", "--yes", "--with", "answer", code=1).stderr
+    assert settings_of(world.claude_dir) == {"disableAllHooks": True}
+
+
+def test_a_machine_with_only_codex_hears_of_the_daemon_and_gets_nothing_of_claudes(world):
+    world.remove_program("claude")
+    shutil.rmtree(world.claude_dir)
+    (world.home / ".codex").mkdir()
+    assert "codex_daemon = true" in world.ringdeck("setup", "--yes").stdout
+    assert "codex_daemon" not in tomllib.loads(world.config.read_text())
+    assert not world.claude_dir.exists()
+
+
+@pytest.mark.skipif(WINDOWS, reason="the copy of the command is a script")
+@pytest.mark.parametrize("old_is_gone", [True, False])
+def test_after_a_move_each_part_runs_this_ringdeck_and_keeps_its_settings(world, old_is_gone):
+    old = world.write(world.home / "work/old/ringdeck", RINGDECK.read_bytes())
+    old.chmod(0o755)
+    plugin = add_app()
+    second = world.home / "second"
+    second.mkdir()
+    config = world.write(world.home / "my 100%.toml", f"claude_dirs = ['{second}']")
+    env = {"CODEX_HOME": "/codex", "PATH": f"{world.bin}:/old/path", "RINGDECK_CONFIG": str(config)}
+    world.call(old, "setup", "--yes", *EVERYTHING, "service", env=env).check_returncode()
+    if old_is_gone:
+        old.unlink()
+    world.ringdeck("setup", "--yes")
+    files = {name: found[0] for name, found in contents_of(world.home).items() if found}
+    assert [name for name, content in files.items() if bytes(old) in content] == []
+    assert sum(content.count(bytes(RINGDECK)) > 0 for content in files.values()) == 4
+    for saved in (installed_service_launch(), read_launch_settings(plugin / "launch.json")):
+        assert (saved.config, saved.variables["CODEX_HOME"]) == (str(config), "/codex")
+        assert saved.variables["PATH"] == env["PATH"]
+    assert not world.config.exists()
+
+
+@on_linux
+def test_each_answer_counts_and_the_rule_is_shown_before_sudo_runs(world):
+    sudo = real_sudo_without_root(world)
+    code, screen = answer_on_a_terminal(world, "setup", "", "YES", "n", "what", "y", "", " No ")
+    assert (code, list(settings_of(world.claude_dir)), world.config.exists()) == (0, ["hooks"], False)
+    assert screen.index(UDEV_RULE) < screen.index("Run these?")
+    assert (world.home / "work/70-ringdeck.rules").read_text() == f"{UDEV_RULE}\n"
+    assert [call[0] for call in sudo()] == ["tee", "udevadm", "udevadm"]
+    code, screen = answer_on_a_terminal(world, "uninstall", "")
+    assert (code, f"sudo rm {world.home}/work/70-ringdeck.rules" in screen, len(sudo())) == (0, True, 3)
+
+
+@on_linux
+@pytest.mark.parametrize(("answered", "stop"), [(0, "^C"), (2, "^C"), (5, "^C"), (5, "^D")])
+def test_stopping_at_a_question_changes_nothing(world, service_calls, answered, stop):
+    sudo = real_sudo_without_root(world)
+    before = contents_of(world.home)
+    code, screen = answer_on_a_terminal(world, "setup", *["y"] * answered, stop)
+    assert (code, "Nothing was changed" in screen) == (130, True)
+    assert (contents_of(world.home), service_calls(), sudo()) == (before, [], [])
+
+
+@on_linux
+def test_ctrl_c_at_sudos_question_changes_nothing_and_later_it_cuts_nothing_short(world):
+    before = contents_of(world.home)
+    world.program("sudo", "kill -INT 0")
+    assert answer_on_a_terminal(world, "setup", *[""] * 6)[0] == 130
+    assert contents_of(world.home) == before
+    world.program("systemctl", 'kill -INT $PPID; echo "$*" >> "$HOME/started"')
+    assert answer_on_a_terminal(world, "setup", "", "n", *[""] * 4)[0] == 0
+    assert "enable --now" in (world.home / "started").read_text()
+
+
+@on_linux
+@pytest.mark.parametrize(("answer", "code"), [("n", 0), ("^C", 130)])
+def test_an_uninstall_lists_what_it_would_remove_and_can_be_refused(world, answer, code):
+    world.ringdeck("setup", "--yes")
+    before = contents_of(world.home)
+    exited, screen = answer_on_a_terminal(world, "uninstall --purge", answer)
+    assert (exited, str(world.config) in screen, "The service" in screen) == (code, True, True)
+    assert contents_of(world.home) == before
+
+
+@pytest.mark.parametrize("has_files", [True, False])
+def test_after_a_days_use_and_a_purge_the_home_is_as_it_was(world, has_files):
+    add_app()
+    for agent in ("pi", "opencode"):
+        world.program(agent, "")
+    if has_files:
+        world.write(world.claude_dir / "settings.json", USERS_SETTINGS)
+        world.write(world.home / "config/opencode/tui.json", '{"theme":   "dark"}')
+        for empty in (".claude/skills", ".pi/agent/extensions", ".local/state"):
+            (world.home / empty).mkdir(parents=True)
+    session, deck = world.add("api", 138_000), world.plug()
+    before = contents_of(world.home)
+    world.ringdeck("setup", "--yes", *EVERYTHING, "service")
+    session.tell_status_line(138_000, 35)
+    run = world.start("run")
+    until(lambda: has_arc(deck, 0, "green", 35))
+    world.call(RINGDECK, "focus", "api")
+    run.stop()
+    said = world.ringdeck("uninstall", "--yes", "--purge").stdout
+    assert contents_of(world.home) == before
+    assert "- In " not in said
+    assert "Nothing of ringdeck's" in world.ringdeck("uninstall", "--yes").stdout
+
+
+def test_parts_are_removed_from_wherever_another_shell_put_them(world):
+    other = world.home / "other"
+    world.write(other / "claude/settings.json", USERS_SETTINGS)
+    before = contents_of(world.home)
+    env = {"CLAUDE_CONFIG_DIR": "claude", "PI_CODING_AGENT_DIR": "pi", "XDG_CONFIG_HOME": "config"}
+    env = {name: str(other / folder) for name, folder in env.items()}
+    commands = ["statusline install", "answer install", "service install", "plugin install --into other/apps"]
+    commands += [
+        "extension install pi",
+        "extension install opencode",
+        *([] if WINDOWS else ["control install"]),
+    ]
+    for command in commands:
+        world.ringdeck(*command.split(), env=env)
+    world.ringdeck("uninstall", "--yes")
+    assert contents_of(world.home) == before
+
+
+def test_the_config_and_files_of_the_users_own_are_kept_and_named(world):
+    world.ringdeck("setup", "--yes")
+    font = world.write(world.state / "Inter.ttf", "mine")
+    said = world.ringdeck("uninstall", "--yes").stdout.partition("Left:")[2]
+    assert (world.config.exists(), str(world.config) in said, "Inter.ttf" in said) == (True, True, True)
+    world.ringdeck("uninstall", "--yes", "--purge")
+    assert (world.config.exists(), list(world.state.iterdir())) == (False, [font])
+
+
+def test_a_part_that_cannot_be_removed_keeps_its_backup_for_the_next_try(world):
+    settings = world.write(world.claude_dir / "settings.json", USERS_SETTINGS)
+    before = contents_of(world.home)
+    world.ringdeck("setup", "--yes")
+    installed = settings.read_bytes()
+    settings.write_bytes(installed[:-9])
+    assert "was not removed" in world.ringdeck("uninstall", "--yes", "--purge", code=1).stderr
+    assert (service_part(None).path.exists(), world.config.exists()) == (False, True)
+    settings.write_bytes(installed)
+    world.ringdeck("uninstall", "--yes", "--purge")
+    assert contents_of(world.home) == before
