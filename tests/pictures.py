@@ -10,6 +10,7 @@ from ringdeck.draw.painter import Painter, Painters
 from ringdeck.draw.sheet import demo_sheet, draw_sheet
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
+from tests import animation
 from tests.harness.world import REPOSITORY
 from tests.icons import icon_files
 
@@ -54,7 +55,7 @@ def pictures():
         "finished, compacts soon, at a limit, other machine, window unknown",
     )
     sessions = ", ".join(rows).split(", ")
-    yield "mk2", deck_of(MK2, [*sessions, "Codex", "OpenCode", "Pi", "plan usage", "next"])
+    yield "mk2", deck_of(MK2, [*sessions, "Codex", "OpenCode", "Pi", "next", "plan usage"])
     yield (
         "plugin",
         deck_of(
@@ -75,5 +76,6 @@ def pictures():
 if __name__ == "__main__":
     for name, picture in pictures():
         picture.save(REPOSITORY / f"assets/{name}.png", optimize=True)
+    animation.save(REPOSITORY / "assets/demo.gif")
     for name, content in icon_files().items():
         (REPOSITORY / "src/ringdeck/install/plugin" / name).write_bytes(content)
