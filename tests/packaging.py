@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,8 @@ from pathlib import Path
 
 import psutil
 
+from ringdeck.install.plugin import read_launch_settings
+from tests.harness.homes import contents_of
 from tests.harness.hooks import ask
 from tests.harness.pixels import arc, has_arc, hue_of
 from tests.harness.plugin_app import FOLDER_NAME, MK2, PluginApp
@@ -49,16 +52,16 @@ def install_plugin_and_hook(world, ringdeck):
     world.call(ringdeck, "answer", "install").check_returncode()
 
 
-def check_plugin_and_hook(world, session, ringdeck):
+def check_plugin_and_hook(world, session, ringdeck, plugins=""):
     """Each through what its `install` wrote: a launcher, and a line in Claude Code's settings."""
     settings = json.loads((world.claude_dir / "settings.json").read_bytes())
     line = settings["hooks"]["PermissionRequest"][0]["hooks"][0]["command"]
     assert str(ringdeck) in line
-    with PluginApp(world.home / FOLDER_NAME, world.home, [MK2]) as app:
+    with PluginApp(world.home / plugins / FOLDER_NAME, world.home, [MK2]) as app:
         keys = app.fill(MK2, 15)
         app.wait_for(lambda: keys[0].image and arc(keys[0].image)[0] == "green")
         assert str(ringdeck) in psutil.Process(app.process.pid).cmdline()
-        until(lambda: "a ringdeck listens" in world.call(ringdeck, "doctor").stdout)
+        until(lambda: "a ringdeck listens" in world.call(ringdeck, "doctor", "--all").stdout)
         hook = ask(session, command=("sh", "-c", line))
         app.wait_for(lambda: hold_and_press(app, keys[0], keys[-1]) or hook.process.poll() is not None)
         assert hook.decision() == {"behavior": "allow"}
@@ -77,27 +80,84 @@ def check(source, venv):
         # Without the stand-in, this loads the real hidapi wheel. It only lists devices.
         listing = "from ringdeck.surfaces.hid.transport import plugged_decks; plugged_decks()"
         world.call(venv / "bin/python", "-c", listing, env={"PYTHONPATH": ""}).check_returncode()
-        session = world.add("api", 138_000)
-        deck = world.plug()
-        run = world.spawn(ringdeck, "run", stderr=subprocess.DEVNULL)
-        until(lambda: has_arc(deck, 0, "green", 35))
-        run.terminate()
-        run.wait()
-        install_plugin_and_hook(world, ringdeck)
-        check_plugin_and_hook(world, session, ringdeck)
+    if sys.platform == "linux":  # the service is started from its systemd unit
+        for has_app in (False, True):
+            check_new_user(ringdeck, has_app)
     print(f"ok {Path(source).name}")
 
 
-def check_service(world):
-    """Starts the unit's command as systemd would."""
-    unit = (world.home / "config/systemd/user/ringdeck.service").read_text()
+def new_home():
+    """A user with a status line of their own, and none of the variables that move folders."""
+    world = World()
+    del world.env["XDG_CONFIG_HOME"], world.env["XDG_STATE_HOME"]
+    world.state = world.home / ".local/state/ringdeck"
+    world.program("systemctl", "")
+    world.write(world.claude_dir / "settings.json", '{"statusLine":{"type":"command","command":"echo mine"}}')
+    return contextlib.closing(world)
+
+
+def check_new_user(ringdeck, has_app):
+    """`setup` leads to rings, and `uninstall --purge` to the home folder as it was."""
+    with new_home() as world:
+        if has_app:
+            (world.home / ".config/opendeck").mkdir(parents=True)
+        session = world.add("api", 138_000)
+        before = contents_of(world.home)
+        world.call(ringdeck, "setup", "--yes", "--with", "answer", "control").check_returncode()
+        if has_app:
+            check_plugin_and_hook(world, session, ringdeck, ".config/opendeck/plugins")
+        else:
+            check_service(world)
+        check_status_line(world, session)
+        world.call(ringdeck, "uninstall", "--yes", "--purge").check_returncode()
+        changed = contents_of(world.home).items() ^ before.items()
+        assert not changed, changed
+
+
+def check_setup_after(release, released):
+    """`setup` takes over each part that the release has installed, with its settings."""
+    with new_home() as world:
+        session = world.add("api", 138_000)
+        before = contents_of(world.home)
+        config = world.write(world.home / "mine.toml", "brightness = 35")
+        commands = [("statusline", "install"), ("service", "install")]
+        if release != RELEASE_0_1:
+            commands += [("answer", "install"), ("plugin", "install", "--into", world.home)]
+        for command in commands:
+            world.call(released, *command, "--config", config).check_returncode()
+        saved = world.call(released, "statusline", input=session.payload(138_000, 23))
+        saved.check_returncode()
+
+        world.ringdeck("setup", "--yes")
+        files = [content for content, _ in filter(None, contents_of(world.home).values())]
+        assert not any(bytes(released) in content for content in files)
+        assert world.status()["sessions"][0]["pct_used"] == 23, "what the release saved still counts"
+        assert world.ringdeck("setup", "--dry-run").stdout.count("is in place") == len(commands)
+        assert check_service(world, percent=23) == 35, "the service has kept its config"
+        shutil.rmtree(world.state / "snapshots")
+        check_status_line(world, session)
+        if release != RELEASE_0_1:
+            assert read_launch_settings(world.home / FOLDER_NAME / "launch.json").config == str(config)
+            check_plugin_and_hook(world, session, RINGDECK)
+
+        world.ringdeck("uninstall", "--yes", "--purge")
+        files_left = {name: found for name, found in contents_of(world.home).items() if found}
+        assert files_left == {name: found for name, found in before.items() if found}
+    print(f"ok setup after {release}")
+
+
+def check_service(world, percent=35):
+    """Starts the unit's command as systemd would. Returns the deck's brightness."""
+    [unit] = [file.read_text() for file in world.home.glob("*config/systemd/user/ringdeck.service")]
     deck = world.plug()
     run = world.spawn(
         *shlex.split(unit.partition("ExecStart=:")[2].splitlines()[0]), stderr=subprocess.DEVNULL
     )
-    until(lambda: has_arc(deck, 0, "green", 35))
+    until(lambda: has_arc(deck, 0, "green", percent))
+    brightness = until(lambda: deck.brightness)
     run.terminate()
     run.wait()
+    return brightness
 
 
 def check_status_line(world, session):
@@ -142,12 +202,14 @@ def check_upgrade(wheel, venv):
         for command in ("statusline save", "run", "plugin run", "answer hook"):
             imported = {module for module, _, arguments in imports if arguments.startswith(command)}
             assert imported & new_modules, f"`{command}` did not run the new code"
+        assert "The plugin is in place" not in world.call(ringdeck, "setup", "--yes").stdout
+        manifest = json.loads((world.home / FOLDER_NAME / "manifest.json").read_bytes())
+        assert manifest["Version"].startswith(wheel.name.split("-")[1])
     print(f"ok upgrade from {RELEASE_0_2}")
 
 
-def check_remotes(release, venv):
+def check_remotes(release, released):
     """A session gets its key with that release at either end of a link."""
-    released = install_release(release, venv)
     for near, far in ((released, RINGDECK), (RINGDECK, released)):
         with contextlib.closing(World()) as world:
             asking = {"status": "waiting", "waitingFor": "permission prompt"}
@@ -169,6 +231,8 @@ if __name__ == "__main__":
         check(str(wheel), Path(folder, "from-wheel"))
         check(f"git+{REPOSITORY.as_uri()}", Path(folder, "from-git"))
         if sys.platform == "linux":  # the service is started from its systemd unit
-            check_remotes(RELEASE_0_1, Path(folder, "0.1"))
-            check_remotes(RELEASE_0_2, Path(folder, "upgraded"))
-            check_upgrade(wheel, Path(folder, "upgraded"))
+            for release in (RELEASE_0_1, RELEASE_0_2):
+                released = install_release(release, Path(folder, release))
+                check_remotes(release, released)
+                check_setup_after(release, released)
+            check_upgrade(wheel, Path(folder, RELEASE_0_2))

@@ -12,7 +12,7 @@ MODULES = ("dummy_hcd", "usb_f_fs", "usbhid", "hid_generic", "evdev")
 VERDICT = "Every check passed."
 # Its systemd is old enough not to know the newer decks, so that the udev rule makes a difference.
 _RELEASE = "bookworm"
-_PACKAGES = "systemd-sysv,udev,dbus,libpam-systemd,login,kmod,python3-venv"
+_PACKAGES = "systemd-sysv,udev,dbus,libpam-systemd,login,kmod,python3-venv,sudo"
 _UNIT = """[Unit]
 Wants=systemd-logind.service systemd-user-sessions.service
 After=systemd-logind.service systemd-user-sessions.service

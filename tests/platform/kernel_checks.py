@@ -5,7 +5,10 @@ import os
 import re
 import signal
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
+from ringdeck.surfaces.hid.access import UDEV_RULE_PATH
+from tests.harness.homes import contents_of
 from tests.harness.pixels import has_arc, is_black
 from tests.harness.records import reply
 from tests.harness.world import RINGDECK, World
@@ -23,6 +26,7 @@ class Desk(World):
     def __init__(self):
         super().__init__()
         call("useradd", "-u", str(UID), "-d", self.home, "dev")
+        Path("/etc/sudoers.d/dev").write_text("Defaults !fqdn\ndev ALL=(ALL) NOPASSWD: ALL\n")
         for name in ("PYTHONPATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
             del self.env[name]
         self.env |= {"PATH": f"{self.bin}:/usr/bin", "XDG_RUNTIME_DIR": f"/run/user/{UID}"}
@@ -41,6 +45,13 @@ class Desk(World):
     def says(self, *command):
         done = self.call(*command)
         return done.stdout + done.stderr
+
+    def answers_yes(self, *arguments):
+        """Runs ringdeck on a terminal, with Enter typed for each question."""
+        controller, tty = os.openpty()
+        process = self.spawn(RINGDECK, *arguments, stdin=tty, stdout=PIPE, stderr=STDOUT, text=True)
+        os.write(controller, b"\n" * 10)
+        return process.communicate(timeout=300)[0]
 
     def log_in(self):
         on_screen = ["-p", "TTYPath=/dev/tty1", "-p", "StandardInput=tty"]
@@ -72,11 +83,10 @@ def check_run(check, desk):
     desk.session.append(reply(200_000))
     check("a reply changes its key", desk.draws(), run.log)
     desk.deck.replug(SCISSOR_MK2)
-    advice = soon(lambda: re.search(r"echo '.*--reload", run.log))
+    advice = soon(lambda: re.search(r"echo '.*=hidraw", run.log))
     check("a newer one is refused, with the rule to add", advice and not desk.deck.keys, run.log)
     call("sh", "-c", advice[0].replace("sudo ", ""))
-    desk.deck.replug(SCISSOR_MK2)
-    check("with that rule, it draws", desk.draws(), run.log)
+    check("with that rule, it draws without a replug", desk.draws(), run.log)
     check("a press runs its command", desk.obeys_a_press(), run.log)
     descriptors = len(os.listdir(f"/proc/{run.pid}/fd"))
     for count in (1, 2):
@@ -84,7 +94,7 @@ def check_run(check, desk):
         check(f"it draws and obeys after replug {count}", desk.draws() and desk.obeys_a_press(), run.log)
     check("no descriptor leaks", soon(lambda: len(os.listdir(f"/proc/{run.pid}/fd")) <= descriptors))
     check("Ctrl-C clears the keys", run.stop(signal.SIGINT) == 0 and desk.clears(), run.log)
-    check.has("doctor opens the deck", desk.says(RINGDECK, "doctor"), "can be opened")
+    check.has("doctor opens the deck", desk.says(RINGDECK, "doctor", "--all"), "can be opened")
 
 
 def check_service(check, desk):
@@ -104,14 +114,36 @@ def check_service(check, desk):
     check.has("the unit is gone", desk.service("LoadState"), "not-found")
 
 
+def check_setup(check, desk):
+    """From a home with nothing of ringdeck's, and a deck that needs the rule."""
+    check.has("uninstall names the rule", desk.says(RINGDECK, "uninstall", "-y", "--purge"), "sudo rm")
+    UDEV_RULE_PATH.unlink()
+    call("udevadm", "control", "--reload")
+    desk.deck.replug(SCISSOR_MK2)
+    before = contents_of(desk.home)
+    said = desk.says(RINGDECK, "setup", "--yes")
+    check("setup --yes runs no sudo", "service is installed" in said and not UDEV_RULE_PATH.exists(), said)
+    said = desk.answers_yes("setup")
+    check("setup adds the rule with sudo, and the deck draws", UDEV_RULE_PATH.exists() and desk.draws(), said)
+    check(
+        "Next and Usage are its last keys",
+        soon(lambda: not any(is_black(desk.deck.keys[k]) for k in (13, 14))),
+    )
+    said = desk.says(RINGDECK, "uninstall", "--yes", "--purge")
+    check("uninstall clears the keys", desk.clears(), said)
+    after = contents_of(desk.home)
+    check("the home folder is as it was", after == before, after.items() ^ before.items())
+
+
 def main():
-    faulthandler.dump_traceback_later(600, exit=True)
+    faulthandler.dump_traceback_later(1000, exit=True)
     check = Tally()
     call("modprobe", "-a", *MODULES)
     desk = Desk()
     desk.log_in()
     check_run(check, desk)
     check_service(check, desk)
+    check_setup(check, desk)
     check("the deck understood every report", desk.deck.brightness and not desk.deck.faults, desk.deck.faults)
     if check.report():
         print(VERDICT)

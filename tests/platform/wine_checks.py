@@ -17,6 +17,7 @@ from xml.etree import ElementTree
 from PIL import Image
 
 from tests.conformance import model_api
+from tests.harness.homes import contents_of
 from tests.harness.pixels import arc
 from tests.harness.plugin_app import FOLDER_NAME, MK2, PluginApp
 from tests.packaging import hold_and_press
@@ -102,6 +103,28 @@ class Desktop:
         return self.start("claude.exe", "--model", HAIKU, "--permission-mode", "default", f"lab {prompt}")
 
 
+def check_setup(check, desktop):
+    """First without an app and then with one, before anything else has written to the profile."""
+
+    def profile():
+        return [contents_of(folder) for folder in (CLAUDE_DIR, ELGATO)] + [STATE.exists()]
+
+    shutil.move(ELGATO, WORK)
+    before = profile()
+    check.has("setup with no terminal", desktop.ringdeck("setup"), "[2]")
+    said = desktop.ringdeck("setup --yes --with answer")
+    has_parts = (STATE / "logon-task.xml").exists() and "answer hook" in SETTINGS.read_text("utf-8")
+    check("setup installs the logon task and the hook", "[0]" in said and has_parts, said)
+    check.has("setup again", desktop.ringdeck("setup --yes"), "[0]", "The answer hook is in place")
+    said = desktop.ringdeck("uninstall --yes --purge")
+    check("uninstall leaves the profile as it was", "[0]" in said and profile() == before, said)
+    shutil.move(WORK / ELGATO.name, ELGATO)
+    before = profile()
+    check.has("setup finds Elgato's app", desktop.ringdeck("setup --yes"), "[0]", "The plugin is installed")
+    said = desktop.ringdeck("uninstall --yes --purge")
+    check("uninstall leaves the app as it was", "[0]" in said and profile() == before, said)
+
+
 def check_commands(check, desktop):
     said = desktop.ringdeck("preview --demo -o 图.png")
     check("preview --demo", "图.png" in said and (WORK / "图.png").exists(), said)
@@ -116,7 +139,7 @@ def check_status(check, desktop):
     check.has("status --json", desktop.ringdeck("status --json"), *fields)
     said = desktop.ringdeck("status")
     check("status through a pipe", "café" in said and "34%" in said and not set("?\ufffd") & set(said), said)
-    check.has("doctor", desktop.ringdeck("doctor"), "[0]", "files 34%", "status line 34%")
+    check.has("doctor", desktop.ringdeck("doctor --all"), "[0]", "files 34%", "status line 34%")
 
 
 def is_lit():
@@ -203,6 +226,7 @@ def run():
     check = Tally()
     desktop = Desktop()
     for part in (
+        check_setup,
         check_commands,
         check_status,
         check_run,
