@@ -72,12 +72,12 @@ class Thread:
 class Codex:
     """A shell by Codex's name, which only Linux takes from a symlink. It can hold three threads."""
 
-    def __init__(self, world, *arguments, folder="api"):
+    def __init__(self, world, *arguments, folder="api", name="codex"):
         self.world = world
         self.home = world.home / ".codex"
         self.cwd = world.home / "work" / folder
         self.cwd.mkdir(parents=True, exist_ok=True)
-        program = world.home / "codex"
+        program = world.home / name
         if not program.exists():
             program.symlink_to(world.bin / "sh")
         script = 'while read line; do eval "$line"; done'

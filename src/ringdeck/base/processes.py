@@ -11,7 +11,7 @@ from ringdeck.base.errors import UserError, raise_if_out_of_files
 from ringdeck.base.programs import output_of
 
 # On macOS, psutil 7.2 raises SystemError for some processes that it may not read.
-_UNREADABLE = (psutil.Error, OSError, SystemError)
+UNREADABLE = (psutil.Error, OSError, SystemError)
 _PSEUDO_TERMINALS = 136  # Linux's major number for /dev/pts
 _PS_TIMEOUT = 2.0
 
@@ -49,16 +49,26 @@ def started_at(pid: int) -> float | None:
     """Return when a process began, in Unix seconds, or None if that cannot be learned."""
     try:
         return psutil.Process(pid).create_time()
-    except _UNREADABLE as error:
+    except UNREADABLE as error:
         raise_if_out_of_files(error)
         return None
+
+
+def name_of(pid: int) -> str:
+    """Return a process's name in lower case, or "" if it cannot be read."""
+    try:
+        # psutil reads the command line for a long name. On Windows, any OSError can mean a start or an end.
+        return psutil.Process(pid).name().casefold()
+    except UNREADABLE as error:
+        raise_if_out_of_files(error)
+        return ""
 
 
 def variables_of(pid: int | None, names: Iterable[str]) -> dict[str, str]:
     """Return the named variables of a process, and no others: an environment holds credentials too."""
     try:
         environment = psutil.Process(pid).environ() if pid else {}
-    except _UNREADABLE as error:
+    except UNREADABLE as error:
         raise_if_out_of_files(error)
         return {}
     return {name: environment[name] for name in names if name in environment}
@@ -67,7 +77,7 @@ def variables_of(pid: int | None, names: Iterable[str]) -> dict[str, str]:
 def arguments_of(pid: int | None) -> list[str]:
     try:
         return psutil.Process(pid).cmdline() if pid else []
-    except _UNREADABLE as error:
+    except UNREADABLE as error:
         raise_if_out_of_files(error)
         return []
 

@@ -96,6 +96,11 @@ def test_codex_home_is_honoured_and_a_job_gets_no_key(world):
     assert row["entrypoint"] == "exec"
 
 
+def test_codex_is_found_by_the_name_that_nix_gives_it(world):
+    thread = Codex(world, name=".codex-wrapped").hold(turn(50_000))
+    assert [row["session_id"] for row in world.status()["sessions"]] == [thread.id]
+
+
 def test_it_connects_only_while_the_config_says_so_and_then_only_reads(world, daemon):
     watch = world.start("status", "--json", "--watch", "--debug")
     watch.shows(state="unknown", pid=daemon.terminal.pid)

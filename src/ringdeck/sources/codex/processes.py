@@ -18,7 +18,7 @@ from msgspec import Struct
 from ringdeck.base.decode import decode
 from ringdeck.base.errors import raise_if_out_of_files
 from ringdeck.base.files import read_small
-from ringdeck.base.processes import ProcessIdentity, process_identity
+from ringdeck.base.processes import UNREADABLE, ProcessIdentity, name_of, process_identity
 from ringdeck.sources.polling.follower import Follower
 
 _LOCK_NAME = re.compile(r"([0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f-]{22})\.lock")
@@ -93,7 +93,7 @@ class ProcessFinder(Follower[CodexProcesses]):
                 files = [Path(file.path) for file in process.open_files()]
                 if any(file.is_relative_to(home) for file in files):  # its rollouts may lie behind a symlink
                     found.append(_describe_process(process, files))
-            except (psutil.Error, OSError) as error:  # it has ended, or is another user's
+            except UNREADABLE as error:  # it has ended, or is another user's
                 raise_if_out_of_files(error)
         return sorted(found, key=lambda process: (process.started_at, process.pid))
 
@@ -115,10 +115,9 @@ class ProcessFinder(Follower[CodexProcesses]):
 
 def codex_processes() -> Iterator[psutil.Process]:
     for pid in psutil.pids():
-        with contextlib.suppress(psutil.Error):
-            process = psutil.Process(pid)
-            if process.name().lower().startswith("codex"):
-                yield process
+        if name_of(pid).removeprefix(".").startswith("codex"):  # Nix names it .codex-wrapped
+            with contextlib.suppress(psutil.Error):
+                yield psutil.Process(pid)
 
 
 def _describe_process(process: psutil.Process, files: list[Path]) -> CodexProcess:

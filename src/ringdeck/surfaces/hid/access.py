@@ -14,8 +14,9 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
-from ringdeck.base.errors import UserError
+from ringdeck.base.errors import OutOfFiles, UserError
 from ringdeck.base.files import state_folder
+from ringdeck.base.processes import name_of
 from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.hid.transport import PluggedDeck
 
@@ -52,21 +53,14 @@ class DeckApps:
             were_absent = self.are_absent
             known = self._names if new_only else {}
             try:
-                self._names = {pid: known.get(pid) or _process_name(pid) for pid in psutil.pids()}
-            except OSError:
+                self._names = {pid: known.get(pid) or name_of(pid) for pid in psutil.pids()}
+            except (OSError, OutOfFiles):
                 self.are_absent = False
             else:
                 self.elgato_runs = not _ELGATO_NAMES.isdisjoint(self._names.values())
                 self.are_absent = not self.elgato_runs and _OPENDECK_NAMES.isdisjoint(self._names.values())
             if self.are_absent != were_absent:
                 self._on_change()
-
-
-def _process_name(pid: int) -> str:
-    try:
-        return psutil.Process(pid).name().casefold()
-    except (psutil.Error, OSError):  # on Windows, one that is starting or ending can fail with any OSError
-        return ""
 
 
 def elgato_app_runs() -> bool:
