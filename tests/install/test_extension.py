@@ -1,13 +1,32 @@
 import json
+import shutil
+import subprocess
+from importlib.resources import files
 
 import pytest
 
 ENTRY = "./ringdeck.js"
+NODE = shutil.which("node")  # found before a world replaces the environment
 PLAIN = {
     "none": None,
     "own plugins": b'\xef\xbb\xbf{\r\n\t"theme":"nord", "plugin": ["mine"]}\r\n',
     "an empty list": b'{"plugin": [ ]}',
 }
+
+# Windows refuses to replace a file that ringdeck is reading.
+REFUSED_TWICE = """
+import fs from "node:fs"
+import { syncBuiltinESMExports } from "node:module"
+const reallyRename = fs.promises.rename
+let refusals = 2
+fs.promises.rename = async (...paths) => {
+  if (refusals-- > 0) throw Object.assign(new Error(), { code: "EPERM" })
+  await reallyRename(...paths)
+}
+syncBuiltinESMExports()
+statusFile("pi", () => ({ state: "waiting" })).changed()
+setTimeout(() => {}, 200)
+"""
 
 
 @pytest.fixture
@@ -59,3 +78,11 @@ def test_settings_with_comments_are_left_to_the_user_who_is_told_what_to_add(wor
     assert f'take "{ENTRY}" out' in world.ringdeck("extension", "uninstall", "opencode", code=1).stderr
     assert tui.read_text() == edited
     assert (tui.parent / ENTRY).exists()
+
+
+@pytest.mark.skipif(not NODE, reason="the script needs Node")
+def test_a_status_is_not_lost_when_its_file_cannot_be_replaced_at_once(world):
+    writer = files("ringdeck.install.extension").joinpath("writer.js").read_text()
+    script = world.write(world.home / "agent.mjs", writer.replace("<folder>", "agents") + REFUSED_TWICE)
+    subprocess.run([NODE, script], cwd=world.home, check=True)
+    assert [json.loads(file.read_text())["state"] for file in world.home.glob("agents/*.json")] == ["waiting"]

@@ -24,8 +24,19 @@ function statusFile(agent, describe) {
     if (content === written) return
     await mkdir(FOLDER, { recursive: true })
     await writeFile(`${path}.tmp`, content, { mode: 0o600 })
-    await rename(`${path}.tmp`, path)
+    await replaceWithDraft()
     written = content
+  }
+
+  // Windows refuses to replace a file while anyone has it open: ringdeck, or a virus scanner.
+  async function replaceWithDraft(triesLeft = 10) {
+    try {
+      await rename(`${path}.tmp`, path)
+    } catch (error) {
+      if (!triesLeft || !["EPERM", "EACCES", "EBUSY"].includes(error.code)) throw error
+      await new Promise((resolve) => setTimeout(resolve, 50))
+      await replaceWithDraft(triesLeft - 1)
+    }
   }
 
   // With no file there is no key, which is better than an old number. The agent hears of no failure.
