@@ -57,6 +57,8 @@ class Woken:
 @pytest.fixture
 def woken(monkeypatch):
     monkeypatch.setattr(agents, "AFTER_CHANGE", 0.1)
+    for limit in ("READ_TIMEOUT", "FIRST_READ_TIMEOUT"):  # so that a slow machine is not taken for a hung one
+        monkeypatch.setattr(poller, limit, 120)
     with contextlib.ExitStack() as monitors:
 
         def start(settings=None):
@@ -103,7 +105,7 @@ def disk(monkeypatch):
 
 
 @pytest.fixture
-def impatient(monkeypatch):
+def impatient(woken, monkeypatch):
     monkeypatch.setattr(poller, "READ_TIMEOUT", 0.5)
     monkeypatch.setattr(poller, "FIRST_READ_TIMEOUT", 0.5)
 
@@ -176,7 +178,6 @@ def test_threads_do_not_grow_with_sessions_or_project_folders(world, woken):
 
 
 def test_a_first_look_goes_through_the_project_folders_once_for_all_sessions(world, woken, monkeypatch):
-    monkeypatch.setattr(poller, "FIRST_READ_TIMEOUT", 120)  # or a slow disk would end the first look early
     for number in range(300):
         (world.claude_dir / f"projects/old-{number}").mkdir(parents=True)
     for number in range(20):
@@ -240,6 +241,7 @@ def test_polling_alone_sees_everything(world, woken, disk, monkeypatch, what):
         session.process.kill()
         until(lambda: not seen.report.sessions)
     else:
+        monkeypatch.setattr(poller, "READ_TIMEOUT", 0.5)
         disk.hang(session.cwd)
         seen.shows(api="stale")
 
@@ -332,8 +334,9 @@ def test_clear_asks_neither_claude_nor_any_other_project_folder(world, woken, mo
     seen.shows(api=None)
     session.append(reply(40_000))
     seen.shows(api=10)
+    (old.parent / "new").mkdir()  # which brings the next look through the folders forward
+    until(lambda: {str(session.transcript.parent), str(old.parent / "new")} <= set(listed))
     seen.monitor.wait_for_report()
-    assert str(session.transcript.parent) in listed
     assert str(old) not in listed
     assert world.claude_calls().count("agents --json") == 1
 
@@ -347,13 +350,24 @@ def test_a_search_that_hangs_costs_no_session_its_key(world, woken, disk, impati
     assert [problem.subject for problem in seen.report.problems] == [str(world.claude_dir / "projects")]
 
 
-def test_a_transcript_that_is_found_late_still_tells_how_its_process_began(world, woken, monkeypatch):
+@pytest.mark.parametrize("when", ["during the first read", "after it"])
+def test_a_transcript_that_is_found_late_still_tells_how_its_process_began(world, woken, monkeypatch, when):
     session = world.add("api", statusUpdatedAt=time.time() * 1000 + 60_000)
     world.write(
         world.claude_dir / "projects/moved" / session.transcript.name, lines(prompt(), reply(100_000))
     )
-    read = ProjectIndex.read
-    monkeypatch.setattr(ProjectIndex, "read", lambda *arguments: time.sleep(0.7) or read(*arguments))
+    read, refresh = ProjectIndex.read, Tracker.refresh
+    may_list = threading.Event()
+
+    def refresh_and_let_it_list(tracker, *arguments):
+        if when == "during the first read":
+            may_list.set()
+            until(lambda: tracker._projects.contents)
+        refresh(tracker, *arguments)
+        may_list.set()
+
+    monkeypatch.setattr(ProjectIndex, "read", lambda *arguments: may_list.wait(60) and read(*arguments))
+    monkeypatch.setattr(Tracker, "refresh", refresh_and_let_it_list)
     [result] = woken().monitor.folders[world.claude_dir].details.results
     assert (result.session.reading.pct_used, result.evidence.process.in_first_session) == (25, True)
 

@@ -60,6 +60,7 @@ class SessionFollower(Follower[SessionResult]):
         self._claude_dir = claude_dir
         self._projects = projects
         self._tracker: Tracker | None = None
+        self._began_too_early = False  # with no transcript, and before the projects were listed
         super().__init__(f"{self._result_before_first_read().session.name} (pid {entry.pid or 'none'})")
 
     @property
@@ -87,6 +88,8 @@ class SessionFollower(Follower[SessionResult]):
         inputs = self.inputs
         if self._tracker is None or self._must_start_over(self._tracker, inputs):
             self._tracker = Tracker(self._claude_dir, self._projects, inputs.entry)
+            has_transcript = self._tracker.conversation.transcript.path is not None
+            self._began_too_early = inputs.project_contents is None and not has_transcript
         tracker = self._tracker
         tracker.refresh(inputs.entry, inputs.shared)
         return SessionResult(
@@ -117,8 +120,7 @@ class SessionFollower(Follower[SessionResult]):
         """Say whether the tracker is an earlier process's, or was made before the projects were listed."""
         # A listed row has no start time.
         is_new_process = len({tracker.entry.proc_start, inputs.entry.proc_start} - {None}) > 1
-        was_early = self.value is not None and self.value.inputs.project_contents is None
-        return is_new_process or (was_early and tracker.conversation.transcript.path is None)
+        return is_new_process or self._began_too_early
 
     def _result_before_first_read(self) -> SessionResult:
         evidence = Evidence(session_id=self.inputs.entry.session_id)
