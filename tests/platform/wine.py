@@ -12,7 +12,7 @@ import tarfile
 import threading
 
 from ringdeck.gauge.models import built_in_table
-from tests.platform import supplies
+from tests.platform import progress, supplies
 from tests.platform.supplies import CACHE, PROJECT, cached, call
 
 USER = "Zoë 李"  # cp1252 has one of these letters, and lacks the other
@@ -24,6 +24,9 @@ PYTHON = HOME / "env/Scripts/python.exe"
 RINGDECK = HOME / ".local/bin/ringdeck.exe"
 SHELL_FOLDER = r"C:\git\Library\usr\bin"
 LONGEST_RUN = "40m"
+_MOST_STARTS = 3
+_SERVER_LOST = 75  # an exit code, as is the next
+_NO_TESTS = 5
 _WINE = {
     "PATH": "/usr/bin",
     "USER": USER,
@@ -52,7 +55,12 @@ def run(wheel, *arguments):
     recipes = [path.read_text() for path in sorted(CACHE.glob("wine/*.recipe")) if path.stem != "prefix"]
     cached("wine/prefix", lambda *_: _sealed("prepare").check_returncode(), *recipes)
     shutil.copy(wheel, DRIVE)
-    return _sealed("test", wheel.name, *arguments).returncode == 0
+    (HOME / progress.RESULTS).write_text("")
+    for _ in range(_MOST_STARTS):
+        code = _sealed("test", wheel.name, *arguments).returncode
+        if code != _SERVER_LOST:
+            break
+    return code == 0
 
 
 def _conda(folder, *packages):
@@ -113,8 +121,8 @@ def _boot():
 def _end_with_the_server():
     """Windows programs that have lost it can wait for ever."""
     subprocess.run(in_chroot("wineserver", "-w", cwd=PREFIX))
-    print("\nWine's server has ended, so this run shows nothing about ringdeck.", flush=True)
-    os._exit(1)
+    print("\nWine's server has ended, which is a fault of Wine's.", flush=True)
+    os._exit(_SERVER_LOST)
 
 
 def _shut_down():
@@ -152,10 +160,18 @@ def _prepare():
 
 
 def _test(wheel_name, *arguments):
+    _boot()
+    watcher = threading.Thread(target=_end_with_the_server, daemon=True)
+    watcher.start()
+    try:
+        return _install_and_test(wheel_name, arguments)
+    finally:
+        watcher.join(2)  # a program may end of the server's loss before that is seen
+
+
+def _install_and_test(wheel_name, arguments):
     from tests.platform import wine_checks
 
-    _boot()
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
     shutil.rmtree(DRIVE / "Temp", ignore_errors=True)
     wheel = as_windows(DRIVE / wheel_name)
     _pip_install("--force-reinstall", "--no-deps", wheel)
@@ -169,6 +185,11 @@ def _test(wheel_name, *arguments):
 
 def _run_tests(arguments):
     supplies.copy_from_clone(HOME / "ringdeck")
+    earlier = progress.results_in(shutil.copy(HOME / progress.RESULTS, HOME / progress.EARLIER_RESULTS))
+    failed = [test for outcome, test in earlier if outcome == "failed"]
+    if earlier:
+        done = {test for _, test in earlier}
+        print(f"Going on after {len(done)} tests. Failed so far: {failed}", flush=True)
     no_hanging = ["-o", "faulthandler_timeout=150", "-o", "faulthandler_exit_on_timeout=true"]
     pytest = [
         "wine",
@@ -180,6 +201,8 @@ def _run_tests(arguments):
         "4",
         "--tb=short",
         "--color=no",
+        "-p",
+        progress.__name__,
         *no_hanging,
         *arguments,
     ]
@@ -191,7 +214,7 @@ def _run_tests(arguments):
     tests.wait()
     with contextlib.suppress(subprocess.TimeoutExpired):
         relay.wait(1)
-    return tests.returncode == 0
+    return not failed and (tests.returncode == 0 or (bool(earlier) and tests.returncode == _NO_TESTS))
 
 
 if __name__ == "__main__":
