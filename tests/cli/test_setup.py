@@ -331,3 +331,11 @@ def test_a_part_that_cannot_be_removed_keeps_its_backup_for_the_next_try(world):
     settings.write_bytes(installed)
     world.ringdeck("uninstall", "--yes", "--purge")
     assert contents_of(world.home) == before
+
+
+def test_broken_settings_that_ringdeck_never_changed_do_not_hold_up_an_uninstall(world):
+    world.write(world.claude_dir / "settings.json", "{ // mine\n}")
+    before = contents_of(world.home)
+    world.ringdeck("setup", "--yes", code=1)
+    world.ringdeck("uninstall", "--yes", "--purge")
+    assert contents_of(world.home) == before

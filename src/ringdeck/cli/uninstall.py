@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from ringdeck.base.channel import is_anyone_listening
 from ringdeck.base.errors import UserError, describe
+from ringdeck.base.files import read_small
 from ringdeck.cli import offers
 from ringdeck.cli.offers import Offer
 from ringdeck.cli.questions import ask, ignoring_ctrl_c, require_terminal, say
@@ -61,9 +62,18 @@ def _all_offers(config: Config) -> Iterator[Offer]:
     yield replace(offers.SERVICE, parts=inventory.all_services())
     yield replace(offers.PLUGIN, parts=inventory.all_plugins())
     for offer, part_in in reversed(offers.CLAUDE_PARTS.values()):
-        yield replace(offer, parts=[part_in(folder) for folder in inventory.all_claude_dirs(config)])
+        parts = map(part_in, inventory.all_claude_dirs(config))
+        yield replace(offer, parts=[part for part in parts if _may_name_ringdeck(part.path)])
     for agent in extension_parts():
         yield offers.extension_offer(inventory.all_extensions(agent))
+
+
+def _may_name_ringdeck(path: Path) -> bool:
+    """Rule out a settings file that ringdeck is not in, so that a mistake in it stops no uninstall."""
+    try:
+        return b"ringdeck" in read_small(path).replace(b"\0", b"")  # an editor may have saved it as UTF-16
+    except OSError:
+        return True
 
 
 def _describe_removal(
