@@ -73,6 +73,8 @@ def furnish(home, bin_folder):
         _program_path(bin_folder, name).write_bytes(_exe_that_runs(code))
     put_program(bin_folder, "sh", '[ "$1" = -l ] && shift; line=$2; set -- "${@:4}"; eval "$line"')
     needed = ("COMSPEC", "PATHEXT", "SYSTEMDRIVE", "SYSTEMROOT", "USERNAME", "WINDIR")
+    if WINE:
+        needed += ("WINEUSERNAME",)  # without which it cannot name the user
     folders = {
         "USERPROFILE": home,
         "SHELL": _program_path(bin_folder, "sh"),
