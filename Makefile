@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 FLOORS := $(VENV)/floors
+FLOORS_PYTHON ?= $(BIN)/python
 
 .PHONY: run test lint system-test terminal-test conformance bench wheel-check floors platform-test pictures
 
@@ -56,7 +57,7 @@ $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	@touch $@
 
 $(FLOORS)/.test: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m venv $(FLOORS)
+	$(FLOORS_PYTHON) -m venv $(FLOORS)
 	$(BIN)/python -m tests.floors > $(FLOORS)/pins.txt
 	$(FLOORS)/bin/python -m pip install --quiet --disable-pip-version-check -c $(FLOORS)/pins.txt --editable '.[test]'
 	@touch $@

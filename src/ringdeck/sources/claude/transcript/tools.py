@@ -15,17 +15,18 @@ _WITH_SUBCOMMANDS = (
     *("docker", "podman", "kubectl", "helm", "terraform", "systemctl", "apt", "brew"),
 )
 # A command that begins in any other way gets no words, since a part of a value could pass for its program.
+# No repeat is possessive, since before 3.11.5 Python can resume after one at the wrong letter.
 _COMMAND_START = re.compile(
     r"""
-    (?: [A-Za-z_]\w*= (?: [\w./:@%+,=~*-] | \$\w | '[^']*' | "(?:[^"`\\$]|\$\w)*+" )*+ [ \t]+ )*+
-    (?: [\w.~+-]*/ )*+ (?P<program> [\w.+-]{1,30} )
+    (?: [A-Za-z_]\w*= (?: [\w./:@%+,=~*-] | \$\w | '[^']*' | "(?:[^"`\\$]|\$\w)*" )* [ \t]+ )*
+    (?: [\w.~+-]*/ )* (?P<program> [\w.+-]{1,30} )
     (?: [ \t]+ (?P<subcommand> [a-z][a-z-]{0,19} ) )?
     (?= [\s;&|] | \Z )
     """,
     re.VERBOSE | re.ASCII,
 )
 # An escaped letter, quoted text in which nothing runs, or a redirection such as 2>&1.
-_INERT = re.compile(r"""\\.|'[^']*'|"(?:[^"`\\$]|\\.|\$(?!\())*+"|[<>]&|&>""", re.DOTALL)
+_INERT = re.compile(r"""\\.|'[^']*'|"(?:[^"`\\$]|\\.|\$(?!\())*"|[<>]&|&>""", re.DOTALL)
 _ANOTHER_COMMAND = re.compile(r"[;&|\n`(]")
 
 
@@ -56,7 +57,7 @@ def words_for_call(tool: str, arguments: Raw) -> str | None:
 def words_for_command(command: str) -> str | None:
     """Return a shell command's program, its subcommand if it has a known kind, and `…` if more follows."""
     command = command.strip().rstrip(";&")
-    start = _COMMAND_START.match(command)
+    start = _COMMAND_START.match(command[:_LONGEST_COMMAND])
     if start is None:
         return None
     words = start["program"]
