@@ -127,7 +127,7 @@ def check_setup(check, desk):
     check("setup adds the rule with sudo, and the deck draws", UDEV_RULE_PATH.exists() and desk.draws(), said)
     check(
         "Next and Usage are its last keys",
-        soon(lambda: not any(is_black(desk.deck.keys[k]) for k in (13, 14))),
+        soon(lambda: all(k in desk.deck.keys and not is_black(desk.deck.keys[k]) for k in (13, 14))),
     )
     said = desk.says(RINGDECK, "uninstall", "--yes", "--purge")
     check("uninstall clears the keys", desk.clears(), said)

@@ -81,6 +81,7 @@ class Desktop:
             shutil.rmtree(folder, ignore_errors=True)
         for folder in (WORK, CLAUDE_DIR, ELGATO / "StreamDeck/Plugins", TOOLS):
             folder.mkdir(parents=True)
+        (TOOLS / "schtasks.cmd").write_text("@exit 0\n")  # Wine's own cannot start its scheduler
         trusted = {as_windows(WORK).replace("\\", "/"): {"hasTrustDialogAccepted": True}}
         first_run = {"hasCompletedOnboarding": True, "projects": trusted}
         (CLAUDE_DIR / ".claude.json").write_text(json.dumps(first_run))
@@ -155,7 +156,7 @@ def check_run(check, desktop):
 
 
 def check_service(check, desktop):
-    """Wine's schtasks starts nothing, so the task's command is run by hand."""
+    """The stand-in schtasks starts nothing, so the task's command is run by hand."""
     PICTURE.unlink()
     desktop.ringdeck("service install")
     action = ElementTree.parse(STATE / "logon-task.xml").find(".//{*}Exec")
