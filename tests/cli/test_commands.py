@@ -166,7 +166,7 @@ def test_a_mistyped_claude_dir_is_named_and_not_created(world):
 def test_a_broken_config_does_not_block_the_status_lines_removal(world):
     world.ringdeck("statusline", "install")
     world.write(world.config, "brightness = 150")
-    assert "Removed" in world.ringdeck("statusline", "uninstall").stdout
+    assert "is removed" in world.ringdeck("statusline", "uninstall").stdout
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")

@@ -23,7 +23,7 @@ def test_each_deck_gets_a_line(world):
             "warn no Stream Deck with the serial ABSENT is plugged in",
             "ok Stream Deck XL OTHER is plugged in, and left alone",
             f"ok Stream Deck MK.2 HELD is in use by another `ringdeck run` (pid {psutil.Process().pid})",
-            "ok Stream Deck Mini FREE can be opened",
+            "warn Stream Deck Mini FREE can be opened, but no ringdeck draws on it",
             "FAIL cannot open Stream Deck Neo LOCKED: Permission denied",
         ]
 

@@ -18,7 +18,7 @@ from tests.harness.homes import contents_of
 from tests.harness.pixels import has_arc, is_black
 from tests.harness.plugin_app import FOLDER_NAME
 from tests.harness.system import WINDOWS
-from tests.harness.world import RINGDECK, until
+from tests.harness.world import RINGDECK, until, without_root_powers
 
 MANAGER = {"darwin": "launchctl", "win32": "schtasks"}.get(sys.platform, "systemctl")
 # Under PowerShell a status line of the user's own cannot be wrapped.
@@ -146,6 +146,14 @@ def test_with_an_app_the_plugin_takes_the_services_place(world, service_calls):
     assert ((plugin / "manifest.json").exists(), service_calls(), shown_by_config(world)) == (True, [], {})
 
 
+def test_under_opendeck_alone_nobody_is_offered_what_cannot_work_there(world):
+    list(known_apps())[-1].parent.mkdir(parents=True)
+    said = world.ringdeck("setup", "--yes").stdout
+    assert (said.count("does nothing under OpenDeck"), "--with answer" in said) == (2, False)
+    assert "hold it" not in world.ringdeck("setup", "--yes", "--with", "answer").stdout
+    assert "under OpenDeck" not in world.ringdeck("setup", "--yes", "--with", "service").stdout
+
+
 def test_someone_who_chose_the_service_beside_an_app_keeps_it_alone(world):
     plugin = add_app()
     world.ringdeck("setup", "--yes", "--with", "service", "--without", "plugin")
@@ -176,7 +184,8 @@ def test_a_repeat_changes_no_file_and_restarts_the_service(world, service_calls)
 
 def test_a_part_that_fails_is_named_and_the_others_go_on(world):
     broken = world.write(world.claude_dir / "settings.json", "{nonsense")
-    done = world.ringdeck("setup", "--yes", "--with", "extensions", code=1)
+    assert "not valid JSON" in world.ringdeck("setup", "--dry-run", code=1).stderr
+    done = world.ringdeck("setup", "--yes", "--with", "Extension", code=1)
     assert "The status line was not installed" in done.stderr
     assert "neither Pi nor OpenCode" in done.stderr
     assert "reports its own number" not in done.stdout
@@ -185,6 +194,16 @@ def test_a_part_that_fails_is_named_and_the_others_go_on(world):
         True,
         True,
     )
+
+
+@on_linux
+def test_settings_that_cannot_be_replaced_get_no_backup(world):
+    real = world.write(world.home / "dotfiles/settings.json", USERS_SETTINGS)
+    (world.claude_dir / "settings.json").symlink_to(real)
+    real.parent.chmod(0o555)
+    said = world.ringdeck("setup", "--yes", code=1, preexec_fn=without_root_powers).stderr
+    real.parent.chmod(0o755)
+    assert ("Nothing was changed" in said, list(world.claude_dir.glob("*backup*"))) == (True, [])
 
 
 def test_a_part_that_a_setting_blocks_is_left_out_with_the_cause(world):

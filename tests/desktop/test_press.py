@@ -158,7 +158,7 @@ def test_a_hostile_folder_name_stays_text(world, folder, in_table):
     deck.press(0)
     assert until(calls) == [[str(hostile.cwd), f"{hostile.pid}:{hostile.id}::{{x}}"]]
     assert not list(world.home.rglob("x"))
-    for command in ("status", "doctor"):
-        printed = world.ringdeck(command).stdout
+    for command in ("status", "doctor --all"):
+        printed = world.ringdeck(*command.split()).stdout
         assert in_table in printed
         assert "\x1b" not in printed

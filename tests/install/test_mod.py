@@ -38,7 +38,7 @@ def test_install_is_safe_to_repeat_and_uninstall_puts_back_what_was_there(world)
     (part.path / "hooks/register.js").write_text("// an older one")
     assert (part.status().state, findings()[0].level) == (InstallState.OUTDATED, "warn")
     assert (part.install(), part.status().state) == (True, InstallState.CURRENT)
-    assert "Removed from" in world.ringdeck("control", "uninstall").stdout
+    assert "The control mod is removed from" in world.ringdeck("control", "uninstall").stdout
     assert tree(world.claude_dir) == before
 
 

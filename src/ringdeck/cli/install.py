@@ -47,7 +47,7 @@ def _change_every_claude_dir(
 ) -> int:
     """Install or uninstall a part in each config folder, though one fails, and return the exit code."""
     config = file.load() if installing else file.load_or_defaults()
-    done = "Installed in" if installing else "Removed from"
+    done = "Installed in" if installing else f"{offer.title} is removed from"
     exit_code = 0
     can_run = False
     for claude_dir in claude_dirs(config.claude_dirs):

@@ -86,7 +86,7 @@ def parser() -> ArgumentParser:
             f"--{flag}",
             dest=f"{flag}_parts",
             metavar="PART",
-            type=str.lower,
+            type=_part_name,
             choices=_PARTS,
             action="extend",
             nargs="+",
@@ -167,6 +167,11 @@ def parser() -> ArgumentParser:
 
     add_command("completion").add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
     return root
+
+
+def _part_name(typed: str) -> str:
+    """Take a part's name in any letter case, and also as its command spells it."""
+    return "extensions" if typed.lower() == "extension" else typed.lower()
 
 
 def _describe_group(title: str) -> str:

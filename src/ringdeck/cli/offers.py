@@ -28,17 +28,19 @@ PLUGIN = Offer(
     "plugin",
     "The plugin",
     "puts ringdeck's keys among your others, in your Stream Deck app.",
-    after_removal="Quit the app and start it again.",
+    after_removal="Restart the app. Until then it may write new state, which a second uninstall removes.",
 )
 SERVICE = Offer(
     "service", "The service", "draws your sessions on the whole deck, from now and at each login."
 )
-UDEV_RULE = Offer("udev", "The udev rule", "lets your user open a Stream Deck. Newer decks need it.")
+UDEV_RULE = Offer(
+    "udev", "The udev rule", "lets your user open a Stream Deck. If yours works without it, say no."
+)
 STATUS_LINE = Offer(
     "statusline",
     "The status line",
-    "passes on Claude Code's own number, and your plan's usage. A status line of your own keeps working. "
-    "If you have none, you get a gauge in place of Claude Code's footer hints.",
+    "tells ringdeck how full Claude Code itself says the context is, and your plan's usage. "
+    "A status line of your own keeps working. If you have none, this one hides Claude Code's footer hints.",
     "Each Claude Code session reports its own number from its next reply on.",
 )
 EXTENSIONS = Offer("extensions", "An extension", "gives each session of Pi or OpenCode a key.")
@@ -51,13 +53,13 @@ CONFIG_WITH_KEYS = Offer(
 ANSWER = Offer(
     "answer",
     "The answer hook",
-    "lets you allow or deny Claude Code's requests from the deck. It needs six keys.",
+    "lets you allow or deny Claude Code's requests from the deck, if ringdeck has at least six keys.",
     "When a key shows a request, such as `git push?`, hold it to read the request and answer it.",
 )
 CONTROL = Offer(
     "control",
     "The control mod",
-    "is a small Claude Code plugin that lets you compact, stop and prompt a session from the deck.",
+    "is a small script in Claude Code that lets you compact, stop and prompt a session from the deck.",
     "Type /reload-plugins in each running Claude Code session. Then hold its key for a menu.",
 )
 # The parts that go into each of Claude Code's config folders, by name.

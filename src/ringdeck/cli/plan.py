@@ -31,7 +31,7 @@ class Plan:
 
     def offer(self, offer: Offer, default: bool) -> None:
         """Show an offer, and take the answer if there is anything to install or update."""
-        states = [(part, _state_of(part)) for part in self._parts_that_can_work(offer)]
+        states = list(self._parts_that_can_work(offer, default))
         if not states:
             return
         is_installed = any(state is not InstallState.ABSENT for _, state in states)
@@ -45,7 +45,7 @@ class Plan:
         due = [part for part, state in states if state not in left_alone]
         say()
         if not due:
-            say(f"{offer.title} is in place.")
+            say(f"{offer.title} is in place{' already, and stays' if offer.name in self._refused else ''}.")
         elif offer.name in self._refused:
             say(f"{offer.title} is left {'as it is' if is_installed else 'out'}.")
         else:
@@ -79,6 +79,8 @@ class Plan:
 
     def install(self) -> None:
         """Install what was accepted. The service goes last, so that it starts with the rest in place."""
+        if not (self.accepted or self._udev_rule):
+            say("Nothing was changed.")
         if self._udev_rule:
             self._install(self._udev_rule)  # first, since Ctrl-C must work at sudo's question
         with ignoring_ctrl_c():
@@ -94,14 +96,18 @@ class Plan:
             else:
                 say(f"{offer.title} is installed in {part.path}.")
 
-    def _parts_that_can_work(self, offer: Offer) -> Iterator[Part]:
+    def _parts_that_can_work(self, offer: Offer, default: bool) -> Iterator[tuple[Part, InstallState]]:
+        """Yield each part that can work here with its state, and say of each other why it cannot."""
         for part in offer.parts:
             try:
-                blocker = part.blocker()
-            except UserError:
-                blocker = None  # an install will name the cause
+                blocker, state = part.blocker(), part.status().state
+            except (UserError, OSError) as failure:
+                if offer.name in self.demanded or (default and offer.name not in self._refused):
+                    say()
+                    self._fail(offer, describe(failure))
+                continue
             if blocker is None:
-                yield part
+                yield part, state
             elif offer.name in self.demanded:
                 self._fail(offer, f"{blocker.cause}. {blocker.fix}")
             elif offer.name not in self._refused:
@@ -119,10 +125,3 @@ class Plan:
     def _fail(self, offer: Offer, cause: str) -> None:
         log.error("%s was not installed: %s", offer.title, cause)
         self.failed.append(offer)
-
-
-def _state_of(part: Part) -> InstallState:
-    try:
-        return part.status().state
-    except (UserError, OSError):
-        return InstallState.ABSENT  # an install will name the cause

@@ -33,7 +33,9 @@ def say_wrapped(text: str) -> None:
 
 def require_terminal() -> None:
     if not sys.stdin.isatty():
-        raise UsageError("there is no terminal to ask on, so nothing was changed. --yes takes the defaults.")
+        raise UsageError(
+            "there is no terminal to ask on, so nothing was changed. With --yes it does not ask."
+        )
 
 
 def ask(question: str, default: bool) -> bool:
@@ -51,6 +53,7 @@ def ask(question: str, default: bool) -> bool:
             return default
         if answer in _ANSWERS:
             return _ANSWERS[answer]
+        say("  Type y or n.")
 
 
 @contextlib.contextmanager

@@ -18,6 +18,7 @@ from ringdeck.config.values import Config
 from ringdeck.install import inventory
 from ringdeck.install.config import ConfigPart
 from ringdeck.install.extension import extension_parts
+from ringdeck.install.plugin import OPENDECK_NAMES
 from ringdeck.install.service import installed_service_launch, service_part
 from ringdeck.install.udev import UdevRulePart
 from ringdeck.model.decks import DEFAULT_MODEL
@@ -40,7 +41,8 @@ def main(options: Namespace) -> int:
     _offer_plugin_and_service(plan, options)
     if _needs_udev_rule(plan):
         plan.offer_udev_rule()
-    _offer_agent_parts(plan, config)
+    _offer_claude_parts(plan, config)
+    _offer_extensions(plan)
     _offer_config(plan, file, decks)
     say()
     if options.dry_run:
@@ -90,13 +92,27 @@ def _needs_udev_rule(plan: Plan) -> bool:
     return sys.platform == "linux" and opens_deck and not inventory.is_installed(UdevRulePart())
 
 
-def _offer_agent_parts(plan: Plan, config: Config) -> None:
+def _offer_claude_parts(plan: Plan, config: Config) -> None:
+    apps = [plugin.app_name for plugin in inventory.all_plugins()]
+    only_opendeck = (
+        plan.has(offers.PLUGIN) and not plan.has(offers.SERVICE) and set(apps) <= set(OPENDECK_NAMES)
+    )
     for offer, part_in in offers.CLAUDE_PARTS.values():
-        if _has_claude() or config.claude_dirs:
-            parts = inventory.claude_parts(part_in, config)
-            plan.offer(replace(offer, parts=parts), default=offer is offers.STATUS_LINE)
-        else:
+        if not (_has_claude() or config.claude_dirs):
             plan.pass_over(offer, "Claude Code was not found.")
+            continue
+        offer = replace(offer, parts=inventory.claude_parts(part_in, config))
+        is_status_line = offer.name == offers.STATUS_LINE.name
+        if only_opendeck and not is_status_line:
+            say()
+            say(f"{offer.title} does nothing under OpenDeck, which lets other programs press its keys.")
+            if offer.name not in plan.demanded and not any(map(inventory.is_installed, offer.parts)):
+                continue
+            offer = replace(offer, next_step="")
+        plan.offer(offer, default=is_status_line)
+
+
+def _offer_extensions(plan: Plan) -> None:
     found = [
         [part for part in inventory.all_extensions(agent) if not part.blocker()]
         for agent in extension_parts()

@@ -120,8 +120,14 @@ def _edit_once(path: Path, change: Callable[[JsonObject], None], undoing: bool) 
     if undoing:
         file.replace_with(_content_after_uninstall(path, after))
     else:
+        new_backups = [backup for backup in backup_paths(path) if not os.path.lexists(backup)]
         _back_up(file, before)
-        file.replace_with(_encode_settings(after))
+        try:
+            file.replace_with(_encode_settings(after))
+        except OSError:
+            for backup in new_backups:
+                backup.unlink(missing_ok=True)
+            raise
     return True
 
 
@@ -189,7 +195,7 @@ def _parse_settings(content: bytes | None, path: Path) -> JsonObject:
     try:
         settings = json.loads(content) if content and content.strip() else {}
     except (ValueError, RecursionError) as error:
-        raise SettingsError(f"cannot read {path}: {error}") from error
+        raise SettingsError(f"cannot read {path}, which is not valid JSON: {error}") from error
     if not isinstance(settings, dict):
         raise SettingsError(f"{path} does not hold a JSON object")
     return settings

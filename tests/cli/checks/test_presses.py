@@ -38,7 +38,7 @@ def test_a_missing_program_is_named_and_installing_it_is_enough(world, env, prog
     assert f"`{program}`" in finding.fix
     calls = world.recorder(program)
     assert afterwards in finding_for(world, env).text
-    assert calls() == []
+    assert [call for call in calls() if call[:2] != ["cli", "list"]] == [], "it may only look"
 
 
 @can_pose

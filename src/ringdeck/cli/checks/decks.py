@@ -60,7 +60,10 @@ def _check_can_open(deck: PluggedDeck) -> Finding:
         return Finding("ok", f"{deck} is in use by {taken.problem.cause}")
     except TransportError as error:
         return Finding("FAIL", f"cannot open {deck}: {error}", fix_for_refused_deck())
-    return Finding("ok", f"{deck} can be opened")
+    if installed_plugin_folders():
+        return Finding("ok", f"{deck} can be opened")
+    fix = "Run `ringdeck setup`, which starts the service, or `ringdeck run`."
+    return Finding("warn", f"{deck} can be opened, but no ringdeck draws on it", fix)
 
 
 def _check_buttons_have_keys(config: Config, decks: Sequence[PluggedDeck]) -> Iterator[Finding]:

@@ -30,6 +30,7 @@ SETTINGS_NAME = "launch.json"
 # Not a .cmd: cmd.exe would parse the app's JSON again, and leave Python running when it is killed.
 LAUNCHER_NAME = "ringdeck-plugin.exe" if sys.platform == "win32" else "launch.sh"
 
+_OPENDECK, _OPENDECK_FLATPAK = OPENDECK_NAMES = "OpenDeck", "OpenDeck's Flatpak"
 _KIND = "plugin"
 _AGENT = "SSH_AUTH_SOCK"
 _FOLDER_VARIABLES = (
@@ -208,18 +209,18 @@ def known_apps(platform: str = sys.platform) -> dict[Path, str]:
         support = Path.home() / "Library/Application Support"
         return {
             support / "com.elgato.StreamDeck/Plugins": "Elgato's Stream Deck app",
-            support / "opendeck/plugins": "OpenDeck",
+            support / "opendeck/plugins": _OPENDECK,
         }
     if platform == "win32":
         roaming = Path(os.environ.get("APPDATA") or Path.home() / "AppData/Roaming")
         return {
             roaming / "Elgato/StreamDeck/Plugins": "Elgato's Stream Deck app",
-            roaming / "opendeck/plugins": "OpenDeck",
+            roaming / "opendeck/plugins": _OPENDECK,
         }
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     return {
-        config / "opendeck/plugins": "OpenDeck",
-        Path.home() / ".var/app/me.amankhanna.opendeck/config/opendeck/plugins": "OpenDeck's Flatpak",
+        config / "opendeck/plugins": _OPENDECK,
+        Path.home() / ".var/app/me.amankhanna.opendeck/config/opendeck/plugins": _OPENDECK_FLATPAK,
     }
 
 
