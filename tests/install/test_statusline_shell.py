@@ -41,11 +41,14 @@ def _end_what_the_line_left(world):
 
 def left_behind(world):
     """The processes that this test started, which alone have its HOME. They are nobody's children."""
-    return [
-        process
-        for process in psutil.process_iter(["environ", "cmdline"])
-        if (process.info["environ"] or {}).get("HOME") == str(world.home) and process.pid != os.getpid()
-    ]
+    found = []
+    for process in psutil.process_iter():
+        # On Windows, one that is starting or ending can fail with any OSError.
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.environ().get("HOME") == str(world.home) and process.pid != os.getpid():
+                process.info = process.as_dict(["environ", "cmdline"])
+                found.append(process)
+    return found
 
 
 def run(world, shell, command, payload, **options):

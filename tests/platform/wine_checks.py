@@ -217,7 +217,10 @@ def check_batch_files(check, desktop):
     check("a claude.cmd in the current folder is not run", not (WORK / "ran.txt").exists())
     (TOOLS / "claude.cmd").write_text('@C:\\python\\python.exe -c "import time; time.sleep(600)"\n')
     said = desktop.ringdeck("status")
-    listing = "import psutil; print([found.info for found in psutil.process_iter(['cmdline'])])"
+    listing = (
+        "import psutil; from ringdeck.base.processes import arguments_of; "
+        "print(*map(arguments_of, psutil.pids()))"
+    )
     left = desktop.says(PYTHON, "-X", "utf8", "-c", listing)
     has_ended = "claude.exe" in left and "sleep(600)" not in left
     check("a claude.cmd that hangs leaves no process", "did not answer" in said and has_ended, said + left)

@@ -27,8 +27,6 @@ def reason(error: Exception) -> str:
 
 def describe(error: Exception) -> str:
     """Return an error as one message, which for an OSError starts with its file."""
-    return (
-        f"{error.filename}: {reason(error)}"
-        if isinstance(error, OSError) and error.filename
-        else reason(error)
-    )
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {reason(error)}"
+    return reason(error)
