@@ -1,4 +1,4 @@
-"""This is the `ringdeck` command. The forms that other programs run skip the parser and its imports."""
+"""The `ringdeck` command. The forms that other programs run skip the parser and its imports."""
 
 import gc
 import os

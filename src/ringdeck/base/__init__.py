@@ -1,1 +1,1 @@
-"""This is plumbing that knows nothing of any agent or deck."""
+"""Plumbing that knows nothing of any agent or deck."""

@@ -1,4 +1,4 @@
-"""A file on a dead mount never answers, and no call can be told to give up. So it is left behind."""
+"""A time limit for reading files. One on a dead mount never answers, so its thread is left behind."""
 
 import threading
 from collections.abc import Callable

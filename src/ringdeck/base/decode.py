@@ -1,4 +1,4 @@
-"""This turns JSON from outside into typed values."""
+"""JSON from outside, as typed values. An error never quotes the content."""
 
 import codecs
 import re

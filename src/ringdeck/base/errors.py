@@ -1,4 +1,4 @@
-"""These errors are for the user to act on. Each is shown as one message, never as a traceback."""
+"""Errors for the user to act on. Each is shown as one message, never as a traceback."""
 
 import errno
 

@@ -1,4 +1,4 @@
-"""This reads files that others write, and writes files that others read."""
+"""Files that other programs write or read. No FIFO blocks a read, and nobody sees half of a write."""
 
 import errno
 import os

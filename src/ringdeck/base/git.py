@@ -1,4 +1,4 @@
-"""This reads what git's own files say of a folder. No `git` is run."""
+"""A folder's repository and branch, from git's own files. No `git` is run."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""This reads a file of lines that another program appends to, however large the file or its lines are."""
+"""Files of lines that another program appends to, however large the file or its lines are."""
 
 import contextlib
 import zlib

@@ -1,4 +1,4 @@
-"""This decides where messages go. No module ever logs any conversation text."""
+"""The log, on stderr and in a file. No module ever logs any conversation text."""
 
 import logging
 import math

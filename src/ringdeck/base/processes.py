@@ -1,4 +1,4 @@
-"""This tells what may be learned from another process."""
+"""What may be learned of another process: its identity, name, arguments, variables and terminal."""
 
 import os
 import sys

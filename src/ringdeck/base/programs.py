@@ -1,4 +1,4 @@
-"""This runs other programs, which may hang, flood or outlive us."""
+"""Other programs, which may hang, flood or outlive ringdeck. Each is ended with its children."""
 
 import atexit
 import contextlib

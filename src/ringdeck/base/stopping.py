@@ -1,4 +1,4 @@
-"""A long-running command is asked to stop in these ways, so that it can clear the keys first."""
+"""The ways to ask a long-running command to stop, so that it can clear the keys first."""
 
 import os
 import signal

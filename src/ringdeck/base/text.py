@@ -1,4 +1,4 @@
-"""This keeps text from users and sessions from acting on a terminal."""
+"""Text from users and sessions, made unable to act on a terminal."""
 
 import unicodedata
 

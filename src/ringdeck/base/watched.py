@@ -1,4 +1,4 @@
-"""This notices when files change, so that they are read again only then."""
+"""Changes to files, so that a file is read again only when it has one."""
 
 import os
 import time

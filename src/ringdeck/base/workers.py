@@ -1,4 +1,4 @@
-"""These threads do the waiting, so that the loop never does."""
+"""The threads that do the waiting, so that the loop never does."""
 
 import logging
 import math

@@ -1,1 +1,1 @@
-"""Each command has one thin module here, which is imported only when the command runs."""
+"""The commands. Each has one thin module, which is imported only when the command runs."""

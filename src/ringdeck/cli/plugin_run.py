@@ -1,4 +1,4 @@
-"""Elgato's app or OpenDeck starts `ringdeck plugin run`, through the launcher."""
+"""`ringdeck plugin run` is the plugin. Elgato's app or OpenDeck starts it, through the launcher."""
 
 import contextlib
 import logging

@@ -1,4 +1,4 @@
-"""A command's process ends when it should, even if one of its threads cannot."""
+"""A command's own process, which ends when it should, even if one of its threads cannot."""
 
 import contextlib
 import logging

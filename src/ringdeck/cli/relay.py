@@ -1,4 +1,4 @@
-"""These two commands save a status line payload beside the user's own line. Both import little."""
+"""The two commands that save a status line's payload beside the user's own line. Both import little."""
 
 import gc
 import os

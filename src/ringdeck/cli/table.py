@@ -1,4 +1,4 @@
-"""This shows the sessions as a table. Every cell is a Text, so nothing in a name is read as markup."""
+"""The table of sessions. Every cell is a Text, so nothing in a name is read as markup."""
 
 import contextlib
 import math
@@ -141,7 +141,7 @@ def _usage_lines(report: Report, spans: SpanFormatter) -> Iterator[str]:
 
 
 class _LiveTable:
-    """This redraws the table in place. The caller's thread sets `_newest`, and the worker owns the rest."""
+    """Redraws the table in place. The caller's thread sets `_newest`, and the worker owns the rest."""
 
     def __init__(self) -> None:
         self._newest: tuple[Report, Config] | None = None

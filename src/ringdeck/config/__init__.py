@@ -1,1 +1,1 @@
-"""This package holds the user's config: its values, and how its file is read."""
+"""The user's config: its values, and how its file is read."""

@@ -1,4 +1,4 @@
-"""This finds the config file, and follows it as it is edited."""
+"""The config file: where it is, and what it says as it is edited."""
 
 import logging
 import os
@@ -24,7 +24,7 @@ def default_config_path() -> Path:
 
 
 class ConfigFile:
-    """This reads the named file, else RINGDECK_CONFIG, else the default one, which alone may be absent."""
+    """The named file, else RINGDECK_CONFIG, else the default one, which alone may be absent."""
 
     def __init__(self, named: str | None = None) -> None:
         named = named or os.environ.get("RINGDECK_CONFIG")

@@ -1,4 +1,4 @@
-"""This turns a config file's bytes into a Config. Every ValueError here names the setting and the cause."""
+"""A config file's bytes, as a Config. Every ValueError names the setting and the cause."""
 
 import contextlib
 import os

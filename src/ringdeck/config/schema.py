@@ -1,4 +1,4 @@
-"""This reads a config's TOML and checks each table's settings. Every ValueError here names the cause."""
+"""The settings that each table of the config allows. Every ValueError names the cause."""
 
 import re
 import tomllib

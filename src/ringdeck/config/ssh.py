@@ -1,4 +1,4 @@
-"""This builds the command lines that run ringdeck on another machine."""
+"""The command lines that run ringdeck on another machine."""
 
 import re
 from enum import StrEnum

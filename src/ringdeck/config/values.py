@@ -1,4 +1,4 @@
-"""These are the config's values, which also say which rules apply to a session."""
+"""The config's values, and which of its rules apply to a session."""
 
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -42,7 +42,7 @@ class Match(Struct, frozen=True):
 
 
 class KeySettings(Struct, frozen=True):
-    """These are the settings that `[[key]]` rules give to a session or a button."""
+    """The settings that `[[key]]` rules give to a session or a button."""
 
     position: int | None = None
     label: str | None = None

@@ -1,4 +1,4 @@
-"""This carries out each press on a thread of its own, so that the loop never waits for one."""
+"""Presses and notifications, each on a thread of its own, so that the loop never waits for one."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""This finds the way to a session on this machine. A background job has one only through `claude attach`."""
+"""The way to a session on this machine. A background job has one only through `claude attach`."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""This focuses a session on another machine, which takes a ringdeck at each end.
+"""The way to a session on another machine, which takes a ringdeck at each end.
 
 The one here runs `ringdeck focus` there. That one switches the panes, and answers with what only this side
 can do, which is to raise the editor or the terminal that the user is connected from.
@@ -34,7 +34,7 @@ _SSH_WITHOUT_TERMINAL = {"-N", "-T", "-W", "-f", "-s"}
 
 
 class RemoteFocusReply(Struct, frozen=True, tag_field="ringdeck", tag="focus"):
-    """This is the far ringdeck's answer to a press: what it has done, and what is left for this one."""
+    """The far ringdeck's answer to a press: what it has done, and what is left for this one."""
 
     done: tuple[str, ...] = ()  # the steps that the far side has taken
     obstacle: FocusObstacle | None = None  # why it is not there

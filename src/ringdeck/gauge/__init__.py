@@ -1,1 +1,1 @@
-"""These pure functions turn the evidence about a session into its reading."""
+"""The gauge: pure functions from the evidence about a session to its reading."""

@@ -1,4 +1,4 @@
-"""This works out, as Claude Code does, the window for a model and a session's switches."""
+"""The context window for a model and a session's switches, worked out as Claude Code does."""
 
 from msgspec import Struct
 

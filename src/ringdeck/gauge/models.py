@@ -1,4 +1,4 @@
-"""This knows models: their ids, and their windows from models.json or as `calibrate` has measured them."""
+"""Claude's models: their ids, and their windows from models.json or as `calibrate` has measured them."""
 
 import pkgutil
 import re

@@ -1,4 +1,4 @@
-"""This is the one place that picks a window and computes a percentage."""
+"""The resolver: the one place that picks a context window and computes a percentage."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""This reads and writes token counts as people do."""
+"""Token counts, as people read and write them."""
 
 import re
 

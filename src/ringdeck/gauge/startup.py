@@ -1,4 +1,4 @@
-"""This covers what differs in a process that has made no request of its own yet, as after a resume."""
+"""What differs in a process that has not yet asked the model anything, as after a resume."""
 
 from ringdeck.gauge.evidence import Evidence, History, Process
 from ringdeck.gauge.models import MARKER, built_in_table, claude_id, is_marked, release, same_model, unmarked

@@ -1,4 +1,4 @@
-"""This checks for what a valid config names that is not there, and would fail at a press or never match."""
+"""The check of what a valid config names but is not there, and would fail or never match."""
 
 import glob
 import os

@@ -1,4 +1,4 @@
-"""This checks whether the decks can be opened, and have a key for every button."""
+"""The check that the decks can be opened, and have a key for every button."""
 
 from collections.abc import Iterator, Sequence
 

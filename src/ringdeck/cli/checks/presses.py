@@ -1,4 +1,4 @@
-"""This checks whether a press on each session's key will get anywhere."""
+"""The check that a press on each session's key will get somewhere."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""This checks that `claude` answers, and each session and link can be read."""
+"""The check that `claude` answers, and that each session and remote can be read."""
 
 import shlex
 import time

@@ -1,4 +1,4 @@
-"""This finds out where a process runs. Its device and ancestors are evidence, and its variables hints."""
+"""Where a process runs. Its device and ancestors are evidence, and its variables are hints."""
 
 import contextlib
 import os
@@ -63,7 +63,7 @@ _TERMINAL_PROGRAMS = re.compile(
 
 
 class ProcessInfo(Struct, frozen=True):
-    """This holds a running process's pid and command line."""
+    """A running process's pid and command line."""
 
     pid: int
     arguments: list[str]
@@ -78,7 +78,7 @@ class ProcessInfo(Struct, frozen=True):
 
 
 class ProcessContext(Struct, frozen=True):
-    """This holds what tells which terminal a process is in: its device, ancestors and variables."""
+    """What tells which terminal a process is in: its device, ancestors and variables."""
 
     pid: int
     variables: dict[str, str]

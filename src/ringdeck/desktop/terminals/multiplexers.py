@@ -41,7 +41,7 @@ _TMUX_PANE = "#{session_id} #{window_id} #{pane_id} #{pane_tty}"
 
 
 class TmuxClient(Struct, frozen=True):
-    """This is one terminal that is attached to a tmux server."""
+    """One terminal that is attached to a tmux server."""
 
     session: str
     shown_pane: str

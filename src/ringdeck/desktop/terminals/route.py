@@ -1,4 +1,4 @@
-"""This goes to a process through its panes from the inside out, then its tab, then its window."""
+"""The route to a process: through its panes from the inside out, then its tab, then its window."""
 
 import logging
 from typing import ClassVar
@@ -32,7 +32,7 @@ OVERTAKEN = FocusObstacle("a later press has taken over")
 
 
 class FocusAttempt:
-    """This takes the steps of one press, or only predicts them, and keeps the outcome so far."""
+    """Takes the steps of one press, or only predicts them, and keeps the outcome so far."""
 
     # Each press's thread replaces this. A slow press must not take the keyboard back from a later one.
     _newest: ClassVar["FocusAttempt | None"] = None

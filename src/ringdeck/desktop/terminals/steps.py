@@ -1,4 +1,4 @@
-"""These are the values that a terminal's function returns or raises, and what those functions share."""
+"""The steps toward a session, which a terminal's function returns, and what those functions share."""
 
 import re
 import time
@@ -20,7 +20,7 @@ MOVE_TIMEOUT = 2.0
 
 
 class FocusStep(Struct, frozen=True):
-    """This is one move toward a session. Its `call` raises UserError if the move fails."""
+    """One move toward a session. Its `call` raises UserError if the move fails."""
 
     name: str
     call: Callable[[], object]
@@ -30,7 +30,7 @@ class FocusStep(Struct, frozen=True):
 
 
 class FocusBlocked(UserError):
-    """This error says why a session cannot be focused, and what the user can do about it."""
+    """Why a session cannot be focused, and what the user can do about it."""
 
     def __init__(self, cause: str, fix: str | None = None) -> None:
         super().__init__(cause)

@@ -1,4 +1,4 @@
-"""These terminals have a remote control of their own, which picks the tab and the split."""
+"""Terminals with a remote control of their own, which picks the tab and the split."""
 
 import contextlib
 

@@ -1,4 +1,4 @@
-"""This finds the window that shows a terminal device, by a title that is set for a moment and put back.
+"""The desktop window of a terminal device, found by a title that is set for a moment and put back.
 
 That is output to the device, as any program's is: nothing is typed. A title can be conversation text, so none
 is ever logged.

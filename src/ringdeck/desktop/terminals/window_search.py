@@ -1,4 +1,4 @@
-"""This finds which window on a Linux desktop shows a process, and whether its tab is the one in front."""
+"""The desktop window that shows a process on Linux, and whether its tab is the one in front."""
 
 from enum import Enum, auto
 
@@ -14,7 +14,7 @@ _OTHER_TAB = FocusObstacle(
 
 
 class TabState(Enum):
-    """This says whether a press has brought the session's tab to the front of its window."""
+    """Whether a press has brought the session's tab to the front of its window."""
 
     UNKNOWN = auto()
     PICKED = auto()

@@ -1,4 +1,4 @@
-"""This script raises the window which shows a process's console: `python windows_console.py PID [look]`.
+"""A script that raises the window of a process's console: `python windows_console.py PID [look]`.
 
 With `look`, it only prints whether that window is the console's own, or a terminal's that may have tabs.
 

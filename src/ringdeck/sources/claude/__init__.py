@@ -1,1 +1,1 @@
-"""This reads this machine's Claude Code. `source` has one config folder, and `tracker` one process."""
+"""Claude Code on this machine. `source` has one config folder, and `tracker` one process."""

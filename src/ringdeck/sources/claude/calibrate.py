@@ -1,4 +1,4 @@
-"""This asks the installed Claude Code for a model's windows, through `/context`, which spends no tokens."""
+"""A model's windows, from the installed Claude Code's `/context`, which spends no tokens."""
 
 import json
 import os
@@ -27,7 +27,7 @@ _NO_SWITCHES = json.dumps({"autoCompactEnabled": True, "env": dict.fromkeys(VARI
 
 
 class ContextAnswer(Struct, frozen=True):
-    """This holds what Claude Code's `/context` says of a model."""
+    """What Claude Code's `/context` says of a model."""
 
     model: str
     window: int

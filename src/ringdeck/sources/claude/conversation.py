@@ -1,4 +1,4 @@
-"""These are the files of one session id. `/clear`, `/branch` and `/resume` give a process another."""
+"""The files of one session id. `/clear`, `/branch` and `/resume` give a process another."""
 
 from functools import partial
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""This knows where Claude Code keeps its files."""
+"""Where Claude Code keeps its files."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""This reads the few fields that ringdeck needs from a status line payload.
+"""The few fields that ringdeck needs from a status line's payload.
 
 It runs after every reply of every session, so it imports little: `json` rather than msgspec.
 """
@@ -30,7 +30,7 @@ def calling_pid(session_id: str) -> int | None:
 
 
 class Payload:
-    """This parses what Claude Code sends its status line, and raises ValueError for anything else."""
+    """What Claude Code sends its status line. Anything else raises ValueError."""
 
     def __init__(self, content: bytes, arrived_at: float | None = None) -> None:
         if len(content) > LARGEST_PAYLOAD:

@@ -1,4 +1,4 @@
-"""This is the source for one of this machine's Claude Code config folders."""
+"""The source for one of this machine's Claude Code config folders."""
 
 from collections import Counter
 from collections.abc import Callable

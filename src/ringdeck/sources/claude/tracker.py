@@ -1,4 +1,4 @@
-"""This follows one Claude Code process, and keeps the evidence about it current."""
+"""The tracker of one Claude Code process, which keeps the evidence about it current."""
 
 from collections.abc import Mapping
 from pathlib import Path

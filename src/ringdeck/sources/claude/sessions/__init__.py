@@ -1,1 +1,1 @@
-"""This finds out which sessions exist, from the registry and from `claude agents --json`."""
+"""Which sessions exist, by the registry and by `claude agents --json`."""

@@ -1,4 +1,4 @@
-"""This runs `claude agents --json`, from a thread of its own and only when that is worth its cost."""
+"""`claude agents --json`, run from a thread of its own and only when that is worth its cost."""
 
 import json
 import logging

@@ -1,4 +1,4 @@
-"""This finds out which sessions exist in one config folder.
+"""The sessions that exist in one config folder.
 
 `claude agents --json` admits a session, but costs a quarter of a CPU second. So it runs when the registry
 shows one coming or going, and the registry keeps the admitted ones current. It can leave out a live session,

@@ -1,4 +1,4 @@
-"""This reads the registry, `<claude_dir>/sessions`, and tells which of its processes still run."""
+"""Claude Code's registry, `<claude_dir>/sessions`, and which of its processes still run."""
 
 import os
 import re

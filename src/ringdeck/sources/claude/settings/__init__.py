@@ -1,1 +1,1 @@
-"""This reads Claude Code's settings files, variables and flags."""
+"""Claude Code's settings files, variables and flags."""

@@ -1,4 +1,4 @@
-"""This reads the parts of Claude Code's settings files that bear on the window."""
+"""What Claude Code's settings files say that bears on the context window."""
 
 import os
 import sys

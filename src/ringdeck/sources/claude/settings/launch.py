@@ -1,4 +1,4 @@
-"""This finds out how a Claude Code process was started."""
+"""How a Claude Code process was started."""
 
 import contextlib
 import re

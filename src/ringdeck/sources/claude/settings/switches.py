@@ -1,4 +1,4 @@
-"""This gathers one session's switches from its environment, its flags and its settings files."""
+"""One session's switches, from its variables, its flags and its settings files."""
 
 import os
 from pathlib import Path
