@@ -4,8 +4,8 @@
 # so each name loads on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ringdeck.library import read_context, resolve_window
     from ringdeck.model.reading import Reading, Window, WindowSource
-    from ringdeck.sources.claude.library import read_context, resolve_window
 
 __all__ = ["Reading", "Window", "WindowSource", "read_context", "resolve_window"]
 
@@ -13,7 +13,7 @@ __all__ = ["Reading", "Window", "WindowSource", "read_context", "resolve_window"
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'ringdeck' has no attribute {name!r}")
-    from ringdeck.sources.claude import library
+    from ringdeck import library
 
     return getattr(library, name)
 

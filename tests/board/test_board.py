@@ -10,7 +10,7 @@ from ringdeck.board.seats import Seats
 from ringdeck.config.values import Config
 from ringdeck.model.focus import FocusOutcome, Reach
 from ringdeck.model.report import Problem, ProblemKind, Report
-from ringdeck.model.session import CallReason, Kind, State
+from ringdeck.model.session import Kind, NeedReason, State
 from tests.harness.desk import WALL, Desk, deck
 from tests.harness.records import HAIKU
 from tests.harness.values import session
@@ -148,7 +148,7 @@ def test_a_lit_pager_goes_to_the_page_that_calls_and_still_reaches_the_others():
     sessions[10] = session(11, tokens=360_000)
     sessions[15] = session(16, state=State.ERROR)
     sessions[20] = session(21, state=State.WAITING)
-    assert desk.show(*sessions)[5] == Pager(17, CallReason.WAITING, 1)
+    assert desk.show(*sessions)[5] == Pager(17, NeedReason.WAITING, 1)
     assert [desk.press(5) or desk.names[0] for _ in range(5)] == ["s21", "s16", "s11", "s6", "s1"]
 
 
@@ -250,7 +250,7 @@ def test_a_reply_applies_no_rule_and_moves_no_key_but_still_counts_for_the_order
 def test_a_reply_that_turns_a_ring_red_lights_the_pager():
     sessions = [session(pid, state=State.WAITING) for pid in range(1, 6)] + crowd(8)[5:]
     desk = Desk(*sessions)
-    assert desk.show(*sessions[:-1], session(8, tokens=360_000))[5] == Pager(3, CallReason.FULL, 1)
+    assert desk.show(*sessions[:-1], session(8, tokens=360_000))[5] == Pager(3, NeedReason.FULL, 1)
 
 
 @pytest.mark.parametrize(("jump", "caption"), [(9 * 3600, "waiting 11h"), (-3600, "waiting 1h")])

@@ -7,11 +7,11 @@ from ringdeck.board.names import Namer
 from ringdeck.cli.table import table_of
 from ringdeck.config.values import Config
 from ringdeck.model.report import Allowance, Report, Usage
-from ringdeck.model.session import Call, CallReason, ErrorKind, State, WaitingFor
+from ringdeck.model.session import ErrorKind, Need, NeedReason, State, WaitingFor
 from tests.harness.values import session
 
 NOW = 1_800_000_000
-DONE = Call(CallReason.FINISHED, NOW - 720)
+DONE = Need(NeedReason.FINISHED, NOW - 720)
 
 
 def rows(report, most_rows=None, width=200):
@@ -25,7 +25,7 @@ def test_it_says_why_and_for_how_long():
     sessions = (
         session(1, state=State.WAITING, waiting_for=WaitingFor.PERMISSION, since=NOW - 240),
         session(2, state=State.ERROR, error=ErrorKind.RATE_LIMIT, since=NOW - 3600),
-        session(3, call=DONE),
+        session(3, need=DONE),
         session(4, finished_at=NOW - 720, seen=True),
         session(5, state=State.WORKING, since=NOW - 300),
     )
@@ -47,7 +47,7 @@ def test_plan_usage_is_under_it_even_with_no_session():
 
 
 def test_a_narrow_terminal_keeps_the_name_the_cause_and_the_percentage():
-    report = Report((session(1, "shop-fix-login-redirect", call=DONE),))
+    report = Report((session(1, "shop-fix-login-redirect", need=DONE),))
     assert rows(report, width=80)[1] == "shop-fix-login-redirect idle done 12m 35% 138k / 400k Opus 5.6"
     assert rows(report, width=50)[1] == "shop-fix-login-redirect idle done 12m 35%"
 

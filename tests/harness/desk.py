@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from ringdeck.board.actions import Focus, Run
 from ringdeck.board.board import Board, Inputs
 from ringdeck.board.devices import Device, Pressed, Released, ViewSent, slots_of
-from ringdeck.board.seen import CallFinder, mark_of_look
 from ringdeck.draw.painter import Painters, RenderCache
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
-from ringdeck.model.marks import Mark, mark_id
 from ringdeck.model.report import Report
+from ringdeck.seen.marks import Mark, mark_id
+from ringdeck.seen.needs import NeedFinder, mark_of_look
 from tests.harness.values import config
 
 PAINTERS = Painters(bundled())
@@ -36,7 +36,7 @@ class Desk:
         )
         self.marks = {}
         self.notified = []
-        self._call_finder = CallFinder(WALL)
+        self._need_finder = NeedFinder(WALL)
         self._judged_by = None
         self.board = Board(self._judged_inputs(), 0, WALL)
         self.after(0)
@@ -49,12 +49,12 @@ class Desk:
         self._judged = {
             id(each): before.get(id(each)) or (each, self._judge(each)) for each in report.sessions
         }
-        self._add_marks(self._call_finder.take_new_marks())
+        self._add_marks(self._need_finder.take_new_marks())
         sessions = tuple(judged for _, judged in self._judged.values())
         return replace(self.inputs, report=replace(report, sessions=sessions))
 
     def _judge(self, session):
-        return self._call_finder.judge(session, self.inputs.config, self.marks, False, self.wall + self.now)
+        return self._need_finder.judge(session, self.inputs.config, self.marks, False, self.wall + self.now)
 
     def _add_marks(self, marks):
         for name, mark in marks.items():

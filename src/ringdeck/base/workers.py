@@ -106,3 +106,9 @@ def log_crash(thread_name: str, error: BaseException) -> None:
     log.error("The %s thread failed with %s, at:", thread_name, type(error).__name__)
     for frame in traceback.extract_tb(error.__traceback__):
         log.error("  %s:%s in %s", frame.filename, frame.lineno, frame.name)
+
+
+def wait_until(is_true: Callable[[], bool]) -> None:
+    """Sleep in short steps until a condition is true. These waits are too rare for anything finer to pay."""
+    while not is_true():
+        time.sleep(0.002)

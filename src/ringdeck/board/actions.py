@@ -5,7 +5,7 @@ from msgspec import Struct
 from ringdeck.model.acts import Act
 from ringdeck.model.focus import FocusOutcome
 from ringdeck.model.requests import Answer
-from ringdeck.model.session import CallReason, Session, SessionKey
+from ringdeck.model.session import NeedReason, Session, SessionKey
 
 
 class ButtonKey(Struct, frozen=True):
@@ -37,7 +37,7 @@ class Notify(Struct, frozen=True):
 
     session: Session
     name: str
-    why: CallReason
+    why: NeedReason
 
 
 class ActionEnded(Struct, frozen=True):

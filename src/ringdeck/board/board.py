@@ -22,7 +22,7 @@ from ringdeck.board.devices import (
     ViewSent,
 )
 from ringdeck.board.faces import Blank, Pager, Picture, TextMetricsFor
-from ringdeck.board.lineup import Lineup, has_new_call
+from ringdeck.board.lineup import Lineup, has_new_need
 from ringdeck.board.placement import CommandButton, Placement, SessionContent, SlotContent, UsageContent
 from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, HeldKey, Overlays
 from ringdeck.board.request_keys import (
@@ -131,7 +131,7 @@ class Board:
             if (gone := entry.session.replaces) and gone in before and gone not in after:
                 self._placement.seats.hand_over(gone, key)
         self._arrange_seats()
-        if has_new_call(before, after):
+        if has_new_need(before, after):
             self._backlight.wake(self._now)
         elif before != after:
             self._backlight.keep_awake(self._now)

@@ -20,7 +20,6 @@ from ringdeck.board.faces import (
 from ringdeck.board.fitting import NameFitter
 from ringdeck.board.names import Namer
 from ringdeck.board.request_keys import lay_out_request
-from ringdeck.board.seen import CallFinder
 from ringdeck.board.views import Menu, Offer, room_on
 from ringdeck.config.values import Config
 from ringdeck.gauge.evidence import Evidence, History
@@ -34,12 +33,13 @@ from ringdeck.model.session import (
     CLAUDE,
     CODEX,
     Background,
-    CallReason,
     ErrorKind,
+    NeedReason,
     Session,
     State,
     WaitingFor,
 )
+from ringdeck.seen.needs import NeedFinder
 
 # By the local clock, so that a time of day reads the same everywhere.
 _NOW = int(datetime(2027, 1, 15, 13).timestamp())
@@ -59,7 +59,7 @@ def _demo_session(name: str, tokens: int | None, model: str = "claude-opus-5-6",
     elif "agent" in fields:
         reading = resolve_reported(session_id, "glm-5", tokens, 200_000, compacts_at=180_000)
     session = Session(name=name, reading=reading, **fields)
-    return CallFinder(_NOW).judge(session, Config(), {}, has_terminal=True, wall=_NOW)
+    return NeedFinder(_NOW).judge(session, Config(), {}, has_terminal=True, wall=_NOW)
 
 
 def _working_session(name: str, tokens: int, minutes: int, **fields: Any) -> Session:
@@ -175,10 +175,10 @@ def demo_keys(metrics: TextMetrics) -> dict[str, Face]:
         "no usage": describe.usage_face(None, Config(), SpanFormatter(_NOW)),
         "held": describe.detail_of(_SESSIONS["idle"]),
         "held, grey": describe.detail_of(_SESSIONS["window unknown"]),
-        "pager, waiting": Pager(4, CallReason.WAITING, 1),
-        "pager, failed": Pager(4, CallReason.ERROR, 1),
-        "pager, finished": Pager(4, CallReason.FINISHED, 2),
-        "pager, red": Pager(4, CallReason.FULL, 1),
+        "pager, waiting": Pager(4, NeedReason.WAITING, 1),
+        "pager, failed": Pager(4, NeedReason.ERROR, 1),
+        "pager, finished": Pager(4, NeedReason.FINISHED, 2),
+        "pager, red": Pager(4, NeedReason.FULL, 1),
         "pager": Pager(4),
         "pinned, vacant": Vacant("infra"),
         "plain button": Button("Mute"),

@@ -3,7 +3,6 @@
 import math
 from datetime import datetime
 
-from ringdeck.board.attention import percent_to_compaction
 from ringdeck.board.faces import Detail, DisplayState, Notice, Ring, SessionFace, Tone, UsageBar, UsageFace
 from ringdeck.config.values import Config
 from ringdeck.gauge.models import display_name, is_marked
@@ -14,12 +13,13 @@ from ringdeck.model.session import (
     CLAUDE,
     CODEX,
     Background,
-    CallReason,
     ErrorKind,
+    NeedReason,
     Session,
     State,
     WaitingFor,
 )
+from ringdeck.seen.urgency import percent_to_compaction
 
 MINUTE = 60
 _HOUR = 60 * MINUTE
@@ -84,8 +84,8 @@ def session_face(
     session: Session, name: tuple[str, ...], config: Config, spans: SpanFormatter, is_next: bool = False
 ) -> SessionFace:
     words, age = _words_and_age(session, spans)
-    has_call = session.call is not None and session.call.reason is not CallReason.FULL
-    is_seen = session.state in (State.WAITING, State.ERROR) and not has_call
+    has_need = session.need is not None and session.need.reason is not NeedReason.FULL
+    is_seen = session.state in (State.WAITING, State.ERROR) and not has_need
     ring = ring_of(session, config)
     agent = None if session.agent == CLAUDE else session.agent
     return SessionFace(
@@ -96,7 +96,7 @@ def session_face(
 def display_state_of(session: Session) -> DisplayState:
     if session.stale:
         return DisplayState.STALE
-    if session.call and session.call.reason is CallReason.FINISHED:
+    if session.need and session.need.reason is NeedReason.FINISHED:
         return DisplayState.FINISHED
     return _DISPLAY_STATES.get(session.state, DisplayState.IDLE)
 
@@ -121,7 +121,7 @@ def _words_and_age(session: Session, spans: SpanFormatter) -> tuple[str, str]:
         return _ERROR_WORDS.get(session.error, "error"), _age(session.failed_at or session.since, spans)
     if session.may_be_asking:
         return "tool?", _age(session.since, spans)
-    finished = session.call if state is DisplayState.FINISHED else None
+    finished = session.need if state is DisplayState.FINISHED else None
     if session.background is Background.WAKEUP:
         left = spans.until(session.wakes_at) if session.wakes_at else "time"
         return f"done, wakes {left}" if finished else f"wakes in {left}", ""

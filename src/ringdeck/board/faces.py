@@ -7,7 +7,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from ringdeck.board.devices import Slot, SlotId
-from ringdeck.model.session import CallReason
+from ringdeck.model.session import NeedReason
 
 
 class Tone(Enum):
@@ -109,7 +109,7 @@ class Pager(Struct, frozen=True):
     """This face counts the sessions on other pages, on the key that turns the page."""
 
     out_of_sight: int
-    reason: CallReason | None = None  # why the most urgent of them needs you
+    reason: NeedReason | None = None  # why the most urgent of them needs you
     calling: int = 0  # how many have that reason
 
 

@@ -7,12 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ringdeck.board.actions import Notify
-from ringdeck.board.attention import Need, NeedRank, last_seen_of, need_of, need_rank
 from ringdeck.board.faces import TextMetrics
 from ringdeck.board.fitting import Lines, NameFitter
 from ringdeck.board.names import Name, Namer
 from ringdeck.config.values import Config, KeySettings
-from ringdeck.model.session import CallReason, Session, SessionKey
+from ringdeck.model.session import NeedReason, Session, SessionKey
+from ringdeck.seen.urgency import Rank, Urgency, last_seen_of, rank_of, urgency_of
 
 
 class LineupEntry(Struct, frozen=True):
@@ -21,9 +21,9 @@ class LineupEntry(Struct, frozen=True):
     session: Session
     model: str | None
     settings: KeySettings
-    need: Need | None
-    rank: NeedRank
-    calls: Mapping[CallReason, float]  # the latest for each reason, since one can go and come back
+    urgency: Urgency | None
+    rank: Rank
+    needs: Mapping[NeedReason, float]  # the latest for each reason, since one can go and come back
 
 
 class Lineup:
@@ -37,7 +37,7 @@ class Lineup:
         self._reported: Sequence[Session] = ()
         self._entries: dict[SessionKey, LineupEntry] = {}
         self._namer = Namer()
-        self._untold: dict[SessionKey, CallReason] = {}
+        self._untold: dict[SessionKey, NeedReason] = {}
 
     def update(self, sessions: Sequence[Session], config: Config) -> None:
         before = self._entries
@@ -48,9 +48,14 @@ class Lineup:
         last_seen = last_seen_of(sessions)
         for session in sessions:
             entry = before.get(session.key)
-            need = need_of(session, last_seen)
-            if entry is None or entry.session is not session or entry.need is not need or not is_same_config:
-                entry = self._make_entry(session, need, entry)
+            urgency = urgency_of(session, last_seen)
+            if (
+                entry is None
+                or entry.session is not session
+                or entry.urgency is not urgency
+                or not is_same_config
+            ):
+                entry = self._make_entry(session, urgency, entry)
             self._entries[session.key] = entry
         self.shown = {key: entry for key, entry in self._entries.items() if not entry.settings.hide}
         self.names = self._namer.name((entry.session, entry.settings.label) for entry in self.shown.values())
@@ -69,7 +74,7 @@ class Lineup:
                 return None
             if new != old:
                 entry = self._entries[new.key]
-                entries[new.key] = replace(entry, session=new, rank=need_rank(new, entry.need))
+                entries[new.key] = replace(entry, session=new, rank=rank_of(new, entry.urgency))
         self._reported = sessions
         self._entries |= entries
         shown = {key: entry for key, entry in entries.items() if key in self.shown}
@@ -96,16 +101,18 @@ class Lineup:
             self.name_fitters[metrics] = NameFitter(metrics)
         return self.name_fitters[metrics].fit(self.names)[key]
 
-    def _make_entry(self, session: Session, need: Need | None, before: LineupEntry | None) -> LineupEntry:
+    def _make_entry(
+        self, session: Session, urgency: Urgency | None, before: LineupEntry | None
+    ) -> LineupEntry:
         # The model is unknown after /clear and /model, and a rule on it should hold until the next reply.
         model = session.reading.model or (before.model if before else None)
         settings = self._config.settings_for(session, model)
-        calls = before.calls if before else {}
-        if (call := session.call) and calls.get(call.reason) != call.at:
-            calls = {**calls, call.reason: call.at}
-            if call.is_new:
-                self._untold[session.key] = call.reason
-        return LineupEntry(session, model, settings, need, need_rank(session, need), calls)
+        needs = before.needs if before else {}
+        if (need := session.need) and needs.get(need.reason) != need.at:
+            needs = {**needs, need.reason: need.at}
+            if need.is_new:
+                self._untold[session.key] = need.reason
+        return LineupEntry(session, model, settings, urgency, rank_of(session, urgency), needs)
 
 
 def _differ_only_in_tokens(old: Session, new: Session) -> bool:
@@ -114,11 +121,11 @@ def _differ_only_in_tokens(old: Session, new: Session) -> bool:
     return replace(old, reading=new.reading) == new
 
 
-def has_new_call(before: Mapping[SessionKey, LineupEntry], after: Mapping[SessionKey, LineupEntry]) -> bool:
+def has_new_need(before: Mapping[SessionKey, LineupEntry], after: Mapping[SessionKey, LineupEntry]) -> bool:
     """Tell whether a session has begun to wait, has failed or has finished."""
     for key, entry in after.items():
-        call = entry.session.call
-        is_new = key not in before or before[key].calls != entry.calls
-        if call and is_new and call.reason is not CallReason.FULL:
+        need = entry.session.need
+        is_new = key not in before or before[key].needs != entry.needs
+        if need and is_new and need.reason is not NeedReason.FULL:
             return True
     return False

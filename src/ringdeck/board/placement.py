@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from ringdeck.board import describe
 from ringdeck.board.actions import ButtonKey, Owner, Run
-from ringdeck.board.attention import Need
 from ringdeck.board.devices import Device, Role, Slot, SlotId
 from ringdeck.board.faces import Blank, Button, Notice, Pager, Vacant
 from ringdeck.board.lineup import Lineup, LineupEntry
@@ -16,16 +15,17 @@ from ringdeck.board.names import without_placeholders
 from ringdeck.board.seats import Priority, Seats, Standing
 from ringdeck.config.values import Config, KeySettings, Rule
 from ringdeck.model.report import Problem, ProblemKind
-from ringdeck.model.session import CLAUDE, CallReason, SessionKey, State
+from ringdeck.model.session import CLAUDE, NeedReason, SessionKey, State
+from ringdeck.seen.urgency import Urgency
 
 BACK_TO_FIRST_PAGE = 15.0
 _PAGER_REASONS = {
-    Need.WAITING: CallReason.WAITING,
-    Need.FAILED: CallReason.ERROR,
-    Need.FINISHED: CallReason.FINISHED,
-    Need.STILL_WAITING: CallReason.WAITING,
-    Need.NEAR_FULL: CallReason.FULL,
-    Need.JUST_PUT_OFF: CallReason.WAITING,
+    Urgency.WAITING: NeedReason.WAITING,
+    Urgency.FAILED: NeedReason.ERROR,
+    Urgency.FINISHED: NeedReason.FINISHED,
+    Urgency.STILL_WAITING: NeedReason.WAITING,
+    Urgency.NEAR_FULL: NeedReason.FULL,
+    Urgency.JUST_PUT_OFF: NeedReason.WAITING,
 }
 
 
@@ -90,10 +90,10 @@ class Placement:
             priorities = {key: _priority_of(entry) for key, entry in lineup.shown.items()}
         self.seats.assign(wanted, list(by_position.values()), self._vacancies, priorities)
 
-        in_need = (entry for entry in lineup.shown.values() if entry.need is not None)
+        in_need = (entry for entry in lineup.shown.values() if entry.urgency is not None)
         ranked = sorted(in_need, key=lambda entry: entry.rank)
-        reasons: dict[Owner, CallReason] = {
-            entry.session.key: _PAGER_REASONS[entry.need] for entry in ranked if entry.need is not None
+        reasons: dict[Owner, NeedReason] = {
+            entry.session.key: _PAGER_REASONS[entry.urgency] for entry in ranked if entry.urgency is not None
         }
         pages = [page.values() for page in self.seats.pages]
         self.paging.update(pages, reasons)
@@ -152,7 +152,7 @@ def _priority_of(entry: LineupEntry) -> Priority:
     # An unknown state with a time is an open tool call, which may be either work or a prompt.
     works = session.state is State.WORKING or session.may_be_asking
     standing = Standing.WORKING if works else Standing.IDLE
-    return Standing.CALLING if entry.need is not None else standing, session.since or 0
+    return Standing.CALLING if entry.urgency is not None else standing, session.since or 0
 
 
 def _session_slots_of(devices: Sequence[Device]) -> list[Slot]:
@@ -167,7 +167,7 @@ def _ranked_contents(lineup: Lineup, count: int) -> Iterator[SessionContent]:
 
 def _next_key_content(lineup: Lineup) -> SlotContent:
     keys = lineup.most_in_need(1)
-    if keys and lineup.shown[keys[0]].need is not None:
+    if keys and lineup.shown[keys[0]].urgency is not None:
         return SessionContent(keys[0], is_next=True, is_ranked=True)
     return describe.NOBODY_WAITS
 
@@ -185,10 +185,10 @@ class Paging:
         self.goes_back_at = math.inf
         self._seen: set[int] = set()
         self._pages: Sequence[Collection[Owner]] = [()]
-        self._reasons: Mapping[Owner, CallReason] = {}
+        self._reasons: Mapping[Owner, NeedReason] = {}
         self.face = Pager(0)
 
-    def update(self, pages: Sequence[Collection[Owner]], reasons: Mapping[Owner, CallReason]) -> None:
+    def update(self, pages: Sequence[Collection[Owner]], reasons: Mapping[Owner, NeedReason]) -> None:
         """Take the new pages, and why each session that needs you does, the most urgent first."""
         self._pages = pages
         self._reasons = reasons
@@ -229,7 +229,7 @@ class Paging:
             if owner not in in_sight
         }
 
-    def _calls_out_of_sight(self) -> list[tuple[CallReason, int]]:
+    def _calls_out_of_sight(self) -> list[tuple[NeedReason, int]]:
         """Return why sessions on other pages need you, the most urgent first, each with its page.
 
         A page counts once in a round, so that a red one cannot hide the others. Only a session that waits
@@ -241,5 +241,5 @@ class Paging:
         return [
             (reason, page)
             for reason, page in hidden
-            if page in unseen or (page == 0 and reason is CallReason.WAITING)
+            if page in unseen or (page == 0 and reason is NeedReason.WAITING)
         ]

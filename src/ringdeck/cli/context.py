@@ -12,8 +12,8 @@ from ringdeck.base.text import plain
 from ringdeck.config.file import ConfigFile
 from ringdeck.gauge.models import display_name
 from ringdeck.gauge.sizes import tokens_of_window
+from ringdeck.library import read_session
 from ringdeck.model.reading import Reading, WindowSource
-from ringdeck.sources.claude.library import read_session
 
 
 def main(options: Namespace) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 
 from ringdeck.base.errors import UsageError, UserError
 from ringdeck.board.actions import Focus, Run
-from ringdeck.board.attention import most_in_need
 from ringdeck.board.names import Namer, labelled, names_in_status
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.ssh import IS_FAR_SIDE, RemoteMode
@@ -18,6 +17,7 @@ from ringdeck.desktop.terminals.steps import FocusBlocked
 from ringdeck.model.focus import FocusObstacle, Reach
 from ringdeck.model.report import Report
 from ringdeck.model.session import Session, SessionKey
+from ringdeck.seen.urgency import most_in_need
 from ringdeck.sources.monitor import Monitor
 
 log = logging.getLogger(__name__)

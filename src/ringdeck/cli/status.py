@@ -18,7 +18,7 @@ from ringdeck.model.report import Report
 from ringdeck.sources.config import ConfigSource
 from ringdeck.sources.monitor import Monitor
 from ringdeck.sources.remote import wire
-from ringdeck.sources.remote.link import HEARTBEAT
+from ringdeck.sources.remote.connection import HEARTBEAT
 
 _POLL_INTERVAL = 1.0
 

@@ -8,7 +8,7 @@ from ringdeck.base.errors import UsageError, UserError, reason
 from ringdeck.cli.context import gauge_line
 from ringdeck.cli.relay import relay
 from ringdeck.config.file import ConfigFile
-from ringdeck.sources.claude.library import read_session
+from ringdeck.library import read_session
 from ringdeck.sources.claude.payload import LARGEST_PAYLOAD, Payload, time_noted_by_shell
 
 log = logging.getLogger(__name__)

@@ -23,13 +23,13 @@ from ringdeck.draw.palette import (
     Colour,
 )
 from ringdeck.draw.typeface import BOLD, REGULAR, Typeface, bundled
-from ringdeck.model.session import CallReason
+from ringdeck.model.session import NeedReason
 
 _PAGER_WORDS = {
-    CallReason.WAITING: "waiting",
-    CallReason.ERROR: "failed",
-    CallReason.FINISHED: "done",
-    CallReason.FULL: "near full",
+    NeedReason.WAITING: "waiting",
+    NeedReason.ERROR: "failed",
+    NeedReason.FINISHED: "done",
+    NeedReason.FULL: "near full",
 }
 
 

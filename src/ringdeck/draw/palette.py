@@ -1,7 +1,7 @@
 """These are the colours. Text needs 4.5:1 against its ground, which a test checks on every face."""
 
 from ringdeck.board.faces import Choice, DisplayState, LineKind, Tone
-from ringdeck.model.session import CallReason
+from ringdeck.model.session import NeedReason
 
 Colour = tuple[int, int, int]
 
@@ -46,12 +46,12 @@ SEEN_BANNERS: dict[DisplayState, tuple[Colour, Colour]] = {
 }
 
 # The pager's ground and ink, by why a session out of sight needs you.
-PAGERS: dict[CallReason | None, tuple[Colour, Colour]] = {
+PAGERS: dict[NeedReason | None, tuple[Colour, Colour]] = {
     None: (BLACK, WHITE),
-    CallReason.WAITING: (CALLING, WHITE),
-    CallReason.ERROR: (ALARM, WHITE),
-    CallReason.FINISHED: (WHITE, BLACK),
-    CallReason.FULL: (BLACK, ARCS[Tone.RED]),
+    NeedReason.WAITING: (CALLING, WHITE),
+    NeedReason.ERROR: (ALARM, WHITE),
+    NeedReason.FINISHED: (WHITE, BLACK),
+    NeedReason.FULL: (BLACK, ARCS[Tone.RED]),
 }
 
 # The ground of a changed line, and of its mark.

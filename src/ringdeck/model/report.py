@@ -24,7 +24,7 @@ class ProblemKind(Enum):
     UNREADABLE_ROWS = "`claude agents --json` listed {subject} sessions that ringdeck cannot read."
     TOO_MANY = "{subject} more sessions are not shown: the limit is {cause}."
     NO_CODEX_DAEMON = "Going by Codex's files alone, since its daemon {cause}."
-    LINK_DOWN = "{subject}: {cause}."
+    REMOTE_DOWN = "{subject}: {cause}."
     BAD_REMOTE_ROW = "{subject}: A session was left out: {cause}."
     RELAYED = "{subject}: {cause}"  # a remote's own sentence
     CRASHED = "The {subject} thread failed, and starts again: {cause}."

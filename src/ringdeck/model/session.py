@@ -14,7 +14,7 @@ CODEX = "codex"
 HEADLESS = ("sdk-cli", "sdk-py", "exec")
 _TRUE_ONLY_NOW = (
     *("waiting_for", "asks_for", "error", "failed_at", "resets_at", "since"),
-    *("subagents", "background", "wakes_at", "call", "seen"),
+    *("subagents", "background", "wakes_at", "need", "seen"),
 )
 
 
@@ -55,17 +55,17 @@ class Background(StrEnum):
     SHELL = "shell"
 
 
-class CallReason(StrEnum):
+class NeedReason(StrEnum):
     WAITING = "waiting"
     ERROR = "error"
     FINISHED = "finished"
     FULL = "full"
 
 
-class Call(Struct, frozen=True):
-    """A call is a wait, a failure, a finished turn or a red ring, for as long as you have not seen it."""
+class Need(Struct, frozen=True):
+    """A need is a wait, a failure, a finished turn or a red ring, for as long as you have not seen it."""
 
-    reason: CallReason
+    reason: NeedReason
     at: float
     is_dated: bool = True  # by the session itself; else `at` is when ringdeck noticed it
     is_new: bool = False  # it began while this ringdeck ran
@@ -111,7 +111,7 @@ class Session(Struct, frozen=True, kw_only=True):
     background: Background | None = None
     wakes_at: float | None = None
     # The Monitor sets these three, for every agent. A remote's source passes on its own `seen`.
-    call: Call | None = None
+    need: Need | None = None
     seen: bool | None = None
     seen_at: float | None = None  # by this machine's clock
     stale: bool = False

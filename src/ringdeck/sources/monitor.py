@@ -7,16 +7,16 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from ringdeck.board.seen import CallFinder
 from ringdeck.config.ssh import IS_FAR_SIDE
 from ringdeck.config.values import Config, Remote
 from ringdeck.model.report import MAX_SESSIONS, ProblemKind, Report, too_many_sessions
 from ringdeck.model.session import CLAUDE, Session
+from ringdeck.seen.needs import NeedFinder
+from ringdeck.seen.watcher import SeenWatcher
 from ringdeck.sources.claude.folders import own_claude_dir
 from ringdeck.sources.claude.source import ClaudeFolder
 from ringdeck.sources.other_agents import OtherAgents
-from ringdeck.sources.remote.link import Link
-from ringdeck.sources.seen import SeenSource
+from ringdeck.sources.remote.connection import Connection
 from ringdeck.sources.source import Source
 
 
@@ -28,12 +28,12 @@ class Monitor:
         own = ClaudeFolder(own_claude_dir(), wake)
         self.folders = {own_claude_dir(): own}
         self.other_agents = OtherAgents(own.thread, wake, config.codex_daemon)
-        self.links: dict[Remote, Link] = {}
+        self.remotes: dict[Remote, Connection] = {}
         self._wake = wake
         self._config = Config()
         self._configured: dict[int, tuple[Session, Session]] = {}  # each as it came and as it is shown
-        self._seen = SeenSource(wake)
-        self._call_finder = CallFinder(started_at=time.time())
+        self._seen = SeenWatcher(wake)
+        self._need_finder = NeedFinder(started_at=time.time())
         self._judged_by: tuple[object, object] = (None, None)
         self._parts: list[Report] = []
         self._report = Report(has_listed=False)
@@ -52,7 +52,7 @@ class Monitor:
 
     @property
     def _sources(self) -> list[Source]:
-        return [*self.folders.values(), self.other_agents, *self.links.values()]
+        return [*self.folders.values(), self.other_agents, *self.remotes.values()]
 
     def configure(self, config: Config) -> None:
         """Take a new config. Sources that it still names carry on undisturbed."""
@@ -69,7 +69,7 @@ class Monitor:
             for path in dict.fromkeys([own, *(extra.absolute() for extra in config.claude_dirs)])
         }
         remotes = () if IS_FAR_SIDE in os.environ else dict.fromkeys(config.remotes)
-        self.links = {remote: self.links.get(remote) or Link(remote, self._wake) for remote in remotes}
+        self.remotes = {each: self.remotes.get(each) or Connection(each, self._wake) for each in remotes}
         for source in before:
             if source not in self._sources:
                 source.close()
@@ -93,7 +93,10 @@ class Monitor:
     def wait_for_report(self, *, remotes: bool = True) -> Report:
         """Return the report once each source has answered or has failed to, for a command that runs once."""
         # The other agents come first, since they are read while `claude` takes its time.
-        for source in (self.other_agents, *self.folders.values(), *(self.links.values() if remotes else ())):
+        sources: list[Source] = [self.other_agents, *self.folders.values()]
+        if remotes:
+            sources += self.remotes.values()
+        for source in sources:
             source.wait_until_current()
         if any(session.seen is not None for session in self.report(time.monotonic()).sessions):
             self._seen.wait_until_current()
@@ -123,9 +126,9 @@ class Monitor:
         }
         sessions = tuple(shown for _, shown in self._configured.values())
         if len(sessions) != len(self._report.sessions):
-            self._call_finder.keep_only({session.key for session in sessions})
-        self._seen.watch(sessions, self._config, self._call_finder.take_has_changed())
-        if marks := self._call_finder.take_new_marks():
+            self._need_finder.keep_only({session.key for session in sessions})
+        self._seen.watch(sessions, self._config, self._need_finder.take_has_changed())
+        if marks := self._need_finder.take_new_marks():
             self._seen.add(marks)
         return replace(report, sessions=sessions)
 
@@ -133,7 +136,7 @@ class Monitor:
         if not session.host:
             session = self._config.apply_window(session)
         has_terminal = not session.host and session.pid in self._seen.with_terminal
-        return self._call_finder.judge(
+        return self._need_finder.judge(
             session, self._config, self._seen.seen.marks, has_terminal, time.time()
         )
 

@@ -1,23 +1,20 @@
 """This is the source for every agent but Claude Code. One that is absent costs no import and no thread."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from ringdeck.base.files import state_folder
-from ringdeck.model.report import Problem, Report
-from ringdeck.sources.polling.follower import Follower
+from ringdeck.model.report import Report
+from ringdeck.polling.follower import Follower
 from ringdeck.sources.source import PolledSource, PollThread
 
 if TYPE_CHECKING:
     from ringdeck.sources.codex.threads import CodexThreads
     from ringdeck.sources.status_files import StatusFiles
-
-# Why each follower that cannot be read cannot.
-Failures = Mapping[Follower[Any], Problem]
 
 
 def codex_home() -> Path:

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from ringdeck.base.workers import Worker
+from ringdeck.base.workers import Worker, wait_until
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Problem, ProblemKind, Report
-from ringdeck.sources.polling.poller import Poller
+from ringdeck.polling.poller import Poller
 
 
 class Source(Protocol):
@@ -125,9 +125,3 @@ class PolledSource(ABC):
             self._report = report
             if self._wake:
                 self._wake()
-
-
-def wait_until(is_true: Callable[[], bool]) -> None:
-    """Sleep in short steps until a condition is true. These waits are too rare for anything finer to pay."""
-    while not is_true():
-        time.sleep(0.002)

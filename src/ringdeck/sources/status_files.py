@@ -21,8 +21,8 @@ from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.model.reading import Note
 from ringdeck.model.report import MAX_SESSIONS, Problem, ProblemKind, Report, too_many_sessions
 from ringdeck.model.session import ErrorKind, Session, State, WaitingFor
-from ringdeck.sources.other_agents import Failures
-from ringdeck.sources.polling.follower import Follower
+from ringdeck.polling.follower import Follower
+from ringdeck.polling.poller import Failures
 
 FORMAT = 1
 LARGEST_FILE = 64 * 1024

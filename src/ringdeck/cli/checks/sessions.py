@@ -71,13 +71,13 @@ def check_sessions(monitor: Monitor, config: Config) -> Iterator[Finding]:
             yield Finding("ok", f"{path}: sessions listed: {len(details.sessions.admitted)}")
         for result in details.results:
             yield from _check_session_reading(result, config)
-    for remote, link in monitor.links.items():
-        yield from _check_remote_link(remote, link.report(time.monotonic()))
+    for remote, connection in monitor.remotes.items():
+        yield from _check_remote(remote, connection.report(time.monotonic()))
 
 
-def _check_remote_link(remote: Remote, report: Report) -> Iterator[Finding]:
+def _check_remote(remote: Remote, report: Report) -> Iterator[Finding]:
     for problem in report.problems:
-        if problem.kind is ProblemKind.LINK_DOWN:
+        if problem.kind is ProblemKind.REMOTE_DOWN:
             trial = shlex.join([*(remote.via or ["ssh", remote.host]), "true"])
             fix = f"Check that `{trial}` runs with no prompt, and that ringdeck is installed there."
             yield Finding("FAIL", f"{remote.host}: {problem.cause}", fix)

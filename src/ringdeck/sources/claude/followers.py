@@ -14,12 +14,12 @@ from ringdeck.gauge.resolver import resolve
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Allowance, Problem, ProblemKind, Usage
 from ringdeck.model.session import Session, SessionKey
+from ringdeck.polling.follower import Follower
 from ringdeck.sources.claude.describe import WAKEUP_OVERDUE, describe_session
 from ringdeck.sources.claude.sessions.registry import Entry
 from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.claude.transcript.activity import Activity
 from ringdeck.sources.claude.transcript.projects import Projects
-from ringdeck.sources.polling.follower import Follower
 from ringdeck.state.calibrated import calibrated_table
 from ringdeck.state.usage import load_usage, usage_key, usage_path
 

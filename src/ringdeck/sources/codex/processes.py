@@ -19,7 +19,7 @@ from ringdeck.base.decode import decode
 from ringdeck.base.errors import raise_if_out_of_files
 from ringdeck.base.files import read_small
 from ringdeck.base.processes import UNREADABLE, ProcessIdentity, name_of, process_identity
-from ringdeck.sources.polling.follower import Follower
+from ringdeck.polling.follower import Follower
 
 _LOCK_NAME = re.compile(r"([0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f-]{22})\.lock")
 _NOT_TERMINALS = {"app-server", "exec", "e", "exec-server", "login", "mcp-server", "review", "sandbox"}

@@ -19,7 +19,7 @@ from ringdeck.gauge.models import Size
 from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.session import CODEX, ErrorKind, State
-from ringdeck.sources.polling.follower import Follower
+from ringdeck.polling.follower import Follower
 
 # In the files, a tool call that waits for approval looks like one that runs. Most that run end sooner.
 CALL_IN_DOUBT_AFTER = 5.0

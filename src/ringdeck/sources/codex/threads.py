@@ -13,11 +13,11 @@ from ringdeck.gauge.resolver import resolve_codex
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Report, Usage
 from ringdeck.model.session import CODEX, Session, State
+from ringdeck.polling.follower import Follower
+from ringdeck.polling.poller import Failures
 from ringdeck.sources.codex.processes import CodexProcess, CodexProcesses, ProcessFinder
 from ringdeck.sources.codex.rollout import CALL_IN_DOUBT_AFTER, Rollout, RolloutFollower
 from ringdeck.sources.codex.terminals import Terminal, terminals_in_daemon
-from ringdeck.sources.other_agents import Failures
-from ringdeck.sources.polling.follower import Follower
 
 if TYPE_CHECKING:
     from ringdeck.sources.codex.daemon import DaemonLink, DaemonThread

@@ -75,7 +75,7 @@ def encode(report: Report) -> bytes:
     rows = []
     for session in report.sessions:
         fields = asdict(session)
-        del fields["shares_terminal"], fields["job"], fields["failed_at"], fields["call"], fields["seen_at"]
+        del fields["shares_terminal"], fields["job"], fields["failed_at"], fields["need"], fields["seen_at"]
         fields["replaces"] = session.replaces.process if session.replaces else None
         rows.append(_SessionRow(**asdict(fields.pop("reading")), **fields))
     problems = [plain(str(problem)) for problem in report.problems]

@@ -12,9 +12,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from ringdeck.model.report import Problem
+from ringdeck.polling.follower import Follower
 from ringdeck.sources.claude.sessions.agents import AgentsSchedule
 from ringdeck.sources.claude.sessions.registry import Entry, LivenessChecker, Registry
-from ringdeck.sources.polling.follower import Follower
 
 
 class SessionList(Struct, frozen=True, kw_only=True):

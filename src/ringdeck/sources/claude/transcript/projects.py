@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ringdeck.base.watched import MTIME_RESOLUTION, Stamp, stamp_of
-from ringdeck.sources.polling.follower import Follower
+from ringdeck.polling.follower import Follower
 
 # These are for a transcript that turns up in an unexpected folder. A new folder is seen at the next poll.
 _SCAN_WHILE_ANY_IS_MISSING = 3.8

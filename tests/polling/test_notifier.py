@@ -6,7 +6,7 @@ import time
 import pytest
 from watchdog.observers.api import BaseObserver
 
-from ringdeck.sources.polling import notifier
+from ringdeck.polling import notifier
 from tests.harness import system
 from tests.harness.world import until
 

@@ -6,15 +6,15 @@ from enum import IntEnum
 
 from ringdeck.config.values import Config
 from ringdeck.model.reading import WindowSource
-from ringdeck.model.session import CLAUDE, CallReason, Session, SessionKey, State
+from ringdeck.model.session import CLAUDE, NeedReason, Session, SessionKey, State
 
-NeedRank = tuple[float, float, float, bool, float]
+Rank = tuple[float, float, float, bool, float]
 
 # Where it has no compaction point, Claude Code's footer says 100% this far before the end of the window.
 _FOOTER_RESERVE = 20_000
 
 
-class Need(IntEnum):
+class Urgency(IntEnum):
     """Says how much a session needs you. The most urgent comes first."""
 
     WAITING = 0
@@ -25,11 +25,11 @@ class Need(IntEnum):
     JUST_PUT_OFF = 5  # the same, but you have been nowhere since, and a press should move on
 
 
-_NEEDS = {
-    CallReason.WAITING: Need.WAITING,
-    CallReason.ERROR: Need.FAILED,
-    CallReason.FINISHED: Need.FINISHED,
-    CallReason.FULL: Need.NEAR_FULL,
+_URGENCIES = {
+    NeedReason.WAITING: Urgency.WAITING,
+    NeedReason.ERROR: Urgency.FAILED,
+    NeedReason.FINISHED: Urgency.FINISHED,
+    NeedReason.FULL: Urgency.NEAR_FULL,
 }
 
 
@@ -56,28 +56,28 @@ def last_seen_of(sessions: Iterable[Session]) -> SessionKey | None:
     return last.key if last else None
 
 
-def need_of(session: Session, last_seen: SessionKey | None) -> Need | None:
-    call = session.call
-    if session.state is State.WAITING and not (call and call.reason is CallReason.WAITING):
-        return Need.JUST_PUT_OFF if session.key == last_seen else Need.STILL_WAITING
-    return _NEEDS[call.reason] if call else None
+def urgency_of(session: Session, last_seen: SessionKey | None) -> Urgency | None:
+    need = session.need
+    if session.state is State.WAITING and not (need and need.reason is NeedReason.WAITING):
+        return Urgency.JUST_PUT_OFF if session.key == last_seen else Urgency.STILL_WAITING
+    return _URGENCIES[need.reason] if need else None
 
 
-def need_rank(session: Session, need: Need | None) -> NeedRank:
+def rank_of(session: Session, urgency: Urgency | None) -> Rank:
     """Return a sort key: the longest wait, the latest to fail or finish, the longest put off, the fullest."""
     moment = 0.0
-    if need is Need.WAITING:
+    if urgency is Urgency.WAITING:
         moment = session.since or math.inf
-    elif session.call and need in (Need.FAILED, Need.FINISHED):
-        moment = -session.call.at
+    elif session.need and urgency in (Urgency.FAILED, Urgency.FINISHED):
+        moment = -session.need.at
     seen_at = (session.seen_at or 0) if session.state is State.WAITING else 0
-    urgency = math.inf if need is None else need
-    return urgency, moment, seen_at, session.stale, -percent_to_compaction(session)
+    level = math.inf if urgency is None else urgency
+    return level, moment, seen_at, session.stale, -percent_to_compaction(session)
 
 
 def most_in_need(sessions: Iterable[Session], config: Config) -> Session | None:
     """Return the session that most needs you, of those that are not hidden, or None if none does."""
     shown = [session for session in sessions if not config.settings_for(session).hide]
     last_seen = last_seen_of(shown)
-    in_need = (session for session in shown if need_of(session, last_seen) is not None)
-    return min(in_need, key=lambda session: need_rank(session, need_of(session, last_seen)), default=None)
+    in_need = (session for session in shown if urgency_of(session, last_seen) is not None)
+    return min(in_need, key=lambda session: rank_of(session, urgency_of(session, last_seen)), default=None)

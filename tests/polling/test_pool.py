@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from ringdeck.sources.polling import pool
-from ringdeck.sources.polling.pool import ReaderPool
+from ringdeck.polling import pool
+from ringdeck.polling.pool import ReaderPool
 from tests.harness.world import until
 
 

@@ -8,10 +8,10 @@ from collections.abc import Collection, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.board.attention import is_red
 from ringdeck.config.values import Config
-from ringdeck.model.marks import Mark, mark_id
-from ringdeck.model.session import Call, CallReason, Session, SessionKey, State
+from ringdeck.model.session import Need, NeedReason, Session, SessionKey, State
+from ringdeck.seen.marks import Mark, mark_id
+from ringdeck.seen.urgency import is_red
 
 # A session can wait or finish before it is listed. What is older came with a resume, or a new link.
 _JUST_NOW = 15.0
@@ -24,13 +24,13 @@ class _Past(Struct, frozen=True):
     session_id: str
     state: State
     has_background: bool
-    calls: tuple[Call, ...]  # seen or not, the most urgent first
-    old: tuple[Call, ...]  # those that it had before this ringdeck knew it
-    call: Call | None  # the first that was unseen
+    needs: tuple[Need, ...]  # seen or not, the most urgent first
+    old: tuple[Need, ...]  # those that it had before this ringdeck knew it
+    need: Need | None  # the first that was unseen
 
 
-class CallFinder:
-    """Gives each session its `call` and `seen`. It belongs to one thread."""
+class NeedFinder:
+    """Gives each session its `need` and `seen`. It belongs to one thread."""
 
     def __init__(self, started_at: float) -> None:
         self._started_at = started_at
@@ -44,7 +44,7 @@ class CallFinder:
         """Return a session with what it calls for. `has_terminal` says that input to it would be noticed."""
         if session.stale:
             if past := self._pasts.get(session.key):
-                self._pasts[session.key] = replace(past, call=None)
+                self._pasts[session.key] = replace(past, need=None)
             return session
         mark = marks.get(mark_id(session), _NO_MARK)
         before = self._pasts.get(session.key)
@@ -57,18 +57,18 @@ class CallFinder:
         # A remote has its own terminals to go by, and says what they tell.
         can_tell = has_terminal or session.seen is False
         unseen = []
-        for each in past.calls:
-            is_old_turn = each.reason is CallReason.FINISHED and each in past.old
+        for each in past.needs:
+            is_old_turn = each.reason is NeedReason.FINISHED and each in past.old
             if is_old_turn and not can_tell and each.at != mark.noticed_turn:
                 continue
             if not (session.seen or _is_seen(each, mark)):
                 unseen.append(replace(each, is_new=each not in past.old))
-        call = next(iter(unseen), None)
-        if call != past.call:
-            self._pasts[session.key] = replace(past, call=call)
+        need = next(iter(unseen), None)
+        if need != past.need:
+            self._pasts[session.key] = replace(past, need=need)
             self._has_changed = True
-        seen = call is None if past.calls else None
-        return replace(session, call=call, seen=seen, seen_at=mark.seen_at or None)
+        seen = need is None if past.needs else None
+        return replace(session, need=need, seen=seen, seen_at=mark.seen_at or None)
 
     def take_new_marks(self) -> dict[str, Mark]:
         """Return what `judge` has learned since the last call, for other ringdecks to know too."""
@@ -86,73 +86,73 @@ class CallFinder:
         self._pasts = {key: past for key, past in self._pasts.items() if key in keys}
 
     def _remember(self, session: Session, config: Config, before: _Past | None, wall: float) -> _Past:
-        calls = _present_calls(session, config, before, wall)
-        old = before.old if before else tuple(call for call in calls if not self._has_just_begun(call, wall))
-        if calls != (before.calls if before else ()):
+        needs = _present_needs(session, config, before, wall)
+        old = before.old if before else tuple(need for need in needs if not self._has_just_begun(need, wall))
+        if needs != (before.needs if before else ()):
             self._has_changed = True
         has_background = session.background is not None
-        call = before.call if before else None
-        past = _Past(session.reading.session_id, session.state, has_background, calls, old, call)
+        need = before.need if before else None
+        past = _Past(session.reading.session_id, session.state, has_background, needs, old, need)
         self._pasts[session.key] = past
         return past
 
-    def _has_just_begun(self, call: Call, wall: float) -> bool:
-        return call.is_dated and call.at > self._started_at and abs(wall - call.at) < _JUST_NOW
+    def _has_just_begun(self, need: Need, wall: float) -> bool:
+        return need.is_dated and need.at > self._started_at and abs(wall - need.at) < _JUST_NOW
 
 
 def _mark_of_change(before: _Past, after: _Past, mark: Mark, wall: float) -> Mark | None:
     """Return a mark for the end of an undated call that was seen, or for a prompt under a red ring."""
-    gone = (call for call in before.calls if not call.is_dated and call not in after.calls)
-    ended = {call.reason.value: wall for call in gone if _is_seen(call, mark)}
+    gone = (need for need in before.needs if not need.is_dated and need not in after.needs)
+    ended = {need.reason.value: wall for need in gone if _is_seen(need, mark)}
     was_at_rest = before.state in (State.IDLE, State.ERROR) and not before.has_background
     is_prompted = was_at_rest and after.state is State.WORKING
-    is_still_red = any(call.reason is CallReason.FULL and call in after.calls for call in before.calls)
-    seen = {CallReason.FULL.value: wall} if is_prompted and is_still_red else {}
+    is_still_red = any(need.reason is NeedReason.FULL and need in after.needs for need in before.needs)
+    seen = {NeedReason.FULL.value: wall} if is_prompted and is_still_red else {}
     return Mark(undated_seen_at=seen, undated_ended_at=ended) if ended or seen else None
 
 
 def mark_of_look(session: Session, config: Config, wall: float) -> Mark:
     """Return the mark which says that all that a session calls for now has been seen."""
-    calls = [*_present_calls(session, config, None, wall), *filter(None, [session.call])]
+    needs = [*_present_needs(session, config, None, wall), *filter(None, [session.need])]
     return Mark(
         seen_at=wall,
-        seen_calls=tuple({call.at for call in calls if call.is_dated}),
-        undated_seen_at={call.reason.value: wall for call in calls if not call.is_dated},
+        seen_calls=tuple({need.at for need in needs if need.is_dated}),
+        undated_seen_at={need.reason.value: wall for need in needs if not need.is_dated},
     )
 
 
-def _is_seen(call: Call, mark: Mark) -> bool:
-    if call.is_dated:
-        return call.at in mark.seen_calls  # only by equality, since the session's clock may be another
-    return mark.undated_seen_at.get(call.reason, 0) > mark.undated_ended_at.get(call.reason, 0)
+def _is_seen(need: Need, mark: Mark) -> bool:
+    if need.is_dated:
+        return need.at in mark.seen_calls  # only by equality, since the session's clock may be another
+    return mark.undated_seen_at.get(need.reason, 0) > mark.undated_ended_at.get(need.reason, 0)
 
 
-def _present_calls(session: Session, config: Config, before: _Past | None, wall: float) -> tuple[Call, ...]:
+def _present_needs(session: Session, config: Config, before: _Past | None, wall: float) -> tuple[Need, ...]:
     """Return all that a session could call for. What has no time of its own gets that of its first sight."""
-    times: dict[CallReason, float | None] = {}
-    undated = {call.reason: call for call in before.calls if not call.is_dated} if before else {}
+    times: dict[NeedReason, float | None] = {}
+    undated = {need.reason: need for need in before.needs if not need.is_dated} if before else {}
     if session.state is State.WAITING:
-        times[CallReason.WAITING] = session.since
+        times[NeedReason.WAITING] = session.since
     elif session.state is State.ERROR:
-        times[CallReason.ERROR] = session.failed_at or session.since
+        times[NeedReason.ERROR] = session.failed_at or session.since
     elif session.state is State.IDLE and session.finished_at is not None:
-        times[CallReason.FINISHED] = session.finished_at
+        times[NeedReason.FINISHED] = session.finished_at
     elif before and _has_finished_undated(session, before):
-        times[CallReason.FINISHED] = None
-    calls = [
-        Call(reason, at) if at is not None else undated.get(reason, Call(reason, wall, is_dated=False))
+        times[NeedReason.FINISHED] = None
+    needs = [
+        Need(reason, at) if at is not None else undated.get(reason, Need(reason, wall, is_dated=False))
         for reason, at in times.items()
     ]
     if is_red(session, config):
         # One that is at rest at first sight has been red since it came to rest, if not longer.
         is_at_rest = before is None and session.state is not State.WORKING
         red_at = (session.finished_at or session.since or wall) if is_at_rest else wall
-        calls.append(undated.get(CallReason.FULL, Call(CallReason.FULL, red_at, is_dated=False)))
-    return tuple(calls)
+        needs.append(undated.get(NeedReason.FULL, Need(NeedReason.FULL, red_at, is_dated=False)))
+    return tuple(needs)
 
 
 def _has_finished_undated(session: Session, before: _Past) -> bool:
     """Say whether a session of a remote with release 0.1, which tells no times, has stopped working."""
     if not (session.state is State.IDLE and session.host and session.since is None):
         return False
-    return before.state is State.WORKING or any(call.reason is CallReason.FINISHED for call in before.calls)
+    return before.state is State.WORKING or any(need.reason is NeedReason.FINISHED for need in before.needs)

@@ -9,23 +9,22 @@ from collections.abc import Callable, Mapping, Sequence
 
 from ringdeck.base.errors import reason
 from ringdeck.base.watched import CachedFile
-from ringdeck.base.workers import Worker
-from ringdeck.board.seen import mark_of_look
+from ringdeck.base.workers import Worker, wait_until
 from ringdeck.config.values import Config
-from ringdeck.model.marks import Mark, mark_id
-from ringdeck.model.session import CallReason, Session, State
-from ringdeck.sources.source import wait_until
-from ringdeck.sources.terminal_input import TerminalInput
-from ringdeck.state.seen import Seen, parse_seen, save_seen, seen_path
+from ringdeck.model.session import NeedReason, Session, State
+from ringdeck.seen.file import Seen, parse_seen, save_seen, seen_path
+from ringdeck.seen.marks import Mark, mark_id
+from ringdeck.seen.needs import mark_of_look
+from ringdeck.seen.terminal_input import TerminalInput
 
 log = logging.getLogger(__name__)
 
 _LOOK_EVERY = 2.0
-_SHORTEST_PAUSE = 0.25  # between two looks, however many calls begin
+_SHORTEST_PAUSE = 0.25  # between two looks, however many needs begin
 _LONGEST_WAIT = 2.0
 
 
-class SeenSource:
+class SeenWatcher:
     """Follows seen.json and the terminals on a thread of its own, which sleeps while no session calls.
 
     Any thread adds to `seen`, under the lock. The caller owns `_watched`, and the worker all the rest.
@@ -47,9 +46,9 @@ class SeenSource:
         self._worker = Worker("seen", self._step, last_step=self._save)
         self._worker.start()
 
-    def watch(self, sessions: Sequence[Session], config: Config, has_new_call: bool) -> None:
+    def watch(self, sessions: Sequence[Session], config: Config, has_new_need: bool) -> None:
         self._watched = (sessions, config)
-        if has_new_call:
+        if has_new_need:
             self._worker.wake()
 
     def add(self, marks: Mapping[str, Mark], presses: tuple[float, ...] = ()) -> None:
@@ -84,8 +83,8 @@ class SeenSource:
         self._look_at_terminals(sessions, config)
         self._save()
         self._current_as_of = began
-        # Nothing that another ringdeck learns can matter until a session calls or waits.
-        is_needed = any(session.call or session.state is State.WAITING for session in sessions)
+        # Nothing that another ringdeck learns can matter until a session needs or waits.
+        is_needed = any(session.need or session.state is State.WAITING for session in sessions)
         return _LOOK_EVERY if is_needed else math.inf
 
     def _read_file(self) -> None:
@@ -106,9 +105,9 @@ class SeenSource:
         ]
         owners = Counter(session.pid or 0 for session in local)
         known = self.with_terminal | self._without_terminal
-        # A turn from before ringdeck's start calls only once its terminal is known to tell.
+        # A turn from before ringdeck's start needs only once its terminal is known to tell.
         in_doubt = (
-            session for session in local if session.call or (session.seen and session.pid not in known)
+            session for session in local if session.need or (session.seen and session.pid not in known)
         )
         # Input to a process with several sessions may be for any of them.
         wanted = {session.pid or 0 for session in in_doubt if owners[session.pid or 0] == 1}
@@ -128,14 +127,14 @@ class SeenSource:
 
     def _new_mark(self, session: Session, config: Config, last_input: float | None) -> Mark | None:
         """Return a mark for a call that input has followed, or for a turn of which no terminal will tell."""
-        call = session.call
+        need = session.need
         if last_input is not None:
-            called_at = call.at if call else session.finished_at
-            is_marked = call is None and called_at in self._mark_of(session).seen_calls
-            has_looked = called_at is not None and last_input > called_at and not is_marked
+            needed_at = need.at if need else session.finished_at
+            is_marked = need is None and needed_at in self._mark_of(session).seen_calls
+            has_looked = needed_at is not None and last_input > needed_at and not is_marked
             return self._mark_of_look(session, config) if has_looked else None
-        if call and call.reason is CallReason.FINISHED and call.at > self._mark_of(session).noticed_turn:
-            return Mark(noticed_turn=call.at)
+        if need and need.reason is NeedReason.FINISHED and need.at > self._mark_of(session).noticed_turn:
+            return Mark(noticed_turn=need.at)
         return None
 
     def _mark_of(self, session: Session) -> Mark:

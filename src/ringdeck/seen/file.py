@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ringdeck.base.decode import decode
 from ringdeck.base.files import read_small, state_folder, write_atomically
-from ringdeck.model.marks import Mark
+from ringdeck.seen.marks import Mark
 
 _MARKS_KEPT = 1000
 _PRESSES_KEPT = 200

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,14 @@ from typing import Any
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.workers import log_crash
 from ringdeck.model.report import Problem, ProblemKind
-from ringdeck.sources.polling.follower import Follower
-from ringdeck.sources.polling.notifier import Notifier
-from ringdeck.sources.polling.pool import STUCK_AFTER, ReaderPool
+from ringdeck.polling.follower import Follower
+from ringdeck.polling.notifier import Notifier
+from ringdeck.polling.pool import STUCK_AFTER, ReaderPool
 
 log = logging.getLogger(__name__)
+
+# Why each follower that cannot be read cannot.
+Failures = Mapping[Follower[Any], Problem]
 
 # There is a poll even with notifications, since a network folder takes a watch and then says nothing.
 WITH_NOTIFICATIONS = 2.0
@@ -79,7 +82,7 @@ class Poller:
 
     def __init__(self, wake: Callable[[], None], tree: Path | None) -> None:
         """Most watched folders will be in `tree`. With None, no notifications are asked for."""
-        self.problems: dict[Follower[Any], Problem] = {}
+        self.problems: Failures = {}
         self._wake = wake
         self._pool = ReaderPool(on_idle=wake)
         self._states: dict[Follower[Any], PollState] = {}  # replaced whole, as is the next

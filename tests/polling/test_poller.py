@@ -4,8 +4,8 @@ import time
 import pytest
 
 from ringdeck.model.report import ProblemKind, Report
-from ringdeck.sources.polling import poller
-from ringdeck.sources.polling.follower import Follower
+from ringdeck.polling import poller
+from ringdeck.polling.follower import Follower
 from ringdeck.sources.source import PolledSource, PollThread
 from tests.harness.world import until
 

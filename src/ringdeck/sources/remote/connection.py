@@ -13,13 +13,12 @@ from ringdeck.base.errors import UserError
 from ringdeck.base.files import MB
 from ringdeck.base.processes import process_identity
 from ringdeck.base.programs import kill, started
-from ringdeck.base.workers import Worker
+from ringdeck.base.workers import Worker, wait_until
 from ringdeck.config.ssh import NO_DIALOGS, command_for
 from ringdeck.config.values import Remote
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Problem, ProblemKind, Report
 from ringdeck.sources.remote.wire import decode_from
-from ringdeck.sources.source import wait_until
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +32,7 @@ _COMMAND_NOT_FOUND = 127
 _SILENT = f"no answer for {SILENCE:g} s"
 
 
-class Link:
+class Connection:
     """Keeps up the connection to one other machine, from a thread of its own, and reports its sessions."""
 
     def __init__(self, remote: Remote, wake: Callable[[], None] | None) -> None:
@@ -44,13 +43,13 @@ class Link:
         self._is_closed = False
         self._heard_at = time.monotonic()
         self._retry_after = _FIRST_RETRY
-        self._worker = Worker(f"link to {remote.host}", self._connect)
+        self._worker = Worker(f"connection to {remote.host}", self._connect)
         self._worker.start()
 
     def report(self, now: float) -> Report:
-        # Its thread sees to a silent link. This is for when the thread itself is stuck.
+        # Its thread sees to a silent remote. This is for when the thread itself is stuck.
         if min(self._worker.busy_for(now), now - self._heard_at) > SILENCE + _CHECK_EVERY:
-            self._report_link_lost(_SILENT)
+            self._report_lost(_SILENT)
         return self._report
 
     def wait_until_current(self) -> None:
@@ -70,9 +69,9 @@ class Link:
         try:
             self._listen()
         except (UserError, OSError) as failure:
-            self._report_link_lost(str(failure).rstrip("."))
+            self._report_lost(str(failure).rstrip("."))
         except Exception as error:
-            self._report_link_lost(f"reading it failed with {type(error).__name__}")
+            self._report_lost(f"reading it failed with {type(error).__name__}")
             raise
         if self._heard_at - connected_at > HEARTBEAT:
             self._retry_after = _FIRST_RETRY
@@ -90,14 +89,14 @@ class Link:
                 else:  # a login banner, or ssh's own complaint
                     last_words = line[:200].decode(errors="replace").strip() or last_words
             kill(process)
-            raise UserError(_why_link_ended(process.wait(), last_words))
+            raise UserError(_why_it_ended(process.wait(), last_words))
 
     def _lines_of(self, process: subprocess.Popen[bytes]) -> Iterator[bytes]:
         """Yield a program's lines until it ends. An ssh ControlMaster can hold its pipe for longer."""
         assert process.stdout
         lines: queue.Queue[bytes] = queue.Queue(maxsize=1)
         pipe = os.dup(process.stdout.fileno())
-        threading.Thread(target=_pass_lines_on, args=[pipe, lines], name="link reader", daemon=True).start()
+        threading.Thread(target=_pass_lines_on, args=[pipe, lines], name="ssh reader", daemon=True).start()
         has_ended = False
         while not self._is_closed:
             wall = time.time()
@@ -130,9 +129,9 @@ class Link:
         self._heard_at = time.monotonic()
         self._publish(report)
 
-    def _report_link_lost(self, cause: str) -> None:
+    def _report_lost(self, cause: str) -> None:
         sessions = tuple(session.gone_stale(Note.LINK_LOST) for session in self._report.sessions)
-        self._publish(Report(sessions, (Problem(ProblemKind.LINK_DOWN, self.remote.host, cause),)))
+        self._publish(Report(sessions, (Problem(ProblemKind.REMOTE_DOWN, self.remote.host, cause),)))
 
     def _publish(self, report: Report) -> None:
         is_news = report != self._report
@@ -151,7 +150,7 @@ def _pass_lines_on(pipe: int, lines: queue.Queue[bytes]) -> None:
         lines.put(b"", timeout=SILENCE)
 
 
-def _why_link_ended(code: int, last_words: str) -> str:
+def _why_it_ended(code: int, last_words: str) -> str:
     if code == _COMMAND_NOT_FOUND:
         return "ringdeck is not found there. Install it, or give its path as `command` in the [[remote]]"
     return f"the link ended ({last_words or f'exit code {code}'})"
