@@ -3,8 +3,6 @@
 from msgspec.structs import replace
 from PIL import Image, ImageDraw
 
-from ringdeck.board.devices import Device, slots_of
-from ringdeck.board.faces import Choice
 from ringdeck.draw.canvas import Canvas
 from ringdeck.draw.palette import CASE
 from ringdeck.draw.sheet import draw_sheet, key_corner_in_sheet
@@ -12,6 +10,8 @@ from ringdeck.draw.typeface import REGULAR, bundled
 from ringdeck.gauge.resolver import resolve_codex
 from ringdeck.model.acts import ActKind, ActProgress, ActStage
 from ringdeck.model.decks import MODELS
+from ringdeck.model.devices import Device, slots_of
+from ringdeck.model.faces import Choice
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Allowance, Report, Usage
 from ringdeck.model.requests import Allow, Request

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from PIL import Image, ImageDraw
 
-from ringdeck.board.faces import Tone
 from ringdeck.draw.palette import ARCS, BLACK, DIM, TRACK, WHITE, Colour
+from ringdeck.model.faces import Tone
 from ringdeck.surfaces.plugin import manifest
 
 _SCALE = 12  # pixels to a unit: Pillow draws without antialiasing, so icons are drawn large and shrunk

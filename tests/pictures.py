@@ -3,13 +3,13 @@
 from PIL import Image, ImageDraw
 
 from ringdeck.board.demo import demo_keys, demo_panels, demo_views
-from ringdeck.board.devices import Shape, slots_of
-from ringdeck.board.faces import Blank
 from ringdeck.draw.canvas import Canvas
 from ringdeck.draw.painter import Painter, Painters
 from ringdeck.draw.sheet import demo_sheet, draw_sheet
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
+from ringdeck.model.devices import Shape, slots_of
+from ringdeck.model.faces import Blank
 from tests import animation
 from tests.harness.world import REPOSITORY
 from tests.icons import icon_files

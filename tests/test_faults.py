@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from ringdeck.board.faces import DisplayState, Ring, SessionFace
+from ringdeck.model.faces import DisplayState, Ring, SessionFace
 from tests.harness import system
 from tests.harness.pixels import has_arc, is_black, shows
 from tests.harness.records import lines, reply

@@ -11,11 +11,11 @@ from pathlib import Path
 import fontpkg_roboto_condensed
 import pytest
 
-from ringdeck.board import describe
-from ringdeck.board.devices import Shape
-from ringdeck.board.faces import Button
+from ringdeck.board.text import describe
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import Typeface
+from ringdeck.model.devices import Shape
+from ringdeck.model.faces import Button
 from tests.harness.pixels import alike, has_arc, is_black, shows
 from tests.harness.records import reply
 from tests.harness.world import RINGDECK, until

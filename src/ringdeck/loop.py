@@ -12,15 +12,15 @@ from collections.abc import Callable
 from ringdeck.base.log import ProblemLogger
 from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
-from ringdeck.board.actions import Action, ActionEnded, Focus, Run
 from ringdeck.board.board import Board, Inputs
-from ringdeck.board.devices import Control
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.desktop import actions
 from ringdeck.draw.painter import Painters, RenderCache
 from ringdeck.draw.typeface import bundled
+from ringdeck.model.actions import Action, ActionEnded, Focus, Run
 from ringdeck.model.acts import Act, ActProgress
+from ringdeck.model.devices import DeviceEvent
 from ringdeck.model.report import Report
 from ringdeck.sources.answers.listener import RequestListener
 from ringdeck.sources.config import ConfigSource
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 # What is stuck wakes nobody. And only on Linux is a signal sure to end the wait.
 _LONGEST_WAIT = 10.0 if sys.platform == "linux" else 1.0
 
-Event = Control | ActionEnded | ActProgress
+Event = DeviceEvent | ActionEnded | ActProgress
 
 
 class Loop:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from ringdeck.board import describe
-from ringdeck.board.actions import ActionEnded
-from ringdeck.board.devices import Tapped
-from ringdeck.board.faces import Detail, DisplayState, Tone, UsageBar, UsageFace
+from ringdeck.board.text import describe
+from ringdeck.model.actions import ActionEnded
+from ringdeck.model.devices import Tapped
+from ringdeck.model.faces import Detail, DisplayState, Tone, UsageBar, UsageFace
 from ringdeck.model.focus import FocusOutcome, Reach
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Allowance, Report, Usage

@@ -2,12 +2,12 @@
 
 import pytest
 
-from ringdeck.board import describe
-from ringdeck.board.actions import ActionEnded, Focus
-from ringdeck.board.devices import BrightnessTurned, Device, PageTurned, Pressed, Released
-from ringdeck.board.faces import Blank, Button, Detail, Pager, Ring, Tone, Vacant
-from ringdeck.board.seats import Seats
+from ringdeck.board.seating.seats import Seats
+from ringdeck.board.text import describe
 from ringdeck.config.values import Config
+from ringdeck.model.actions import ActionEnded, Focus
+from ringdeck.model.devices import BrightnessTurned, Device, PageTurned, Pressed, Released
+from ringdeck.model.faces import Blank, Button, Detail, Pager, Ring, Tone, Vacant
 from ringdeck.model.focus import FocusOutcome, Reach
 from ringdeck.model.report import Problem, ProblemKind, Report
 from ringdeck.model.session import Kind, NeedReason, State

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ringdeck.board.devices import Device
+from ringdeck.model.devices import Device
 from ringdeck.model.session import State
 from tests.harness.desk import WALL, Desk, deck
 from tests.harness.values import session

@@ -1,4 +1,4 @@
-from ringdeck.board import describe
+from ringdeck.board.text import describe
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Allowance, Report, Usage
 from ringdeck.model.session import State

@@ -12,10 +12,10 @@ import pytest
 from PIL import ImageStat
 
 from ringdeck.base.processes import process_identity
-from ringdeck.board.devices import Shape
-from ringdeck.board.faces import Pager
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import bundled
+from ringdeck.model.devices import Shape
+from ringdeck.model.faces import Pager
 from tests.harness.pixels import arc, is_black
 from tests.harness.plugin_app import FOLDER_NAME, MK2, NEXT, PLUS, SESSION, USAGE, PluginApp, install_plugin
 from tests.harness.records import reply

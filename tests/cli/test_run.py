@@ -8,9 +8,9 @@ import time
 import pytest
 from PIL import Image
 
-from ringdeck.board import describe
-from ringdeck.board.faces import Button, Detail, Pager
+from ringdeck.board.text import describe
 from ringdeck.model.decks import MODELS as KNOWN_MODELS
+from ringdeck.model.faces import Button, Detail, Pager
 from ringdeck.surfaces.hid.access import UDEV_RULE
 from tests.harness.pixels import arc, has_arc, hue_of, is_black, ring_samples, shows
 from tests.harness.records import HAIKU, reply

@@ -2,8 +2,8 @@ import re
 
 from rich.console import Console
 
-from ringdeck.board.describe import SpanFormatter
-from ringdeck.board.names import Namer
+from ringdeck.board.text.describe import SpanFormatter
+from ringdeck.board.text.names import Namer
 from ringdeck.cli.table import table_of
 from ringdeck.config.values import Config
 from ringdeck.model.report import Allowance, Report, Usage

@@ -10,11 +10,11 @@ import time
 import psutil
 import pytest
 
-from ringdeck.board.devices import Shape
-from ringdeck.board.faces import Choice, DisplayState, Notice, Ring, SessionFace
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.acts import ActKind, ActStage
+from ringdeck.model.devices import Shape
+from ringdeck.model.faces import Choice, DisplayState, Notice, Ring, SessionFace
 from ringdeck.sources.mods.listener import ask_who_is_connected
 from tests.harness.mods import Acts
 from tests.harness.pixels import alike, shows

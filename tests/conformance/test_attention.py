@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from ringdeck.board.faces import DisplayState, Ring, SessionFace, Tone
+from ringdeck.model.faces import DisplayState, Ring, SessionFace, Tone
 from tests.conformance import mcp_server
 from tests.conformance.model_api import plan_usage
 from tests.conformance.test_statusline import SUBSCRIBER

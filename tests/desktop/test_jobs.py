@@ -3,11 +3,11 @@ from unittest import mock
 
 import pytest
 
-from ringdeck.board.actions import Focus
 from ringdeck.config.values import Config
 from ringdeck.desktop import local
 from ringdeck.desktop.actions import perform_press
 from ringdeck.desktop.terminals import windows
+from ringdeck.model.actions import Focus
 from ringdeck.model.session import Job, Kind
 from tests.harness.terminals import can_pose, fake_xdotool, pose_as, posix_only
 from tests.harness.values import session

@@ -5,10 +5,10 @@ import threading
 
 import pytest
 
-from ringdeck.board.actions import Focus, Run
 from ringdeck.config.values import Config
 from ringdeck.desktop import actions, local
 from ringdeck.desktop.terminals.context import context_of
+from ringdeck.model.actions import Focus, Run
 from ringdeck.model.focus import FocusObstacle, FocusOutcome, Reach
 from tests.harness.pixels import has_arc
 from tests.harness.terminals import can_pose, fake_xdotool

@@ -12,10 +12,10 @@ import psutil
 import pytest
 
 from ringdeck.base import processes
-from ringdeck.board.actions import Focus
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import perform_press, predict_focus
 from ringdeck.desktop.terminals import context, editors, steps, titles, windows, windows_console
+from ringdeck.model.actions import Focus
 from ringdeck.model.focus import Reach
 from tests.harness.terminals import can_pose, fake_xdotool, fake_zellij, pose_as, pose_in_terminal, posix_only
 from tests.harness.values import session

@@ -6,15 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageStat
 
-from ringdeck.board.devices import Shape
-from ringdeck.board.faces import Button, Detail, DisplayState, Ring, SessionFace, Tone, Vacant
-from ringdeck.board.request_keys import lay_out_request
-from ringdeck.board.views import room_on
+from ringdeck.board.views.request_keys import lay_out_request
+from ringdeck.board.views.view import room_on
 from ringdeck.draw.canvas import Canvas
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.sheet import demo_sheet
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
+from ringdeck.model.devices import Shape
+from ringdeck.model.faces import Button, Detail, DisplayState, Ring, SessionFace, Tone, Vacant
 from ringdeck.model.requests import Request
 from tests.harness.desk import deck
 from tests.harness.pixels import alike, arc, hue_of, ring_of, ring_samples

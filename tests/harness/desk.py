@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from ringdeck.board.actions import Focus, Run
 from ringdeck.board.board import Board, Inputs
-from ringdeck.board.devices import Device, Pressed, Released, ViewSent, slots_of
 from ringdeck.draw.painter import Painters, RenderCache
 from ringdeck.draw.typeface import bundled
+from ringdeck.model.actions import Focus, Run
 from ringdeck.model.decks import MODELS
+from ringdeck.model.devices import Device, Pressed, Released, ViewSent, slots_of
 from ringdeck.model.report import Report
 from ringdeck.seen.marks import Mark, mark_id
 from ringdeck.seen.needs import NeedFinder, mark_of_look
@@ -91,8 +91,8 @@ class Desk:
     def slot(self, index):
         return [slot.id for device in self.inputs.devices for slot in device.slots][index]
 
-    def handle(self, control):
-        action = self.board.handle(control)
+    def handle(self, event):
+        action = self.board.handle(event)
         if isinstance(action, Focus | Run) and (seen := action.session):
             self._add_marks({mark_id(seen): mark_of_look(seen, self.inputs.config, self.wall + self.now)})
         self.after(0)

@@ -11,7 +11,7 @@ import uuid
 
 import psutil
 
-from ringdeck.board import describe
+from ringdeck.board.text import describe
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import predict_focus
 from ringdeck.model.focus import Reach

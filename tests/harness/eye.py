@@ -1,6 +1,6 @@
 """An eye for the views: it knows only what their faces show, and the manual's rules for reading them."""
 
-from ringdeck.board.faces import GlyphKind, RequestText, RequestTitle
+from ringdeck.model.faces import GlyphKind, RequestText, RequestTitle
 
 _NAMED = {"empty": "", "json": "", r"\n": "\n", r"\r": "\r", r"\t": "\t"}
 

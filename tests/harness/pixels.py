@@ -6,9 +6,9 @@ from collections import Counter
 
 from PIL import ImageChops
 
-from ringdeck.board.devices import Shape
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import bundled
+from ringdeck.model.devices import Shape
 
 # Where a ring can be on a key of 72 units, as (middle, radius): below one or two lines of name,
 # and above a caption, a host or neither.

@@ -14,7 +14,8 @@ from PIL import Image
 
 from ringdeck.base.files import state_folder
 from ringdeck.base.workers import Inbox
-from ringdeck.board.devices import (
+from ringdeck.config.values import Config
+from ringdeck.model.devices import (
     BrightnessTurned,
     PageTurned,
     Pressed,
@@ -24,7 +25,6 @@ from ringdeck.board.devices import (
     Tapped,
     ViewSent,
 )
-from ringdeck.config.values import Config
 from ringdeck.model.report import ProblemKind
 from ringdeck.surfaces.hid import deck as deck_module
 from ringdeck.surfaces.hid import decks as decks_module

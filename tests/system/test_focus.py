@@ -8,12 +8,12 @@ import subprocess
 import psutil
 import pytest
 
-from ringdeck.board.actions import Focus
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import perform_press
 from ringdeck.desktop.terminals import tabs
 from ringdeck.desktop.terminals.context import ProcessContext
 from ringdeck.desktop.terminals.steps import FocusBlocked
+from ringdeck.model.actions import Focus
 from ringdeck.model.focus import Reach
 from ringdeck.model.session import Job, Kind
 from tests.harness.desktop import SwayDesktop

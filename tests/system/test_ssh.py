@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from ringdeck.board.faces import DisplayState, Ring, SessionFace
 from ringdeck.config.ssh import RemoteMode, command_for, focus_command_for
 from ringdeck.config.values import Remote
+from ringdeck.model.faces import DisplayState, Ring, SessionFace
 from tests.harness.pixels import has_arc, shows
 from tests.harness.records import reply
 from tests.harness.world import SYSTEM_PATH, until

@@ -6,14 +6,33 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.board.acting import MENU_LASTS, Acting, can_show_menu, lay_out_menu
-from ringdeck.board.actions import Action, ActionEnded, Focus, Notify, Run
 from ringdeck.board.backlight import Backlight
-from ringdeck.board.describe import SpanFormatter
-from ringdeck.board.devices import (
+from ringdeck.board.input.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, HeldKey, Overlays
+from ringdeck.board.scene import Scene
+from ringdeck.board.seating.lineup import Lineup, has_new_need
+from ringdeck.board.seating.placement import (
+    CommandButton,
+    Placement,
+    SessionContent,
+    SlotContent,
+    UsageContent,
+)
+from ringdeck.board.text.describe import SpanFormatter
+from ringdeck.board.views.acting import MENU_LASTS, Acting, can_show_menu, lay_out_menu
+from ringdeck.board.views.request_keys import (
+    ANSWER_VIEW_LASTS,
+    answer_in_terminal,
+    can_show_answer_view,
+    lay_out_request,
+)
+from ringdeck.board.views.view import PRESS_DELAY, HoldTargets, Menu, Move, Offer, View, Views, room_on
+from ringdeck.config.values import Config
+from ringdeck.model.actions import Action, ActionEnded, Focus, Notify, Run
+from ringdeck.model.acts import ActProgress
+from ringdeck.model.devices import (
     BrightnessTurned,
-    Control,
     Device,
+    DeviceEvent,
     PageTurned,
     Pressed,
     Released,
@@ -21,20 +40,7 @@ from ringdeck.board.devices import (
     Tapped,
     ViewSent,
 )
-from ringdeck.board.faces import Blank, Pager, Picture, TextMetricsFor
-from ringdeck.board.lineup import Lineup, has_new_need
-from ringdeck.board.placement import CommandButton, Placement, SessionContent, SlotContent, UsageContent
-from ringdeck.board.presses import DETAIL_FOR, HOLD, LONGEST_HOLD, HeldKey, Overlays
-from ringdeck.board.request_keys import (
-    ANSWER_VIEW_LASTS,
-    answer_in_terminal,
-    can_show_answer_view,
-    lay_out_request,
-)
-from ringdeck.board.scene import Scene
-from ringdeck.board.views import PRESS_DELAY, HoldTargets, Menu, Move, Offer, View, Views, room_on
-from ringdeck.config.values import Config
-from ringdeck.model.acts import ActProgress
+from ringdeck.model.faces import Blank, Pager, Picture, TextMetricsFor
 from ringdeck.model.report import Problem, Report
 from ringdeck.model.requests import Request
 from ringdeck.model.session import SessionKey, State
@@ -59,9 +65,9 @@ class Inputs(Struct, frozen=True, kw_only=True):
 
 
 class Board:
-    """The board decides what every slot shows, and what each control means.
+    """The board decides what every slot shows, and what each event means.
 
-    At each turn, the loop calls `update`, then `handle` for each control, then `pictures`.
+    At each turn, the loop calls `update`, then `handle` for each event, then `pictures`.
     """
 
     def __init__(self, inputs: Inputs, now: float, wall: float) -> None:
@@ -157,16 +163,16 @@ class Board:
     def take_notifications(self) -> list[Notify]:
         return self._lineup.take_notifications()
 
-    def handle(self, control: Control) -> Action | None:
-        self._advance_to(control.at)
+    def handle(self, event: DeviceEvent) -> Action | None:
+        self._advance_to(event.at)
         self.redraw_at = self._now
-        if isinstance(control, ViewSent):
-            self._views.note_sent(control)
+        if isinstance(event, ViewSent):
+            self._views.note_sent(event)
             return None
-        if isinstance(control, Pressed | Released):
-            self._views.note_finger(control)
+        if isinstance(event, Pressed | Released):
+            self._views.note_finger(event)
         self._swaps_from = self._now + _SWAP_DELAY
-        action = self._apply_control(control)
+        action = self._apply_event(event)
         self._backlight.wake(self._now)
         self._placement.paging.postpone_return(self._now)
         return action
@@ -179,22 +185,22 @@ class Board:
         self._acting.note_progress(progress, self._now)
         self.redraw_at = self._now
 
-    def _apply_control(self, control: Control) -> Action | None:
-        match control:
-            case Pressed() | Tapped() if self._views.takes_press(control.slot, control.at):
-                return self._handle_press_in_view(control.slot, control.at)
+    def _apply_event(self, event: DeviceEvent) -> Action | None:
+        match event:
+            case Pressed() | Tapped() if self._views.takes_press(event.slot, event.at):
+                return self._handle_press_in_view(event.slot, event.at)
             case Pressed():
-                return self._handle_press(control.slot, control.at)
+                return self._handle_press(event.slot, event.at)
             case Released():
-                return self._handle_release(control.slot, control.at)
+                return self._handle_release(event.slot, event.at)
             case Tapped():
-                action = self._handle_press(control.slot, control.at - (HOLD if control.held else 0))
-                self._advance_to(control.at)
-                return self._handle_release(control.slot, control.at) or action
+                action = self._handle_press(event.slot, event.at - (HOLD if event.held else 0))
+                self._advance_to(event.at)
+                return self._handle_release(event.slot, event.at) or action
             case PageTurned():
-                self._placement.paging.turn(control.step)
+                self._placement.paging.turn(event.step)
             case BrightnessTurned():
-                self._backlight.turn(control.ticks)
+                self._backlight.turn(event.ticks)
         return None
 
     def _handle_press(self, slot: SlotId, at: float) -> Run | None:

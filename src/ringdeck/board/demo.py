@@ -3,11 +3,21 @@
 from datetime import datetime
 from typing import Any
 
-from ringdeck.board import describe
-from ringdeck.board.acting import lay_out_menu
-from ringdeck.board.describe import MINUTE, SpanFormatter
-from ringdeck.board.devices import Device, slots_of
-from ringdeck.board.faces import (
+from ringdeck.board.text import describe
+from ringdeck.board.text.describe import MINUTE, SpanFormatter
+from ringdeck.board.text.fitting import NameFitter
+from ringdeck.board.text.names import Namer
+from ringdeck.board.views.acting import lay_out_menu
+from ringdeck.board.views.request_keys import lay_out_request
+from ringdeck.board.views.view import Menu, Offer, room_on
+from ringdeck.config.values import Config
+from ringdeck.gauge.evidence import Evidence, History
+from ringdeck.gauge.models import built_in_table
+from ringdeck.gauge.resolver import resolve, resolve_codex, resolve_reported
+from ringdeck.model.acts import ActKind
+from ringdeck.model.decks import DeckModel
+from ringdeck.model.devices import Device, slots_of
+from ringdeck.model.faces import (
     Button,
     Face,
     Pager,
@@ -17,16 +27,6 @@ from ringdeck.board.faces import (
     TextMetricsFor,
     Vacant,
 )
-from ringdeck.board.fitting import NameFitter
-from ringdeck.board.names import Namer
-from ringdeck.board.request_keys import lay_out_request
-from ringdeck.board.views import Menu, Offer, room_on
-from ringdeck.config.values import Config
-from ringdeck.gauge.evidence import Evidence, History
-from ringdeck.gauge.models import built_in_table
-from ringdeck.gauge.resolver import resolve, resolve_codex, resolve_reported
-from ringdeck.model.acts import ActKind
-from ringdeck.model.decks import DeckModel
 from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.requests import Question, Request
 from ringdeck.model.session import (

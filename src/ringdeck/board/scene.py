@@ -4,14 +4,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ringdeck.board import describe
-from ringdeck.board.describe import SpanFormatter
-from ringdeck.board.devices import Role, Shape, Slot, SlotId
-from ringdeck.board.faces import Blank, Face, SessionPanel, TextMetricsFor
-from ringdeck.board.lineup import Lineup
-from ringdeck.board.placement import CommandButton, SessionContent, SlotContent, UsageContent
-from ringdeck.board.presses import Overlay
+from ringdeck.board.input.presses import Overlay
+from ringdeck.board.seating.lineup import Lineup
+from ringdeck.board.seating.placement import CommandButton, SessionContent, SlotContent, UsageContent
+from ringdeck.board.text import describe
+from ringdeck.board.text.describe import SpanFormatter
 from ringdeck.config.values import Config
+from ringdeck.model.devices import Role, Shape, Slot, SlotId
+from ringdeck.model.faces import Blank, Face, SessionPanel, TextMetricsFor
 from ringdeck.model.report import Report, Usage
 
 

@@ -6,14 +6,14 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 
 from ringdeck.base.errors import UsageError, UserError
-from ringdeck.board.actions import Focus, Run
-from ringdeck.board.names import Namer, labelled, names_in_status
+from ringdeck.board.text.names import Namer, labelled, names_in_status
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.ssh import IS_FAR_SIDE, RemoteMode
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import perform_press
 from ringdeck.desktop.remote import RemoteFocusReply, focus_for_another_machine
 from ringdeck.desktop.terminals.steps import FocusBlocked
+from ringdeck.model.actions import Focus, Run
 from ringdeck.model.focus import FocusObstacle, Reach
 from ringdeck.model.report import Report
 from ringdeck.model.session import Session, SessionKey

@@ -11,7 +11,6 @@ from ringdeck.base.log import ProblemLogger
 from ringdeck.base.text import plain
 from ringdeck.base.workers import Inbox
 from ringdeck.board.board import Board, Inputs
-from ringdeck.board.devices import Device, slots_of
 from ringdeck.cli.process import long_running, warn_of_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
@@ -20,6 +19,7 @@ from ringdeck.draw.sheet import demo_sheet, draw_sheet
 from ringdeck.draw.typeface import Typeface, typeface_for
 from ringdeck.loop import Event, Loop
 from ringdeck.model.decks import MODELS, DeckModel
+from ringdeck.model.devices import Device, slots_of
 from ringdeck.model.report import Report
 from ringdeck.sources.monitor import Monitor
 from ringdeck.surfaces.png import PngSurface, save_png

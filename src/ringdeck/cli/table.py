@@ -12,11 +12,11 @@ from rich.text import Text
 
 from ringdeck.base.text import plain
 from ringdeck.base.workers import Worker
-from ringdeck.board import describe
-from ringdeck.board.describe import SpanFormatter
-from ringdeck.board.faces import Tone
-from ringdeck.board.names import Namer, names_in_status
+from ringdeck.board.text import describe
+from ringdeck.board.text.describe import SpanFormatter
+from ringdeck.board.text.names import Namer, names_in_status
 from ringdeck.config.values import Config
+from ringdeck.model.faces import Tone
 from ringdeck.model.report import Report
 from ringdeck.model.session import CLAUDE, Session, State
 

@@ -11,12 +11,12 @@ from ringdeck.base.errors import UserError, reason
 from ringdeck.base.programs import NO_WINDOW, resolved
 from ringdeck.base.text import plain
 from ringdeck.base.workers import log_crash
-from ringdeck.board.actions import ActionEnded, Focus, Notify, Run
 from ringdeck.config.values import Config
 from ringdeck.desktop.local import focus_local_session
 from ringdeck.desktop.remote import focus_remote_session
 from ringdeck.desktop.terminals.route import OVERTAKEN, FocusAttempt
 from ringdeck.desktop.terminals.steps import obstacle_in
+from ringdeck.model.actions import ActionEnded, Focus, Notify, Run
 from ringdeck.model.focus import FocusObstacle, FocusOutcome, Reach
 from ringdeck.model.session import Session
 

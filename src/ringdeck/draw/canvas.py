@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 from PIL import Image, ImageDraw
 
-from ringdeck.board.fitting import shorten
+from ringdeck.board.text.fitting import shorten
 from ringdeck.draw.palette import BLACK, Colour
 from ringdeck.draw.typeface import BOLD, REGULAR, Typeface
 

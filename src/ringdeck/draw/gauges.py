@@ -2,10 +2,10 @@
 
 import math
 
-from ringdeck.board.faces import Ring, Tone, UsageFace
 from ringdeck.draw.canvas import Canvas, Disc, Stroke
 from ringdeck.draw.palette import ARCS, BLACK, DIM, SOFT, TRACK, WHITE, Colour
 from ringdeck.draw.typeface import REGULAR
+from ringdeck.model.faces import Ring, Tone, UsageFace
 
 WARNINGS = {Tone.AMBER: "!", Tone.RED: "!!"}
 _THICKNESS = 0.23  # of the radius

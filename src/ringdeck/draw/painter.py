@@ -6,9 +6,6 @@ from typing import assert_never
 from msgspec import Struct
 from PIL import Image
 
-from ringdeck.board import faces
-from ringdeck.board.devices import Device, Shape, Slot, SlotId
-from ringdeck.board.faces import Choice, DisplayState, Face, Glyph, Picture
 from ringdeck.draw import gauges, request, session
 from ringdeck.draw.canvas import KEY_UNITS, MARGIN, Canvas
 from ringdeck.draw.palette import (
@@ -23,6 +20,9 @@ from ringdeck.draw.palette import (
     Colour,
 )
 from ringdeck.draw.typeface import BOLD, REGULAR, Typeface, bundled
+from ringdeck.model import faces
+from ringdeck.model.devices import Device, Shape, Slot, SlotId
+from ringdeck.model.faces import Choice, DisplayState, Face, Glyph, Picture
 from ringdeck.model.session import NeedReason
 
 _PAGER_WORDS = {

@@ -1,6 +1,6 @@
 """These are the colours. Text needs 4.5:1 against its ground, which a test checks on every face."""
 
-from ringdeck.board.faces import Choice, DisplayState, LineKind, Tone
+from ringdeck.model.faces import Choice, DisplayState, LineKind, Tone
 from ringdeck.model.session import NeedReason
 
 Colour = tuple[int, int, int]

@@ -2,18 +2,6 @@
 
 from collections.abc import Sequence
 
-from ringdeck.board.faces import (
-    Choice,
-    Glyph,
-    GlyphKind,
-    LineKind,
-    MenuTitle,
-    Option,
-    RequestText,
-    RequestTitle,
-    TextLine,
-    ViewFace,
-)
 from ringdeck.draw.canvas import MARGIN, Canvas, Stroke
 from ringdeck.draw.palette import (
     ACCENT,
@@ -31,6 +19,18 @@ from ringdeck.draw.palette import (
     Colour,
 )
 from ringdeck.draw.typeface import REGULAR, bundled
+from ringdeck.model.faces import (
+    Choice,
+    Glyph,
+    GlyphKind,
+    LineKind,
+    MenuTitle,
+    Option,
+    RequestText,
+    RequestTitle,
+    TextLine,
+    ViewFace,
+)
 
 _SIZE = 13
 _ESCAPE_SIZE = 12

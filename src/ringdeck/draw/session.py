@@ -1,11 +1,11 @@
 """This draws a session on a key or a panel. Each state has a sign, so that none rests on hue alone."""
 
-from ringdeck.board.faces import Detail, DisplayState, SessionFace, SessionPanel, Tone
-from ringdeck.board.fitting import shorten
+from ringdeck.board.text.fitting import shorten
 from ringdeck.draw.canvas import MARGIN, Canvas, Stroke
 from ringdeck.draw.gauges import WARNINGS, draw_bar, draw_ring
 from ringdeck.draw.palette import ARCS, BANNERS, BLACK, BUSY_SIGN, SEEN_BANNERS, SOFT, WHITE, Colour
 from ringdeck.draw.typeface import REGULAR
+from ringdeck.model.faces import Detail, DisplayState, SessionFace, SessionPanel, Tone
 
 # By the number of lines.
 NAME_SIZES = {1: (15, 14, 13, 12), 2: (11,)}

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from PIL import Image
 
 from ringdeck.board.demo import demo_keys, demo_panels, demo_views
-from ringdeck.board.devices import Shape, SlotId, slots_of
-from ringdeck.board.faces import Blank, Face
 from ringdeck.draw.canvas import Canvas
 from ringdeck.draw.painter import Painter, Painters
 from ringdeck.draw.palette import BLACK, CASE, SOFT
 from ringdeck.draw.typeface import REGULAR, Typeface
 from ringdeck.model.decks import DeckModel
+from ringdeck.model.devices import Shape, SlotId, slots_of
+from ringdeck.model.faces import Blank, Face
 
 GAP = 14
 

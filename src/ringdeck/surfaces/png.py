@@ -12,10 +12,10 @@ from PIL import Image
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import write_atomically
 from ringdeck.base.workers import Wakeup, Worker
-from ringdeck.board.devices import Device, SlotId, slots_of
 from ringdeck.config.values import Config
 from ringdeck.draw.sheet import draw_sheet
 from ringdeck.model.decks import DeckModel
+from ringdeck.model.devices import Device, SlotId, slots_of
 from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.surface import Frame
 
@@ -30,7 +30,7 @@ _generations = itertools.count()
 
 
 class PngSurface:
-    """This surface writes a PNG that looks like `model`, and has no controls.
+    """This surface writes a PNG that looks like `model`, and posts no events.
 
     The writer's thread owns `_written`, `_write_at` and `problems`. Other threads replace the rest.
     """

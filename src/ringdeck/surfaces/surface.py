@@ -6,8 +6,8 @@ from typing import Protocol
 from msgspec import Struct
 from PIL import Image
 
-from ringdeck.board.devices import Device, SlotId
 from ringdeck.config.values import Config
+from ringdeck.model.devices import Device, SlotId
 from ringdeck.model.report import Problem
 
 
@@ -23,7 +23,7 @@ class Frame(Struct, frozen=True):
 
 
 class Surface(Protocol):
-    """A surface shows frames, posts controls to the loop's inbox, and wakes it when an attribute changes.
+    """A surface shows frames, posts device events to the loop's inbox, and wakes it at any change.
 
     Only `close` may wait: the writing is done by threads of the surface's own.
     """

@@ -11,7 +11,7 @@ from PIL import Image
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.workers import Inbox
-from ringdeck.board.devices import PageTurned, Pressed, Released, Role, Shape, SlotId, Tapped, ViewSent
+from ringdeck.model.devices import PageTurned, Pressed, Released, Role, Shape, SlotId, Tapped, ViewSent
 from ringdeck.model.report import ProblemKind
 from ringdeck.surfaces.plugin import sender, surface
 from ringdeck.surfaces.plugin.host import is_plainly_elgato, open_link

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program, resolved
-from ringdeck.board.actions import Run
 from ringdeck.cli.checks import Finding, who_is
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import predict_focus, press_command_line
+from ringdeck.model.actions import Run
 from ringdeck.model.focus import FocusOutcome, Reach
 from ringdeck.model.report import Report
 from ringdeck.model.session import Session

@@ -13,9 +13,9 @@ from StreamDeck.Devices.StreamDeck import DialEventType, TouchscreenEventType
 from StreamDeck.Transport.Transport import TransportError
 
 from ringdeck.base.workers import Worker
-from ringdeck.board.devices import (
+from ringdeck.model.devices import (
     BrightnessTurned,
-    Control,
+    DeviceEvent,
     PageTurned,
     Pressed,
     Released,
@@ -42,9 +42,9 @@ _BRIGHTNESS_DIAL = 1
 
 
 class DeckInputPoster:
-    """This turns the driver's key, dial and touch events into controls, on the driver's reader thread."""
+    """Turns the driver's key, dial and touch callbacks into device events, on its reader thread."""
 
-    def __init__(self, plugged: PluggedDeck, post: Callable[[Control], None]) -> None:
+    def __init__(self, plugged: PluggedDeck, post: Callable[[DeviceEvent], None]) -> None:
         self._device = plugged.device_id
         self._model = plugged.model
         self._post = post
@@ -77,8 +77,8 @@ class DeckInputPoster:
         return SlotId(self._device, Shape.PANEL, 0, column)
 
     def _post_press_or_release(self, slot: SlotId, is_down: bool) -> None:
-        control = Pressed if is_down else Released
-        self._post(control(slot, time.monotonic()))
+        event = Pressed if is_down else Released
+        self._post(event(slot, time.monotonic()))
 
     def _turn_page(self, forwards: bool) -> None:
         self._post(PageTurned(self._device, 1 if forwards else -1, time.monotonic()))
@@ -94,7 +94,7 @@ class Deck:
     def __init__(
         self,
         plugged: PluggedDeck,
-        post: Callable[[Control], None],
+        post: Callable[[DeviceEvent], None],
         on_change: Callable[[], None],
         apps: DeckApps,
     ) -> None:
@@ -111,7 +111,7 @@ class Deck:
         self._reader: threading.Thread | None = None  # only once it runs: till then it is not alive either
 
         transport = HidDevice(plugged, on_close=lambda: self._mark_deck_lost(_SILENT))
-        self._driver = _driver_for(plugged, transport, DeckInputPoster(plugged, self._post_control))
+        self._driver = _driver_for(plugged, transport, DeckInputPoster(plugged, self._post_event))
         self._display = Display(self._driver, plugged)
         self.writer = Worker(str(plugged), self._write_pending, last_step=self._clear_and_close)
         transport.open()
@@ -143,11 +143,11 @@ class Deck:
             return Problem(ProblemKind.CRASHED, self.writer.name, crash)
         return None
 
-    def _post_control(self, control: Control) -> None:
+    def _post_event(self, event: DeviceEvent) -> None:
         frame = self._frame
-        if isinstance(control, Pressed) and frame and frame.view is not None:
+        if isinstance(event, Pressed) and frame and frame.view is not None:
             self._apps.look()  # if it finds one, the loop closes the view before it judges the press
-        self._post(control)
+        self._post(event)
 
     def _mark_deck_lost(self, cause: str) -> None:
         if self._loss is None:
@@ -193,11 +193,11 @@ class Deck:
             self._on_change()
 
 
-def _driver_for(plugged: PluggedDeck, transport: HidDevice, controls: DeckInputPoster) -> Any:
+def _driver_for(plugged: PluggedDeck, transport: HidDevice, poster: DeckInputPoster) -> Any:
     name = plugged.model.driver
     driver = getattr(importlib.import_module(f"StreamDeck.Devices.{name}"), name)(transport)
-    driver.set_key_callback(controls.on_key)
-    driver.set_dial_callback(controls.on_dial)
-    driver.set_touchscreen_callback(controls.on_touch)
+    driver.set_key_callback(poster.on_key)
+    driver.set_dial_callback(poster.on_dial)
+    driver.set_touchscreen_callback(poster.on_touch)
     driver.set_poll_frequency(1000)  # the transport's timed read does the waiting
     return driver

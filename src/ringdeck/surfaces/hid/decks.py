@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.workers import Inbox, Worker
-from ringdeck.board.devices import Device
 from ringdeck.config.values import Config
 from ringdeck.model.decks import DEFAULT_MODEL
+from ringdeck.model.devices import Device
 from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.hid.access import DeckApps
 from ringdeck.surfaces.hid.deck import Deck

@@ -6,8 +6,8 @@ from typing import Any
 
 from PIL import Image, ImageOps
 
-from ringdeck.board.devices import Shape, Slot, SlotId, slots_of
 from ringdeck.draw.palette import BLACK, SOFT
+from ringdeck.model.devices import Shape, Slot, SlotId, slots_of
 from ringdeck.surfaces.hid.transport import PluggedDeck
 from ringdeck.surfaces.surface import Frame
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from msgspec import Struct
 from StreamDeck.Transport.Transport import TransportError
 
-from ringdeck.board.devices import Device, slots_of
 from ringdeck.config.values import ALL_DECKS
+from ringdeck.model.devices import Device, slots_of
 from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.hid.access import (
     DeckApps,

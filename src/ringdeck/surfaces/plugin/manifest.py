@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from ringdeck.board.devices import Role
+from ringdeck.model.devices import Role
 
 UUID = "dev.ringdeck.plugin"
 FOLDER_NAME = f"{UUID}.sdPlugin"

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from PIL import Image
 
 from ringdeck.base.decode import decode
-from ringdeck.board.devices import Shape, SlotId
+from ringdeck.model.devices import Shape, SlotId
 from ringdeck.surfaces.plugin.manifest import KEY_SIZE, PANEL_ITEM
 
 _SHAPES = {"Keypad": Shape.KEY, "Encoder": Shape.PANEL}

@@ -8,8 +8,8 @@ from typing import assert_never
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.board.devices import Role, Shape, Slot, SlotId
 from ringdeck.model.decks import MODELS
+from ringdeck.model.devices import Role, Shape, Slot, SlotId
 from ringdeck.surfaces.plugin.manifest import ACTIONS, KEY_SIZE, PANEL_SIZE
 from ringdeck.surfaces.plugin.messages import (
     ActionAppeared,

@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection
 
 from ringdeck.base.workers import Worker
-from ringdeck.board.devices import Shape, SlotId, ViewSent
+from ringdeck.model.devices import Shape, SlotId, ViewSent
 from ringdeck.surfaces.plugin import messages
 from ringdeck.surfaces.plugin.placements import PlacedAction
 from ringdeck.surfaces.surface import Frame

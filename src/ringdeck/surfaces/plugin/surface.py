@@ -12,8 +12,8 @@ from websockets.sync.client import ClientConnection
 
 from ringdeck.base.files import MB
 from ringdeck.base.workers import Inbox
-from ringdeck.board.devices import Control, Device, PageTurned, Pressed, Released, SlotId, Tapped
 from ringdeck.config.values import Config
+from ringdeck.model.devices import Device, DeviceEvent, PageTurned, Pressed, Released, SlotId, Tapped
 from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.plugin.messages import (
     Change,
@@ -107,8 +107,8 @@ class PluginSurface:
             self._sender.take_receipt(event.context)
         elif event:
             slot = self._actions.slot_of(event.context)
-            if slot and (control := _control_for_gesture(event, slot, now)):
-                self._inbox.post(control)
+            if slot and (device_event := _event_for_gesture(event, slot, now)):
+                self._inbox.post(device_event)
 
     def _commit_burst_of_events(self) -> None:
         self._burst_began_at = math.inf
@@ -142,7 +142,7 @@ def _parse_or_log(message: bytes) -> Change | Gesture | Receipt | None:
         return None
 
 
-def _control_for_gesture(gesture: Gesture, slot: SlotId, at: float) -> Control | None:
+def _event_for_gesture(gesture: Gesture, slot: SlotId, at: float) -> DeviceEvent | None:
     match gesture:
         case KeyDown():
             return Pressed(slot, at)

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
-from ringdeck.board import describe
-from ringdeck.board.actions import ActionEnded, Focus, Run
-from ringdeck.board.devices import SlotId
-from ringdeck.board.faces import Notice
-from ringdeck.board.placement import CommandButton, SessionContent, SlotContent, UsageContent
+from ringdeck.board.seating.placement import CommandButton, SessionContent, SlotContent, UsageContent
+from ringdeck.board.text import describe
+from ringdeck.model.actions import ActionEnded, Focus, Run
+from ringdeck.model.devices import SlotId
+from ringdeck.model.faces import Notice
 from ringdeck.model.focus import Reach
 from ringdeck.model.session import SessionKey
 

@@ -6,9 +6,13 @@ from collections.abc import Collection, Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.board.describe import detail_of
-from ringdeck.board.devices import Device
-from ringdeck.board.faces import (
+from ringdeck.board.seating.lineup import LineupEntry
+from ringdeck.board.text.describe import detail_of
+from ringdeck.board.text.typesetting import distinct_labels
+from ringdeck.board.views.view import Menu, Move, Offer, Page, Room, ViewKey, key_slots_of
+from ringdeck.model.acts import BEGIN_WITHIN, Act, ActKind, ActProgress, ActStage
+from ringdeck.model.devices import Device
+from ringdeck.model.faces import (
     Blank,
     Choice,
     DisplayState,
@@ -19,10 +23,6 @@ from ringdeck.board.faces import (
     SessionFace,
     SessionPanel,
 )
-from ringdeck.board.lineup import LineupEntry
-from ringdeck.board.typesetting import distinct_labels
-from ringdeck.board.views import Menu, Move, Offer, Page, Room, ViewKey, key_slots_of
-from ringdeck.model.acts import BEGIN_WITHIN, Act, ActKind, ActProgress, ActStage
 from ringdeck.model.reading import Note
 from ringdeck.model.session import Session, SessionKey, State
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.board.actions import Notify
-from ringdeck.board.faces import TextMetrics
-from ringdeck.board.fitting import Lines, NameFitter
-from ringdeck.board.names import Name, Namer
+from ringdeck.board.text.fitting import Lines, NameFitter
+from ringdeck.board.text.names import Name, Namer
 from ringdeck.config.values import Config, KeySettings
+from ringdeck.model.actions import Notify
+from ringdeck.model.faces import TextMetrics
 from ringdeck.model.session import NeedReason, Session, SessionKey
 from ringdeck.seen.urgency import Rank, Urgency, last_seen_of, rank_of, urgency_of
 

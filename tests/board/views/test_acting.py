@@ -3,10 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
-from ringdeck.board.actions import Focus
-from ringdeck.board.devices import Device
-from ringdeck.board.faces import Blank, Choice, Detail, MenuTitle, Notice, Option
+from ringdeck.model.actions import Focus
 from ringdeck.model.acts import ActKind, ActProgress, ActStage
+from ringdeck.model.devices import Device
+from ringdeck.model.faces import Blank, Choice, Detail, MenuTitle, Notice, Option
 from ringdeck.model.reading import Note
 from ringdeck.model.requests import Request
 from ringdeck.model.session import State

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from ringdeck.board.faces import Glyph, GlyphKind, LineKind, TextLine, TextMetrics
+from ringdeck.model.faces import Glyph, GlyphKind, LineKind, TextLine, TextMetrics
 from ringdeck.model.requests import Json
 
 LINES_ON_A_KEY = 4

@@ -104,4 +104,4 @@ class ViewSent(Struct, frozen=True):
     at: float
 
 
-Control = Pressed | Released | Tapped | PageTurned | BrightnessTurned | ViewSent
+DeviceEvent = Pressed | Released | Tapped | PageTurned | BrightnessTurned | ViewSent

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ringdeck.board.actions import ActionEnded, Focus
-from ringdeck.board.describe import CANNOT_FOCUS
-from ringdeck.board.devices import Device, Pressed, Tapped, ViewSent
-from ringdeck.board.faces import Choice, GlyphKind, Notice, Option, RequestText, RequestTitle, SessionPanel
+from ringdeck.board.text.describe import CANNOT_FOCUS
+from ringdeck.model.actions import ActionEnded, Focus
+from ringdeck.model.devices import Device, Pressed, Tapped, ViewSent
+from ringdeck.model.faces import Choice, GlyphKind, Notice, Option, RequestText, RequestTitle, SessionPanel
 from ringdeck.model.focus import FocusOutcome, Reach
 from ringdeck.model.requests import Allow, Choose, Deny, Json, Question, Request
 from ringdeck.model.session import State, WaitingFor

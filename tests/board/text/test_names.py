@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ringdeck.board.devices import Shape
-from ringdeck.board.fitting import NameFitter
-from ringdeck.board.names import Namer
+from ringdeck.board.text.fitting import NameFitter
+from ringdeck.board.text.names import Namer
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import bundled
+from ringdeck.model.devices import Shape
 from tests.harness.desk import Desk, deck
 from tests.harness.values import session
 

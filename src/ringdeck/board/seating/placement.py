@@ -6,14 +6,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ringdeck.board import describe
-from ringdeck.board.actions import ButtonKey, Owner, Run
-from ringdeck.board.devices import Device, Role, Slot, SlotId
-from ringdeck.board.faces import Blank, Button, Notice, Pager, Vacant
-from ringdeck.board.lineup import Lineup, LineupEntry
-from ringdeck.board.names import without_placeholders
-from ringdeck.board.seats import Priority, Seats, Standing
+from ringdeck.board.seating.lineup import Lineup, LineupEntry
+from ringdeck.board.seating.seats import Priority, Seats, Standing
+from ringdeck.board.text import describe
+from ringdeck.board.text.names import without_placeholders
 from ringdeck.config.values import Config, KeySettings, Rule
+from ringdeck.model.actions import ButtonKey, Owner, Run
+from ringdeck.model.devices import Device, Role, Slot, SlotId
+from ringdeck.model.faces import Blank, Button, Notice, Pager, Vacant
 from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.model.session import CLAUDE, NeedReason, SessionKey, State
 from ringdeck.seen.urgency import Urgency

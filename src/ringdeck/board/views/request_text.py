@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterator
 
-from ringdeck.board.faces import LineKind
+from ringdeck.model.faces import LineKind
 from ringdeck.model.requests import Json, Request
 
 # Texts that are best read together, each with its kind.

@@ -11,11 +11,11 @@ from enum import Enum, auto
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ringdeck.board.actions import Focus
-from ringdeck.board.devices import Device, Pressed, Released, Shape, Slot, SlotId, ViewSent
-from ringdeck.board.faces import Face, TextMetricsFor
-from ringdeck.board.placement import SessionContent
+from ringdeck.board.seating.placement import SessionContent
+from ringdeck.model.actions import Focus
 from ringdeck.model.acts import ActKind
+from ringdeck.model.devices import Device, Pressed, Released, Shape, Slot, SlotId, ViewSent
+from ringdeck.model.faces import Face, TextMetricsFor
 from ringdeck.model.requests import Answer, Request
 from ringdeck.model.session import SessionKey
 
@@ -164,18 +164,18 @@ class Views:
         if self.is_open_on(sent.device) and sent.view == self.page_id:
             self._counts_from = sent.at + PRESS_DELAY
 
-    def note_finger(self, control: Pressed | Released) -> None:
+    def note_finger(self, event: Pressed | Released) -> None:
         """Ignore a key a moment longer if it was down as a view came or went, or while it was ignored.
 
         It may bounce as it comes up, or be tapped once more.
         """
-        slot = control.slot
-        if isinstance(control, Pressed):
-            self._down_since[slot] = control.at
+        slot = event.slot
+        if isinstance(event, Pressed):
+            self._down_since[slot] = event.at
         elif (since := self._down_since.pop(slot, None)) is not None and (
             since <= self._opened_or_closed_at or self._is_ignored(slot, since)
         ):
-            self._ignored_until[slot] = control.at + PRESS_DELAY
+            self._ignored_until[slot] = event.at + PRESS_DELAY
 
     def is_open_on(self, device: str) -> bool:
         return self.view is not None and self.view.device.id == device

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 
-from ringdeck.board.faces import TextMetrics
-from ringdeck.board.names import Name, twins_among
+from ringdeck.board.text.names import Name, twins_among
+from ringdeck.model.faces import TextMetrics
 from ringdeck.model.session import SessionKey
 
 Lines = tuple[str, ...]

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from ringdeck.board.devices import Slot, SlotId
+from ringdeck.model.devices import Slot, SlotId
 from ringdeck.model.session import NeedReason
 
 

@@ -5,9 +5,9 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from ringdeck.board.devices import Pressed, Released, Shape, Tapped, ViewSent
-from ringdeck.board.faces import Choice, MenuTitle, RequestTitle
 from ringdeck.model.acts import Act, ActKind, ActProgress, ActStage
+from ringdeck.model.devices import Pressed, Released, Shape, Tapped, ViewSent
+from ringdeck.model.faces import Choice, MenuTitle, RequestTitle
 from ringdeck.model.requests import Allow, Choose, Deny, Question, Request
 from ringdeck.model.session import State
 from tests.harness.desk import Desk, deck

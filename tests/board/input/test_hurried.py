@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from ringdeck.board.devices import Device
-from ringdeck.board.faces import Choice, Option
 from ringdeck.model.acts import Act
+from ringdeck.model.devices import Device
+from ringdeck.model.faces import Choice, Option
 from ringdeck.model.requests import Allow, Question, Request
 from ringdeck.model.session import State, WaitingFor
 from tests.harness.desk import PAINTERS, Desk, deck

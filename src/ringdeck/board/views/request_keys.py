@@ -4,9 +4,20 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from ringdeck.board.actions import Focus
-from ringdeck.board.devices import Device, Slot
-from ringdeck.board.faces import (
+from ringdeck.board.text.typesetting import (
+    LINES_ON_A_KEY,
+    Lines,
+    Paragraph,
+    distinct_labels,
+    fill_slots,
+    first_lines,
+    paragraph_of,
+)
+from ringdeck.board.views.request_text import Block, blocks_of
+from ringdeck.board.views.view import Move, Page, Room, ViewKey, key_slots_of
+from ringdeck.model.actions import Focus
+from ringdeck.model.devices import Device, Slot
+from ringdeck.model.faces import (
     Blank,
     Choice,
     LineKind,
@@ -16,17 +27,6 @@ from ringdeck.board.faces import (
     RequestTitle,
     TextMetrics,
 )
-from ringdeck.board.request_text import Block, blocks_of
-from ringdeck.board.typesetting import (
-    LINES_ON_A_KEY,
-    Lines,
-    Paragraph,
-    distinct_labels,
-    fill_slots,
-    first_lines,
-    paragraph_of,
-)
-from ringdeck.board.views import Move, Page, Room, ViewKey, key_slots_of
 from ringdeck.model.requests import Allow, Choose, Deny, Request
 from ringdeck.model.session import Session, WaitingFor
 

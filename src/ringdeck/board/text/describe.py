@@ -3,10 +3,10 @@
 import math
 from datetime import datetime
 
-from ringdeck.board.faces import Detail, DisplayState, Notice, Ring, SessionFace, Tone, UsageBar, UsageFace
 from ringdeck.config.values import Config
 from ringdeck.gauge.models import display_name, is_marked
 from ringdeck.gauge.sizes import short_size, tokens_of_window
+from ringdeck.model.faces import Detail, DisplayState, Notice, Ring, SessionFace, Tone, UsageBar, UsageFace
 from ringdeck.model.reading import Note, Reading, WindowSource
 from ringdeck.model.report import Allowance, Usage
 from ringdeck.model.session import (

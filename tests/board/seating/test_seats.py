@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ringdeck.board.seats import Seats
+from ringdeck.board.seating.seats import Seats
 
 
 def seat(seats, everyone, keys=(0, 1, 2, 3), **pins):

@@ -1,0 +1,1 @@
+"""Input: what a finger is doing, and what a press leaves on its slot."""

@@ -1,0 +1,1 @@
+"""Seating: the order of the sessions, and which slot each has."""

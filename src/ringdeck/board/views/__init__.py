@@ -1,0 +1,1 @@
+"""Views, which cover a device's keys with a request or a menu."""
