@@ -11,12 +11,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ringdeck.base.channel import is_anyone_listening
-from ringdeck.base.errors import UserError, describe
+from ringdeck.base.errors import UsageError, UserError, describe
 from ringdeck.base.files import read_small
 from ringdeck.cli import offers
 from ringdeck.cli.offers import Offer
 from ringdeck.cli.questions import ask, ignoring_ctrl_c, require_terminal, say
-from ringdeck.config.file import ConfigFile, default_config_path
+from ringdeck.config.file import ConfigError, ConfigFile, default_config_path
 from ringdeck.config.values import Config
 from ringdeck.install import inventory
 from ringdeck.install.extension import extension_parts
@@ -30,10 +30,12 @@ def main(options: Namespace) -> int:
     if not options.yes:
         require_terminal()
     file = inventory.config_in_use(options.config)
+    purged = [file.path] if options.purge and os.path.lexists(file.path) else []
+    if purged:
+        _require_config(file)
     config = file.load_or_defaults() if os.path.lexists(file.path) else Config()
     everything = list(_all_offers(config))
     backups = inventory.backup_files(config)
-    purged = [file.path] if options.purge and os.path.lexists(file.path) else []
 
     lines = list(_describe_removal(everything, backups, purged))
     if lines and not options.yes:
@@ -55,6 +57,18 @@ def main(options: Namespace) -> int:
     for line in _what_is_left(file, still_runs):
         say(line)
     return 0 if is_clean else 1
+
+
+def _require_config(file: ConfigFile) -> None:
+    """Refuse to purge anything but a valid config, or a file in the place of ringdeck's own."""
+    if file.path == default_config_path() and file.path.is_file():
+        return
+    try:
+        file.load()
+    except ConfigError as error:
+        raise UsageError(
+            f"--purge removes only a ringdeck config, so nothing was changed. {error}"
+        ) from error
 
 
 def _all_offers(config: Config) -> Iterator[Offer]:
