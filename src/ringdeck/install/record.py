@@ -4,6 +4,7 @@ Each kind of place has one file in the state folder, which holds a JSON list of 
 """
 
 import contextlib
+import itertools
 import json
 import logging
 import os
@@ -55,6 +56,14 @@ def own_folders() -> list[Path]:
         from ringdeck.base.channel import address
 
         return list(dict.fromkeys([state_folder(), Path(address()).parents[1]]))
+
+
+def set_aside(file: Path, why: str) -> None:
+    """Give a file of the user's a free name under which it has no effect, and say so."""
+    names = (file.with_name(f"{file.name}.ringdeck-kept-{number}") for number in itertools.count(1))
+    kept = next(name for name in names if not os.path.lexists(name))
+    file.rename(kept)
+    log.warning("%s %s, so it is kept as %s.", file, why, kept)
 
 
 def remove_if_empty(folder: Path) -> None:

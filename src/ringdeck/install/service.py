@@ -25,7 +25,7 @@ from ringdeck.base.files import read_small, state_folder, write_or_explain
 from ringdeck.base.programs import find_program, output_of, own_path, refuse_private_app_data
 from ringdeck.base.stopping import STOP_VARIABLE, ask_to_stop
 from ringdeck.install import Blocker, InstallState, PartStatus, merge_variables
-from ringdeck.install.record import remember_install
+from ringdeck.install.record import remember_install, set_aside
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +93,13 @@ class ServicePart(Struct, frozen=True):
     def install(self) -> bool:
         refuse_private_app_data()
         remember_install(SERVICE_FOLDERS, self.path.parent, self.path)
-        write_or_explain(self.path, self.content, 0o644)
+        if not self._is_edited():
+            write_or_explain(self.path, self.content, 0o644)
+        elif self.installed_launch().command[:1] == self.parse(self.content).command[:1]:
+            log.warning("%s has changes of yours, so it stays as it is.", self.path)
+        else:
+            set_aside(self.path, "has changes of yours")
+            write_or_explain(self.path, self.content, 0o644)
         self._stop_running(logging.DEBUG)  # even if there was no file, which may have been deleted
         try:
             for step in self.start:
@@ -106,8 +112,22 @@ class ServicePart(Struct, frozen=True):
         if not self.path.exists():
             return False
         self._stop_running(logging.WARNING)
-        self.path.unlink()
+        if self._is_edited():
+            set_aside(self.path, "has changes of yours")
+        else:
+            self.path.unlink()
         return True
+
+    def _is_edited(self) -> bool:
+        """Say whether the file holds more than ringdeck would write. A task's own file has no effect."""
+        if self.manager == "schtasks" or not self.path.is_file():
+            return False
+        launch = self.installed_launch()
+        program = launch.command[: launch.command.index("run")][-1:] if "run" in launch.command else []
+        command = [*program, "run", *(["--config", launch.config] if launch.config else [])]
+        variables = {name: value for name, value in launch.variables.items() if name in _KEPT_VARIABLES}
+        define = systemd_unit if self.manager == "systemctl" else launchd_agent
+        return read_small(self.path) != define(command, variables).content
 
     def installed_launch(self) -> ServiceLaunch:
         """Return what the installed file runs, which is nothing if it is absent or damaged."""
