@@ -1,5 +1,6 @@
 """ringdeck deletes or overwrites only what it can tell that it made, and names whatever it leaves."""
 
+import os
 import sys
 
 import pytest
@@ -49,3 +50,14 @@ def test_an_edited_service_that_runs_another_ringdeck_is_set_aside_each_time(wor
         assert f"{unit}.ringdeck-kept" in world.ringdeck("service", "install").stderr
         assert "/old/" not in unit.read_text()
     assert sorted(file.read_text() for file in unit.parent.glob("*kept*")) == edits
+
+
+@on_linux
+def test_a_service_that_is_masked_is_neither_written_through_nor_unmasked(world, unit):
+    device = world.home / "null"
+    os.mkfifo(device)
+    unit.parent.mkdir(parents=True)
+    unit.symlink_to(device)
+    assert str(unit) in world.ringdeck("service", "install", code=1).stderr
+    world.ringdeck("uninstall", "--yes")
+    assert (device.is_fifo(), unit.is_symlink()) == (True, True)

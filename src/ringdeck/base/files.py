@@ -52,6 +52,8 @@ def read_small(path: Path, limit: int = MB) -> bytes:
 def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     """Write a file so that readers see the old content or the new, never a part. A symlink stays one."""
     target = Path(os.path.realpath(path))
+    if target.exists() and not (target.is_file() or target.is_dir()):  # the system guards only a folder
+        raise OSError(errno.EINVAL, "Not a regular file", str(path))
     target.parent.mkdir(parents=True, exist_ok=True)
     handle, name = tempfile.mkstemp(".tmp", f".{target.name}.", target.parent)
     draft = Path(name)

@@ -82,7 +82,7 @@ class ServicePart(Struct, frozen=True):
         return Blocker(f"`{self.manager}` is not on PATH", "Start `ringdeck run` at login in another way.")
 
     def status(self) -> PartStatus:
-        if not self.path.exists():
+        if not self.path.is_file():
             return PartStatus(InstallState.ABSENT)
         if read_small(self.path) != self.content:
             return PartStatus(
@@ -109,7 +109,7 @@ class ServicePart(Struct, frozen=True):
         return True
 
     def uninstall(self) -> bool:
-        if not self.path.exists():
+        if not self.path.is_file():
             return False
         self._stop_running(logging.WARNING)
         if self._is_edited():
