@@ -61,3 +61,15 @@ def test_a_service_that_is_masked_is_neither_written_through_nor_unmasked(world,
     assert str(unit) in world.ringdeck("service", "install", code=1).stderr
     world.ringdeck("uninstall", "--yes")
     assert (device.is_fifo(), unit.is_symlink()) == (True, True)
+
+
+@pytest.mark.parametrize("damaged", ["", "{}", '{"model": ', '{"theme": "dark"}', None])
+def test_a_backup_that_is_the_only_good_copy_stays_and_is_named(world, damaged):
+    settings = world.write(world.claude_dir / "settings.json", '{"model": "opus"}')
+    world.ringdeck("statusline", "install")
+    settings.unlink()
+    if damaged is not None:
+        world.write(settings, damaged)
+    said = world.ringdeck("uninstall", "--yes").stdout.partition("Left:")[2]
+    [backup] = world.claude_dir.glob("settings.json.*")
+    assert (backup.read_text(), str(backup) in said) == ('{"model": "opus"}', True)

@@ -116,6 +116,7 @@ def test_what_release_0_1_installed_is_replaced_or_removed(world, make, manager,
     world.recorder(manager, then='[ "$1" != print ]')
     service = make(["ringdeck", "run"], {})
     released = (RELEASED / Path(place).name).read_bytes()
+    released = released.replace(b"/home/dev", bytes(world.home))
     path = world.write(world.home / place, released)
     service.install()
     assert path.read_bytes() == service.content != released

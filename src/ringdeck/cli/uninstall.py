@@ -21,6 +21,7 @@ from ringdeck.config.values import Config
 from ringdeck.install import inventory
 from ringdeck.install.extension import extension_parts
 from ringdeck.install.record import created_folders, own_folders, remove_if_empty
+from ringdeck.install.settings import is_redundant
 from ringdeck.install.udev import UdevRulePart
 
 log = logging.getLogger(__name__)
@@ -51,11 +52,13 @@ def main(options: Namespace) -> int:
             say("The state and the backups are kept. Mend what failed, and run `ringdeck uninstall` again.")
             return 1
         still_runs = is_anyone_listening()
-        is_clean = _remove_files([*backups, *purged])
+        is_clean = _remove_files([*filter(is_redundant, backups), *purged])
     if not lines:
         say("Nothing of ringdeck's is installed.")
     for line in _what_is_left(file, still_runs):
         say(line)
+    for backup in filter(os.path.lexists, backups):
+        say(f"- {backup}, which has settings that are no longer in the file beside it.")
     return 0 if is_clean else 1
 
 

@@ -158,6 +158,14 @@ def backup_paths(path: Path) -> tuple[Path, Path]:
     return path.with_name(f"{path.name}.ringdeck-backup"), path.with_name(f"{path.name}.ringdeck-backup-2")
 
 
+def is_redundant(backup: Path) -> bool:
+    """Say whether the file that was backed up still has every setting of that backup."""
+    try:
+        return read_settings(backup).keys() <= read_settings(backup.with_suffix("")).keys()
+    except SettingsError:
+        return False
+
+
 def _content_after_uninstall(path: Path, settings: JsonObject) -> bytes | None:
     """Return the settings in the user's layout if a backup has them, or None if an install made the file."""
     first, second = backup_paths(path)
