@@ -31,7 +31,6 @@ conformance: $(VENV)/.test
 	$(BIN)/python -m tests.conformance.sealed $(BIN)/pytest -q -n 3 -m conformance $(ARGS)
 
 bench: $(VENV)/.test
-	$(BIN)/python -m tests.bench.busy
 	$(BIN)/python -m tests.conformance.sealed $(BIN)/python -m tests.bench $(ARGS)
 
 wheel-check: $(VENV)/.test

@@ -6,14 +6,13 @@ from functools import partial
 
 from ringdeck.base.files import MB
 from ringdeck.sources.codex.rollout import RolloutFollower
-from tests.bench.busy import BASELINE, BASELINE_FOLDER, add_reply, reply_in_turn
+from tests.bench.busy import add_reply, against_bare_reader, reply_in_turn
 from tests.bench.desks import OnDeck, desk, warm_up
 from tests.bench.idle import SECONDS, listing_share, start_baseline
 from tests.bench.measure import Result, medians, percent_of_a_core
 from tests.harness import other_agents as codex
 from tests.harness.other_agents import Codex, StatusWriter
 from tests.harness.pixels import has_arc
-from tests.harness.system import script_in
 from tests.harness.world import World, until
 
 EACH = 5  # sessions of Claude Code, of Codex, and with a status file
@@ -40,7 +39,7 @@ def mixed():
         figure = f"{total:.3f}% of a core, {total / idle['bare']:.1f}× the bare watcher's {idle['bare']:.3f}%"
         yield Result("idle CPU, 15 mixed sessions", figure, "8×", total <= 8 * idle["bare"])
 
-        baseline = OnDeck(plain, serial="OLD", terminal=False, program=script_in(BASELINE_FOLDER, "ringdeck"))
+        reader = start_baseline(plain, "bare_reader")
         replies = []
         for session in world.sessions + plain.sessions:
             session.register(status="busy")
@@ -50,11 +49,9 @@ def mixed():
             replies.append(lambda tokens, text, thread=thread: thread.append(step(tokens // 2, text)))
             replies.append(lambda tokens, _, writer=writer: writer.write(state="working", tokens_used=tokens))
         reply_in_turn(replies, 3)
-        processes = {"mixed": run.process, "baseline": baseline.process}
+        processes = {"run": run.process, "bare": reader}
         busy = percent_of_a_core(processes, lambda: reply_in_turn(replies, BUSY_SECONDS))
-    ratio = busy["mixed"] / busy["baseline"]
-    figure = f"{busy['mixed']:.1f}% of a core, {ratio:.2f}× the {busy['baseline']:.1f}% of {BASELINE}"
-    yield Result("CPU, 15 busy mixed sessions", figure, "1/2", ratio <= 0.5)
+    yield against_bare_reader("CPU, 15 busy mixed sessions", busy, 2)
 
 
 def rollout():

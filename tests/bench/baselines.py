@@ -1,5 +1,6 @@
-"""Two simple ways to watch sessions. Each runs as `python baselines.py NAME CLAUDE_DIR` until it is ended."""
+"""Simple ways to watch sessions. Each runs as `python baselines.py NAME CLAUDE_DIR` until it is ended."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -22,6 +23,27 @@ def bare_watcher(claude_dir, transcripts):
         for file in files:
             os.stat(file)
         time.sleep(1)
+
+
+def bare_reader(claude_dir, transcripts):
+    """The least that could follow replies: at each notification, decode the records that are new."""
+    from watchdog.events import FileModifiedEvent, FileSystemEventHandler
+    from watchdog.observers import Observer
+
+    files = {str(transcript): transcript.open("rb") for transcript in transcripts}
+    for file in files.values():
+        file.seek(0, os.SEEK_END)
+
+    class Reader(FileSystemEventHandler):
+        def on_modified(self, event):
+            for line in files[event.src_path]:
+                with contextlib.suppress(ValueError):  # it is still being written
+                    json.loads(line)
+
+    observer = Observer()
+    observer.schedule(Reader(), claude_dir / "projects", recursive=True, event_filter=[FileModifiedEvent])
+    observer.start()
+    observer.join()
 
 
 def plain_loop(claude_dir, transcripts):

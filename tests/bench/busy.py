@@ -5,43 +5,41 @@ import itertools
 import os
 import random
 import statistics
-import sys
 import time
 import uuid
 from functools import partial
-from pathlib import Path
 
 from tests.bench.desks import OnDeck, desk, warm_up
+from tests.bench.idle import start_baseline
 from tests.bench.measure import Result, cpu_seconds, percent_of_a_core
 from tests.harness.records import lines, reply
-from tests.harness.releases import install_release
-from tests.harness.system import script_in
-from tests.harness.world import RINGDECK, until
+from tests.harness.world import until
 
-BASELINE = "969b705"  # `make bench` installs it here, while it still has the network
-BASELINE_FOLDER = Path(sys.prefix, BASELINE)
 SECONDS = 20
 RECORD_EVERY = 0.3
 CLEARS = 12
 
 
 def busy():
-    baseline = script_in(BASELINE_FOLDER, "ringdeck")
-    for count, part in ((15, 2), (150, 3)):
-        # One after the other, since two of them would share the cores.
-        ours, theirs = (busy_cost(count, program) for program in (RINGDECK, baseline))
-        figure = f"{ours:.1f}% of a core, {ours / theirs:.2f}× the {theirs:.1f}% of {BASELINE}"
-        yield Result(f"CPU, {count} busy sessions", figure, f"1/{part}", ours <= theirs / part)
+    for count, times in ((15, 1.5), (150, 1.25)):
+        yield against_bare_reader(f"CPU, {count} busy sessions", busy_cost(count), times)
 
 
-def busy_cost(count, program):
+def against_bare_reader(what, cpu, times):
+    ratio = cpu["run"] / cpu["bare"]
+    figure = f"{cpu['run']:.1f}% of a core, {ratio:.1f}× the bare reader's {cpu['bare']:.2f}%"
+    return Result(what, figure, f"{times}×", ratio <= times)
+
+
+def busy_cost(count):
     with desk(count) as world:
-        run = OnDeck(world, terminal=False, program=program)
+        run = OnDeck(world, terminal=False)
+        processes = {"run": run.process, "bare": start_baseline(world, "bare_reader")}
         for session in world.sessions:
             session.register(status="busy")
         warm_up()
         keep_busy(world.sessions, 3)
-        cpu = percent_of_a_core({"run": run.process}, lambda: keep_busy(world.sessions, SECONDS))["run"]
+        cpu = percent_of_a_core(processes, lambda: keep_busy(world.sessions, SECONDS))
         for session in world.sessions:  # any may have the first key by now
             session.append(reply(120_000))
         until(lambda: run.first_key_shows(30))
@@ -91,7 +89,3 @@ def clear():
     small, large = statistics.mean(costs[few]), statistics.mean(costs[many])
     figure = f"{large:.1f} ms of CPU, {large / small:.2f}× the {small:.1f} ms among 100"
     yield Result("a /clear among 3,000 folders", figure, "2×", large <= 2 * small)
-
-
-if __name__ == "__main__":
-    install_release(BASELINE, BASELINE_FOLDER)

@@ -41,12 +41,12 @@ def desk(sessions, real_claude=False):
 class OnDeck:
     """`ringdeck run` on a virtual deck."""
 
-    def __init__(self, world, model="mk2", serial="AB12C3D45678", terminal=True, within=(), program=RINGDECK):
+    def __init__(self, world, model="mk2", serial="AB12C3D45678", terminal=True, within=()):
         self.deck = world.plug(model, serial)
         reader, writer = os.openpty() if terminal else os.pipe()
         if terminal:
             termios.tcsetwinsize(writer, TERMINAL_SIZE)
-        command = *within, program, "run", "--deck", serial
+        command = *within, RINGDECK, "run", "--deck", serial
         run = world.spawn(*command, env={"TERM": "xterm"}, stdout=writer, stderr=writer)
         os.close(writer)
         threading.Thread(target=_drain, args=[reader], daemon=True).start()
