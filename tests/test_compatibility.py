@@ -4,7 +4,6 @@ import json
 import shutil
 import sys
 from pathlib import Path
-from unittest.mock import ANY
 
 import pytest
 
@@ -12,7 +11,7 @@ import ringdeck
 from ringdeck.cli.main import parser
 from ringdeck.model.requests import Allow
 from tests.harness.hooks import ask
-from tests.harness.pixels import arc, has_arc
+from tests.harness.pixels import arc
 from tests.harness.plugin_app import FOLDER_NAME, MK2, PluginApp
 from tests.harness.world import RINGDECK, until
 from tests.sources.answers.conftest import listener  # noqa: F401
@@ -141,16 +140,13 @@ def test_the_status_line_that_it_installed_still_saves_and_comes_out_whole(world
     assert settings.read_bytes() == backup
 
 
-def test_a_remote_that_runs_it_gets_its_keys(world):
-    command = f"cat '{(RELEASED / 'status.json').as_posix()}'; sleep 60"
+@pytest.mark.parametrize("answer", ["status.json", "0.2/status.json"])
+def test_a_remote_that_still_runs_it_is_named_with_the_fix(world, answer):
+    command = f"cat '{(RELEASED / answer).as_posix()}'; sleep 60"
     world.write(world.config, f'[[remote]]\nhost = "old"\nvia = ["env"]\ncommand = {json.dumps(command)}')
-    added = dict.fromkeys(["waiting_for", "error", "since", "finished_at", "title", "kind", "replaces"])
-    added |= dict.fromkeys(["asks_for", "resets_at", "subagents", "background", "wakes_at"])
-    added["seen"] = ANY  # which this side knows
-    rows = json.loads((RELEASED / "status.json").read_text())["sessions"]
-    assert world.status()["sessions"] == [row | added | {"host": "old", "agent": "claude"} for row in rows]
-    deck, _ = world.plug(), world.start("run")
-    assert until(lambda: has_arc(deck, 0, "green", 35))
+    status = world.status()
+    assert status["problems"] == ["old: its ringdeck is older than 0.3. Upgrade it there."]
+    assert status["sessions"] == []
 
 
 # As release 0.2 wrote them, for a ringdeck in /opt/bin and a home in /home/dev.

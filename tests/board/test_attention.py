@@ -36,7 +36,7 @@ def idle(pid, finished_at=None, **fields):
         (waiting(1, 7200, waiting_for=WaitingFor.PLAN), "plan OK? 2h"),
         (waiting(1, 3 * 86_400, waiting_for=WaitingFor.OTHER), "waiting 3d"),
         (waiting(1, -500, host="ahead"), "waiting <1m"),
-        (session(1, state=State.WAITING, host="older"), "waiting"),
+        (session(1, state=State.WAITING), "waiting"),
         (session(1, state=State.ERROR, error=ErrorKind.RATE_LIMIT, since=WALL - 3600), "limit 1h ago"),
         (session(1, state=State.ERROR, error=ErrorKind.AUTH, since=WALL - 60), "logged out 1m"),
         (waiting(1, 240, waiting_for=WaitingFor.PERMISSION, asks_for="git push"), "git push? 4m"),
@@ -78,7 +78,7 @@ def test_finished_lasts_until_a_press_or_a_prompt_and_a_local_command_is_neither
     assert desk.show(idle(1, WALL + 720))[0].state is DisplayState.FINISHED
     desk.press(0)
     assert desk.faces[0].state is DisplayState.IDLE
-    desk.show(idle(1, WALL + 720).gone_stale(Note.LINK_LOST))
+    desk.show(idle(1, WALL + 720).gone_stale(Note.DISCONNECTED))
     assert desk.show(idle(1, WALL + 720))[0].state is DisplayState.IDLE
 
 
@@ -107,13 +107,6 @@ def test_a_remotes_turn_counts_whatever_its_clock_says():
     assert desk.faces[0].state is DisplayState.IDLE
     faces = desk.show(idle(1, WALL + 3601, host="ahead"), idle(2, WALL - 3600, host="behind"))
     assert [face.state for face in faces[:2]] == [DisplayState.FINISHED] * 2
-
-
-def test_an_older_remote_has_finished_when_it_stops_working():
-    desk = Desk(session(1, state=State.WORKING, host="older"))
-    desk.show(session(1, host="older"))
-    desk.after(60)
-    assert desk.show(session(1, tokens=150_000, host="older"))[0].caption == "done 1m"
 
 
 def test_next_goes_by_longest_wait_then_failed_then_latest_finished_then_red():
@@ -171,7 +164,7 @@ def test_each_call_notifies_once_and_nothing_does_that_was_so_at_the_start():
     at_start = waiting(1, 5), idle(2, WALL - 1, seen=False), idle(3, tokens=360_000)
     desk = Desk(*at_start, idle(4), idle(5), toml='key = [{name = "s5", hide = true}]')
     for fourth in (
-        *(waiting(4), waiting(4).gone_stale(Note.LINK_LOST), waiting(4)),
+        *(waiting(4), waiting(4).gone_stale(Note.DISCONNECTED), waiting(4)),
         *(idle(4, WALL + 3), idle(4, state=State.WORKING), idle(4, WALL + 3)),
         *(idle(4, state=State.WORKING, tokens=tokens) for tokens in (360_000, 361_000)),
         idle(4, state=State.ERROR, tokens=361_000),

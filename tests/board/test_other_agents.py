@@ -7,7 +7,7 @@ from tests.harness.values import session
 
 
 def test_only_an_open_call_of_codexs_is_a_tool_in_doubt_and_a_rule_can_pick_an_agent():
-    codex = session(1, agent="codex", state=State.UNKNOWN, since=WALL - 130)
+    codex = session(1, agent="codex", state=State.UNKNOWN, may_be_asking=True, since=WALL - 130)
     other = session(2, agent="mine", state=State.UNKNOWN, since=WALL - 130)
     desk = Desk(other, codex, session(3), toml='[[key]]\nagent = "Codex"\nposition = 1')
     assert [(face.tag, face.caption) for face in desk.faces[:3]] == [

@@ -85,16 +85,6 @@ def test_a_failure_there_is_the_cause_here(world, far):
     assert "on dev@devbox, `zellij` is not on PATH" in world.ringdeck("focus", "train", code=1).stderr
 
 
-def test_an_older_ringdeck_there_is_named_as_the_cause(world, far):
-    far.add("train")
-    # What argparse does with a command that it does not know.
-    far.program(
-        "ringdeck", f'[ "$1" = focus ] && {{ echo "invalid choice" >&2; exit 2; }}; exec {RINGDECK} "$@"'
-    )
-    assert "too old to have `focus`. Upgrade" in world.ringdeck("focus", "train", code=1).stderr
-    assert "too old to have `focus`" in world.call(RINGDECK, "doctor", "--all").stdout
-
-
 def test_the_far_side_follows_neither_its_remotes_nor_its_rules(world, far):
     onward = far.recorder("ssh")
     switched = fake_zellij(far)

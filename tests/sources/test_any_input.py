@@ -7,6 +7,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ringdeck.base.errors import UserError
 from ringdeck.config.values import Config
 from ringdeck.model.report import Report
 from ringdeck.sources.claude.payload import Payload
@@ -81,12 +82,14 @@ STATUS = json.loads(wire.encode(Report((session(1, "sound"), session(2, "damaged
 @given(damaged(STATUS["sessions"][1]).filter(is_json_row))
 def test_a_remotes_damaged_row_costs_no_other_and_is_valid_or_left_out(row):
     sound = json.dumps(STATUS["sessions"][0]).encode()
-    report = wire.decode_from("devbox", b'{"schema":1,"problems":[],"sessions":[%s,%s]}' % (row, sound))
+    report = wire.decode_from(
+        "devbox", b'{"schema":1,"problems":[],"agent_usage":[],"sessions":[%s,%s]}' % (row, sound)
+    )
     assert (report.sessions[-1].name, report.sessions[-1].reading.pct_used) == ("sound", 35)
     assert all(each.host == "devbox" and 0 <= (each.reading.pct_used or 0) <= 100 for each in report.sessions)
 
 
 @given(damaged(STATUS))
 def test_a_remotes_damaged_line_is_taken_or_refused_as_no_status(line):
-    with contextlib.suppress(ValueError):
+    with contextlib.suppress(ValueError, UserError):
         assert json.loads(wire.encode(wire.decode_from("devbox", line)))["schema"] == 1

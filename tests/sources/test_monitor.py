@@ -11,14 +11,14 @@ import pytest
 
 from ringdeck.config.values import Config
 from ringdeck.model.reading import Note
-from ringdeck.model.report import ProblemKind
+from ringdeck.model.report import ProblemKind, Report
 from ringdeck.polling import notifier, poller, pool
 from ringdeck.sources.claude import followers
 from ringdeck.sources.claude.sessions import agents, registry
 from ringdeck.sources.claude.tracker import Tracker
 from ringdeck.sources.claude.transcript.projects import ProjectIndex
 from ringdeck.sources.monitor import Monitor
-from ringdeck.sources.remote import connection
+from ringdeck.sources.remote import connection, wire
 from tests.harness import other_agents as codex
 from tests.harness import system
 from tests.harness.other_agents import Codex, StatusWriter
@@ -441,7 +441,7 @@ def test_a_process_that_could_not_be_read_once_is_asked_about_again(world, woken
 
 
 def test_a_link_goes_stale_as_soon_as_this_machine_wakes_from_a_suspend(world, woken, monkeypatch):
-    status = world.write(world.home / "status", '{"schema": 1, "problems": [], "sessions": []}\n')
+    status = world.write(world.home / "status", wire.encode(Report()) + b"\n")
     command = f"cat {status.as_posix()}; sleep 600"
     monkeypatch.setattr(connection, "SILENCE", 600)
     seen = woken(config(f'[[remote]]\nhost = "far"\nvia = ["env"]\ncommand = "{command}"'))

@@ -18,7 +18,6 @@ from ringdeck.model.focus import Reach
 from ringdeck.model.session import Job, Kind
 from tests.harness.desktop import SwayDesktop
 from tests.harness.pixels import has_arc
-from tests.harness.releases import install_release
 from tests.harness.values import session
 from tests.harness.world import RINGDECK, until
 
@@ -221,24 +220,6 @@ def test_a_login_that_shares_its_port_with_another_is_only_near(world, far, far_
     far.add("train", pid=far_tmux.pid)
     assert "nothing tells which connection to devbox" in world.ringdeck("focus", "train").stderr
     assert "a press gets only near it" in world.call(RINGDECK, "doctor", "--all").stdout
-
-
-@pytest.fixture(scope="module")
-def release_0_2(tmp_path_factory):
-    return install_release("969b705", tmp_path_factory.mktemp("release"))
-
-
-@pytest.mark.parametrize("older_side", ["near", "far"])
-def test_release_0_2_at_either_end_of_ssh_gets_there(world, far, far_tmux, sway, release_0_2, older_side):
-    if older_side == "far":
-        (far.home / "local/ringdeck").unlink()
-        (far.home / "local/ringdeck").symlink_to(release_0_2)
-    login = open_elsewhere(sway, f"{world.bin}/ssh -t devbox {shlex.quote(shlex.join(far_tmux.attach))}")
-    until(far_tmux.shown)
-    open_elsewhere(sway, "sleep 600")
-    far.add("train", pid=far_tmux.pid)
-    done = world.call(release_0_2 if older_side == "near" else RINGDECK, "focus", "train")
-    assert (done.returncode, done.stderr, sway.focused(), far_tmux.shown()) == (0, "", login, [far_tmux.pane])
 
 
 def test_a_press_focuses_the_kitty_window(world, kitty):

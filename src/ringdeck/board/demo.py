@@ -116,7 +116,7 @@ _SESSIONS = {
     "no reading yet": _demo_session("new-idea", None),
     "Codex": _working_session("parser", 96_000, 6, agent=CODEX),
     "Codex, in doubt": _demo_session(
-        "migrate", 150_000, agent=CODEX, state=State.UNKNOWN, since=_minutes_ago(2)
+        "migrate", 150_000, agent=CODEX, state=State.UNKNOWN, may_be_asking=True, since=_minutes_ago(2)
     ),
     "OpenCode": _asking_session("theme", 94_000, None, 3, agent="opencode"),
     "Pi": _demo_session("notes", 44_000, agent="pi"),

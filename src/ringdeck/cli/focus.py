@@ -109,8 +109,7 @@ def _answer_remote_request(options: Namespace, mode: RemoteMode) -> RemoteFocusR
     try:
         with Monitor(ConfigFile(options.config).load()) as monitor:
             for session in monitor.wait_for_report().sessions:
-                # An older ringdeck sends the pid.
-                if options.session in (str(session.key.process), str(session.pid)):
+                if options.session == str(session.key.process):
                     if mode is RemoteMode.FOCUS:
                         monitor.note_press(session, wait=True)
                     return focus_for_another_machine(session, mode)

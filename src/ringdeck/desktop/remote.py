@@ -26,7 +26,6 @@ from ringdeck.model.focus import FocusObstacle, FocusOutcome
 from ringdeck.model.session import Session
 
 FAR_TIMEOUT = 30.0
-_USAGE_ERROR = 2
 _REPLY_START = '{"ringdeck":"focus"'
 _SSH_FLAGS = "46AaCfGgKkMNnqsTtVvXxYyB:b:c:D:E:e:F:I:i:J:L:l:m:O:o:P:p:Q:R:S:W:w:"
 # Tunnels, jump hosts and editors' own connections, none of which a user types into.
@@ -38,7 +37,7 @@ class RemoteFocusReply(Struct, frozen=True, tag_field="ringdeck", tag="focus"):
 
     done: tuple[str, ...] = ()  # the steps that the far side has taken
     obstacle: FocusObstacle | None = None  # why it is not there
-    doubt: FocusObstacle | None = None  # why it is only near. Release 0.2 neither sends nor reads this.
+    doubt: FocusObstacle | None = None  # why it is only near
     workspace: EditorWorkspace | None = None
     ssh_port: int | None = None  # this side's end of the connection that shows the session
 
@@ -105,9 +104,6 @@ def _run_remote_focus(remote: Remote, word: str, mode: RemoteMode) -> RemoteFocu
         if (start := line.find(_REPLY_START)) >= 0:
             with contextlib.suppress(ValueError):
                 return decode(line[start:].encode(), RemoteFocusReply)
-    if code == _USAGE_ERROR:
-        cause = f"the ringdeck on {remote.host} is too old to have `focus`"
-        raise FocusBlocked(cause, "Upgrade ringdeck there.")
     last_words = lines[-1].strip()[:200] or f"exit code {code}"
     raise FocusBlocked(f"`ringdeck focus` gave no answer on {remote.host} ({last_words})")
 

@@ -40,7 +40,7 @@ class Note(StrEnum):
     TOO_LONG = "Over its window", "compact the conversation, or start a new one"
     UNREADABLE = "Transcript unreadable", "`ringdeck doctor` names the file and the cause"
     NOT_ANSWERING = "Files not answering", "ringdeck goes on as soon as they do"
-    LINK_LOST = "Link lost", "ringdeck reconnects"
+    DISCONNECTED = "Disconnected", "ringdeck reconnects"
 
 
 class WindowSource(StrEnum):

@@ -76,7 +76,7 @@ class SessionKey(Struct, frozen=True):
 
     agent: str
     host: str | None
-    process: int | str  # the pid, or the session id of a Codex thread or of a job that has no pid yet
+    process: int | str  # the pid, or the session id of a thread or of a job that has no pid yet
 
 
 class Job(Struct, frozen=True):
@@ -89,6 +89,7 @@ class Job(Struct, frozen=True):
 class Session(Struct, frozen=True, kw_only=True):
     agent: str = CLAUDE
     pid: int | None = None
+    is_thread: bool = False  # its process may hold others, and may change, so it goes by its session id
     # The terminal of that process may be showing another conversation.
     shares_terminal: bool = False
     host: str | None = None
@@ -100,6 +101,7 @@ class Session(Struct, frozen=True, kw_only=True):
     kind: Kind | None = None
     job: Job | None = None
     state: State = State.UNKNOWN
+    may_be_asking: bool = False  # a tool call has long been open, and may be running or waiting for approval
     waiting_for: WaitingFor | None = None
     asks_for: str | None = None  # drawn from a tool's input, so it goes into no log or state file
     error: ErrorKind | None = None
@@ -121,13 +123,8 @@ class Session(Struct, frozen=True, kw_only=True):
 
     @property
     def key(self) -> SessionKey:
-        pid = None if self.agent == CODEX else self.pid  # one Codex process can hold several threads
+        pid = None if self.is_thread else self.pid
         return SessionKey(self.agent, self.host, pid or self.reading.session_id)
-
-    @property
-    def may_be_asking(self) -> bool:
-        """Say whether a tool call has long been open, and may be running or waiting for approval."""
-        return self.agent == CODEX and self.state is State.UNKNOWN and self.since is not None
 
     @property
     def is_local_claude(self) -> bool:
@@ -138,4 +135,4 @@ class Session(Struct, frozen=True, kw_only=True):
         """Return the same session with nothing left that could pass for live."""
         reading = replace(self.reading, tokens_used=None, pct_used=None, note=why)
         unknown = dict.fromkeys(_TRUE_ONLY_NOW)
-        return replace(self, stale=True, state=State.UNKNOWN, reading=reading, **unknown)
+        return replace(self, stale=True, state=State.UNKNOWN, may_be_asking=False, reading=reading, **unknown)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from ringdeck.model.session import CODEX, Session
+from ringdeck.model.session import Session
 
 # An earlier call can come back, as a finished turn does after a monitor's event.
 _CALLS_KEPT = 4
@@ -42,5 +42,5 @@ def _latest_of(times: Mapping[str, float], others: Mapping[str, float]) -> dict[
 
 def mark_id(session: Session) -> str:
     """Return the id under which a session's mark is kept. Two processes may have one conversation open."""
-    pid = None if session.agent == CODEX else session.pid  # a thread's terminal may change
+    pid = None if session.is_thread else session.pid
     return f"{session.reading.session_id}.{pid or 0}@{session.host or ''}"

@@ -129,30 +129,21 @@ def _is_seen(need: Need, mark: Mark) -> bool:
 
 def _present_needs(session: Session, config: Config, before: _Past | None, wall: float) -> tuple[Need, ...]:
     """Return all that a session could call for. What has no time of its own gets that of its first sight."""
-    times: dict[NeedReason, float | None] = {}
     undated = {need.reason: need for need in before.needs if not need.is_dated} if before else {}
+
+    def need_for(reason: NeedReason, at: float | None) -> Need:
+        return undated.get(reason, Need(reason, wall, is_dated=False)) if at is None else Need(reason, at)
+
+    needs = []
     if session.state is State.WAITING:
-        times[NeedReason.WAITING] = session.since
+        needs.append(need_for(NeedReason.WAITING, session.since))
     elif session.state is State.ERROR:
-        times[NeedReason.ERROR] = session.failed_at or session.since
+        needs.append(need_for(NeedReason.ERROR, session.failed_at or session.since))
     elif session.state is State.IDLE and session.finished_at is not None:
-        times[NeedReason.FINISHED] = session.finished_at
-    elif before and _has_finished_undated(session, before):
-        times[NeedReason.FINISHED] = None
-    needs = [
-        Need(reason, at) if at is not None else undated.get(reason, Need(reason, wall, is_dated=False))
-        for reason, at in times.items()
-    ]
+        needs.append(Need(NeedReason.FINISHED, session.finished_at))
     if is_red(session, config):
         # One that is at rest at first sight has been red since it came to rest, if not longer.
         is_at_rest = before is None and session.state is not State.WORKING
         red_at = (session.finished_at or session.since or wall) if is_at_rest else wall
         needs.append(undated.get(NeedReason.FULL, Need(NeedReason.FULL, red_at, is_dated=False)))
     return tuple(needs)
-
-
-def _has_finished_undated(session: Session, before: _Past) -> bool:
-    """Say whether a session of a remote with release 0.1, which tells no times, has stopped working."""
-    if not (session.state is State.IDLE and session.host and session.since is None):
-        return False
-    return before.state is State.WORKING or any(need.reason is NeedReason.FINISHED for need in before.needs)

@@ -1,4 +1,4 @@
-"""Links through `via`, with a local shell as the other machine. tests/system has the real sshd."""
+"""Connections through `via`, with a local shell as the other machine. tests/system has the real sshd."""
 
 import json
 import shlex
@@ -18,7 +18,9 @@ ROW = json.loads(wire.encode(Report((session(1, "far"),))))["sessions"][0]
 
 
 def status_line(*rows, schema=1):
-    return json.dumps({"problems": [], "sessions": rows, "schema": schema, "added_later": 1})
+    return json.dumps(
+        {"problems": [], "sessions": rows, "schema": schema, "agent_usage": [], "added_later": 1}
+    )
 
 
 def remote(world, command, rules=""):
@@ -71,7 +73,7 @@ def test_a_link_that_ends_while_its_child_holds_the_pipe_goes_stale_and_is_tried
     watch.shows(host="wsl", stale=True)
     until(lambda: len((world.home / "tries").read_text()) > 1)
     problems = {problem for line in watch.out for problem in json.loads(line)["problems"]}
-    assert problems == {"wsl: the link ended (exit code 0)."}  # and not for its silence, much later
+    assert problems == {"wsl: the connection ended (exit code 0)."}  # and not for its silence, much later
 
 
 def test_a_silent_link_holds_up_no_local_session(world):

@@ -1,4 +1,4 @@
-"""What another release, older or newer, may send."""
+"""What crosses from a remote, also from one with a later release."""
 
 import json
 
@@ -6,19 +6,10 @@ import pytest
 from msgspec.structs import replace
 
 from ringdeck.model.reading import Note
-from ringdeck.model.report import Allowance, Report, Usage
+from ringdeck.model.report import Allowance, ProblemKind, Report, Usage
 from ringdeck.model.session import Background, ErrorKind, Kind, State, WaitingFor
 from ringdeck.sources.remote import wire
 from tests.harness.values import session
-
-OF_RELEASE_0_1 = (
-    b'{"schema":1,"problems":[],"sessions":[{"session_id":"6f1d2c3b-0a4e-4f5a-9b8c-7d6e5f4a3b2c","pid":112'
-    b'57,"host":null,"name":"api","cwd":"/home/dev/work/api","branch":"main","entrypoint":"cli","state":"w'
-    b'aiting","stale":false,"model":"claude-opus-5-6","tokens_used":138000,"tokens_total":400000,"pct_used'
-    b'":35,"window_source":"model_table","model_window":1000000,"compacts_at":367000,"note":null}]}'
-)
-NEW_FIELDS = ("waiting_for", "error", "since", "finished_at", "title", "kind")
-NEW_FIELDS += ("asks_for", "resets_at", "subagents", "background", "wakes_at")
 
 
 def received(**changes):
@@ -27,13 +18,6 @@ def received(**changes):
     report = wire.decode_from("devbox", json.dumps(status).encode())
     assert report.problems == ()
     return report.sessions[0]
-
-
-def test_an_older_remote_gives_nulls():
-    report = wire.decode_from("devbox", OF_RELEASE_0_1)
-    [row] = json.loads(wire.encode(report))["sessions"]
-    assert {row[field] for field in (*NEW_FIELDS, "seen")} == {None}
-    assert (row["state"], row["pct_used"], row["host"]) == ("waiting", 35, "devbox")
 
 
 def test_sessions_cross_whole_and_usage_does_not():
@@ -53,9 +37,24 @@ def test_sessions_cross_whole_and_usage_does_not():
 
 
 @pytest.mark.parametrize("junk", [[], {"a": 1}, True, -1, 1e300, 10**400, "x" * 20_000], ids=range(7))
-def test_a_bad_value_in_a_new_field_is_null_and_keeps_the_row(junk):
-    remote = received(**dict.fromkeys(NEW_FIELDS, junk))
-    assert {getattr(remote, field) for field in NEW_FIELDS} == {None}
+@pytest.mark.parametrize("field", ["since", "title", "subagents"])
+def test_a_bad_value_costs_only_its_row_and_is_named(field, junk):
+    status = json.loads(wire.encode(Report((session(1), session(2)))))
+    status["sessions"][0][field] = junk
+    report = wire.decode_from("devbox", json.dumps(status).encode())
+    assert [each.pid for each in report.sessions] == [2]
+    assert [problem.kind for problem in report.problems] == [ProblemKind.BAD_REMOTE_ROW]
+
+
+def test_the_sessions_of_a_remotes_own_remotes_are_left_out():
+    line = wire.encode(Report((session(1), session(2, host="further"))))
+    assert [each.pid for each in wire.decode_from("devbox", line).sessions] == [1]
+
+
+def test_a_codex_thread_is_one_on_this_side_too():
+    asking = session(1, agent="codex", is_thread=True, state=State.UNKNOWN, may_be_asking=True, since=5.0)
+    line = wire.encode(Report((asking,)))
+    assert wire.decode_from("devbox", line).sessions == (replace(asking, host="devbox"),)
 
 
 def test_a_later_releases_reasons_are_other():

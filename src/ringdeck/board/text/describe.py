@@ -102,7 +102,7 @@ def display_state_of(session: Session) -> DisplayState:
 
 
 def caption_of(session: Session, spans: SpanFormatter) -> str:
-    """Say what a session does or needs, and for how long. An older remote tells less."""
+    """Say what a session does or needs, and for how long."""
     return " ".join(_words_and_age(session, spans)).strip()
 
 

@@ -25,23 +25,18 @@ _WORKTREES = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\]")
 class Editor(Struct, frozen=True):
     name: str
     program: str
-    scheme: str
     macos_app: str
     windows_exe: str
 
 
-VS_CODE = Editor("VS Code", "code", "vscode", "Visual Studio Code.app", "Code.exe")
+VS_CODE = Editor("VS Code", "code", "Visual Studio Code.app", "Code.exe")
 # By a word in the path of their files. They all call themselves `vscode` otherwise.
 _FORKS = {
-    "cursor": Editor("Cursor", "cursor", "cursor", "Cursor.app", "Cursor.exe"),
-    "windsurf": Editor("Windsurf", "windsurf", "windsurf", "Windsurf.app", "Windsurf.exe"),
-    "codium": Editor("VSCodium", "codium", "vscodium", "VSCodium.app", "VSCodium.exe"),
+    "cursor": Editor("Cursor", "cursor", "Cursor.app", "Cursor.exe"),
+    "windsurf": Editor("Windsurf", "windsurf", "Windsurf.app", "Windsurf.exe"),
+    "codium": Editor("VSCodium", "codium", "VSCodium.app", "VSCodium.exe"),
     "insiders": Editor(
-        "VS Code Insiders",
-        "code-insiders",
-        "vscode-insiders",
-        "Visual Studio Code - Insiders.app",
-        "Code - Insiders.exe",
+        "VS Code Insiders", "code-insiders", "Visual Studio Code - Insiders.app", "Code - Insiders.exe"
     ),
 }
 

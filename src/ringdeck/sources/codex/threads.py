@@ -157,7 +157,8 @@ class CodexThreads:
             if thread not in told and called_at and self._has_passed(called_at + CALL_IN_DOUBT_AFTER):
                 in_doubt.append(called_at)
         if in_doubt:
-            return replace(session, state=State.UNKNOWN, since=min(in_doubt), error=None, finished_at=None)
+            unknown = replace(session, state=State.UNKNOWN, may_be_asking=True, since=min(in_doubt))
+            return replace(unknown, error=None, finished_at=None)
         return session
 
     def _newest_usage(self) -> tuple[Usage, ...]:
@@ -199,6 +200,7 @@ def _as_hosted(rollout: Rollout, host: CodexProcess) -> Rollout:
 def _session_of(thread: str, rollout: Rollout, host: CodexProcess, terminal: Terminal) -> Session:
     return Session(
         agent=CODEX,
+        is_thread=True,
         pid=terminal.pid,
         shares_terminal=terminal.is_shared,
         name=folder_name(rollout.cwd or CODEX),

@@ -130,7 +130,7 @@ class Connection:
         self._publish(report)
 
     def _report_lost(self, cause: str) -> None:
-        sessions = tuple(session.gone_stale(Note.LINK_LOST) for session in self._report.sessions)
+        sessions = tuple(session.gone_stale(Note.DISCONNECTED) for session in self._report.sessions)
         self._publish(Report(sessions, (Problem(ProblemKind.REMOTE_DOWN, self.remote.host, cause),)))
 
     def _publish(self, report: Report) -> None:
@@ -153,4 +153,4 @@ def _pass_lines_on(pipe: int, lines: queue.Queue[bytes]) -> None:
 def _why_it_ended(code: int, last_words: str) -> str:
     if code == _COMMAND_NOT_FOUND:
         return "ringdeck is not found there. Install it, or give its path as `command` in the [[remote]]"
-    return f"the link ended ({last_words or f'exit code {code}'})"
+    return f"the connection ended ({last_words or f'exit code {code}'})"

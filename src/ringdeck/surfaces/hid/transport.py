@@ -21,7 +21,6 @@ class PluggedDeck(Struct, frozen=True):
     model: DeckModel
     serial: str
     path: bytes
-    product_id: int
 
     @property
     def device_id(self) -> str:
@@ -40,9 +39,7 @@ def plugged_decks() -> list[PluggedDeck]:
     """List the decks on USB. Call it from one long-lived thread, or macOS is reported to crash."""
     return [
         # The driver's own reading of the serial loses three characters on some models.
-        PluggedDeck(
-            _BY_PRODUCT[found["product_id"]], found["serial_number"] or "", found["path"], found["product_id"]
-        )
+        PluggedDeck(_BY_PRODUCT[found["product_id"]], found["serial_number"] or "", found["path"])
         for found in _hidapi().enumerate(ELGATO, 0)
         if found["product_id"] in _BY_PRODUCT
     ]
