@@ -85,10 +85,10 @@ def fill_and_compact(film):
     film.show(1.3)
     act = film.press(Choice.COMPACT)
     assert act.kind is ActKind.COMPACT
-    film.desk.board.show_progress(ActProgress(act.id, ActStage.BEGUN))
+    film.desk.board.handle(ActProgress(act.id, ActStage.BEGUN))
     film.update()
     film.show(1.3)
-    film.desk.board.show_progress(ActProgress(act.id, ActStage.ENDED))
+    film.desk.board.handle(ActProgress(act.id, ActStage.ENDED))
     film.update(
         replace(full, reading=replace(full.reading, tokens_used=None, pct_used=None, note=Note.COMPACTED))
     )

@@ -11,11 +11,16 @@ from pathlib import Path
 import fontpkg_roboto_condensed
 import pytest
 
+from ringdeck import loop
+from ringdeck.base.workers import Inbox
 from ringdeck.board.text import describe
+from ringdeck.config.file import ConfigFile
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import Typeface
-from ringdeck.model.devices import Shape
+from ringdeck.model.decks import MODELS
+from ringdeck.model.devices import Shape, Tapped
 from ringdeck.model.faces import Button
+from ringdeck.surfaces.png import PngSurface
 from tests.harness.pixels import alike, has_arc, is_black, shows
 from tests.harness.records import reply
 from tests.harness.world import RINGDECK, until
@@ -154,3 +159,24 @@ def test_run_keeps_a_log_that_doctor_names_and_that_holds_no_title(world):
     assert "Pressed" in log.read_text("utf-8")
     assert "private" not in log.read_text("utf-8") + run.log
     assert str(log) in world.ringdeck("doctor", "--all").stdout
+
+
+def test_two_presses_on_next_that_arrive_together_go_to_two_sessions(world, monkeypatch):
+    world.write(world.config, 'key = [{position = 1, show = "next"}]')
+    for name in ("api", "docs"):
+        world.add(name, 100_000, status="waiting")
+    inbox, reached = Inbox(), []
+    surface = PngSurface(inbox, world.home / "deck.png", MODELS["mini"])
+    monkeypatch.setattr(loop, "on_stop_request", lambda _: None)
+    monkeypatch.setattr(loop.actions, "start_press", lambda focus, *_: reached.append(focus.session.name))
+
+    def press_twice(report, _):
+        if reached:
+            surface.has_ended = True
+            inbox.wake()
+        elif [bool(each.need) for each in report.sessions] == [True, True]:
+            for _ in range(2):
+                inbox.post(Tapped(surface.devices[0].slots[0].id, time.monotonic()))
+
+    loop.Loop(ConfigFile(world.config), surface, inbox).run(press_twice)
+    assert sorted(reached) == ["api", "docs"]

@@ -12,15 +12,18 @@ from collections.abc import Callable
 from ringdeck.base.log import ProblemLogger
 from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
-from ringdeck.board.board import Board, Inputs
+from ringdeck.board.board import Board, Event, Inputs
+from ringdeck.board.views.acting import can_show_menu
+from ringdeck.board.views.request_keys import can_show_answer_view
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.desktop import actions
 from ringdeck.draw.painter import Painters, RenderCache
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.actions import Action, ActionEnded, Focus, Run
-from ringdeck.model.acts import Act, ActProgress
-from ringdeck.model.devices import DeviceEvent
+from ringdeck.model.acts import Act
+from ringdeck.model.devices import Device
+from ringdeck.model.faces import Picture
 from ringdeck.model.report import Report
 from ringdeck.sources.answers.listener import RequestListener
 from ringdeck.sources.config import ConfigSource
@@ -32,8 +35,6 @@ log = logging.getLogger(__name__)
 
 # What is stuck wakes nobody. And only on Linux is a signal sure to end the wait.
 _LONGEST_WAIT = 10.0 if sys.platform == "linux" else 1.0
-
-Event = DeviceEvent | ActionEnded | ActProgress
 
 
 class Loop:
@@ -52,6 +53,7 @@ class Loop:
         self._mods = ModListener(inbox.post, inbox.wake)
         self._could_answer = False
         self._could_act = False
+        self._painters = Painters(self._loaded.typeface or bundled())
         self._render_cache = RenderCache()
         self._problem_logger = ProblemLogger()
         self._shown: object = None
@@ -76,21 +78,20 @@ class Loop:
                 inputs = self._gather_inputs(now)
                 board.update(inputs, now, time.time())
                 for event in events:
-                    self._handle_event(event, board)
+                    _log_event(event)
+                    if action := board.handle(event):
+                        self._start_action(action)
                     # A press changes who is next, which the very next press must know.
                     inputs = self._gather_inputs(now)
                     board.update(inputs, now, time.time())
-                if now >= board.redraw_at:
-                    self._paint_and_show(board, inputs)
+                board.advance()
+                pictures, changes_at = board.pictures()
+                self._paint_and_show(pictures, inputs)
                 self._notify(board)
-                self._listen_if_of_use(board)
+                self._listen_if_of_use(inputs.devices)
                 self._log_problems(board, inputs.report)
                 on_report(inputs.report, inputs.config)
-                self._inbox.wait(min(_LONGEST_WAIT, board.redraw_at - time.monotonic()))
-
-    @property
-    def _painters(self) -> Painters:
-        return Painters(self._loaded.typeface or bundled())
+                self._inbox.wait(min(_LONGEST_WAIT, changes_at - time.monotonic()))
 
     def _stop(self) -> None:
         self._stopping = True
@@ -100,6 +101,7 @@ class Loop:
         loaded = self._configs.loaded
         if loaded is not self._loaded:
             self._loaded = loaded
+            self._painters = Painters(loaded.typeface or bundled())
             self._monitor.configure(loaded.config)
             self._surface.configure(loaded.config)
         return Inputs(
@@ -112,27 +114,16 @@ class Loop:
             devices=self._surface.devices,
         )
 
-    def _handle_event(self, event: Event, board: Board) -> None:
-        if isinstance(event, ActionEnded):
-            _log_outcome(event)
-            board.show_outcome(event)
-            return
-        log.debug("%s", event)
-        if isinstance(event, ActProgress):
-            board.show_progress(event)
-        elif action := board.handle(event):
-            self._start_action(action)
-
     def _start_action(self, action: Action) -> None:
         if isinstance(action, Focus | Run):
             if action.session:
                 self._monitor.note_press(action.session)
             actions.start_press(action, self._loaded.config, self._inbox.post)
-        elif isinstance(action, Act):
-            log.debug("%s", action)
+            return
+        log.debug("%s", action)
+        if isinstance(action, Act):
             self._mods.offer(action)
         else:
-            log.debug("%s", action)
             self._listener.answer(action)
 
     def _notify(self, board: Board) -> None:
@@ -141,16 +132,17 @@ class Loop:
             if command and self._notifies:
                 actions.start_notification(notice, command)
 
-    def _listen_if_of_use(self, board: Board) -> None:
+    def _listen_if_of_use(self, devices: tuple[Device, ...]) -> None:
         """Listen to hooks and mods while a view could open, also on another page of the app."""
         has_other_pages = self._surface.has_other_pages
-        self._could_answer = board.can_answer or (self._could_answer and has_other_pages)
-        self._could_act = board.can_act or (self._could_act and has_other_pages)
+        self._could_answer &= has_other_pages
+        self._could_answer |= any(map(can_show_answer_view, devices))
+        self._could_act &= has_other_pages
+        self._could_act |= any(map(can_show_menu, devices))
         self._listener.listen(self._could_answer)
         self._mods.listen(self._could_act)
 
-    def _paint_and_show(self, board: Board, inputs: Inputs) -> None:
-        pictures = board.pictures()
+    def _paint_and_show(self, pictures: dict[str, Picture], inputs: Inputs) -> None:
         shown = pictures, inputs.devices, inputs.metrics_for
         if shown == self._shown:
             return  # most replies change no percentage that is in sight
@@ -176,9 +168,12 @@ class Loop:
         self._problem_logger.tell((*ours, *report.problems, *report.why_empty))
 
 
-def _log_outcome(ended: ActionEnded) -> None:
-    """Log how far a press got, with a warning that says why if it did not get there."""
-    name = ended.action.session.name if ended.action.session else "A button"
-    if obstacle := ended.outcome.obstacle:
+def _log_event(event: Event) -> None:
+    """Log an event. A press that did not get there is a warning, which says why."""
+    if not isinstance(event, ActionEnded):
+        log.debug("%s", event)
+        return
+    name = event.action.session.name if event.action.session else "A button"
+    if obstacle := event.outcome.obstacle:
         log.warning("%s: %s.", name, obstacle.cause)
-    log.debug("The press on %s ended %s.", name, ended.outcome.reach)
+    log.debug("The press on %s ended %s.", name, event.outcome.reach)

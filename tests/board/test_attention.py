@@ -180,7 +180,7 @@ def test_a_press_on_next_focuses_and_moves_on_and_a_failure_shows_there():
     desk.show(idle(1, WALL + 1), idle(2, WALL + 2))
     action = desk.press(5)
     assert (action.session.pid, desk.names[5]) == (2, "s1")
-    desk.board.show_outcome(ActionEnded(action, FocusOutcome(Reach.NOT_THERE)))
+    desk.board.handle(ActionEnded(action, FocusOutcome(Reach.NOT_THERE)))
     assert desk.after(0)[5] == describe.CANNOT_FOCUS
 
 

@@ -106,7 +106,7 @@ def test_a_release_that_never_comes_does_not_hide_the_ring_for_good():
 def test_a_failed_press_says_so_for_a_moment():
     desk = Desk(session(1), toml='key = [{position = 2, press = ["mute"]}]')
     for key in (0, 1):
-        desk.board.show_outcome(ActionEnded(desk.press(key), FocusOutcome(Reach.NOT_THERE)))
+        desk.board.handle(ActionEnded(desk.press(key), FocusOutcome(Reach.NOT_THERE)))
     assert desk.after(0)[:2] == [describe.CANNOT_FOCUS, describe.PRESS_FAILED]
     desk.after(2)
     assert desk.names[0] == "s1"
@@ -114,8 +114,8 @@ def test_a_failed_press_says_so_for_a_moment():
 
 def test_a_press_that_gets_only_near_says_so_without_alarm_and_one_that_gets_there_says_nothing():
     desk = Desk(session(1), session(2))
-    desk.board.show_outcome(ActionEnded(desk.press(0), FocusOutcome(Reach.NEAR)))
-    desk.board.show_outcome(ActionEnded(desk.press(1), FocusOutcome(Reach.THERE)))
+    desk.board.handle(ActionEnded(desk.press(0), FocusOutcome(Reach.NEAR)))
+    desk.board.handle(ActionEnded(desk.press(1), FocusOutcome(Reach.THERE)))
     near, there, *_ = desk.after(0)
     assert (near.text, near.alarm, there.name) == ("pick the tab", False, ("s2",))
 
@@ -128,7 +128,7 @@ def test_a_late_failure_never_covers_another_session(meanwhile):
         desk.show(*crowd(8)[1:])
     else:
         desk.press(5)
-    desk.board.show_outcome(ActionEnded(action, FocusOutcome(Reach.NOT_THERE)))
+    desk.board.handle(ActionEnded(action, FocusOutcome(Reach.NOT_THERE)))
     assert desk.after(0)[0].name == ("s6",)
 
 
@@ -208,8 +208,8 @@ def test_pinning_nearly_every_key():
 
     desk = pinning(5)
     desk.press(5)
-    assert (desk.faces[2:5], desk.board.problems) == ([Blank()] * 3, ())
-    assert pinning(6).board.problems == (Problem(ProblemKind.NO_PAGER),)
+    assert (desk.faces[2:5], desk.board.problems) == ([Blank()] * 3, [])
+    assert pinning(6).board.problems == [Problem(ProblemKind.NO_PAGER)]
 
 
 def job(pid, **fields):
@@ -293,3 +293,11 @@ def test_two_decks_are_one_row_and_an_unplugged_ones_sessions_come_back():
     assert desk.names[:9] == ["s8", "s2", "s1", "s3", "s4", "s5", "s6", "s7", "."]
     desk.change(devices=(mini, mk2))
     assert desk.names == both
+
+
+def test_drawing_changes_nothing():
+    desk = Desk(session(1))
+    desk.down(0)
+    desk.board.update(desk.inputs, 1, desk.wall + 1)
+    assert desk.board.pictures()[0] == desk.pictures, "only `advance` makes a hold of the finger"
+    assert isinstance(desk.after(1)[0], Detail)

@@ -51,6 +51,8 @@ def test_no_key_changes_under_a_finger_and_a_press_just_after_a_change_does_noth
     assert desk.after(1)[4].name == ("s7",)
     desk.after(0.25)
     assert desk.press(4, hold=0.25) is None
+    assert desk.press(4) is None, "the second half of a double tap"
+    desk.after(0.5)
     assert desk.press(4).session.pid == 7
 
 

@@ -37,7 +37,7 @@ class Desk:
         self.marks = {}
         self.notified = []
         self._need_finder = NeedFinder(WALL)
-        self._judged_by = None
+        self._judged_by = self._woke_for = None
         self.board = Board(self._judged_inputs(), 0, WALL)
         self.after(0)
 
@@ -70,10 +70,12 @@ class Desk:
     def after(self, seconds):
         """As the loop does it, so that a timer that the board forgets shows as an old face."""
         self.now += seconds
-        self.board.update(self._judged_inputs(), self.now, self.wall + self.now)
+        before, self._woke_for = self._woke_for, (self._judged_inputs(), self.wall)
+        self.board.update(self._woke_for[0], self.now, self.wall + self.now)
         self.notified += [(each.name, each.why) for each in self.board.take_notifications()]
-        if self.now >= self.board.redraw_at:
-            self.pictures = self.board.pictures()
+        if not seconds or self.now >= self.changes_at or self._woke_for != before:
+            self.board.advance()
+            self.pictures, self.changes_at = self.board.pictures()
         return self.faces
 
     @property

@@ -5,7 +5,6 @@ import math
 from ringdeck.config.values import Config
 
 DIMMED = 8
-_READABLE = 40
 _DIAL_STEP = 5
 
 
@@ -26,13 +25,8 @@ class Backlight:
     def dims_at(self) -> float:
         return self._active_at + (self._config.dim_after or math.inf)
 
-    def is_dimmed(self, now: float) -> bool:
-        return now >= self.dims_at
-
-    def brightness(self, now: float, for_reading: bool) -> int:
-        if for_reading:
-            return max(_READABLE, self._level)
-        return min(DIMMED, self._level // 2) if self.is_dimmed(now) else self._level
+    def brightness(self, now: float) -> int:
+        return min(DIMMED, self._level // 2) if now >= self.dims_at else self._level
 
     def wake(self, now: float) -> None:
         """Undo any dimming, and start the wait for it afresh."""
@@ -40,7 +34,7 @@ class Backlight:
 
     def keep_awake(self, now: float) -> None:
         """Put off the dimming, but do not light a deck that is already dim."""
-        if not self.is_dimmed(now):
+        if now < self.dims_at:
             self.wake(now)
 
     def turn(self, ticks: int) -> None:

@@ -44,12 +44,14 @@ from ringdeck.seen.needs import NeedFinder
 # By the local clock, so that a time of day reads the same everywhere.
 _NOW = int(datetime(2027, 1, 15, 13).timestamp())
 
+_Fields = dict[str, Any]
 
-def _minutes_ago(minutes: int) -> int:
+
+def _ago(minutes: int) -> int:
     return _NOW - minutes * MINUTE
 
 
-def _demo_session(name: str, tokens: int | None, model: str = "claude-opus-5-6", **fields: Any) -> Session:
+def _session(name: str, tokens: int | None, model: str = "claude-opus-5-6", **fields: Any) -> Session:
     fields = {"state": State.IDLE, "branch": "fix-login"} | fields
     history = History(tokens=tokens, model=model, marker_recorded=True)
     session_id = f"{name} {fields['branch']}"
@@ -62,67 +64,57 @@ def _demo_session(name: str, tokens: int | None, model: str = "claude-opus-5-6",
     return NeedFinder(_NOW).judge(session, Config(), {}, has_terminal=True, wall=_NOW)
 
 
-def _working_session(name: str, tokens: int, minutes: int, **fields: Any) -> Session:
-    return _demo_session(name, tokens, state=State.WORKING, since=_minutes_ago(minutes), **fields)
+def _working(minutes: int) -> _Fields:
+    return {"state": State.WORKING, "since": _ago(minutes)}
 
 
-def _finished_session(name: str, tokens: int, minutes: int, **fields: Any) -> Session:
-    return _demo_session(name, tokens, finished_at=_minutes_ago(minutes), **fields)
+def _waiting(minutes: int, asks_for: str | None = None, why: WaitingFor = WaitingFor.PERMISSION) -> _Fields:
+    return {"state": State.WAITING, "since": _ago(minutes), "waiting_for": why, "asks_for": asks_for}
 
 
-def _waiting_session(name: str, tokens: int, waiting_for: WaitingFor, minutes: int, **fields: Any) -> Session:
-    return _demo_session(
-        name, tokens, state=State.WAITING, waiting_for=waiting_for, since=_minutes_ago(minutes), **fields
-    )
+def _failed(minutes: int, error: ErrorKind) -> _Fields:
+    return {"state": State.ERROR, "since": _ago(minutes), "error": error}
 
 
-def _asking_session(name: str, tokens: int, asks_for: str | None, minutes: int, **fields: Any) -> Session:
-    return _waiting_session(name, tokens, WaitingFor.PERMISSION, minutes, asks_for=asks_for, **fields)
-
-
-def _failed_session(name: str, tokens: int, error: ErrorKind, minutes: int, **fields: Any) -> Session:
-    return _demo_session(name, tokens, state=State.ERROR, error=error, since=_minutes_ago(minutes), **fields)
-
-
-_WAKEUP: dict[str, Any] = {"background": Background.WAKEUP, "wakes_at": _minutes_ago(-9)}
+_WAKEUP: _Fields = {"background": Background.WAKEUP, "wakes_at": _ago(-9)}
 # By caption.
 _SESSIONS = {
-    "idle": _demo_session("api", 138_000),
-    "working": _working_session("storefront", 232_000, 12),
-    "with subagents": _working_session("audit", 112_000, 41, subagents=3),
-    "finished": _finished_session("docs", 304_000, 12),
-    "compacts soon": _working_session("ingest", 356_000, 0),
-    "asks to run": _asking_session("billing", 168_000, "git push", 4),
-    "asks to edit": _asking_session("ledger", 120_000, "Edit invoice.py", 2),
-    "asks to fetch": _asking_session("crawler", 64_000, "github.com", 1),
-    "asks, unclear": _asking_session("infra-ci", 180_000, None, 7),
-    "asks, seen": _asking_session("deploy", 104_000, "npm test…", 15, seen=True),
-    "asks you": _waiting_session("search", 96_000, WaitingFor.QUESTION, 31),
-    "has a plan": _waiting_session("shop-fix-logout-button", 212_000, WaitingFor.PLAN, 130),
-    "two lines": _demo_session("shop-fix-login-redirect", 140_000),
-    "twin, by branch": _demo_session("shop", 304_000, branch="hotfix"),
-    "its twin": _demo_session("shop", 52_000, branch="main"),
-    "shell goes on": _finished_session("web", 84_000, 3, background=Background.SHELL),
-    "monitor goes on": _finished_session("release", 148_000, 26, background=Background.MONITOR),
-    "will wake": _finished_session("triage", 76_000, 1, **_WAKEUP),
-    "shell, seen": _demo_session("admin", 92_000, background=Background.SHELL),
-    "will wake, seen": _demo_session("nightly", 60_000, **_WAKEUP),
-    "at a limit": _failed_session("etl", 136_000, ErrorKind.RATE_LIMIT, 70, resets_at=_NOW + 90 * MINUTE),
-    "reset unknown": _failed_session("reports", 200_000, ErrorKind.RATE_LIMIT, 70),
-    "logged out": _failed_session("mobile", 72_000, ErrorKind.AUTH, 2),
-    "failed, seen": _failed_session("mailer", 44_000, ErrorKind.SERVER, 8, seen=True),
-    "full, no tick": _demo_session("scratch", 179_000, "claude-haiku-4-5"),
-    "window unknown": _demo_session("gateway", 100_000, "claude-opus-6"),
-    "no reading yet": _demo_session("new-idea", None),
-    "Codex": _working_session("parser", 96_000, 6, agent=CODEX),
-    "Codex, in doubt": _demo_session(
-        "migrate", 150_000, agent=CODEX, state=State.UNKNOWN, may_be_asking=True, since=_minutes_ago(2)
+    "idle": _session("api", 138_000),
+    "working": _session("storefront", 232_000, **_working(12)),
+    "with subagents": _session("audit", 112_000, **_working(41), subagents=3),
+    "finished": _session("docs", 304_000, finished_at=_ago(12)),
+    "compacts soon": _session("ingest", 356_000, **_working(0)),
+    "asks to run": _session("billing", 168_000, **_waiting(4, "git push")),
+    "asks to edit": _session("ledger", 120_000, **_waiting(2, "Edit invoice.py")),
+    "asks to fetch": _session("crawler", 64_000, **_waiting(1, "github.com")),
+    "asks, unclear": _session("infra-ci", 180_000, **_waiting(7)),
+    "asks, seen": _session("deploy", 104_000, **_waiting(15, "npm test…"), seen=True),
+    "asks you": _session("search", 96_000, **_waiting(31, why=WaitingFor.QUESTION)),
+    "has a plan": _session("shop-fix-logout-button", 212_000, **_waiting(130, why=WaitingFor.PLAN)),
+    "two lines": _session("shop-fix-login-redirect", 140_000),
+    "twin, by branch": _session("shop", 304_000, branch="hotfix"),
+    "its twin": _session("shop", 52_000, branch="main"),
+    "shell goes on": _session("web", 84_000, finished_at=_ago(3), background=Background.SHELL),
+    "monitor goes on": _session("release", 148_000, finished_at=_ago(26), background=Background.MONITOR),
+    "will wake": _session("triage", 76_000, finished_at=_ago(1), **_WAKEUP),
+    "shell, seen": _session("admin", 92_000, background=Background.SHELL),
+    "will wake, seen": _session("nightly", 60_000, **_WAKEUP),
+    "at a limit": _session("etl", 136_000, **_failed(70, ErrorKind.RATE_LIMIT), resets_at=_ago(-90)),
+    "reset unknown": _session("reports", 200_000, **_failed(70, ErrorKind.RATE_LIMIT)),
+    "logged out": _session("mobile", 72_000, **_failed(2, ErrorKind.AUTH)),
+    "failed, seen": _session("mailer", 44_000, **_failed(8, ErrorKind.SERVER), seen=True),
+    "full, no tick": _session("scratch", 179_000, "claude-haiku-4-5"),
+    "window unknown": _session("gateway", 100_000, "claude-opus-6"),
+    "no reading yet": _session("new-idea", None),
+    "Codex": _session("parser", 96_000, **_working(6), agent=CODEX),
+    "Codex, in doubt": _session(
+        "migrate", 150_000, agent=CODEX, state=State.UNKNOWN, may_be_asking=True, since=_ago(2)
     ),
-    "OpenCode": _asking_session("theme", 94_000, None, 3, agent="opencode"),
-    "Pi": _demo_session("notes", 44_000, agent="pi"),
-    "other machine": _working_session("train", 244_000, 3, host="devbox"),
-    "waits there": _asking_session("1432-refund-webhooks", 88_000, "cargo test", 9, host="devbox"),
-    "link lost": _demo_session("eval", None, host="gpu-2", stale=True),
+    "OpenCode": _session("theme", 94_000, **_waiting(3), agent="opencode"),
+    "Pi": _session("notes", 44_000, agent="pi"),
+    "other machine": _session("train", 244_000, **_working(3), host="devbox"),
+    "waits there": _session("1432-refund-webhooks", 88_000, **_waiting(9, "cargo test"), host="devbox"),
+    "link lost": _session("eval", None, host="gpu-2", stale=True),
 }
 _ON_PANELS = (
     *("asks to run", "at a limit", "finished", "working"),
@@ -137,14 +129,8 @@ _EDIT = (
     ("new_string", "def total(items):\n    prices = [i.price for i in items]\n    return sum(prices)"),
 )
 _QUESTION = Question("How should duplicates be kept out?", ("Unique index (Recommended)", "Check first"))
-_MENU = Menu(
-    "",
-    (
-        Offer(ActKind.COMPACT),
-        Offer(ActKind.PROMPT, "continue"),
-        Offer(ActKind.PROMPT, "Run the tests, and fix what fails"),
-    ),
-)
+_PROMPTS = "continue", "Run the tests, and fix what fails"
+_MENU = Menu("", (Offer(ActKind.COMPACT), *(Offer(ActKind.PROMPT, prompt) for prompt in _PROMPTS)))
 
 
 def _demo_session_face(caption: str, metrics: TextMetrics, is_next: bool = False) -> SessionFace:
@@ -154,12 +140,8 @@ def _demo_session_face(caption: str, metrics: TextMetrics, is_next: bool = False
 
 
 def _demo_usage_face(five_hour: int, seen_minutes_ago: int, agent: str = CLAUDE) -> Face:
-    usage = Usage(
-        "",
-        _minutes_ago(seen_minutes_ago),
-        Allowance(five_hour, _minutes_ago(-80), _minutes_ago(seen_minutes_ago)),
-        Allowance(31, _minutes_ago(-4000), _minutes_ago(seen_minutes_ago)),
-    )
+    seen_at = _ago(seen_minutes_ago)
+    usage = Usage("", seen_at, Allowance(five_hour, _ago(-80), seen_at), Allowance(31, _ago(-4000), seen_at))
     return describe.usage_face(usage, Config(), SpanFormatter(_NOW), agent)
 
 

@@ -1,17 +1,18 @@
-"""This turns what each slot stands for into its face."""
+"""The scene, which turns what each slot stands for into its face."""
 
 from pathlib import Path
 
 from msgspec import Struct
 
-from ringdeck.board.input.presses import Overlay
+from ringdeck.board.input.overlays import Overlay
 from ringdeck.board.seating.lineup import Lineup
 from ringdeck.board.seating.placement import CommandButton, SessionContent, SlotContent, UsageContent
 from ringdeck.board.text import describe
 from ringdeck.board.text.describe import SpanFormatter
+from ringdeck.board.views.acting import Acting
 from ringdeck.config.values import Config
 from ringdeck.model.devices import Role, Shape, Slot, SlotId
-from ringdeck.model.faces import Blank, Face, SessionPanel, TextMetricsFor
+from ringdeck.model.faces import Blank, Face, SessionFace, SessionPanel, TextMetricsFor
 from ringdeck.model.report import Report, Usage
 
 
@@ -22,21 +23,22 @@ class Scene(Struct, frozen=True):
     metrics_for: TextMetricsFor
     report: Report
     lineup: Lineup
+    acting: Acting
     spans: SpanFormatter
 
     def face(self, slot: Slot, content: SlotContent, overlay: Overlay | None) -> Face:
-        if overlay:
-            return overlay.notice or self._details_face(overlay.content)
-        match content:
-            case SessionContent():
-                return self._session_face(slot, content)
-            case UsageContent():
-                return describe.usage_face(
-                    self._find_plan_usage(content), self.config, self.spans, content.agent
-                )
-            case CommandButton():
-                return content.face
-        return content
+        if overlay and overlay.notice:
+            return overlay.notice
+        match overlay.content if overlay else content:
+            case SessionContent() as shown:
+                return self._session_face(slot, shown, overlay is not None)
+            case UsageContent() as shown:
+                usage = self._find_plan_usage(shown)
+                if overlay:
+                    return describe.usage_detail(usage, self.spans, shown.agent)
+                return describe.usage_face(usage, self.config, self.spans, shown.agent)
+            case CommandButton(face=face) | face:
+                return face
 
     def place_notices(
         self, slots: list[Slot], faces: dict[SlotId, Face], broken: bool, may_cover: bool
@@ -54,19 +56,16 @@ class Scene(Struct, frozen=True):
             notices[places[-1]] = describe.BROKEN_CONFIG
         return notices
 
-    def _session_face(self, slot: Slot, content: SessionContent) -> Face:
+    def _session_face(self, slot: Slot, content: SessionContent, shows_details: bool) -> Face:
         session = self.lineup.shown[content.key].session
+        if shows_details:
+            return describe.detail_of(session)
         name = self.lineup.fitted_name(content.key, self.metrics_for(slot))
-        face = describe.session_face(session, name, self.config, self.spans, content.is_next)
-        return SessionPanel(face, describe.detail_of(session)) if slot.id.shape is Shape.PANEL else face
-
-    def _details_face(self, content: SessionContent | UsageContent | CommandButton) -> Face:
-        match content:
-            case SessionContent():
-                return describe.detail_of(self.lineup.shown[content.key].session)
-            case UsageContent():
-                return describe.usage_detail(self._find_plan_usage(content), self.spans, content.agent)
-        return content.face
+        own = describe.session_face(session, name, self.config, self.spans, content.is_next)
+        face = self.acting.cover(content.key, own)
+        if slot.id.shape is Shape.PANEL and isinstance(face, SessionFace):
+            return SessionPanel(face, describe.detail_of(session))
+        return face
 
     def _find_plan_usage(self, content: UsageContent) -> Usage | None:
         wanted = content.claude_dir

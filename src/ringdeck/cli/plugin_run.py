@@ -10,10 +10,11 @@ from pathlib import Path
 from ringdeck.base.errors import UserError
 from ringdeck.base.log import log_path, log_to_stderr
 from ringdeck.base.workers import Inbox
+from ringdeck.board.board import Event
 from ringdeck.cli.process import long_running
 from ringdeck.config.file import ConfigFile
 from ringdeck.install.plugin import SETTINGS_NAME, LaunchSettings, read_launch_settings
-from ringdeck.loop import Event, Loop
+from ringdeck.loop import Loop
 from ringdeck.surfaces.plugin.host import is_plainly_elgato, note_connection, open_link
 from ringdeck.surfaces.plugin.surface import PluginSurface
 

@@ -10,14 +10,14 @@ from ringdeck.base.errors import UsageError
 from ringdeck.base.log import ProblemLogger
 from ringdeck.base.text import plain
 from ringdeck.base.workers import Inbox
-from ringdeck.board.board import Board, Inputs
+from ringdeck.board.board import Board, Event, Inputs
 from ringdeck.cli.process import long_running, warn_of_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.draw.painter import Painters, RenderCache
 from ringdeck.draw.sheet import demo_sheet, draw_sheet
 from ringdeck.draw.typeface import Typeface, typeface_for
-from ringdeck.loop import Event, Loop
+from ringdeck.loop import Loop
 from ringdeck.model.decks import MODELS, DeckModel
 from ringdeck.model.devices import Device, slots_of
 from ringdeck.model.report import Report
@@ -51,7 +51,7 @@ def _draw_deck_once(report: Report, config: Config, typeface: Typeface, model: D
     device = Device("preview", slots_of(model, "preview"))
     painters = Painters(typeface)
     inputs = Inputs(config=config, metrics_for=painters, report=report, devices=(device,))
-    pictures = Board(inputs, now=0, wall=time.time()).pictures()
+    pictures, _ = Board(inputs, now=0, wall=time.time()).pictures()
     return draw_sheet(model, RenderCache().paint([device], pictures, painters)[device.id])
 
 

@@ -7,10 +7,11 @@ from argparse import Namespace
 from ringdeck.base.files import state_folder
 from ringdeck.base.log import log_path
 from ringdeck.base.workers import Inbox
+from ringdeck.board.board import Event
 from ringdeck.cli.process import long_running, warn_of_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.draw.typeface import typeface_for
-from ringdeck.loop import Event, Loop
+from ringdeck.loop import Loop
 from ringdeck.surfaces.hid.decks import UsbSurface
 
 

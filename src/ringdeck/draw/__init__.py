@@ -1,1 +1,1 @@
-"""This package turns faces into pixels."""
+"""Drawing, which turns faces into pixels."""

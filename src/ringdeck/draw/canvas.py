@@ -22,7 +22,7 @@ _LEADING = 1.15  # of the font size
 
 
 class Disc(Struct, frozen=True):
-    """This is a filled circle, or a slice of one that runs clockwise from the top."""
+    """A filled circle, or a slice of one that runs clockwise from the top."""
 
     x: float
     y: float
@@ -85,10 +85,6 @@ class Canvas:
         mask, left, top = self.typeface.render(text, round(size * self.unit), REGULAR, "m")
         corner = round(baseline * self.unit) + top, round(middle * self.unit) - left - mask.width
         self.image.paste(ink, corner, mask.transpose(Image.Transpose.ROTATE_90))
-
-    def largest_fitting_size(self, lines: Sequence[str], sizes: Sequence[float]) -> float:
-        """Return the first of the font sizes at which every line fits, else the last."""
-        return next((size for size in sizes if self._all_fit(lines, size)), sizes[-1])
 
     def write_fitted(
         self,

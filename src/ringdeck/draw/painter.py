@@ -1,4 +1,4 @@
-"""This draws any face for a slot of any shape and size, and draws again only what has changed."""
+"""Painters, which draw any face for any slot. Only what has changed is drawn again."""
 
 from collections.abc import Mapping, Sequence
 from typing import assert_never
@@ -11,7 +11,7 @@ from ringdeck.draw.canvas import KEY_UNITS, MARGIN, Canvas
 from ringdeck.draw.palette import (
     ALARM,
     BLACK,
-    CALLING,
+    BLUE,
     DIM,
     PAGERS,
     SLATE,
@@ -104,7 +104,7 @@ class Painter(Struct, frozen=True):
 
 
 class Painters(Struct, frozen=True):
-    """Called with a slot, this returns the slot's painter, in one font."""
+    """Called with a slot, returns the slot's painter, in one font."""
 
     typeface: Typeface
 
@@ -116,7 +116,7 @@ def _draw_pager(canvas: Canvas, pager: faces.Pager) -> None:
     _, ink = PAGERS[pager.reason]
     canvas.write_fitted(f"+{pager.out_of_sight}", 39, (32, 28), ink)
     if pager.reason:
-        canvas.write_fitted(f"{pager.calling} {_PAGER_WORDS[pager.reason]}", 59, (14, 12), ink)
+        canvas.write_fitted(f"{pager.in_need} {_PAGER_WORDS[pager.reason]}", 59, (14, 12), ink)
     else:
         canvas.write_fitted("more", 59, (14, 12), SOFT, weight=REGULAR)
 
@@ -126,7 +126,7 @@ def _background_colour(face: Face) -> Colour:
         case faces.SessionPanel():
             return _background_colour(face.face)
         case faces.SessionFace(state=DisplayState.WAITING):
-            return CALLING
+            return BLUE
         case faces.Pager():
             return PAGERS[face.reason][0]
         case faces.Notice(alarm=True):
@@ -137,7 +137,7 @@ def _background_colour(face: Face) -> Colour:
 
 
 class RenderCache:
-    """This keeps the images that are in sight, so that only a new face is painted."""
+    """Keeps the images that are in sight, so that only a new face is painted."""
 
     def __init__(self) -> None:
         self._images: dict[tuple[Painter, Face], Image.Image] = {}

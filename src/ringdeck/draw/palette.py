@@ -1,4 +1,4 @@
-"""These are the colours. Text needs 4.5:1 against its ground, which a test checks on every face."""
+"""The colours. Text needs 4.5:1 against its ground, which a test checks on every face."""
 
 from ringdeck.model.faces import Choice, DisplayState, LineKind, Tone
 from ringdeck.model.session import NeedReason
@@ -10,7 +10,7 @@ WHITE: Colour = (255, 255, 255)
 SOFT: Colour = (190, 190, 190)
 DIM: Colour = (138, 138, 138)
 TRACK: Colour = (52, 52, 52)
-CALLING: Colour = (16, 66, 190)
+BLUE: Colour = (16, 66, 190)
 ALARM: Colour = (196, 34, 34)
 BUSY: Colour = (0, 104, 84)
 BUSY_SIGN: Colour = (46, 208, 140)
@@ -41,14 +41,14 @@ BANNERS: dict[DisplayState, tuple[Colour, Colour]] = {
 }
 # The same, once you have seen its wait or its failure.
 SEEN_BANNERS: dict[DisplayState, tuple[Colour, Colour]] = {
-    DisplayState.WAITING: (CALLING, WHITE),
+    DisplayState.WAITING: (BLUE, WHITE),
     DisplayState.ERROR: (BLACK, WHITE),
 }
 
 # The pager's ground and ink, by why a session out of sight needs you.
 PAGERS: dict[NeedReason | None, tuple[Colour, Colour]] = {
     None: (BLACK, WHITE),
-    NeedReason.WAITING: (CALLING, WHITE),
+    NeedReason.WAITING: (BLUE, WHITE),
     NeedReason.ERROR: (ALARM, WHITE),
     NeedReason.FINISHED: (WHITE, BLACK),
     NeedReason.FULL: (BLACK, ARCS[Tone.RED]),
@@ -67,6 +67,6 @@ CHOICES: dict[Choice, Colour] = {
     Choice.READ_ON: BLACK,
     Choice.COMPACT: GO,
     Choice.STOP: ALARM,
-    Choice.TERMINAL: CALLING,
-    Choice.TOO_LONG: CALLING,
+    Choice.TERMINAL: BLUE,
+    Choice.TOO_LONG: BLUE,
 }

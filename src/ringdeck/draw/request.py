@@ -1,4 +1,4 @@
-"""This draws the faces of a view. Letters are set one by one, so that they take just what was measured."""
+"""The pictures of a view's faces. Letters are set one by one, so that they take just what was measured."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from ringdeck.draw.canvas import MARGIN, Canvas, Stroke
 from ringdeck.draw.palette import (
     ACCENT,
     BLACK,
-    CALLING,
+    BLUE,
     CHANGES,
     CHOICES,
     DIM,
@@ -61,7 +61,7 @@ _INKS = {LineKind.FIELD: ACCENT, LineKind.UNCHANGED: ACCENT}
 def ground_of(face: ViewFace) -> Colour:
     match face:
         case RequestTitle():
-            return CALLING
+            return BLUE
         case Option():
             return BLACK if face.is_dim else OFFER
         case Choice():

@@ -1,4 +1,4 @@
-"""This draws a session on a key or a panel. Each state has a sign, so that none rests on hue alone."""
+"""The picture of a session, on a key or a panel. Each state has a sign, so that none rests on hue alone."""
 
 from ringdeck.board.text.fitting import shorten
 from ringdeck.draw.canvas import MARGIN, Canvas, Stroke
@@ -62,9 +62,8 @@ def _draw_name(canvas: Canvas, face: SessionFace) -> None:
     lines = len(face.name)
     ground, ink = _banner_of(face)
     canvas.fill(0, 0, canvas.width, _BANNER_HEIGHTS[lines], ground)
-    size = canvas.largest_fitting_size(face.name, NAME_SIZES[lines])
     for line, baseline in zip(face.name, _NAME_BASELINES[lines], strict=True):
-        canvas.write_fitted(line, baseline, [size], ink)
+        canvas.write_fitted(line, baseline, NAME_SIZES[lines], ink)
 
 
 def _draw_caption(canvas: Canvas, face: SessionFace, top: float) -> None:

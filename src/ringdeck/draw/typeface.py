@@ -1,4 +1,4 @@
-"""This loads the font, and tells which letters it has and how large they come out."""
+"""The font: which letters it has, and how large they come out."""
 
 import io
 import unicodedata
@@ -27,7 +27,7 @@ Font = ImageFont.FreeTypeFont
 
 
 class Typeface:
-    """This holds a font in memory, since FreeType dies of SIGBUS if a mapped file is overwritten."""
+    """A font, held in memory, since FreeType dies of SIGBUS if a mapped file is overwritten."""
 
     def __init__(self, content: bytes, *, has_weights: bool = False) -> None:
         """Load a font from its bytes, and raise OSError if they are anything else."""

@@ -9,7 +9,7 @@ from ringdeck.model.session import NeedReason, Session, SessionKey
 
 
 class ButtonKey(Struct, frozen=True):
-    """This identifies a button, which is a rule that matches no session, by its position."""
+    """Identifies a button, which is a rule that matches no session, by its position."""
 
     position: int
 
@@ -19,13 +19,13 @@ Owner = SessionKey | ButtonKey
 
 
 class Focus(Struct, frozen=True):
-    """This action brings a session's terminal to the front."""
+    """Bring a session's terminal to the front."""
 
     session: Session
 
 
 class Run(Struct, frozen=True):
-    """This action runs a rule's `press` command, for a session or for a button."""
+    """Run a rule's `press` command, for a session or for a button."""
 
     command: tuple[str, ...]
     session: Session | None = None
@@ -33,7 +33,7 @@ class Run(Struct, frozen=True):
 
 
 class Notify(Struct, frozen=True):
-    """This action runs the config's `notify` command, for a session that has begun to call."""
+    """Run the config's `notify` command, for a session that has begun to need you."""
 
     session: Session
     name: str
@@ -41,7 +41,7 @@ class Notify(Struct, frozen=True):
 
 
 class ActionEnded(Struct, frozen=True):
-    """This event tells the board how far a press got."""
+    """Tells the board how far a press got."""
 
     action: Focus | Run
     outcome: FocusOutcome

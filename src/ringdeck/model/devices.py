@@ -1,4 +1,4 @@
-"""A surface offers the board devices with slots, and tells it what happens on them.
+"""Devices with their slots, and the events that happen on them, as a surface gives them to the board.
 
 `at` is when it happened there, in monotonic seconds.
 """
@@ -8,6 +8,9 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from ringdeck.model.decks import DeckModel
+
+# A finger that comes down sooner after its slot has changed was meant for what that showed before.
+PRESS_DELAY = 0.4
 
 
 class Shape(Enum):
@@ -23,7 +26,7 @@ class Role(Enum):
 
 
 class SlotId(Struct, frozen=True):
-    """This names a key or panel by its place, which stays the same whatever comes and goes around it."""
+    """Names a key or panel by its place, which stays the same whatever comes and goes around it."""
 
     device: str
     shape: Shape
@@ -104,4 +107,5 @@ class ViewSent(Struct, frozen=True):
     at: float
 
 
-DeviceEvent = Pressed | Released | Tapped | PageTurned | BrightnessTurned | ViewSent
+InputEvent = Pressed | Released | Tapped | PageTurned | BrightnessTurned
+DeviceEvent = InputEvent | ViewSent

@@ -50,7 +50,7 @@ class SessionFace(Struct, frozen=True):
     host: str | None = None
     is_next: bool = False
     age: str = ""  # for how long: `4m`
-    is_seen: bool = False  # its wait or failure no longer calls
+    is_seen: bool = False  # its wait or failure no longer needs you
     agent: str | None = None  # unless it is Claude Code
 
     @property
@@ -64,7 +64,7 @@ class SessionFace(Struct, frozen=True):
 
 
 class Detail(Struct, frozen=True):
-    """These four lines of details cover a key after a hold."""
+    """Four lines, which cover a key after a hold."""
 
     model: str
     tokens: str
@@ -73,14 +73,14 @@ class Detail(Struct, frozen=True):
 
 
 class SessionPanel(Struct, frozen=True):
-    """This face shows a session on a panel, which is wide enough for the details too."""
+    """A session on a panel, which is wide enough for the details too."""
 
     face: SessionFace
     detail: Detail
 
 
 class UsageBar(Struct, frozen=True):
-    """This shows the use of one of the plan's periods. With no value it has no tone."""
+    """The use of one of the plan's periods. With no value it has no tone."""
 
     label: str
     fill: int = 0
@@ -94,27 +94,27 @@ class UsageFace(Struct, frozen=True):
 
 
 class Vacant(Struct, frozen=True):
-    """This face marks a pinned key that has no session."""
+    """A pinned key that has no session."""
 
     label: str
 
 
 class Button(Struct, frozen=True):
-    """This face is the label of a key that the config defines."""
+    """The label of a key that the config defines."""
 
     label: str
 
 
 class Pager(Struct, frozen=True):
-    """This face counts the sessions on other pages, on the key that turns the page."""
+    """Counts the sessions on other pages, on the key that turns the page."""
 
     out_of_sight: int
     reason: NeedReason | None = None  # why the most urgent of them needs you
-    calling: int = 0  # how many have that reason
+    in_need: int = 0  # how many have that reason
 
 
 class Notice(Struct, frozen=True):
-    """This face is a short message."""
+    """A short message."""
 
     text: str
     alarm: bool = False
@@ -122,7 +122,7 @@ class Notice(Struct, frozen=True):
 
 
 class Blank(Struct, frozen=True):
-    """This face is an empty, black slot."""
+    """An empty, black slot."""
 
 
 class GlyphKind(Enum):
@@ -157,7 +157,7 @@ class TextLine(Struct, frozen=True):
 
 
 class RequestTitle(Struct, frozen=True):
-    """This face names the session and the tool, on the key that was held."""
+    """Names the session and the tool, on the key that was held."""
 
     name: tuple[str, ...]
     lines: tuple[TextLine, ...]
@@ -165,28 +165,28 @@ class RequestTitle(Struct, frozen=True):
 
 
 class RequestText(Struct, frozen=True):
-    """This face is one slot's share of a request."""
+    """One slot's share of a request."""
 
     lines: tuple[TextLine, ...]
     number: str = ""
 
 
 class MenuTitle(Struct, frozen=True):
-    """This face names the session of a menu and gives its details, on the key that was held."""
+    """Names the session of a menu and gives its details, on the key that was held."""
 
     name: tuple[str, ...]
     detail: Detail
 
 
 class Option(Struct, frozen=True):
-    """This face offers one answer to a question, or one prompt."""
+    """One answer to a question, or one prompt."""
 
     lines: tuple[TextLine, ...]
     is_dim: bool = False
 
 
 class Choice(Enum):
-    """These faces are the controls of a view."""
+    """The controls of a view."""
 
     BACK = "Back"
     DENY = "Deny"
@@ -215,7 +215,7 @@ class Picture(Struct, frozen=True):
 
 
 class TextMetrics(Protocol):
-    """This measures text for one shape and size of slot. Equal ones measure alike."""
+    """Measures text for one shape and size of slot. Equal ones measure alike."""
 
     @property
     def name_lines(self) -> int:

@@ -36,7 +36,7 @@ def menu_of(desk):
 
 def says(desk, act=None, *stages):
     for stage in stages:
-        desk.board.show_progress(ActProgress(act.id, stage))
+        desk.board.handle(ActProgress(act.id, stage))
     face = desk.after(0)[0]
     return f"{face.text} {face.reason}".strip() if isinstance(face, Notice) else face.caption
 
@@ -137,3 +137,11 @@ def test_the_key_says_how_an_act_went(shown, key, stages, then, seconds, words):
     desk.show(then)
     desk.after(seconds)
     assert says(desk) == words
+
+
+@pytest.mark.parametrize("then", [CLEARED, WORKING.gone_stale(Note.NOT_ANSWERING)], ids=["cleared", "stale"])
+def test_only_the_live_files_of_the_same_conversation_prove_an_act(then):
+    desk = held()
+    says(desk, desk.press(2), ActStage.BEGUN, ActStage.ENDED)
+    desk.show(replace(then, since=9.0))
+    assert says(desk) == "sending"

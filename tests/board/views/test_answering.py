@@ -223,7 +223,7 @@ def test_when_go_to_terminal_fails_the_sessions_key_says_so_also_on_a_later_page
     desk.press(2, hold=0.5)
     desk.confirm()
     desk.after(20)
-    desk.board.show_outcome(ActionEnded(desk.press(ALLOW), FocusOutcome(Reach.NOT_THERE)))
+    desk.board.handle(ActionEnded(desk.press(ALLOW), FocusOutcome(Reach.NOT_THERE)))
     assert desk.after(0)[2] == CANNOT_FOCUS
 
 

@@ -75,7 +75,7 @@ class Day:
             case "mod":
                 desk.change(mods=desk.inputs.mods ^ {pid})
             case "progress" if self.acts:
-                desk.board.show_progress(ActProgress(pick(self.acts).id, pick(list(ActStage))))
+                desk.board.handle(ActProgress(pick(self.acts).id, pick(list(ActStage))))
         desk.show(*self.sessions.values())
 
     def wait(self, _):

@@ -27,7 +27,7 @@ class LineupEntry(Struct, frozen=True):
 
 
 class Lineup:
-    """This keeps each session's name, rules and rank in need, for the board."""
+    """Keeps each session's name, rules and rank in need, for the board."""
 
     def __init__(self, config: Config) -> None:
         self.shown: dict[SessionKey, LineupEntry] = {}  # those that no rule hides, oldest first
@@ -49,12 +49,8 @@ class Lineup:
         for session in sessions:
             entry = before.get(session.key)
             urgency = urgency_of(session, last_seen)
-            if (
-                entry is None
-                or entry.session is not session
-                or entry.urgency is not urgency
-                or not is_same_config
-            ):
+            is_unchanged = entry and entry.session is session and entry.urgency is urgency and is_same_config
+            if entry is None or not is_unchanged:
                 entry = self._make_entry(session, urgency, entry)
             self._entries[session.key] = entry
         self.shown = {key: entry for key, entry in self._entries.items() if not entry.settings.hide}
@@ -82,7 +78,7 @@ class Lineup:
         return list(shown)
 
     def take_notifications(self) -> list[Notify]:
-        """Return a notification for each shown session that has begun to call since this was last asked."""
+        """Return a notification for each shown session that has begun to need you since the last time."""
         untold = self._untold
         self._untold = {}
         return [

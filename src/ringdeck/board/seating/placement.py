@@ -43,33 +43,39 @@ class UsageContent(Struct, frozen=True):
 
 class CommandButton(Struct, frozen=True):
     face: Button
-    action: Run | None
+    action: Run
 
 
-# The last four are their own faces.
-SlotContent = SessionContent | UsageContent | CommandButton | Pager | Vacant | Notice | Blank
+# The last five are their own faces.
+SlotContent = SessionContent | UsageContent | CommandButton | Button | Pager | Vacant | Notice | Blank
 
 
 class Placement:
-    """This decides which session, button or pager is on each slot."""
+    """Decides which session, button or pager is on each slot."""
 
-    def __init__(self) -> None:
+    def __init__(self, lineup: Lineup) -> None:
         self.seats: Seats[SlotId, Owner] = Seats()
         self.paging = Paging()
-        self.problems: tuple[Problem, ...] = ()
+        self.problems: list[Problem] = []
+        self.has_pages = False
+        self.owes_swaps = False
+        self._lineup = lineup
+        self._devices: Sequence[Device] = ()
         self._buttons: dict[ButtonKey, KeySettings] = {}
         self._vacancies: dict[SlotId, Vacant] = {}
 
     @property
-    def has_pages(self) -> bool:
-        return len(self.seats.pages) > 1
-
-    @property
-    def owners_in_sight(self) -> Mapping[SlotId, Owner]:
+    def _in_sight(self) -> Mapping[SlotId, Owner]:
         return self.seats.pages[self.paging.page]
 
-    def arrange(self, devices: Sequence[Device], lineup: Lineup, config: Config, may_swap: bool) -> None:
-        """Seat everyone. Only with `may_swap` does a session that matters more take another's key."""
+    def arrange(self, devices: Sequence[Device], config: Config, may_swap: bool) -> list[SlotId]:
+        """Seat everyone, and return the slots that went from one owner to another.
+
+        Only with `may_swap` does a session that matters more take another's key.
+        """
+        before, shown = self._in_sight, self._lineup.shown
+        self._devices = devices
+        self.owes_swaps = not may_swap
         seats = _session_slots_of(devices)
         by_position = {slot.position: slot.id for slot in seats if slot.position}
         assert len(by_position) == len(seats), "each seat needs a position of its own"
@@ -83,76 +89,86 @@ class Placement:
         # A button has its own key or none, so it never displaces a session.
         self._buttons = {key: settings for key, settings in buttons.items() if key.position in by_position}
         wanted: dict[Owner, SlotId | None] = {key: by_position[key.position] for key in self._buttons}
-        for key, entry in lineup.shown.items():
+        for key, entry in shown.items():
             wanted[key] = by_position.get(entry.settings.position or 0)
         priorities: dict[Owner, Priority] | None = None
         if may_swap and len(wanted) > len(by_position) - len(self._vacancies):
-            priorities = {key: _priority_of(entry) for key, entry in lineup.shown.items()}
+            priorities = {key: _priority_of(entry) for key, entry in shown.items()}
         self.seats.assign(wanted, list(by_position.values()), self._vacancies, priorities)
-
-        in_need = (entry for entry in lineup.shown.values() if entry.urgency is not None)
-        ranked = sorted(in_need, key=lambda entry: entry.rank)
-        reasons: dict[Owner, NeedReason] = {
-            entry.session.key: _PAGER_REASONS[entry.urgency] for entry in ranked if entry.urgency is not None
-        }
-        pages = [page.values() for page in self.seats.pages]
-        self.paging.update(pages, reasons)
-        homeless = [key for key in buttons if by_position and key not in self._buttons]
-        self.problems = tuple(self._find_problems(homeless, len(by_position)))
-
-    def _find_problems(self, homeless: list[ButtonKey], seat_count: int) -> Iterator[Problem]:
-        for button in homeless:
-            yield Problem(ProblemKind.BEYOND_THE_KEYS, str(button.position), str(seat_count))
+        self.has_pages = len(self.seats.pages) > 1
+        self.paging.update([page.values() for page in self.seats.pages], _reasons_by_rank(shown.values()))
+        self.problems = [
+            Problem(ProblemKind.BEYOND_THE_KEYS, str(key.position), str(len(seats)))
+            for key in buttons
+            if seats and key not in self._buttons
+        ]
         if self.has_pages and self.seats.pager is None:
-            yield Problem(ProblemKind.NO_PAGER)
+            self.problems.append(Problem(ProblemKind.NO_PAGER))
+        return self._taken_since(before)
 
-    def contents(self, devices: Sequence[Device], lineup: Lineup) -> dict[SlotId, SlotContent]:
+    def go_back(self) -> list[SlotId]:
+        """Return to the first page, and return the slots that went from one owner to another."""
+        before = self._in_sight
+        self.paging.goes_back_at = math.inf
+        self.paging.turn_to(0)
+        return self._taken_since(before)
+
+    def _taken_since(self, before: Mapping[SlotId, Owner]) -> list[SlotId]:
+        return [slot for slot, owner in self._in_sight.items() if before.get(slot, owner) != owner]
+
+    def contents(self) -> dict[SlotId, SlotContent]:
         """Return what each slot stands for on the page in sight."""
-        has_one_seat = len(_session_slots_of(devices)) == 1
+        has_one_seat = len(_session_slots_of(self._devices)) == 1
         contents: dict[SlotId, SlotContent] = {}
-        for device in devices:
-            ranked = _ranked_contents(lineup, len(device.slots))
+        for device in self._devices:
+            ranked = _ranked_contents(self._lineup, len(device.slots))
             for slot in device.slots:
                 if slot.role is Role.NEXT:
-                    contents[slot.id] = _next_key_content(lineup)
+                    contents[slot.id] = _next_key_content(self._lineup)
                 elif slot.role is Role.USAGE:
                     contents[slot.id] = UsageContent()
                 elif slot.role is Role.RANKED or (has_one_seat and not self._buttons):
                     contents[slot.id] = next(ranked, Blank())
                 elif has_one_seat:
-                    contents[slot.id] = self._button_content(ButtonKey(slot.position or 0), lineup)
+                    contents[slot.id] = self._button_content(ButtonKey(slot.position or 0))
                 else:
-                    contents[slot.id] = self._content_for_seat(slot.id, lineup)
+                    contents[slot.id] = self._content_for_seat(slot.id)
         return contents
 
-    def _content_for_seat(self, slot: SlotId, lineup: Lineup) -> SlotContent:
+    def _content_for_seat(self, slot: SlotId) -> SlotContent:
         if slot == self.seats.pager:
             return self.paging.face
-        owner = self.seats.pages[self.paging.page].get(slot)
+        owner = self._in_sight.get(slot)
         if isinstance(owner, SessionKey):
             return SessionContent(owner)
         if isinstance(owner, ButtonKey):
-            return self._button_content(owner, lineup)
+            return self._button_content(owner)
         # A later page may have borrowed a pinned key that is not vacant at all.
         return Blank() if slot in self.seats.pages[0] else self._vacancies.get(slot, Blank())
 
-    def _button_content(self, key: ButtonKey, lineup: Lineup) -> SlotContent:
+    def _button_content(self, key: ButtonKey) -> SlotContent:
         settings = self._buttons[key]
         if settings.show == "next":
-            return _next_key_content(lineup)
+            return _next_key_content(self._lineup)
         if settings.show == "usage":
             return UsageContent(settings.claude_dir, settings.agent or CLAUDE)
-        command = settings.press
-        label = settings.label or (command[0] if command else "")
-        return CommandButton(Button(label), Run(command, button=key) if command else None)
+        if settings.press:
+            return CommandButton(Button(settings.label or settings.press[0]), Run(settings.press, button=key))
+        return Button(settings.label or "")
+
+
+def _reasons_by_rank(entries: Collection[LineupEntry]) -> dict[Owner, NeedReason]:
+    """Return why each session that needs you does, the most urgent first."""
+    ranked = sorted(entries, key=lambda entry: entry.rank)
+    return {entry.session.key: _PAGER_REASONS[entry.urgency] for entry in ranked if entry.urgency is not None}
 
 
 def _priority_of(entry: LineupEntry) -> Priority:
     session = entry.session
-    # An unknown state with a time is an open tool call, which may be either work or a prompt.
+    # An unknown state with a time is an open tool call, which may be either work or a request.
     works = session.state is State.WORKING or session.may_be_asking
     standing = Standing.WORKING if works else Standing.IDLE
-    return Standing.CALLING if entry.urgency is not None else standing, session.since or 0
+    return Standing.IN_NEED if entry.urgency is not None else standing, session.since or 0
 
 
 def _session_slots_of(devices: Sequence[Device]) -> list[Slot]:
@@ -180,66 +196,42 @@ def _label_for_vacant_key(rule: Rule) -> str:
 
 
 class Paging:
+    """The page in sight, and where a press on the pager goes from there."""
+
     def __init__(self) -> None:
         self.page = 0
         self.goes_back_at = math.inf
         self._seen: set[int] = set()
-        self._pages: Sequence[Collection[Owner]] = [()]
-        self._reasons: Mapping[Owner, NeedReason] = {}
-        self.face = Pager(0)
+        self.update([()], {})
 
     def update(self, pages: Sequence[Collection[Owner]], reasons: Mapping[Owner, NeedReason]) -> None:
         """Take the new pages, and why each session that needs you does, the most urgent first."""
         self._pages = pages
         self._reasons = reasons
-        self._turn_to(self.page if self.page < len(pages) else 0)
-
-    def turn(self, step: int) -> None:
-        self._turn_to(self.page + step)
-
-    def press_pager(self) -> None:
-        """Turn to the page that most needs you, else to the next one not seen in this round."""
-        calls = self._calls_out_of_sight()
-        self._turn_to(calls[0][1] if calls else next(iter(self._pages_not_yet_viewed()), 0))
+        self.turn_to(self.page if self.page < len(pages) else 0)
 
     def postpone_return(self, now: float) -> None:
         """Restart the wait after which the first page comes back."""
         self.goes_back_at = now + BACK_TO_FIRST_PAGE
 
-    def go_back(self) -> None:
-        self.goes_back_at = math.inf
-        self._turn_to(0)
-
-    def _turn_to(self, page: int) -> None:
-        self.page = page % len(self._pages)
-        self._seen = self._seen | {self.page} if self.page else set()
-        reasons = [reason for reason, _ in self._calls_out_of_sight()]
-        count = len(self._pages_of_those_out_of_sight())
-        self.face = Pager(count, reasons[0], reasons.count(reasons[0])) if reasons else Pager(count)
-
-    def _pages_not_yet_viewed(self) -> list[int]:
-        return [page for page in range(1, len(self._pages)) if page not in self._seen]
-
-    def _pages_of_those_out_of_sight(self) -> dict[Owner, int]:
-        in_sight = set(self._pages[self.page])
-        return {
-            owner: page
-            for page, owners in enumerate(self._pages)
-            for owner in owners
-            if owner not in in_sight
-        }
-
-    def _calls_out_of_sight(self) -> list[tuple[NeedReason, int]]:
-        """Return why sessions on other pages need you, the most urgent first, each with its page.
+    def turn_to(self, page: int) -> None:
+        """Show a page. The pager then leads to the one that most needs you, else to the next not yet seen.
 
         A page counts once in a round, so that a red one cannot hide the others. Only a session that waits
         on the first page is worth starting the round again.
         """
-        unseen = self._pages_not_yet_viewed()
-        pages = self._pages_of_those_out_of_sight()
-        hidden = ((reason, pages[owner]) for owner, reason in self._reasons.items() if owner in pages)
-        return [
-            (reason, page)
-            for reason, page in hidden
-            if page in unseen or (page == 0 and reason is NeedReason.WAITING)
+        self.page = page % len(self._pages)
+        self._seen = self._seen | {self.page} if self.page else set()
+        unseen = [number for number in range(1, len(self._pages)) if number not in self._seen]
+        elsewhere = {owner: number for number, owners in enumerate(self._pages) for owner in owners}
+        for owner in self._pages[self.page]:
+            del elsewhere[owner]
+        in_need = [
+            owner
+            for owner, reason in self._reasons.items()
+            if elsewhere.get(owner) in unseen or (elsewhere.get(owner) == 0 and reason is NeedReason.WAITING)
         ]
+        reasons = [self._reasons[owner] for owner in in_need]
+        count = len(elsewhere)
+        self.face = Pager(count, reasons[0], reasons.count(reasons[0])) if reasons else Pager(count)
+        self.next_page = elsewhere[in_need[0]] if in_need else next(iter(unseen), 0)

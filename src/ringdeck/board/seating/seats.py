@@ -1,4 +1,4 @@
-"""This decides who has which slot. Nobody moves unless they must, and then goes back when they can."""
+"""Who has which slot. Nobody moves unless they must, and then goes back when they can."""
 
 import itertools
 from collections.abc import Collection, Mapping, Sequence
@@ -14,7 +14,7 @@ class Standing(IntEnum):
 
     IDLE = 0
     WORKING = 1
-    CALLING = 2
+    IN_NEED = 2
 
 
 # A standing, and since when. Of those with the lowest, the one that has had it longest gives way first.
@@ -22,7 +22,7 @@ Priority = tuple[Standing, float]
 
 
 class Seats(Generic[Where, Who]):
-    """This gives everyone a slot on some page. Pinned slots are the same on every page.
+    """Gives everyone a slot on some page. Pinned slots are the same on every page.
 
     Each slot remembers who claimed it, also while it is absent: that is how sessions find their keys again
     when a deck is plugged back in, or the user pages back in Elgato's app.

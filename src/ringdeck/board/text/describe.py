@@ -1,4 +1,4 @@
-"""This works out what the faces of a session, or of the plan's usage, say."""
+"""What the faces of a session, and of the plan's usage, say."""
 
 import math
 from datetime import datetime
@@ -55,7 +55,7 @@ _USAGE_FRESH_FOR = 15 * MINUTE
 
 
 class SpanFormatter:
-    """This words spans of time, such as `4m`, and notes when the first will read otherwise."""
+    """Words spans of time, such as `4m`, and notes when the first will read otherwise."""
 
     def __init__(self, wall: float) -> None:
         self.wall = wall

@@ -1,4 +1,4 @@
-"""This cuts names to fit a slot: it breaks between words, and keeps the words that tell names apart."""
+"""Names, cut to fit a slot. They break between words, and keep the words that tell them apart."""
 
 import itertools
 import re
@@ -48,7 +48,7 @@ def _cuts_around_numbers(text: str) -> Iterator[str]:
 
 
 class NameFitter:
-    """This fits names to one size of slot. Each keeps its fit, unless another would read the same."""
+    """Fits names to one size of slot. Each keeps its fit, unless another would read the same."""
 
     def __init__(self, metrics: TextMetrics) -> None:
         self._metrics = metrics
@@ -84,7 +84,7 @@ class NameFitter:
 
 
 class _SpelledName:
-    """This is a name in the font's letters, with the fits that have been found for it."""
+    """A name in the font's letters, with the fits that have been found for it."""
 
     def __init__(self, name: Name, metrics: TextMetrics) -> None:
         self.name = Name(metrics.spell(name.base).strip() or "?", metrics.spell(name.qualifier), name.number)

@@ -1,4 +1,4 @@
-"""This gives each session a name that no other has. The keys and the table share these names."""
+"""The sessions' names, which the keys and the table share. No two on one host are the same."""
 
 import itertools
 import re
@@ -23,7 +23,7 @@ _RANDOM_WORKTREE = re.compile(
 
 
 class Name(Struct, frozen=True):
-    """This is what a session is called. Sessions on different hosts may share one."""
+    """What a session is called. Sessions on different hosts may share one."""
 
     base: str
     qualifier: str = ""  # a twin's branch or title
@@ -57,7 +57,7 @@ class _Source(Struct, frozen=True):
 
 
 class Namer:
-    """This gives sessions distinct names. One changes only with its own source, or when a twin arrives."""
+    """Gives sessions distinct names. One changes only with its own source, or when a twin arrives."""
 
     def __init__(self) -> None:
         self._sources: dict[SessionKey, _Source] = {}

@@ -1,4 +1,4 @@
-"""This sets a request's text in lines, such that they can be read in only one way.
+"""The lines of a view's text, which can be read in only one way.
 
 A line that ends with no sign is followed by one space. Every other space, and each break within a word,
 has a sign.

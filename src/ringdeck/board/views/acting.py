@@ -1,4 +1,4 @@
-"""This decides what a session's menu offers, and what its key says of an act. Times are monotonic seconds."""
+"""A session's menu, and what its key says of an act. Times are monotonic seconds."""
 
 import itertools
 from collections.abc import Collection, Iterator, Mapping
@@ -16,17 +16,14 @@ from ringdeck.model.faces import (
     Blank,
     Choice,
     DisplayState,
-    Face,
     MenuTitle,
     Notice,
     Option,
     SessionFace,
-    SessionPanel,
 )
 from ringdeck.model.reading import Note
 from ringdeck.model.session import Session, SessionKey, State
 
-MENU_LASTS = 10.0
 _FEWEST_KEYS = 3
 _OUTCOME_SHOWN_FOR = 3.0
 # For word of a claim to reach the board, and for the files to show what the mod has done.
@@ -36,7 +33,7 @@ _AT_REST = (State.IDLE, State.ERROR)
 
 
 class _Words(Struct, frozen=True):
-    """These are what a key says of one kind of act."""
+    """What a key says of one kind of act."""
 
     running: str
     done: str
@@ -81,29 +78,24 @@ def lay_out_menu(menu: Menu, session: Session, name: tuple[str, ...], room: Room
     return page
 
 
-class _RunningAct(Struct, frozen=True):
-    act: Act
+class _Followed(Struct):
+    command: Act
     before: Session
-    gives_up_at: float
+    until: float  # when it is given up, or its outcome has been shown for long enough
     stage: ActStage | None = None  # until the mod has claimed it
-
-
-class _Outcome(Struct, frozen=True):
-    shown: str | Notice  # a caption, or a face that covers the key
-    until: float
+    outcome: str | Notice | None = None  # a caption, or a face that covers the key
 
 
 class Acting:
-    """This follows each session's one act, from its press until the files show it done, or it has failed."""
+    """Follows each session's one act, from its press until its key has said how it ended."""
 
     def __init__(self) -> None:
         self._ids = itertools.count(1)
-        self._running: dict[SessionKey, _RunningAct] = {}
-        self._outcomes: dict[SessionKey, _Outcome] = {}
+        self._acts: dict[SessionKey, _Followed] = {}
 
     def menu_for(self, session: Session, prompts: tuple[str, ...], mods: Collection[int]) -> Menu | None:
         """Return what can be done in a session now, or None if nothing can."""
-        if not session.is_local_claude or session.pid not in mods or session.key in self._running:
+        if session.pid not in mods or (session.key in self._acts and not self._acts[session.key].outcome):
             return None
         offers = []
         if session.state is State.WORKING:
@@ -125,73 +117,61 @@ class Acting:
             session_id=menu.session_id,
             deadline=pressed_at + BEGIN_WITHIN,
         )
-        self._running[session.key] = _RunningAct(act, session, act.deadline + _CLAIM_HEARD_WITHIN)
-        self._outcomes.pop(session.key, None)
+        self._acts[session.key] = _Followed(act, session, act.deadline + _CLAIM_HEARD_WITHIN)
         return act
 
     def note_progress(self, progress: ActProgress, now: float) -> None:
-        for key, running in self._running.items():
-            if running.act.id == progress.act_id:
-                waits = {ActStage.BEGUN: _LONGEST_RUN[running.act.kind], ActStage.ENDED: _FILES_FOLLOW_WITHIN}
-                gives_up_at = now + waits.get(progress.stage, 0)
-                self._running[key] = replace(running, stage=progress.stage, gives_up_at=gives_up_at)
+        for each in self._acts.values():
+            if each.command.id == progress.act_id and not each.outcome:
+                each.stage = progress.stage
+                each.until = now + (_FILES_FOLLOW_WITHIN if progress.stage is ActStage.ENDED else 0)
+                if progress.stage is ActStage.BEGUN:
+                    each.until = now + _LONGEST_RUN[each.command.kind]
 
     def settle(self, shown: Mapping[SessionKey, LineupEntry], mods: Collection[int], now: float) -> None:
         """End each act that the files show done, that has failed, or that nothing more will be heard of."""
-        self._outcomes = {key: outcome for key, outcome in self._outcomes.items() if now < outcome.until}
-        for key, running in list(self._running.items()):
-            if key not in shown:
-                del self._running[key]
-            elif outcome := _outcome_of(running, shown[key].session, running.act.pid in mods, now):
-                del self._running[key]
-                self._outcomes[key] = _Outcome(outcome, now + _OUTCOME_SHOWN_FOR)
+        for key, each in list(self._acts.items()):
+            if key not in shown or (each.outcome and now >= each.until):
+                del self._acts[key]
+            elif not each.outcome and (outcome := _outcome_of(each, shown[key].session, mods, now)):
+                each.outcome = outcome
+                each.until = now + _OUTCOME_SHOWN_FOR
 
-    def cover(self, key: SessionKey, face: Face) -> Face:
+    def cover(self, key: SessionKey, face: SessionFace) -> SessionFace | Notice:
         """Return a session's face with what there is to say of its act."""
-        shown: str | Notice
-        if running := self._running.get(key):
-            shown = _WORDS[running.act.kind].running if running.stage else "asking"
-        elif key in self._outcomes:
-            shown = self._outcomes[key].shown
-        else:
+        if (followed := self._acts.get(key)) is None:
             return face
-        if isinstance(shown, Notice):
-            return shown
-        if isinstance(face, SessionPanel):
-            return replace(face, face=self.cover(key, face.face))
-        if isinstance(face, SessionFace) and face.state is not DisplayState.WAITING:
-            return replace(face, words=shown, age="")
-        return face
+        if isinstance(followed.outcome, Notice):
+            return followed.outcome
+        words = followed.outcome or (_WORDS[followed.command.kind].running if followed.stage else "asking")
+        return face if face.state is DisplayState.WAITING else replace(face, words=words, age="")
 
     def deadlines(self) -> Iterator[float]:
-        yield from (running.gives_up_at for running in self._running.values())
-        yield from (outcome.until for outcome in self._outcomes.values())
+        return (followed.until for followed in self._acts.values())
 
 
-def _outcome_of(
-    running: _RunningAct, session: Session, is_connected: bool, now: float
-) -> str | Notice | None:
+def _outcome_of(act: _Followed, session: Session, mods: Collection[int], now: float) -> str | Notice | None:
     """Return what the key says of an act that is over, or None while it goes on."""
-    words = _WORDS[running.act.kind]
-    if _is_shown_done(running, session):
+    words = _WORDS[act.command.kind]
+    if _is_shown_done(act, session):
         return words.done
-    if running.stage is ActStage.BEGUN and (now >= running.gives_up_at or not is_connected):
+    if act.stage is ActStage.BEGUN and (now >= act.until or session.pid not in mods):
         return Notice("outcome unknown", reason="see the terminal")
-    if now < running.gives_up_at:
+    if now < act.until:
         return None
-    if running.stage is ActStage.ENDED:
+    if act.stage is ActStage.ENDED:
         return words.unconfirmed
-    return Notice(words.refused, alarm=True, reason=_REASONS[running.stage])
+    return Notice(words.refused, alarm=True, reason=_REASONS[act.stage])
 
 
-def _is_shown_done(running: _RunningAct, session: Session) -> bool:
+def _is_shown_done(followed: _Followed, session: Session) -> bool:
     """Tell whether the session's files show that an act has worked. The mod's word is no proof."""
-    if session.stale or session.reading.session_id != running.act.session_id:
+    if session.stale or session.reading.session_id != followed.command.session_id:
         return False
-    if running.act.kind is ActKind.COMPACT:
-        return running.stage in (ActStage.BEGUN, ActStage.ENDED) and session.reading.note == Note.COMPACTED
-    if running.stage is not ActStage.ENDED:
+    if followed.command.kind is ActKind.COMPACT:
+        return followed.stage in (ActStage.BEGUN, ActStage.ENDED) and session.reading.note == Note.COMPACTED
+    if followed.stage is not ActStage.ENDED:
         return False
-    if running.act.kind is ActKind.STOP:
+    if followed.command.kind is ActKind.STOP:
         return session.state in _AT_REST
-    return session.state not in _AT_REST or session.since != running.before.since
+    return session.state not in _AT_REST or session.since != followed.before.since

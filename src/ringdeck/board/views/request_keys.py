@@ -1,4 +1,4 @@
-"""This lays a request out on pages. It can be allowed, or an option chosen, only if they hold all of it."""
+"""A request's pages. It can be allowed, or an option chosen, only if they hold all of it."""
 
 import itertools
 import math
@@ -28,9 +28,8 @@ from ringdeck.model.faces import (
     TextMetrics,
 )
 from ringdeck.model.requests import Allow, Choose, Deny, Request
-from ringdeck.model.session import Session, WaitingFor
+from ringdeck.model.session import Session, State, WaitingFor
 
-ANSWER_VIEW_LASTS = 30.0
 _FEWEST_KEYS = 6
 _MOST_PAGES = 8
 # No deck's pages hold more, so a megabyte costs no more time than this does.
@@ -42,8 +41,10 @@ def can_show_answer_view(device: Device) -> bool:
     return device.may_answer and len(key_slots_of(device)) >= _FEWEST_KEYS
 
 
-def answer_in_terminal(session: Session, device: Device) -> Notice:
+def answer_in_terminal(session: Session, device: Device) -> Notice | None:
     """Say why a hold on a session that waits opens no request."""
+    if session.state is not State.WAITING:
+        return None
     if session.host:
         why = "on another machine"
     elif not session.is_local_claude:

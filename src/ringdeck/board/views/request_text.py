@@ -1,4 +1,4 @@
-"""This chooses the text that stands for a request: all of its input, but for what changes nothing."""
+"""The text that stands for a request: all of its input, but for what changes nothing."""
 
 import difflib
 import re
