@@ -49,6 +49,8 @@ def test_every_link_leads_somewhere(page):
 @pytest.mark.skipif(sys.platform != "linux", reason="the example names Linux's folder")
 def test_the_status_file_example_gets_a_key(world):
     [script] = examples("sh", [REPOSITORY / "docs/agents.md"])
-    world.link_real_programs("mkdir", "mv", "date")
-    world.spawn("sh", "-c", script.replace("sleep 5", "").replace("sleep 60", "exec sleep 60"))
-    assert world.watch().shows(agent="demo", state="idle", pct_used=35)["finished_at"]
+    world.link_real_programs("mkdir", "mv", "date", "tr", "sed")
+    folder = world.home / r'say "hi" \ 100%'
+    folder.mkdir()
+    world.spawn("sh", "-c", script.replace("sleep 5", "").replace("sleep 60", "exec sleep 60"), cwd=folder)
+    assert world.watch().shows(agent="demo", cwd=str(folder), state="idle", pct_used=35)["finished_at"]

@@ -109,3 +109,10 @@ def test_an_absent_agent_costs_no_import_and_a_present_one_no_thread(world):
     imports_then, threads_then = world.call(sys.executable, "-c", code).stdout.splitlines()
     assert int(imports) == 0 < int(imports_then)
     assert threads == threads_then
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-8-sig"])
+def test_a_file_as_powershell_writes_it_gets_its_key(world, encoding):
+    writer = StatusWriter(world, name="café", session_id=7)
+    world.write(writer.path, writer.path.read_text().replace("\\u00e9", "é").encode(encoding))
+    assert [(row["name"], row["session_id"]) for row in world.status()["sessions"]] == [("café", "7")]

@@ -1,6 +1,7 @@
 """A status file gives any agent a key: it writes `AGENT.PID.json` into one folder, at each change."""
 
 import contextlib
+import json
 import os
 import re
 from collections.abc import Iterable
@@ -44,7 +45,7 @@ class _Format(Struct):
 class _Status(Struct):
     agent: str
     pid: int
-    session_id: _Text
+    session_id: _Text | int
     cwd: _Text
     state: _Text
     name: _Text | None = None
@@ -61,6 +62,7 @@ class _Status(Struct):
 
 def _parse_status(content: bytes, agent: str, pid: int) -> _Status:
     """Decode a status file, or raise a ValueError that says what is wrong with it."""
+    content = content.decode(json.detect_encoding(content), "replace").encode()  # PowerShell writes UTF-16
     # Not strictly, so that a shell script may put its numbers in quotes.
     version = decode(content, _Format, strict=False).format
     if version != FORMAT:
@@ -82,7 +84,7 @@ def _session_of(status: _Status, branch: str | None) -> Session:
     waiting_for = WaitingFor.__members__.get((status.waiting_for or "").upper(), WaitingFor.OTHER)
     error = ErrorKind.__members__.get((status.error or "").upper(), ErrorKind.OTHER)
     reading = resolve_reported(
-        status.session_id,
+        str(status.session_id),
         status.model,
         status.tokens_used,
         status.tokens_total,
