@@ -1,4 +1,4 @@
-"""The library and `ringdeck context` get one session's gauge here, without `claude agents`."""
+"""One session's gauge, for the Python library and `ringdeck context`. It never runs `claude`."""
 
 import errno
 import os

@@ -90,7 +90,7 @@ class Loop:
                 self._notify(board)
                 self._listen_if_of_use(inputs.devices)
                 self._log_problems(board, inputs.report)
-                on_report(inputs.report, inputs.config)
+                on_report(self._monitor.report(now), inputs.config)
                 self._inbox.wait(min(_LONGEST_WAIT, changes_at - time.monotonic()))
 
     def _stop(self) -> None:
@@ -104,14 +104,16 @@ class Loop:
             self._painters = Painters(loaded.typeface or bundled())
             self._monitor.configure(loaded.config)
             self._surface.configure(loaded.config)
+        devices = self._surface.devices
+        report = self._monitor.report(now)
         return Inputs(
             config=loaded.config,
             config_error=loaded.error,
             metrics_for=self._painters,
-            report=self._monitor.report(now),
+            report=report.without_conversation() if any(each.is_stored for each in devices) else report,
             requests=self._listener.requests,
             mods=self._mods.connected,
-            devices=self._surface.devices,
+            devices=devices,
         )
 
     def _start_action(self, action: Action) -> None:

@@ -13,7 +13,7 @@ from ringdeck.model.decks import MODELS as KNOWN_MODELS
 from ringdeck.model.faces import Button, Detail, Pager
 from ringdeck.surfaces.hid.access import UDEV_RULE
 from tests.harness.pixels import arc, has_arc, hue_of, is_black, ring_samples, shows
-from tests.harness.records import HAIKU, reply
+from tests.harness.records import HAIKU, record, reply, tool_call
 from tests.harness.system import patiently
 from tests.harness.virtual_deck import MODELS
 from tests.harness.world import REPOSITORY, until
@@ -64,6 +64,28 @@ def test_sessions_come_and_go_and_ctrl_c_clears_the_keys(world):
     assert has_arc(deck, 1, "green", 50)
     assert run.stop(signal.SIGINT) == 0
     until(lambda: is_black(deck.keys[1]))
+
+
+def test_the_png_that_nobody_asked_for_shows_neither_a_title_nor_what_a_session_asks(world):
+    def picture(path):
+        return path.exists() and Image.open(io.BytesIO(patiently(path.read_bytes))).tobytes()
+
+    def asked_for():
+        world.ringdeck("preview", "-o", "asked.png")
+        return picture(world.home / "asked.png")
+
+    world.write(world.config, '[[key]]\nname = "*"\nlabel = "{folder} {title}"')
+    session = world.add(
+        "api", 100_000, status="waiting", waitingFor="permission prompt", statusUpdatedAt=1000
+    )
+    without_words = asked_for()
+    session.append(
+        record("ai-title", aiTitle="Secret"), tool_call("Bash", "1", 100_000, {"command": "git push"})
+    )
+    assert [(row["title"], row["asks_for"]) for row in world.status()["sessions"]] == [("Secret", "git push")]
+    assert asked_for() != without_words
+    world.start("run")
+    until(lambda: picture(world.state / "preview.png") == without_words)
 
 
 def test_without_a_deck_a_png_is_kept_until_one_is_plugged_in(world):

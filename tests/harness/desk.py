@@ -36,7 +36,7 @@ class Desk:
         )
         self.marks = {}
         self.notified = []
-        self._need_finder = NeedFinder(WALL)
+        self._need_finder = NeedFinder(WALL, self._add_marks)
         self._judged_by = self._woke_for = None
         self.board = Board(self._judged_inputs(), 0, WALL)
         self.after(0)
@@ -49,7 +49,6 @@ class Desk:
         self._judged = {
             id(each): before.get(id(each)) or (each, self._judge(each)) for each in report.sessions
         }
-        self._add_marks(self._need_finder.take_new_marks())
         sessions = tuple(judged for _, judged in self._judged.values())
         return replace(self.inputs, report=replace(report, sessions=sessions))
 

@@ -2,11 +2,14 @@
 
 import io
 import logging
+import os
 import shutil
+import socket
 import subprocess
 import sys
 import threading
 import time
+import zlib
 
 import psutil
 import pytest
@@ -433,6 +436,19 @@ def test_a_deck_stays_locked_when_the_state_folder_is_deleted(world, start):
     start()
     shutil.rmtree(state_folder())
     assert "in use by another" in str(start().surface.failure)
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or os.getuid() != 0, reason="only root can start another user's process"
+)
+def test_another_user_cannot_keep_a_deck_dark_by_taking_the_name_of_its_lock(world, start):
+    world.plug("mk2", "A")
+    with socket.socket(socket.AF_UNIX) as name:
+        name.bind(f"\0ringdeck-{zlib.crc32(bytes(state_folder() / 'deck-A.lock'))}")
+        world.spawn(
+            shutil.which("sleep", path=os.defpath), "600", pass_fds=[name.fileno()], user=65534, cwd="/"
+        )
+    assert start().row == [("deck-A", 1)]
 
 
 def test_it_ends_only_if_others_hold_every_deck_at_the_start(world, start):

@@ -1,5 +1,6 @@
 """Files that other programs write or read. No FIFO blocks a read, and nobody sees half of a write."""
 
+import contextlib
 import errno
 import os
 import stat
@@ -22,6 +23,14 @@ _PAUSES_FOR_READERS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if sys.platform =
 
 def state_folder() -> Path:
     return platformdirs.user_state_path("ringdeck", appauthor=False)
+
+
+def make_folder(folder: Path) -> None:
+    """Make a folder to write into. The state folder is the user's alone, whoever has made it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if folder.resolve().is_relative_to(state_folder().resolve()):
+        with contextlib.suppress(PermissionError):  # some file systems have no modes
+            state_folder().chmod(0o700)
 
 
 def open_regular(path: Path) -> BufferedReader:
@@ -54,7 +63,7 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     target = Path(os.path.realpath(path))
     if target.exists() and not (target.is_file() or target.is_dir()):  # the system guards only a folder
         raise OSError(errno.EINVAL, "Not a regular file", str(path))
-    target.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(target.parent)
     handle, name = tempfile.mkstemp(".tmp", f".{target.name}.", target.parent)
     draft = Path(name)
     try:

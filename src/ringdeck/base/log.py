@@ -1,5 +1,6 @@
 """The log, on stderr and in a file. No module ever logs any conversation text."""
 
+import contextlib
 import logging
 import math
 import sys
@@ -8,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
-from ringdeck.base.files import state_folder
+from ringdeck.base.files import make_folder, state_folder
 from ringdeck.base.text import plain
 from ringdeck.base.workers import Worker
 
@@ -75,11 +76,10 @@ def _log_file_handler(path: Path) -> logging.Handler:
 
     class LogFile(RotatingFileHandler):
         def emit(self, record: logging.LogRecord) -> None:
-            try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-            except OSError:
-                return
-            super().emit(record)
+            with contextlib.suppress(OSError):
+                make_folder(path.parent)
+                super().emit(record)
+                path.chmod(0o600)
 
     handler = LogFile(path, maxBytes=_LARGEST_LOG, backupCount=1, encoding="utf-8", delay=True)
     handler.setFormatter(_PlainTextFormatter("%(asctime)s %(message)s"))

@@ -61,7 +61,9 @@ def _session(name: str, tokens: int | None, model: str = "claude-opus-5-6", **fi
     elif "agent" in fields:
         reading = resolve_reported(session_id, "glm-5", tokens, 200_000, compacts_at=180_000)
     session = Session(name=name, reading=reading, **fields)
-    return NeedFinder(_NOW).judge(session, Config(), {}, has_terminal=True, wall=_NOW)
+    return NeedFinder(_NOW, add_marks=lambda _: None).judge(
+        session, Config(), {}, has_terminal=True, wall=_NOW
+    )
 
 
 def _working(minutes: int) -> _Fields:

@@ -15,7 +15,7 @@ from ringdeck.cli.process import long_running
 from ringdeck.config.file import ConfigFile
 from ringdeck.install.plugin import SETTINGS_NAME, LaunchSettings, read_launch_settings
 from ringdeck.loop import Loop
-from ringdeck.surfaces.plugin.host import is_plainly_elgato, note_connection, open_link
+from ringdeck.surfaces.plugin.host import is_plainly_elgato, note_connection, open_connection
 from ringdeck.surfaces.plugin.surface import PluginSurface
 
 log = logging.getLogger(__name__)
@@ -78,9 +78,9 @@ def _run_plugin(options: Namespace, config_file: ConfigFile) -> None:
     with contextlib.suppress(OSError):
         os.chdir(Path.home())
     is_elgato = is_plainly_elgato(options.plugin_id, options.info)
-    link = open_link(options.port, options.register_event, options.plugin_id)
+    connection = open_connection(options.port, options.register_event, options.plugin_id)
     log.info("Connected to %s.", "Elgato's app" if is_elgato else "OpenDeck, or an app like it")
     note_connection(is_elgato)
     inbox: Inbox[Event] = Inbox()
-    surface = PluginSurface(inbox, link, is_elgato)
+    surface = PluginSurface(inbox, connection, is_elgato)
     Loop(config_file, surface, inbox).run()

@@ -1,1 +1,1 @@
-"""These frozen values pass between the stages."""
+"""The frozen values that pass between the stages."""

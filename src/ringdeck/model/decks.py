@@ -1,4 +1,4 @@
-"""These are the Stream Decks that have a display."""
+"""The Stream Decks that have a display."""
 
 from msgspec import Struct
 

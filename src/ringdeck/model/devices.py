@@ -53,6 +53,8 @@ class Device(Struct, frozen=True):
     may_answer: bool = False
     # Changes whenever a slot comes or goes, however briefly, or the pictures may have been lost.
     generation: int = 0
+    # Whether its picture is kept on disk unasked, and so may hold nothing from a conversation.
+    is_stored: bool = False
 
 
 def slots_of(model: DeckModel, device: str, first_position: int = 1) -> tuple[Slot, ...]:

@@ -1,4 +1,4 @@
-"""These values say how far a press on a session got."""
+"""The outcome of a press on a session."""
 
 from enum import StrEnum
 
@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 
 class Reach(StrEnum):
-    """This says where the keyboard is after a press."""
+    """Where the keyboard is after a press."""
 
     THERE = "there"  # in that session
     NEAR = "near"  # in its app or window, but perhaps in another window or tab
@@ -15,14 +15,14 @@ class Reach(StrEnum):
 
 
 class FocusObstacle(Struct, frozen=True):
-    """This says what keeps a press from surely reaching its session, and what the user can do about it."""
+    """What keeps a press from surely reaching its session, and what the user can do about it."""
 
     cause: str
     fix: str = "Give it a [[key]] rule with `press`."
 
 
 class FocusOutcome(Struct, frozen=True):
-    """This says how far a press got, or would get. It has an obstacle unless it got there."""
+    """How far a press got, or would get. It has an obstacle unless it got there."""
 
     reach: Reach = Reach.THERE
     obstacle: FocusObstacle | None = None

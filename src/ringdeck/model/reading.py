@@ -9,7 +9,7 @@ _INSTALL = "run `ringdeck statusline install`"
 
 
 class Note(StrEnum):
-    """Says why a reading is grey or absent. Its value is the JSON's sentence; a held key shows the cause."""
+    """Why a reading is grey or absent. Its value is the JSON's sentence; a held key shows the cause."""
 
     cause: str
 
@@ -44,7 +44,7 @@ class Note(StrEnum):
 
 
 class WindowSource(StrEnum):
-    """Says where a window came from, best first. Only `default` is a guess."""
+    """Where a window came from, best first. Only `default` is a guess."""
 
     ENV_OVERRIDE = "env_override"
     CONFIG = "config"
@@ -56,14 +56,14 @@ class WindowSource(StrEnum):
 
 
 class Window(Struct, frozen=True):
-    """Holds a model's whole context window, and where that came from."""
+    """A model's whole context window, and where that came from."""
 
     tokens: int
     source: WindowSource
 
 
 class Reading(Struct, frozen=True, kw_only=True):
-    """Holds one session's gauge. `tokens_used` and `pct_used` are None when there is no reading."""
+    """One session's gauge. `tokens_used` and `pct_used` are None when there is no reading."""
 
     session_id: str
     model: str | None = None

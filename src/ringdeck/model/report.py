@@ -1,8 +1,9 @@
-"""A source reports its sessions, plan usage and problems. Every problem is worded here, and only here."""
+"""A report: a source's sessions, plan usage and problems. Every problem is worded here, and only here."""
 
 from enum import Enum, unique
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ringdeck.model.session import CLAUDE, Session
 
@@ -11,7 +12,7 @@ MAX_SESSIONS = 512
 
 @unique
 class ProblemKind(Enum):
-    """Lists the kinds of problem. Each value is its sentence, to be filled in."""
+    """The kinds of problem. Each value is its sentence, to be filled in."""
 
     # Sources. These are the `problems` of `status --json`.
     UNREADABLE = "Cannot read {subject}: {cause}."
@@ -62,7 +63,7 @@ class Problem(Struct, frozen=True):
 
 
 class Allowance(Struct, frozen=True):
-    """Holds how much of one of the plan's periods is used, and when it resets."""
+    """How much of one of the plan's periods is used, and when it resets."""
 
     pct_used: int
     resets_at: int
@@ -70,7 +71,7 @@ class Allowance(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
-    """Holds the usage of one plan. A period is None if it was never reported, or has been reset."""
+    """The usage of one plan. A period is None if it was never reported, or has been reset."""
 
     claude_dir: str  # empty for another agent
     seen_at: int  # of the older period, so that a fresh one never hides the other's age
@@ -80,7 +81,7 @@ class Usage(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
-    """Holds the sessions, problems and plan usage that a source knows of at one moment."""
+    """The sessions, problems and plan usage that a source knows of at one moment."""
 
     sessions: tuple[Session, ...] = ()
     problems: tuple[Problem, ...] = ()
@@ -92,6 +93,11 @@ class Report(Struct, frozen=True):
     @property
     def claude_found(self) -> bool:
         return all(problem.kind is not ProblemKind.NO_CLAUDE for problem in self.problems)
+
+    def without_conversation(self) -> "Report":
+        """Return the same report with no words that are drawn from a conversation."""
+        sessions = (replace(session, title=None, asks_for=None) for session in self.sessions)
+        return replace(self, sessions=tuple(sessions))
 
     @property
     def why_empty(self) -> tuple[Problem, ...]:

@@ -41,14 +41,14 @@ class ErrorKind(StrEnum):
 
 
 class Kind(StrEnum):
-    """Says whether a session runs in a terminal or as a background job."""
+    """Whether a session runs in a terminal or as a background job."""
 
     INTERACTIVE = "interactive"
     BACKGROUND = "background"
 
 
 class Background(StrEnum):
-    """Says what goes on after a turn has finished."""
+    """What goes on after a turn has finished."""
 
     MONITOR = "monitor"
     WAKEUP = "wakeup"
@@ -80,7 +80,7 @@ class SessionKey(Struct, frozen=True):
 
 
 class Job(Struct, frozen=True):
-    """Holds what `claude attach` needs to reach a background job."""
+    """What `claude attach` needs to reach a background job."""
 
     id: str
     claude_dir: Path

@@ -1,1 +1,1 @@
-"""This follows files that may stop answering. A poll is the truth, and a notification wakes it early."""
+"""Following files that may stop answering. A poll is the truth, and a notification wakes it early."""

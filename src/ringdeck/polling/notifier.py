@@ -1,4 +1,4 @@
-"""This gets the system's file notifications: from inotify on Linux, and through watchdog elsewhere."""
+"""The system's file notifications: from inotify on Linux, and through watchdog elsewhere."""
 
 import contextlib
 import logging

@@ -35,7 +35,7 @@ FIRST_READ_TIMEOUT = 3.5
 
 
 class PollState:
-    """Records how the polls of one follower go. There is never more than one under way."""
+    """How the polls of one follower go. There is never more than one under way."""
 
     def __init__(self, follower: Follower[Any]) -> None:
         self.follower = follower

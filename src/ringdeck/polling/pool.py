@@ -1,4 +1,4 @@
-"""Reading a file may never return. One thread does all such jobs, until it is stuck and others take over."""
+"""The threads that read files. One does every job, until it is stuck and others take over."""
 
 import threading
 import time

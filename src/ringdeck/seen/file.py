@@ -1,15 +1,14 @@
-"""seen.json holds what you have seen, so that every ringdeck here agrees. It has only ids and times."""
+"""seen.json, through which every ringdeck on a machine agrees on what you have seen."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
-from ringdeck.base.decode import decode
-from ringdeck.base.files import read_small, state_folder, write_atomically
+from ringdeck.base.files import make_folder, state_folder
 from ringdeck.seen.marks import Mark
+from ringdeck.state.stored import read_stored, write_stored
 
 _MARKS_KEPT = 1000
 _PRESSES_KEPT = 200
@@ -17,11 +16,10 @@ _LOCK_TIMEOUT = 1.0
 
 
 class Seen(Struct, frozen=True):
-    """Holds each session's mark, and when the latest presses were."""
+    """Each session's mark, and when the latest presses were."""
 
-    marks: Mapping[str, Mark] = {}
-    presses: tuple[float, ...] = ()
-    format: Literal[1] = 1
+    marks: Mapping[str, Mark] = field(name="marks", default={})
+    presses: tuple[float, ...] = field(name="presses", default=())
 
     def joined_with(self, other: "Seen") -> "Seen":
         """Return all that either knows, less the oldest if that is too much."""
@@ -31,8 +29,8 @@ class Seen(Struct, frozen=True):
             if known != mark:
                 marks[session] = known.joined_with(mark)
         if len(marks) > _MARKS_KEPT:
-            start_time_sort_key = sorted(marks.items(), key=lambda pair: (pair[1].changed_at, pair[0]))
-            marks = dict(start_time_sort_key[-_MARKS_KEPT:])
+            oldest_first = sorted(marks.items(), key=lambda pair: (pair[1].changed_at, pair[0]))
+            marks = dict(oldest_first[-_MARKS_KEPT:])
         return Seen(marks, tuple(sorted({*self.presses, *other.presses})[-_PRESSES_KEPT:]))
 
 
@@ -40,19 +38,18 @@ def seen_path() -> Path:
     return state_folder() / "seen.json"
 
 
-def parse_seen(content: bytes) -> Seen:
-    return decode(content, Seen)
+def load_seen() -> Seen:
+    """Return what the file knows. A damaged one knows nothing."""
+    try:
+        return msgspec.convert(read_stored(seen_path()), Seen)
+    except msgspec.ValidationError:
+        return Seen()
 
 
 def save_seen(seen: Seen) -> None:
-    """Add to what the file knows, or raise OSError. A damaged file is replaced."""
+    """Add to what the file knows, or raise OSError."""
     from filelock import FileLock  # most runs never write
 
-    path = seen_path()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock"), timeout=_LOCK_TIMEOUT):
-        try:
-            stored = parse_seen(read_small(path))
-        except (OSError, ValueError):
-            stored = Seen()
-        write_atomically(path, msgspec.json.encode(stored.joined_with(seen)))
+    make_folder(state_folder())
+    with FileLock(seen_path().with_suffix(".lock"), timeout=_LOCK_TIMEOUT, mode=0o600):
+        write_stored(seen_path(), msgspec.to_builtins(load_seen().joined_with(seen)))

@@ -1,35 +1,36 @@
-"""A mark says what you have seen of one session. It holds only times, in Unix seconds."""
+"""Marks: what you have seen of each session. They hold only ids and times, in Unix seconds."""
 
 from collections.abc import Mapping
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ringdeck.model.session import Session
 
-# An earlier call can come back, as a finished turn does after a monitor's event.
-_CALLS_KEPT = 4
+# An earlier need can come back, as a finished turn does after a monitor's event.
+_NEEDS_KEPT = 4
 
 
 class Mark(Struct, frozen=True, omit_defaults=True):
-    """Holds what you have seen of a session. Marks from several ringdecks can be joined in any order."""
+    """What you have seen of a session. Marks join in any order. Each `name` is a key in seen.json."""
 
-    seen_at: float = 0
-    seen_calls: tuple[float, ...] = ()  # each by its own time, the latest seen first
-    # A call with no time of its own, such as a red ring, is seen until it ends. These go by its reason.
-    undated_seen_at: Mapping[str, float] = {}
-    undated_ended_at: Mapping[str, float] = {}
+    seen_at: float = field(name="seen_at", default=0)
+    # Each need by its own time, the latest seen first.
+    seen_needs: tuple[float, ...] = field(name="seen_calls", default=())
+    # A need with no time of its own, such as a red ring, is seen until it ends. These go by its reason.
+    undated_seen_at: Mapping[str, float] = field(name="undated_seen_at", default={})
+    undated_ended_at: Mapping[str, float] = field(name="undated_ended_at", default={})
     # A turn that finished while a ringdeck ran, which those that start later could not know.
-    noticed_turn: float = 0
+    noticed_turn: float = field(name="noticed_turn", default=0)
 
     @property
     def changed_at(self) -> float:
         return max(self.seen_at, self.noticed_turn, *self.undated_seen_at.values())
 
     def joined_with(self, other: "Mark") -> "Mark":
-        earlier, later = sorted([self, other], key=lambda mark: (mark.seen_at, mark.seen_calls))
+        earlier, later = sorted([self, other], key=lambda mark: (mark.seen_at, mark.seen_needs))
         return Mark(
             later.seen_at,
-            tuple(dict.fromkeys([*later.seen_calls, *earlier.seen_calls]))[:_CALLS_KEPT],
+            tuple(dict.fromkeys([*later.seen_needs, *earlier.seen_needs]))[:_NEEDS_KEPT],
             _latest_of(self.undated_seen_at, other.undated_seen_at),
             _latest_of(self.undated_ended_at, other.undated_ended_at),
             max(self.noticed_turn, other.noticed_turn),

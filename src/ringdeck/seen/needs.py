@@ -1,9 +1,6 @@
-"""This decides which sessions call: those with a wait, failure, finished turn or red ring not yet seen.
+"""Who needs you: a session with a wait, a failure, a finished turn or a red ring that you have not seen."""
 
-Times are Unix seconds.
-"""
-
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,95 +10,69 @@ from ringdeck.model.session import Need, NeedReason, Session, SessionKey, State
 from ringdeck.seen.marks import Mark, mark_id
 from ringdeck.seen.urgency import is_red
 
-# A session can wait or finish before it is listed. What is older came with a resume, or a new link.
+# A session can wait or finish before it is listed. What is older came with a resume, or a new connection.
 _JUST_NOW = 15.0
 _NO_MARK = Mark()
 
 
 class _Past(Struct, frozen=True):
-    """Holds what is remembered of a session from the last time that it could be read."""
+    """What is remembered of a session from the last time that it could be read."""
 
     session_id: str
     state: State
     has_background: bool
     needs: tuple[Need, ...]  # seen or not, the most urgent first
     old: tuple[Need, ...]  # those that it had before this ringdeck knew it
-    need: Need | None  # the first that was unseen
 
 
 class NeedFinder:
-    """Gives each session its `need` and `seen`. It belongs to one thread."""
+    """Gives each session its `need` and `seen`. It belongs to one thread. Times are Unix seconds."""
 
-    def __init__(self, started_at: float) -> None:
+    def __init__(self, started_at: float, add_marks: Callable[[Mapping[str, Mark]], None]) -> None:
+        """`add_marks` gets what it learns by itself, for other ringdecks to know too."""
         self._started_at = started_at
+        self._add_marks = add_marks
         self._pasts: dict[SessionKey, _Past] = {}
-        self._new_marks: dict[str, Mark] = {}
-        self._has_changed = False
 
     def judge(
         self, session: Session, config: Config, marks: Mapping[str, Mark], has_terminal: bool, wall: float
     ) -> Session:
-        """Return a session with what it calls for. `has_terminal` says that input to it would be noticed."""
+        """Return a session with its need. `has_terminal` says that input to it would be noticed."""
         if session.stale:
-            if past := self._pasts.get(session.key):
-                self._pasts[session.key] = replace(past, need=None)
             return session
         mark = marks.get(mark_id(session), _NO_MARK)
         before = self._pasts.get(session.key)
         if before and before.session_id != session.reading.session_id:
             before = None
-        past = self._remember(session, config, before, wall)
+        needs = _present_needs(session, config, before, wall)
+        old = before.old if before else tuple(need for need in needs if not self._has_just_begun(need, wall))
+        past = _Past(session.reading.session_id, session.state, session.background is not None, needs, old)
+        self._pasts[session.key] = past
         if before and (change := _mark_of_change(before, past, mark, wall)):
-            self._new_marks[mark_id(session)] = change
+            self._add_marks({mark_id(session): change})
             mark = mark.joined_with(change)
         # A remote has its own terminals to go by, and says what they tell.
         can_tell = has_terminal or session.seen is False
         unseen = []
-        for each in past.needs:
-            is_old_turn = each.reason is NeedReason.FINISHED and each in past.old
+        for each in needs:
+            is_old_turn = each.reason is NeedReason.FINISHED and each in old
             if is_old_turn and not can_tell and each.at != mark.noticed_turn:
                 continue
             if not (session.seen or _is_seen(each, mark)):
-                unseen.append(replace(each, is_new=each not in past.old))
+                unseen.append(replace(each, is_new=each not in old))
         need = next(iter(unseen), None)
-        if need != past.need:
-            self._pasts[session.key] = replace(past, need=need)
-            self._has_changed = True
-        seen = need is None if past.needs else None
+        seen = need is None if needs else None
         return replace(session, need=need, seen=seen, seen_at=mark.seen_at or None)
-
-    def take_new_marks(self) -> dict[str, Mark]:
-        """Return what `judge` has learned since the last call, for other ringdecks to know too."""
-        marks = self._new_marks
-        self._new_marks = {}
-        return marks
-
-    def take_has_changed(self) -> bool:
-        """Say whether what any session calls for, seen or not, has changed since this was last asked."""
-        has_changed = self._has_changed
-        self._has_changed = False
-        return has_changed
 
     def keep_only(self, keys: Collection[SessionKey]) -> None:
         self._pasts = {key: past for key, past in self._pasts.items() if key in keys}
-
-    def _remember(self, session: Session, config: Config, before: _Past | None, wall: float) -> _Past:
-        needs = _present_needs(session, config, before, wall)
-        old = before.old if before else tuple(need for need in needs if not self._has_just_begun(need, wall))
-        if needs != (before.needs if before else ()):
-            self._has_changed = True
-        has_background = session.background is not None
-        need = before.need if before else None
-        past = _Past(session.reading.session_id, session.state, has_background, needs, old, need)
-        self._pasts[session.key] = past
-        return past
 
     def _has_just_begun(self, need: Need, wall: float) -> bool:
         return need.is_dated and need.at > self._started_at and abs(wall - need.at) < _JUST_NOW
 
 
 def _mark_of_change(before: _Past, after: _Past, mark: Mark, wall: float) -> Mark | None:
-    """Return a mark for the end of an undated call that was seen, or for a prompt under a red ring."""
+    """Return a mark for the end of an undated need that was seen, or for a prompt under a red ring."""
     gone = (need for need in before.needs if not need.is_dated and need not in after.needs)
     ended = {need.reason.value: wall for need in gone if _is_seen(need, mark)}
     was_at_rest = before.state in (State.IDLE, State.ERROR) and not before.has_background
@@ -112,23 +83,23 @@ def _mark_of_change(before: _Past, after: _Past, mark: Mark, wall: float) -> Mar
 
 
 def mark_of_look(session: Session, config: Config, wall: float) -> Mark:
-    """Return the mark which says that all that a session calls for now has been seen."""
+    """Return the mark which says that all of a session's present needs have been seen."""
     needs = [*_present_needs(session, config, None, wall), *filter(None, [session.need])]
     return Mark(
         seen_at=wall,
-        seen_calls=tuple({need.at for need in needs if need.is_dated}),
+        seen_needs=tuple({need.at for need in needs if need.is_dated}),
         undated_seen_at={need.reason.value: wall for need in needs if not need.is_dated},
     )
 
 
 def _is_seen(need: Need, mark: Mark) -> bool:
     if need.is_dated:
-        return need.at in mark.seen_calls  # only by equality, since the session's clock may be another
+        return need.at in mark.seen_needs  # only by equality, since the session's clock may be another
     return mark.undated_seen_at.get(need.reason, 0) > mark.undated_ended_at.get(need.reason, 0)
 
 
 def _present_needs(session: Session, config: Config, before: _Past | None, wall: float) -> tuple[Need, ...]:
-    """Return all that a session could call for. What has no time of its own gets that of its first sight."""
+    """Return a session's needs, seen or not. One with no time of its own gets that of its first sight."""
     undated = {need.reason: need for need in before.needs if not need.is_dated} if before else {}
 
     def need_for(reason: NeedReason, at: float | None) -> Need:

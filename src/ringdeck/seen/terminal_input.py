@@ -1,4 +1,4 @@
-"""This finds out when you last typed into a session's terminal, without reading what. Times are Unix seconds.
+"""When you last typed into a session's terminal. What you typed is never read. Times are Unix seconds.
 
 A terminal device's access time moves when its program reads input. Linux moves it only once in each 8 s.
 """

@@ -1,4 +1,4 @@
-"""This ranks who most needs you, for the Next key, the strip, the pager and `ringdeck focus`."""
+"""Who needs you most: one order for the Next key, the strip, the pager and `ringdeck focus`."""
 
 import math
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ _FOOTER_RESERVE = 20_000
 
 
 class Urgency(IntEnum):
-    """Says how much a session needs you. The most urgent comes first."""
+    """How much a session needs you. The most urgent comes first."""
 
     WAITING = 0
     FAILED = 1

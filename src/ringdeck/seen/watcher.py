@@ -1,4 +1,4 @@
-"""This keeps what you have seen: from presses here, from other ringdecks, and from input to terminals."""
+"""What you have seen, kept current: from presses here, from other ringdecks, and from input to terminals."""
 
 import logging
 import math
@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 from ringdeck.base.errors import reason
-from ringdeck.base.watched import CachedFile
+from ringdeck.base.watched import ChangeDetector
 from ringdeck.base.workers import Worker, wait_until
 from ringdeck.config.values import Config
 from ringdeck.model.session import NeedReason, Session, State
-from ringdeck.seen.file import Seen, parse_seen, save_seen, seen_path
+from ringdeck.seen.file import Seen, load_seen, save_seen, seen_path
 from ringdeck.seen.marks import Mark, mark_id
 from ringdeck.seen.needs import mark_of_look
 from ringdeck.seen.terminal_input import TerminalInput
@@ -25,9 +25,9 @@ _LONGEST_WAIT = 2.0
 
 
 class SeenWatcher:
-    """Follows seen.json and the terminals on a thread of its own, which sleeps while no session calls.
+    """Follows seen.json and the terminals on a thread of its own, which sleeps while nobody needs you.
 
-    Any thread adds to `seen`, under the lock. The caller owns `_watched`, and the worker all the rest.
+    Any thread adds to `seen`, under the lock. The caller owns `_watched` and `_needs`, the worker the rest.
     """
 
     def __init__(self, wake: Callable[[], None] | None) -> None:
@@ -37,8 +37,11 @@ class SeenWatcher:
         self._wake = wake
         self._lock = threading.Lock()  # never held during I/O
         self._watched: tuple[Sequence[Session], Config] = ((), Config())
-        self._has_unsaved = False  # set under the lock
-        self._file: CachedFile[Seen] | None = None
+        self._needs: object = []
+        self._added = 0  # how often `add` has been called
+        self._saved = 0  # and how many of those are on file
+        self._file_changes = ChangeDetector()
+        self._file_changes.watch([seen_path()])
         self._input = TerminalInput()
         self._without_terminal: frozenset[int] = frozenset()
         self._has_warned = False
@@ -46,16 +49,19 @@ class SeenWatcher:
         self._worker = Worker("seen", self._step, last_step=self._save)
         self._worker.start()
 
-    def watch(self, sessions: Sequence[Session], config: Config, has_new_need: bool) -> None:
+    def watch(self, sessions: Sequence[Session], config: Config) -> None:
+        """Take the sessions as they have been judged, and look at once if their needs have changed."""
         self._watched = (sessions, config)
-        if has_new_need:
+        needs = [(one.pid, one.need, one.finished_at) for one in sessions if one.seen is not None]
+        if needs != self._needs:
+            self._needs = needs
             self._worker.wake()
 
     def add(self, marks: Mapping[str, Mark], presses: tuple[float, ...] = ()) -> None:
         """Take marks in at once, and have them saved."""
         with self._lock:
             self.seen = self.seen.joined_with(Seen(marks, presses))
-            self._has_unsaved = True
+            self._added += 1
         self._worker.wake()
 
     def note_press(self, session: Session, config: Config) -> None:
@@ -70,8 +76,8 @@ class SeenWatcher:
     def close(self) -> None:
         """Stop, after a moment for what is still to be saved."""
         self._worker.stop()
-        if self._has_unsaved:
-            self._worker.join(_LONGEST_WAIT / 4)
+        if self._saved < self._added:
+            self._worker.join(_LONGEST_WAIT / 2)
 
     def _step(self) -> float:
         began = time.monotonic()
@@ -83,16 +89,13 @@ class SeenWatcher:
         self._look_at_terminals(sessions, config)
         self._save()
         self._current_as_of = began
-        # Nothing that another ringdeck learns can matter until a session needs or waits.
+        # Nothing that another ringdeck learns can matter until a session needs you or waits.
         is_needed = any(session.need or session.state is State.WAITING for session in sessions)
-        return _LOOK_EVERY if is_needed else math.inf
+        return _LOOK_EVERY if is_needed or self._saved < self._added else math.inf
 
     def _read_file(self) -> None:
-        if self._file is None:
-            self._file = CachedFile(seen_path(), parse_seen)
-        elif not self._file.refresh():
-            return
-        if stored := self._file.value:
+        if self._file_changes.has_changed(time.monotonic()):
+            stored = load_seen()
             with self._lock:
                 self.seen = self.seen.joined_with(stored)
             self._announce()
@@ -105,7 +108,7 @@ class SeenWatcher:
         ]
         owners = Counter(session.pid or 0 for session in local)
         known = self.with_terminal | self._without_terminal
-        # A turn from before ringdeck's start needs only once its terminal is known to tell.
+        # A turn from before ringdeck's start counts only once its terminal is known to tell.
         in_doubt = (
             session for session in local if session.need or (session.seen and session.pid not in known)
         )
@@ -126,11 +129,11 @@ class SeenWatcher:
             self._announce()
 
     def _new_mark(self, session: Session, config: Config, last_input: float | None) -> Mark | None:
-        """Return a mark for a call that input has followed, or for a turn of which no terminal will tell."""
+        """Return a mark for a need that input has followed, or for a turn of which no terminal will tell."""
         need = session.need
         if last_input is not None:
             needed_at = need.at if need else session.finished_at
-            is_marked = need is None and needed_at in self._mark_of(session).seen_calls
+            is_marked = need is None and needed_at in self._mark_of(session).seen_needs
             has_looked = needed_at is not None and last_input > needed_at and not is_marked
             return self._mark_of_look(session, config) if has_looked else None
         if need and need.reason is NeedReason.FINISHED and need.at > self._mark_of(session).noticed_turn:
@@ -145,13 +148,12 @@ class SeenWatcher:
         return mark_of_look(session, config, max(time.time(), self._mark_of(session).seen_at + 0.001))
 
     def _save(self) -> None:
-        with self._lock:
-            has_unsaved = self._has_unsaved
-            self._has_unsaved = False
-        if not has_unsaved:
+        added = self._added
+        if added == self._saved:
             return
         try:
             save_seen(self.seen)
+            self._saved = added
         except OSError as error:
             if not self._has_warned:
                 log.warning("Cannot write %s: %s.", seen_path(), reason(error))

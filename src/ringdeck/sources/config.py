@@ -1,4 +1,4 @@
-"""This follows the config file as it is edited. Its font is read with it, and held in memory."""
+"""The config file, followed as it is edited. Its font is read with it, and held in memory."""
 
 import contextlib
 import logging
@@ -67,9 +67,15 @@ class ConfigSource:
             self._file = ConfigFile(str(self._file.path) if self._file.named_path else None)
         if tries_again or self._file.changed():
             self._due = now + (_EMPTY_FOR if self._is_empty() else 0)
-        if now >= self._due:
-            self._due = math.inf
-            self._publish(self._load(fallback=self.loaded))
+        if now < self._due:
+            return
+        self._due = math.inf
+        loaded = self._load(fallback=self.loaded)
+        if loaded != self.loaded:
+            self.loaded = loaded
+            self._wake()
+            if loaded.error is None:
+                log.info("Applied %s.", loaded.config.path or "the default config")
 
     def _is_empty(self) -> bool:
         try:
@@ -87,10 +93,3 @@ class ConfigSource:
             return LoadedConfig(config, typeface_for(config))
         except ConfigError as error:
             return LoadedConfig(fallback.config, fallback.typeface, str(error))
-
-    def _publish(self, loaded: LoadedConfig) -> None:
-        if loaded != self.loaded:
-            self.loaded = loaded
-            self._wake()
-            if loaded.error is None:
-                log.info("Applied %s.", loaded.config.path or "the default config")

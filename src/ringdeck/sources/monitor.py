@@ -1,9 +1,9 @@
-"""The monitor runs every source that the config asks for, and joins their reports into one."""
+"""The monitor: every source that the config asks for, joined into one report."""
 
 import os
 import time
 from collections.abc import Callable, Sequence
-from typing import Self
+from contextlib import AbstractContextManager
 
 from msgspec.structs import replace
 
@@ -20,7 +20,7 @@ from ringdeck.sources.remote.connection import Connection
 from ringdeck.sources.source import Source
 
 
-class Monitor:
+class Monitor(AbstractContextManager["Monitor"]):
     """Joins the reports of all sources. It is for one thread, and only `wait_for_report` ever waits."""
 
     def __init__(self, config: Config, wake: Callable[[], None] | None = None) -> None:
@@ -30,17 +30,13 @@ class Monitor:
         self.other_agents = OtherAgents(own.thread, wake, config.codex_daemon)
         self.remotes: dict[Remote, Connection] = {}
         self._wake = wake
-        self._config = Config()
         self._configured: dict[int, tuple[Session, Session]] = {}  # each as it came and as it is shown
         self._seen = SeenWatcher(wake)
-        self._need_finder = NeedFinder(started_at=time.time())
-        self._judged_by: tuple[object, object] = (None, None)
+        self._need_finder = NeedFinder(time.time(), self._seen.add)
+        self._judged_by: object = None
         self._parts: list[Report] = []
         self._report = Report(has_listed=False)
         self.configure(config)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -56,11 +52,7 @@ class Monitor:
 
     def configure(self, config: Config) -> None:
         """Take a new config. Sources that it still names carry on undisturbed."""
-        if config is self._config:
-            return
         self._config = config
-        self._configured = {}
-        self._parts = []
         before = self._sources
         own = next(iter(self.folders))
         self.other_agents.allow_codex_daemon(config.codex_daemon)
@@ -78,15 +70,15 @@ class Monitor:
         """Return the newest report, which is the same object while nothing changes. Call it when woken."""
         self._drop_aliases()
         parts = [source.report(now) for source in self._sources]
-        if (judged_by := (self._seen.seen, self._seen.with_terminal)) != self._judged_by:
-            self._judged_by = judged_by
+        judged_by = (self._config, self._seen.seen, self._seen.with_terminal)
+        if judged_by != self._judged_by:
             self._configured = {}
             self._parts = []
+        self._judged_by = judged_by
         if parts != self._parts:
             self._parts = parts
-            if (
-                report := self._apply_config(self._excuse_missing_claude(_join_reports(parts)))
-            ) != self._report:
+            report = self._apply_config(self._excuse_missing_claude(_join_reports(parts)))
+            if report != self._report:
                 self._report = report
         return self._report
 
@@ -112,13 +104,13 @@ class Monitor:
         return replace(report, problems=tuple(problems))
 
     def note_press(self, session: Session, *, wait: bool = False) -> None:
-        """Count all that a session calls for as seen. With `wait`, also see that other ringdecks can know."""
+        """Count a session's needs as seen. With `wait`, also see that other ringdecks can know."""
         self._seen.note_press(session, self._config)
         if wait:
             self._seen.wait_until_current()
 
     def _apply_config(self, report: Report) -> Report:
-        """Measure each session that has changed, and find out whether it calls, whatever its agent is."""
+        """Measure each session that has changed, and find out whether it needs you, whatever its agent is."""
         before = self._configured
         self._configured = {
             id(session): before.get(id(session)) or (session, self._judge(session))
@@ -127,9 +119,7 @@ class Monitor:
         sessions = tuple(shown for _, shown in self._configured.values())
         if len(sessions) != len(self._report.sessions):
             self._need_finder.keep_only({session.key for session in sessions})
-        self._seen.watch(sessions, self._config, self._need_finder.take_has_changed())
-        if marks := self._need_finder.take_new_marks():
-            self._seen.add(marks)
+        self._seen.watch(sessions, self._config)
         return replace(report, sessions=sessions)
 
     def _judge(self, session: Session) -> Session:

@@ -1,4 +1,4 @@
-"""This is the source for every agent but Claude Code. One that is absent costs no import and no thread."""
+"""The source for every agent but Claude Code. One that is absent costs no import and no thread."""
 
 import os
 from collections.abc import Callable

@@ -1,1 +1,1 @@
-"""ringdeck keeps these files in its own state folder. Sources read them, and commands write them."""
+"""The files in ringdeck's own state folder. Sources read them, and commands write them."""

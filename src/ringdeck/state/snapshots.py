@@ -1,16 +1,16 @@
 """A snapshot holds what the status line last said of one session. Many sessions may save at once."""
 
 import contextlib
-import json
+import os
 import sys
 import time
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
-from ringdeck.base.files import read_small, state_folder, write_atomically
+from ringdeck.base.files import make_folder, state_folder
+from ringdeck.state.stored import read_stored, write_stored
 
-# What reading JSON of the wrong shape can raise.
-MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 _KEPT_FOR = 30 * 24 * 3600
 
 
@@ -27,20 +27,14 @@ def save_snapshot(path: Path, fields: Mapping[str, object], arrived_at: float) -
     """Write a snapshot, unless a later payload has been saved already. The caller holds `save_lock`."""
     if not path.exists():
         _remove_old_snapshots()
-    if not is_outdated(arrived_at, _snapshot_saved_at(path), time.time()):
-        write_atomically(path, json.dumps({"format": 1, "saved_at": arrived_at, **fields}).encode())
+    saved_at = read_stored(path).get("saved_at")
+    if not (isinstance(saved_at, float) and is_outdated(arrived_at, saved_at, time.time())):
+        write_stored(path, {"saved_at": arrived_at, **fields})
 
 
 def is_outdated(moment: float, by: float, now: float) -> bool:
     """Return whether `by` is later than `moment`. A future date is from before the clock was set back."""
     return moment < by <= now
-
-
-def _snapshot_saved_at(path: Path) -> float:
-    try:
-        return float(json.loads(read_small(path))["saved_at"])
-    except (OSError, *MALFORMED):
-        return 0.0
 
 
 def _remove_old_snapshots() -> None:
@@ -59,7 +53,7 @@ def _remove_old_snapshots() -> None:
 def save_lock() -> Iterator[None]:
     """Wait until no other process saves a payload, and keep the others waiting during the block."""
     path = state_folder() / "statusline.lock"
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     if sys.platform == "win32":
         from filelock import FileLock
 
@@ -68,7 +62,7 @@ def save_lock() -> Iterator[None]:
     else:
         import fcntl  # importing `filelock` would double what the status line waits
 
-        with path.open("ab") as file:
+        with open(path, "ab", opener=partial(os.open, mode=0o600)) as file:
             with contextlib.suppress(OSError):  # on a file system without locks, a rare race beats no save
                 fcntl.flock(file, fcntl.LOCK_EX)
             yield

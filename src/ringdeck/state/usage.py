@@ -1,18 +1,18 @@
-"""This keeps usage.json, and decides which of the values that sessions report for a plan's period is true.
+"""usage.json: what the sessions have said of a plan's periods, and which of those values is true.
 
 Each process repeats what its own last reply said, undated, so the newest payload is not the newest value.
-Times are Unix seconds.
+Times are Unix seconds. The file has each tuple by position, so the order of its fields must stay.
 """
 
-import json
 import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ringdeck.base.files import read_small, state_folder, write_atomically
-from ringdeck.state.snapshots import MALFORMED, is_outdated
+from ringdeck.base.files import state_folder
+from ringdeck.state.snapshots import is_outdated
+from ringdeck.state.stored import MALFORMED, read_stored, write_stored
 
 LATEST_TIME = 1e11  # a later one is in milliseconds, or nonsense
 MOST_REPORTERS = 128
@@ -53,12 +53,11 @@ def usage_key(claude_dir: Path) -> str:
 def load_usage() -> dict[str, dict[str, UsageLedger]]:
     """Read each config folder's ledger of each period. A file that is absent or damaged has none."""
     try:
-        folders = json.loads(read_small(usage_path()))["folders"]
         return {
             folder: {period: _parse_ledger(*stored) for period, stored in periods.items()}
-            for folder, periods in folders.items()
+            for folder, periods in read_stored(usage_path())["folders"].items()
         }
-    except (OSError, *MALFORMED):
+    except MALFORMED:
         return {}
 
 
@@ -70,7 +69,7 @@ def save_usage(claude_dir: Path, reporter: str, samples: Mapping[str, UsageSampl
     after = record_samples(before, reporter, samples, time.time())
     if after != before:
         most_recent = [*folders.items(), (key, after)][-_MOST_FOLDERS:]
-        write_atomically(usage_path(), json.dumps({"format": 1, "folders": dict(most_recent)}).encode())
+        write_stored(usage_path(), {"folders": dict(most_recent)})
 
 
 def record_samples(

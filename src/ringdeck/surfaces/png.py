@@ -1,7 +1,6 @@
-"""This keeps a deck's picture in a PNG file."""
+"""A deck's picture, kept current in a PNG file. Nobody reads half of one."""
 
 import io
-import itertools
 import math
 import time
 from collections.abc import Mapping
@@ -26,11 +25,10 @@ _RETRY_AFTER = 1.0
 _CLOSE_TIMEOUT = 1.5
 
 Images = Mapping[SlotId, Image.Image]
-_generations = itertools.count()
 
 
 class PngSurface:
-    """This surface writes a PNG that looks like `model`, and posts no events.
+    """Writes a PNG that looks like `model`, and posts no events.
 
     The writer's thread owns `_written`, `_write_at` and `problems`. Other threads replace the rest.
     """
@@ -38,44 +36,48 @@ class PngSurface:
     has_ended = False
     has_other_pages = False
 
-    def __init__(self, inbox: Wakeup, path: Path, model: DeckModel) -> None:
+    def __init__(self, inbox: Wakeup, path: Path, model: DeckModel, *, is_asked_for: bool = True) -> None:
+        """A file that nobody has asked for is private, and has no device until `offer_device`."""
         self.path = path
         self.problems: tuple[Problem, ...] = ()
         self.devices: tuple[Device, ...] = ()
         self._inbox = inbox
+        self._is_asked_for = is_asked_for
         self._model = model
         self._wanted: Images = {}
         self._written: Images = {}
         self._write_at = -math.inf
         self._writer = Worker("PNG", self._write_when_due, last_step=self._write_if_changed)
         self._writer.start()
-        self.offer_device(model)
+        if is_asked_for:
+            self.offer_device()
 
-    def offer_device(self, model: DeckModel) -> None:
-        self._model = model
+    def offer_device(self) -> None:
         self._wanted = {}
-        self.devices = (Device(_DEVICE_ID, slots_of(model, _DEVICE_ID), generation=next(_generations)),)
+        self.devices = (
+            Device(_DEVICE_ID, slots_of(self._model, _DEVICE_ID), is_stored=not self._is_asked_for),
+        )
 
-    def clear(self) -> None:
-        self._wanted = {}
-        self._writer.wake()
-
-    def withdraw_device(self) -> None:
+    def withdraw_device(self, next_model: DeckModel) -> None:
         """Take the device away, and blank the file if anything was drawn there."""
-        self.devices = ()
-        self._writer.wake()
+        self._model = next_model
+        if self.devices:
+            self.devices = ()
+            self._writer.wake()
 
     def configure(self, config: Config) -> None:
         """Do nothing, since no setting is about the file."""
 
     def show(self, frames: Mapping[str, Frame]) -> None:
         frame = frames.get(_DEVICE_ID)
-        if frame and not _are_same_images(frame.images, self._wanted):
+        if frame and frame.images != self._wanted:
             self._wanted = frame.images
             self._writer.wake()
 
     def close(self) -> None:
-        """Stop writing. The user asked for this file, so its last picture stays."""
+        """Stop writing. The last picture stays only in a file that was asked for."""
+        if not self._is_asked_for:
+            self._wanted = {}
         self._writer.stop()
         self._writer.join(_CLOSE_TIMEOUT)
 
@@ -91,11 +93,12 @@ class PngSurface:
 
     def _write_if_changed(self) -> tuple[Problem, ...]:
         images = self._wanted if self.devices else {}
-        if _are_same_images(images, self._written):
+        if images == self._written:
             return ()
         self._write_at = time.monotonic() + _WRITE_EVERY
         try:
-            _write_png(draw_sheet(self._model, images or _blank_images(self._model)), self.path)
+            sheet = draw_sheet(self._model, images or _blank_images(self._model))
+            _write_png(sheet, self.path, 0o644 if self._is_asked_for else 0o600)
         except OSError as error:
             return (Problem(ProblemKind.UNWRITABLE, str(self.path), reason(error)),)
         self._written = images
@@ -104,23 +107,19 @@ class PngSurface:
 
 def save_png(image: Image.Image, path: Path) -> None:
     try:
-        _write_png(image, path)
+        _write_png(image, path, 0o644)
     except OSError as error:
         raise UserError(f"cannot write {path}: {reason(error)}.") from error
 
 
-def _write_png(image: Image.Image, path: Path) -> None:
+def _write_png(image: Image.Image, path: Path, mode: int) -> None:
     encoded = io.BytesIO()
     image.save(encoded, "PNG")
     if path.exists() and not path.is_file():
         path.write_bytes(encoded.getvalue())  # a rename would replace a pipe or /dev/null itself
     else:
-        write_atomically(path, encoded.getvalue(), 0o644)
+        write_atomically(path, encoded.getvalue(), mode)
 
 
 def _blank_images(model: DeckModel) -> Images:
     return {slot.id: Image.new("RGB", slot.size) for slot in slots_of(model, _DEVICE_ID)}
-
-
-def _are_same_images(images: Images, others: Images) -> bool:
-    return len(images) == len(others) and all(image is others.get(slot) for slot, image in images.items())

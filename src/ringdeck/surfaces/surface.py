@@ -1,4 +1,4 @@
-"""This is what the loop needs of a place that shows pictures."""
+"""What the loop needs of a place that shows pictures."""
 
 from collections.abc import Mapping
 from typing import Protocol
@@ -49,7 +49,4 @@ class Surface(Protocol):
         """Show a frame on each device, by its id. Only the newest counts, and what has gone is skipped."""
 
     def close(self) -> None:
-        """Clear what could pass for live, and give up on a stuck device within 2 s.
-
-        It gives up on a stuck device within 2 s.
-        """
+        """Clear what could pass for live, and give up on a stuck device within 2 s."""

@@ -212,10 +212,11 @@ def test_a_deleted_socket_comes_back(monkeypatch):
 
 
 @on_a_socket
-def test_a_folder_that_others_can_enter_is_a_problem_until_it_is_mended():
+@pytest.mark.parametrize("mode", [0o755, 0o720, 0o702], ids=oct)
+def test_a_folder_that_others_can_enter_is_a_problem_until_it_is_mended(mode):
     folder = os.path.dirname(channel.address())
     os.makedirs(folder)
-    os.chmod(folder, 0o755)
+    os.chmod(folder, mode)
     with closing(RequestListener(lambda: None)) as listener:
         listener.listen(True)
         [problem] = until(lambda: listener.problems)

@@ -14,7 +14,7 @@ from ringdeck.base.workers import Inbox
 from ringdeck.model.devices import PageTurned, Pressed, Released, Role, Shape, SlotId, Tapped, ViewSent
 from ringdeck.model.report import ProblemKind
 from ringdeck.surfaces.plugin import sender, surface
-from ringdeck.surfaces.plugin.host import is_plainly_elgato, open_link
+from ringdeck.surfaces.plugin.host import is_plainly_elgato, open_connection
 from ringdeck.surfaces.surface import Frame
 from tests.harness.plugin_app import FOLDER_NAME, MK2, NEXT, PLUS, SESSION, USAGE, XL, Deck, Placed, PluginApp
 
@@ -35,7 +35,7 @@ class Rig:
         self.app = app
         self.inbox = Inbox()
         self.surface = surface.PluginSurface(
-            self.inbox, open_link(app.port, "registerPlugin", app.plugin_id), not app.is_opendeck
+            self.inbox, open_connection(app.port, "registerPlugin", app.plugin_id), not app.is_opendeck
         )
         self._controls = []
         app.wait_for(lambda: app.is_registered)
@@ -327,7 +327,7 @@ def test_an_app_that_has_gone_is_a_plain_failure(world):
     with PluginApp(None, world.home) as app:
         pass
     with pytest.raises(UserError, match=f"cannot connect to the app on port {app.port}"):
-        open_link(app.port, "registerPlugin", app.plugin_id)
+        open_connection(app.port, "registerPlugin", app.plugin_id)
 
 
 @pytest.mark.parametrize(

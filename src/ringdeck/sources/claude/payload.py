@@ -15,6 +15,7 @@ from ringdeck.base.deadline import call_with_timeout
 from ringdeck.base.files import MB
 from ringdeck.sources.claude.folders import SAFE_ID, claude_dir_of, claude_dirs
 from ringdeck.state import snapshots
+from ringdeck.state.stored import MALFORMED
 from ringdeck.state.usage import LATEST_TIME, UsageSample, save_usage
 
 LARGEST_PAYLOAD = MB
@@ -44,7 +45,7 @@ class Payload:
             self.transcript = Path(fields["transcript_path"]) if fields.get("transcript_path") else None
             self._claude_dir = claude_dir_of(self.transcript) if self.transcript else None
             self._snapshot = _snapshot_in(fields, self._claude_dir)
-        except snapshots.MALFORMED:
+        except MALFORMED:
             raise ValueError("the input is not a status line payload from Claude Code") from None
         self._samples = _usage_samples_in(fields.get("rate_limits"), self._arrived_at)
 

@@ -1,1 +1,1 @@
-"""This reads the sessions of other machines, over ssh."""
+"""The sessions of other machines, over ssh."""

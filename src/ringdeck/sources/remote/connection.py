@@ -1,4 +1,4 @@
-"""This is the source for another machine: the `ringdeck status --json --watch` that runs there."""
+"""The source for a remote: the `ringdeck status --json --watch` that runs there."""
 
 import contextlib
 import logging
@@ -29,6 +29,7 @@ _CHECK_EVERY = 1.0
 _FIRST_RETRY = 1.0
 _SLOWEST_RETRY = 30.0
 _COMMAND_NOT_FOUND = 127
+_NO_ANSWER_YET = Report()
 _SILENT = f"no answer for {SILENCE:g} s"
 
 
@@ -38,8 +39,7 @@ class Connection:
     def __init__(self, remote: Remote, wake: Callable[[], None] | None) -> None:
         self.remote = remote
         self._wake = wake
-        self._report = Report()
-        self._has_answered = False
+        self._report = _NO_ANSWER_YET
         self._is_closed = False
         self._heard_at = time.monotonic()
         self._retry_after = _FIRST_RETRY
@@ -53,11 +53,7 @@ class Connection:
         return self._report
 
     def wait_until_current(self) -> None:
-        def has_answered() -> bool:
-            self.report(time.monotonic())
-            return self._has_answered
-
-        wait_until(has_answered)
+        wait_until(lambda: self.report(time.monotonic()) is not _NO_ANSWER_YET)
 
     def close(self) -> None:
         self._is_closed = True
@@ -134,12 +130,10 @@ class Connection:
         self._publish(Report(sessions, (Problem(ProblemKind.REMOTE_DOWN, self.remote.host, cause),)))
 
     def _publish(self, report: Report) -> None:
-        is_news = report != self._report
-        if is_news:
+        if report != self._report or self._report is _NO_ANSWER_YET:
             self._report = report
-        self._has_answered = True
-        if is_news and self._wake:
-            self._wake()
+            if self._wake:
+                self._wake()
 
 
 def _pass_lines_on(pipe: int, lines: queue.Queue[bytes]) -> None:

@@ -1,1 +1,1 @@
-"""This package drives the Stream Decks that ringdeck opens itself, over USB."""
+"""The Stream Decks that ringdeck opens itself, over USB."""

@@ -1,4 +1,4 @@
-"""This decides who may have a deck: not two ringdecks, and not ringdeck and Elgato's app."""
+"""Who may have a deck: not two ringdecks, and not ringdeck and Elgato's app."""
 
 import contextlib
 import errno
@@ -15,7 +15,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from ringdeck.base.errors import OutOfFiles, UserError
-from ringdeck.base.files import state_folder
+from ringdeck.base.files import make_folder, state_folder, write_atomically
 from ringdeck.base.processes import name_of
 from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.hid.transport import PluggedDeck
@@ -35,7 +35,7 @@ class DeckTaken(UserError):
 
 
 class DeckApps:
-    """This tells whether Elgato's app or OpenDeck runs, either of which may draw over an answer view.
+    """Tells whether Elgato's app or OpenDeck runs, either of which may draw over an answer view.
 
     Any thread but the loop's may look, since that lists every process. The lock keeps the newest result.
     """
@@ -77,10 +77,6 @@ def elgato_problem(deck: PluggedDeck) -> Problem:
     return Problem(ProblemKind.ELGATO_RUNS, str(deck), fix=fix)
 
 
-def refused_deck_problem(deck: PluggedDeck, error: Exception) -> Problem:
-    return Problem(ProblemKind.DECK_REFUSED, str(deck), str(error), fix_for_refused_deck())
-
-
 def udev_commands() -> list[str]:
     """Return the shell commands that add the udev rule, and apply it to a deck that is plugged in."""
     return [
@@ -101,20 +97,28 @@ def lock_deck(deck: PluggedDeck) -> contextlib.ExitStack:
     """Lock a deck against other ringdecks, until the result is closed or this process ends."""
     path = state_folder() / f"deck-{re.sub(r'[^A-Za-z0-9]', '', deck.serial)}.lock"
     holder = path.with_suffix(".pid")
+    name = f"ringdeck-{zlib.crc32(bytes(path))}"
     lock = contextlib.ExitStack()
     try:
+        make_folder(path.parent)
+        lock.enter_context(FileLock(path, blocking=False, thread_local=False, mode=0o600))
         # A deleted lock file guards nothing, but an abstract socket's name cannot be deleted. Windows
         # keeps a locked file, and macOS lets only one program open a deck.
         if sys.platform == "linux":
-            lock.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0ringdeck-{zlib.crc32(bytes(path))}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock.enter_context(FileLock(path, blocking=False, thread_local=False))
-        holder.write_text(str(os.getpid()))
+            lock.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0{name}")
+        write_atomically(holder, str(os.getpid()).encode())
     except OSError as error:  # any other, such as a full disk, is no obstacle
-        if isinstance(error, Timeout) or error.errno == errno.EADDRINUSE:
+        if isinstance(error, Timeout) or (error.errno == errno.EADDRINUSE and _user_holds(name)):
             lock.close()
             pid = ""
             with contextlib.suppress(OSError):
                 pid = holder.read_text(errors="replace")[:10]
             raise DeckTaken(deck, pid) from error
     return lock
+
+
+def _user_holds(name: str) -> bool:
+    """Say whether an abstract socket is this user's. Any user can take any name."""
+    holders = {each.pid for each in psutil.net_connections("unix") if str(each.laddr) == f"@{name}"}
+    users = {each.info["username"] for each in psutil.process_iter(["username"]) if each.pid in holders}
+    return psutil.Process().username() in users

@@ -85,7 +85,7 @@ class DeckInputPoster:
 
 
 class Deck:
-    """This is one open deck on USB. It calls `on_change` when it is lost, and once it is closed.
+    """One open deck on USB. It calls `on_change` when it is lost, and once it is closed.
 
     The loop replaces `_frame`, and the manager's thread `generation` and `_repaint_at`. Any thread may set
     `_loss`, once. The `writer` owns the rest, and clears and closes the deck when it is stopped.

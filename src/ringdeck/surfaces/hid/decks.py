@@ -32,7 +32,7 @@ _CLOSE_TIMEOUT = 1.5
 
 
 class UsbSurface:
-    """This surface draws on the USB decks. It offers no device until it has been configured, and has looked.
+    """Draws on the USB decks. It offers no device until it has been configured, and has looked.
 
     The loop replaces `_selection`. The worker's thread owns the rest, and the loop reads what it publishes.
     """
@@ -49,9 +49,7 @@ class UsbSurface:
         self._open: tuple[Deck, ...] = ()
         self._looked_at: float | None = None  # by the wall clock
         self._look_for_apps_at = -math.inf
-        self._last_model = DEFAULT_MODEL
-        self._preview = PngSurface(inbox, preview, DEFAULT_MODEL)
-        self._preview.withdraw_device()
+        self._preview = PngSurface(inbox, preview, DEFAULT_MODEL, is_asked_for=False)
         self._worker = Worker("deck manager", self._check_decks, last_step=self._close_all_decks)
         self._apps = DeckApps(on_change=inbox.wake)
         self._manager = DeckManager(
@@ -93,7 +91,6 @@ class UsbSurface:
         # Not left to the manager's thread, which may be the one that is stuck.
         for deck in self._open:
             deck.writer.stop()
-        self._preview.clear()  # a look that is under way would offer a withdrawn one again
         self._preview.close()
         self._worker.join(deadline - time.monotonic())
 
@@ -134,11 +131,9 @@ class UsbSurface:
 
     def _keep_preview_without_decks(self) -> None:
         if self._open:
-            self._last_model = self._open[0].plugged.model
-            if self._preview.devices:
-                self._preview.withdraw_device()
+            self._preview.withdraw_device(next_model=self._open[0].plugged.model)
         elif not self._preview.devices:
-            self._preview.offer_device(self._last_model)
+            self._preview.offer_device()
             log.info("Keeping a preview current at %s", self._preview.path)
 
     def _close_all_decks(self) -> None:

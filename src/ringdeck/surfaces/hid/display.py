@@ -1,4 +1,4 @@
-"""This encodes frames, and sends them to a deck."""
+"""A deck's keys and strip. Each image goes out in the form that its model wants."""
 
 import io
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from ringdeck.surfaces.surface import Frame
 
 
 class Display:
-    """This sends a deck the images that have changed. One thread owns it, or images would interleave."""
+    """Sends a deck the images that have changed. One thread owns it, or images would interleave."""
 
     def __init__(self, driver: Any, plugged: PluggedDeck) -> None:
         slots = slots_of(plugged.model, plugged.device_id)

@@ -1,4 +1,4 @@
-"""This finds the wanted decks, opens them, and lets go of those that are lost or no longer wanted."""
+"""Which decks are open: the wanted ones that are plugged in, and that no other program has."""
 
 import contextlib
 import logging
@@ -11,13 +11,7 @@ from StreamDeck.Transport.Transport import TransportError
 from ringdeck.config.values import ALL_DECKS
 from ringdeck.model.devices import Device, slots_of
 from ringdeck.model.report import Problem, ProblemKind
-from ringdeck.surfaces.hid.access import (
-    DeckApps,
-    DeckTaken,
-    elgato_problem,
-    lock_deck,
-    refused_deck_problem,
-)
+from ringdeck.surfaces.hid.access import DeckApps, DeckTaken, elgato_problem, fix_for_refused_deck, lock_deck
 from ringdeck.surfaces.hid.deck import Deck
 from ringdeck.surfaces.hid.transport import PluggedDeck, plugged_decks
 
@@ -29,7 +23,7 @@ _SEARCH_SLOWLY_EVERY = 2.0
 
 
 class DeckSelection(Struct, frozen=True):
-    """This says which decks are wanted: serials in any letter case, ALL_DECKS, or with none any one."""
+    """Which decks are wanted: serials in any letter case, ALL_DECKS, or with none any one."""
 
     names: tuple[str, ...] = ()
     is_forced: bool = False  # by --deck, which alone opens a deck while Elgato's app runs
@@ -72,7 +66,7 @@ class DeckSelection(Struct, frozen=True):
 
 
 class DeckManager:
-    """This opens the wanted decks, and closes the others. One thread owns it, and its dicts are by serial."""
+    """Opens the wanted decks, and closes the others. One thread owns it, and its dicts are by serial."""
 
     def __init__(self, open_deck: Callable[[PluggedDeck], Deck], apps: DeckApps) -> None:
         self.open: dict[str, Deck] = {}
@@ -203,6 +197,6 @@ class DeckManager:
             return taken.problem
         except TransportError as error:
             self._locks.pop(plugged.serial).close()
-            return refused_deck_problem(plugged, error)
+            return Problem(ProblemKind.DECK_REFUSED, str(plugged), str(error), fix_for_refused_deck())
         log.info("Drawing on %s.", plugged)
         return None

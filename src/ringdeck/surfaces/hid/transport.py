@@ -1,4 +1,4 @@
-"""This is the `streamdeck` driver's transport, on the `hidapi` wheel, which needs no system library."""
+"""The `streamdeck` driver's transport, on the `hidapi` wheel, which needs no system library."""
 
 import contextlib
 import importlib

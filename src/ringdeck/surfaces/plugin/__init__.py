@@ -1,1 +1,1 @@
-"""This package shows ringdeck's keys inside Elgato's Stream Deck app, or OpenDeck."""
+"""ringdeck's keys inside Elgato's Stream Deck app, or OpenDeck."""

@@ -1,4 +1,4 @@
-"""This connects to the app that started the plugin, and notes for `doctor` which app it is."""
+"""The app that started the plugin: the connection to it, and a record for `doctor` of which app it is."""
 
 import contextlib
 import logging
@@ -7,13 +7,14 @@ import time
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from ringdeck.base.decode import decode
 from ringdeck.base.errors import UserError, reason
-from ringdeck.base.files import read_small, state_folder, write_atomically
+from ringdeck.base.files import read_small, state_folder
+from ringdeck.state.stored import write_stored
 from ringdeck.surfaces.plugin.messages import registration_message
 
 _LOOPBACK = "127.0.0.1"
@@ -22,7 +23,7 @@ _OPEN_TIMEOUT = 10.0
 log = logging.getLogger(__name__)
 
 
-def open_link(port: int, register_event: str, plugin_id: str) -> ClientConnection:
+def open_connection(port: int, register_event: str, plugin_id: str) -> ClientConnection:
     """Connect to the app, and register the plugin with it. The surface closes the connection."""
     try:
         # With a socket of our own, neither a proxy variable nor a redirect can lead anywhere else.
@@ -36,13 +37,13 @@ def open_link(port: int, register_event: str, plugin_id: str) -> ClientConnectio
             open_timeout=_OPEN_TIMEOUT,
             close_timeout=1,
             ping_interval=None,  # Elgato's own SDK never pings, so the app may never answer
-            max_size=None,  # a limit here would close the link; the surface drops what is too large
+            max_size=None,  # a limit here would close the connection; the surface drops what is too large
         )
-        link = contextlib.ExitStack().enter_context(opening)
-        link.send(registration_message(register_event, plugin_id))
+        connection = contextlib.ExitStack().enter_context(opening)
+        connection.send(registration_message(register_event, plugin_id))
     except (OSError, ValueError, WebSocketException) as error:
         raise UserError(f"cannot connect to the app on port {port}: {reason(error)}.") from error
-    return link
+    return connection
 
 
 class _AppDescription(Struct, frozen=True):
@@ -55,8 +56,8 @@ class _AppInfo(Struct, frozen=True, rename="camel"):
 
 
 class ConnectionRecord(Struct, frozen=True):
-    at: float  # in Unix seconds
-    to_elgato: bool
+    at: float = field(name="at")  # in Unix seconds
+    to_elgato: bool = field(name="to_elgato")
 
 
 def is_plainly_elgato(plugin_id: str, info_json: str) -> bool:
@@ -75,19 +76,17 @@ def is_plainly_elgato(plugin_id: str, info_json: str) -> bool:
 
 def note_connection(to_elgato: bool) -> None:
     try:
-        write_atomically(
-            _connection_record_path(), msgspec.json.encode(ConnectionRecord(time.time(), to_elgato))
-        )
+        write_stored(_record_path(), msgspec.to_builtins(ConnectionRecord(time.time(), to_elgato)))
     except OSError as error:
-        log.warning("Cannot write %s: %s.", _connection_record_path(), reason(error))
+        log.warning("Cannot write %s: %s.", _record_path(), reason(error))
 
 
 def last_connection() -> ConnectionRecord | None:
     try:
-        return decode(read_small(_connection_record_path()), ConnectionRecord)
+        return decode(read_small(_record_path()), ConnectionRecord)
     except (OSError, ValueError):
         return None
 
 
-def _connection_record_path() -> Path:
+def _record_path() -> Path:
     return state_folder() / "plugin-connection.json"

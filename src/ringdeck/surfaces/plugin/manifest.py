@@ -16,7 +16,7 @@ _LAYOUT_FILE = "panel.json"
 
 
 class PluginAction(Struct, frozen=True):
-    """This is one kind of key that the plugin offers in the app's list."""
+    """One kind of key that the plugin offers in the app's list."""
 
     name: str
     role: Role

@@ -1,18 +1,19 @@
-"""This turns the app's JSON into typed values, and pictures into its JSON."""
+"""The app's JSON: its events as typed values, and pictures as its messages."""
 
 import base64
 import io
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
 from PIL import Image
 
 from ringdeck.base.decode import decode
-from ringdeck.model.devices import Shape, SlotId
+from ringdeck.model.devices import DeviceEvent, PageTurned, Pressed, Released, Shape, SlotId, Tapped
 from ringdeck.surfaces.plugin.manifest import KEY_SIZE, PANEL_ITEM
 
 _SHAPES = {"Keypad": Shape.KEY, "Encoder": Shape.PANEL}
+_GestureName = Literal["keyDown", "dialDown", "keyUp", "dialUp", "dialRotate", "touchTap"]
 _Index = Annotated[int, Meta(ge=0, lt=256)]
 
 
@@ -21,17 +22,13 @@ class _Coordinates(Struct, frozen=True):
     column: _Index
 
 
-class _AppearPayload(Struct, frozen=True, rename="camel"):
+class _Payload(Struct, frozen=True, rename="camel"):
+    """What the app says of an action. Each event has only some of it."""
+
     controller: str = "Keypad"
     coordinates: _Coordinates | None = None
     is_in_multi_action: bool = False
-
-
-class _RotatePayload(Struct, frozen=True):
-    ticks: int
-
-
-class _TouchPayload(Struct, frozen=True):
+    ticks: int = 0
     hold: bool = False
 
 
@@ -39,7 +36,7 @@ class ActionAppeared(Struct, frozen=True):
     action: str
     context: str  # the app's name for this one use of the action
     device: str
-    payload: _AppearPayload
+    payload: _Payload
 
     @property
     def slot(self) -> SlotId | None:
@@ -72,22 +69,24 @@ class SystemWokeUp(Struct, frozen=True):
     pass
 
 
-class KeyDown(Struct, frozen=True):
+class Gesture(Struct, frozen=True):
+    """A finger has done something to an action's key, dial or panel."""
+
+    event: _GestureName
     context: str
+    payload: _Payload = _Payload()
 
-
-class KeyUp(Struct, frozen=True):
-    context: str
-
-
-class DialRotated(Struct, frozen=True):
-    context: str
-    payload: _RotatePayload
-
-
-class StripTouched(Struct, frozen=True):
-    context: str
-    payload: _TouchPayload
+    def as_device_event(self, slot: SlotId, at: float) -> DeviceEvent | None:
+        match self.event:
+            case "keyDown" | "dialDown":
+                return Pressed(slot, at)
+            case "keyUp" | "dialUp":
+                return Released(slot, at)
+            case "touchTap":
+                return Tapped(slot, at, self.payload.hold)
+            case "dialRotate":
+                ticks = self.payload.ticks
+                return PageTurned(slot.device, 1 if ticks > 0 else -1, at) if ticks else None
 
 
 class Receipt(Struct, frozen=True):
@@ -97,7 +96,6 @@ class Receipt(Struct, frozen=True):
 
 
 Change = ActionAppeared | ActionDisappeared | DeviceConnected | DeviceDisconnected | SystemWokeUp
-Gesture = KeyDown | KeyUp | DialRotated | StripTouched
 
 _EVENTS: dict[str, type[Change | Gesture | Receipt]] = {
     "willAppear": ActionAppeared,
@@ -105,13 +103,8 @@ _EVENTS: dict[str, type[Change | Gesture | Receipt]] = {
     "deviceDidConnect": DeviceConnected,
     "deviceDidDisconnect": DeviceDisconnected,
     "systemDidWakeUp": SystemWokeUp,
-    "keyDown": KeyDown,
-    "dialDown": KeyDown,
-    "keyUp": KeyUp,
-    "dialUp": KeyUp,
-    "dialRotate": DialRotated,
-    "touchTap": StripTouched,
     "didReceiveSettings": Receipt,
+    **dict.fromkeys(get_args(_GestureName), Gesture),
 }
 
 

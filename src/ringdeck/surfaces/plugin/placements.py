@@ -1,4 +1,4 @@
-"""This keeps track of which of ringdeck's actions are in sight in the app, and where."""
+"""Which of ringdeck's actions are in sight in the app, and where."""
 
 import itertools
 from collections import Counter
@@ -21,16 +21,15 @@ from ringdeck.surfaces.plugin.messages import (
 )
 
 _ROLES = {action.uuid: action.role for action in ACTIONS}
-# These are Elgato's numbers for Corsair's G keys, the Pedal and SCUF's controller.
+# Elgato's numbers for Corsair's G keys, the Pedal and SCUF's controller.
 _TYPES_WITHOUT_DISPLAY = {4, 5, 8}
 _MODELS_BY_TYPE = {0: "mk2", 1: "mini", 2: "xl", 7: "plus", 9: "neo"}
-_OPENDECKS_OWN_DEVICE = (
-    "sd-"  # how its id starts. The types of other makers' decks say nothing of their size.
-)
+# How the id of an Elgato deck starts under OpenDeck. The types of other makers' say nothing of their size.
+_OPENDECKS_OWN_DEVICE = "sd-"
 
 
 class PlacedAction(Struct, frozen=True):
-    """This is an action on a key or a dial. Whenever the app may have lost its picture, it is a new value."""
+    """An action on a key or a dial. Whenever the app may have lost its picture, it is a new value."""
 
     context: str
     slot: SlotId
@@ -44,7 +43,7 @@ class PlacedAction(Struct, frozen=True):
 
 
 class PlacedActions:
-    """This tracks the actions in sight. A change moves a generation at once, and the rest at `commit`."""
+    """Tracks the actions in sight. A change moves a generation at once, and the rest at `commit`."""
 
     def __init__(self) -> None:
         self.committed: list[PlacedAction] = []

@@ -1,4 +1,4 @@
-"""This sends the newest pictures to the app, from a thread that may get stuck."""
+"""The pictures on their way to the app. Only the newest are sent, from a thread that may get stuck."""
 
 import contextlib
 import logging
@@ -32,15 +32,15 @@ class _SentImage(Struct, frozen=True):
 
 
 class PictureSender:
-    """This sends changed pictures to the app, and reports when an answer view has arrived there.
+    """Sends changed pictures to the app, and reports when an answer view has arrived there.
 
     The loop sets `_frames`, and the receiver `_targets`, `_receipts` and `_checks_asked_for`. The worker's
     thread owns the rest.
     """
 
-    def __init__(self, link: ClientConnection, post: Callable[[ViewSent], None]) -> None:
+    def __init__(self, connection: ClientConnection, post: Callable[[ViewSent], None]) -> None:
         self.worker = Worker("plugin sender", self._send_pending, last_step=self._blank_and_hang_up)
-        self._link = link
+        self._connection = connection
         self._post = post
         self._frames: Mapping[str, Frame] = {}
         self._targets: Mapping[SlotId, PlacedAction] = {}
@@ -88,7 +88,7 @@ class PictureSender:
             target = next(iter(self._sent))
             self._awaited.append((target, None))
             self._check_deadline = time.monotonic() + ANSWER_TIMEOUT
-            self._link.send(messages.request_for_receipt(target.context))
+            self._connection.send(messages.request_for_receipt(target.context))
         seconds_left = self._check_deadline - time.monotonic()
         if seconds_left > 0:
             return seconds_left
@@ -116,7 +116,7 @@ class PictureSender:
         return last is not None and (last.image is image or last.image == image)
 
     def _send(self, target: PlacedAction, image: Image.Image) -> None:
-        self._link.send(messages.picture_message(target.context, target.slot.shape, image))
+        self._connection.send(messages.picture_message(target.context, target.slot.shape, image))
         self._sent[target] = _SentImage(image, time.monotonic())
 
     def _ask_for_receipts(self) -> None:
@@ -129,7 +129,7 @@ class PictureSender:
             if target and all(self._has_sent_image(slot, frame.images[slot]) for slot in slots):
                 self._asked_about[device] = frame.view
                 self._awaited.append((target, frame.view))
-                self._link.send(messages.request_for_receipt(target.context))
+                self._connection.send(messages.request_for_receipt(target.context))
 
     def _post_confirmed_views(self) -> None:
         # The app may never answer for an action that has gone.
@@ -148,4 +148,4 @@ class PictureSender:
         with contextlib.suppress(ConnectionClosed):
             for target in self._targets.values():
                 self._send(target, Image.new("RGB", target.size))
-        self._link.close()
+        self._connection.close()

@@ -1,11 +1,11 @@
-"""This makes the app's keys and dials a surface."""
+"""The app's keys and dials, as a surface."""
 
 import logging
 import math
 import threading
 import time
 from collections.abc import Mapping
-from typing import Any, assert_never
+from typing import Any
 
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection
@@ -13,19 +13,9 @@ from websockets.sync.client import ClientConnection
 from ringdeck.base.files import MB
 from ringdeck.base.workers import Inbox
 from ringdeck.config.values import Config
-from ringdeck.model.devices import Device, DeviceEvent, PageTurned, Pressed, Released, SlotId, Tapped
+from ringdeck.model.devices import Device
 from ringdeck.model.report import Problem, ProblemKind
-from ringdeck.surfaces.plugin.messages import (
-    Change,
-    DialRotated,
-    Gesture,
-    KeyDown,
-    KeyUp,
-    Receipt,
-    StripTouched,
-    SystemWokeUp,
-    parse_event,
-)
+from ringdeck.surfaces.plugin.messages import Change, Gesture, Receipt, SystemWokeUp, parse_event
 from ringdeck.surfaces.plugin.placements import PlacedActions, slots_by_device
 from ringdeck.surfaces.plugin.sender import PictureSender
 from ringdeck.surfaces.surface import Frame
@@ -40,20 +30,20 @@ _CLOSE_TIMEOUT = 1.5
 
 
 class PluginSurface:
-    """This surface draws in the app. The receiver's thread owns its attributes, and the loop reads them."""
+    """Draws in the app. The receiver's thread owns its attributes, and the loop reads them."""
 
     has_other_pages = True
 
-    def __init__(self, inbox: Inbox[Any], link: ClientConnection, is_elgato: bool) -> None:
+    def __init__(self, inbox: Inbox[Any], connection: ClientConnection, is_elgato: bool) -> None:
         self.devices: tuple[Device, ...] = ()
         self.has_ended = False
         self._inbox = inbox
-        self._link = link
+        self._connection = connection
         self._is_elgato = is_elgato
         self._actions = PlacedActions()
         self._burst_began_at = math.inf
         self._burst_ends_at: float | None = None
-        self._sender = PictureSender(link, inbox.post)
+        self._sender = PictureSender(connection, inbox.post)
         self._sender.worker.start()
         threading.Thread(target=self._receive_until_closed, name="plugin receiver", daemon=True).start()
 
@@ -89,7 +79,7 @@ class PluginSurface:
     def _receive(self) -> None:
         timeout = None if self._burst_ends_at is None else max(0, self._burst_ends_at - time.monotonic())
         try:
-            message = self._link.recv(timeout, decode=False)
+            message = self._connection.recv(timeout, decode=False)
         except TimeoutError:
             self._commit_burst_of_events()
             return
@@ -107,7 +97,7 @@ class PluginSurface:
             self._sender.take_receipt(event.context)
         elif event:
             slot = self._actions.slot_of(event.context)
-            if slot and (device_event := _event_for_gesture(event, slot, now)):
+            if slot and (device_event := event.as_device_event(slot, now)):
                 self._inbox.post(device_event)
 
     def _commit_burst_of_events(self) -> None:
@@ -140,18 +130,3 @@ def _parse_or_log(message: bytes) -> Change | Gesture | Receipt | None:
     except ValueError:
         log.warning("Ignoring a malformed message of %d bytes from the app.", len(message))
         return None
-
-
-def _event_for_gesture(gesture: Gesture, slot: SlotId, at: float) -> DeviceEvent | None:
-    match gesture:
-        case KeyDown():
-            return Pressed(slot, at)
-        case KeyUp():
-            return Released(slot, at)
-        case StripTouched():
-            return Tapped(slot, at, gesture.payload.hold)
-        case DialRotated():
-            ticks = gesture.payload.ticks
-            return PageTurned(slot.device, 1 if ticks > 0 else -1, at) if ticks else None
-        case _:
-            assert_never(gesture)
