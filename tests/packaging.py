@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from ringdeck.install.plugin import read_launch_settings
+from ringdeck.install.launch import read_launch
 from tests.harness.homes import contents_of
 from tests.harness.hooks import ask
 from tests.harness.pixels import arc, has_arc, hue_of
@@ -137,7 +137,7 @@ def check_setup_after(release, released):
         shutil.rmtree(world.state / "snapshots")
         check_status_line(world, session)
         if release != RELEASE_0_1:
-            assert read_launch_settings(world.home / FOLDER_NAME / "launch.json").config == str(config)
+            assert read_launch(world.home / FOLDER_NAME / "launch.json").config == str(config)
             check_plugin_and_hook(world, session, RINGDECK)
 
         world.ringdeck("uninstall", "--yes", "--purge")

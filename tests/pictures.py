@@ -78,4 +78,4 @@ if __name__ == "__main__":
         picture.save(REPOSITORY / f"assets/{name}.png", optimize=True)
     animation.save(REPOSITORY / "assets/demo.gif")
     for name, content in icon_files().items():
-        (REPOSITORY / "src/ringdeck/install/plugin" / name).write_bytes(content)
+        (REPOSITORY / "src/ringdeck/install" / name).write_bytes(content)

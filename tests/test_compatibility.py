@@ -219,4 +219,4 @@ def test_the_plugin_of_0_2_draws_and_is_found_again(world):
     with PluginApp(folder, world.home, [MK2]) as app:
         [key] = app.fill(MK2, 1)
         app.wait_for(lambda: key.image and arc(key.image)[0] == "green")
-    assert f"Removed {folder}" in world.ringdeck("plugin", "uninstall").stdout
+    assert f"removed from {folder}" in world.ringdeck("plugin", "uninstall").stdout

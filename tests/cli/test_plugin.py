@@ -8,15 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from ringdeck.cli.checks.parts import check_plugin
-from ringdeck.install.plugin import (
-    LAUNCHER_NAME,
-    LaunchSettings,
-    installed_plugin_folders,
-    known_apps,
-    read_launch_settings,
-    shell_script,
-)
+from ringdeck.install.apps import known_apps
+from ringdeck.install.launch import Launch, read_launch
+from ringdeck.install.parts.plugin import LAUNCHER_NAME, PluginPart, installed_plugins, shell_script
+from tests.harness.parts import findings_of
 from tests.harness.plugin_app import FOLDER_NAME, PluginApp, install_plugin
 from tests.harness.world import until
 
@@ -29,7 +24,7 @@ def files_under(folder):
 
 
 def findings():
-    return list(check_plugin())
+    return findings_of(PluginPart)
 
 
 @pytest.mark.parametrize(
@@ -51,12 +46,11 @@ def test_where_each_system_keeps_plugins(world, platform, folders):
     assert list(known_apps(platform)) == [world.home / folder for folder in folders]
 
 
-def test_with_no_app_it_names_the_places_and_the_ways_on(world):
+def test_with_no_app_it_names_the_ways_on(world):
     said = world.ringdeck("plugin", "install", code=1).stderr
-    assert all(str(plugins.parent) in said for plugins in known_apps())
     assert "--into" in said
     assert "ringdeck run" in said
-    assert not installed_plugin_folders()
+    assert not installed_plugins()
 
 
 def test_it_goes_into_each_app_that_is_here_and_comes_out_alone(world):
@@ -70,7 +64,7 @@ def test_it_goes_into_each_app_that_is_here_and_comes_out_alone(world):
     world.ringdeck("plugin", "install")
     assert files_under(second / FOLDER_NAME) == files_under(first / FOLDER_NAME)
 
-    assert world.ringdeck("plugin", "uninstall").stdout.count("Removed") == 2
+    assert world.ringdeck("plugin", "uninstall").stdout.count("is removed") == 2
     assert list(first.iterdir()) == []
     assert list(files_under(second)) == [Path("other.sdPlugin/manifest.json")]
     assert "not installed" in world.ringdeck("plugin", "uninstall").stdout
@@ -78,11 +72,12 @@ def test_it_goes_into_each_app_that_is_here_and_comes_out_alone(world):
 
 def test_a_folder_of_the_users_choice_is_remembered_and_removed_with_or_without_its_name(world):
     folder = install_plugin(world)
-    assert installed_plugin_folders()
+    assert installed_plugins()
     world.ringdeck("plugin", "install", "--into", "other")
-    assert f"still in {folder.parent}" in world.ringdeck("plugin", "uninstall", "--into", "other").stdout
+    world.ringdeck("plugin", "uninstall", "--into", "other")
+    assert [plugin.path for plugin in installed_plugins()] == [folder]
     world.ringdeck("plugin", "uninstall")
-    assert (folder.exists(), folder.parent.exists(), installed_plugin_folders()) == (False, True, [])
+    assert (folder.exists(), folder.parent.exists(), installed_plugins()) == (False, True, [])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a symlink needs a privilege there")
@@ -97,7 +92,7 @@ def test_uninstalling_a_link_leaves_what_it_points_to(world):
 
 def test_a_folder_that_cannot_be_written_is_a_plain_failure(world):
     file = world.write(world.home / "file", "mine")
-    assert "cannot write" in world.ringdeck("plugin", "install", "--into", file, code=1).stderr
+    assert str(file) in world.ringdeck("plugin", "install", "--into", file, code=1).stderr
     assert "--into" in world.ringdeck("plugin", "install", "--into", "", code=2).stderr
     assert file.read_text() == "mine"
 
@@ -105,14 +100,14 @@ def test_a_folder_that_cannot_be_written_is_a_plain_failure(world):
 def test_it_warns_of_a_broken_config_and_of_no_claude(world):
     world.write(world.config, "brightness = loud")
     done = world.ringdeck("plugin", "install", "--into", "plugins", env={"PATH": str(world.home / "none")})
-    assert "config error" in done.stderr
+    assert "config.toml" in done.stderr
     assert "`claude` is not on" in done.stderr
 
 
 def test_only_what_the_plugin_needs_of_the_shell_is_kept(world):
     env = {"ANTHROPIC_API_KEY": "secret", "CLAUDE_CONFIG_DIR": AWKWARD, "RINGDECK_CONFIG": "mine.toml"}
     folder = install_plugin(world, "--debug", env=env)
-    settings = read_launch_settings(folder / "launch.json")
+    settings = read_launch(folder / "launch.json")
     assert settings.variables["CLAUDE_CONFIG_DIR"] == str(world.home / AWKWARD)
     assert (settings.config, settings.debug) == (str(world.home / "mine.toml"), True)
     assert not any(b"secret" in content for content in files_under(folder).values())
@@ -126,7 +121,7 @@ def test_an_ssh_agent_that_has_gone_gives_way_to_the_apps(world, saved, of_the_a
     world.write(world.home / "here", "")
     if of_the_app:
         os.environ["SSH_AUTH_SOCK"] = str(world.home / of_the_app)
-    LaunchSettings({"SSH_AUTH_SOCK": str(world.home / saved)} if saved else {}).apply_to_environment()
+    Launch({"SSH_AUTH_SOCK": str(world.home / saved)} if saved else {}).apply_to_environment()
     assert os.environ["SSH_AUTH_SOCK"] == str(world.home / used)
 
 
@@ -172,13 +167,14 @@ def test_the_manifest_names_only_files_that_are_there(world):
 
 
 def test_doctor_does_not_warn_of_a_plugin_that_nobody_asked_for():
+    next(iter(known_apps())).parent.mkdir(parents=True)
     assert [finding.level for finding in findings()] == ["ok"]
 
 
 @pytest.mark.parametrize("kind", ["mac", "opendeck"])
 def test_doctor_tells_of_the_launcher_the_last_connection_and_the_log(world, kind):
     folder = install_plugin(world)
-    assert [finding.level for finding in findings()] == ["ok", "warn", "ok"]
+    assert [finding.level for finding in findings()] == ["ok", "ok", "warn"]
     with PluginApp(folder, world.home, kind=kind):
         until((world.state / "plugin-connection.json").exists)
     after = findings()
@@ -201,10 +197,11 @@ def test_doctor_fails_a_plugin_that_cannot_start_and_its_fix_mends_it(world, bro
     assert findings()[0].level == "ok"
 
 
-def test_doctor_warns_when_the_shell_has_changed_since(world):
-    install_plugin(world, env={"PATH": str(world.home / "none"), "CLAUDE_CONFIG_DIR": "elsewhere"})
-    warnings = [finding.text.split()[0] for finding in findings() if finding.level == "warn"]
-    assert warnings[:2] == ["`claude`", "CLAUDE_CONFIG_DIR"]
+@pytest.mark.parametrize(("variable", "named"), [("PATH", "`claude`"), ("CLAUDE_CONFIG_DIR", "elsewhere")])
+def test_doctor_warns_when_the_shell_has_changed_since(world, variable, named):
+    install_plugin(world, env={variable: str(world.home / "elsewhere")})
+    [finding] = findings()
+    assert (finding.level, named in finding.text) == ("warn", True)
 
 
 def test_installing_again_needs_no_into_and_doctor_misses_no_deck(world):

@@ -11,8 +11,10 @@ import tomllib
 import psutil
 import pytest
 
-from ringdeck.install.plugin import known_apps, read_launch_settings
-from ringdeck.install.service import installed_service_launch, service_part
+from ringdeck.install.apps import known_apps
+from ringdeck.install.launch import read_launch
+from ringdeck.install.part import Machine
+from ringdeck.install.parts.service import ServicePart
 from ringdeck.surfaces.hid.access import UDEV_RULE
 from tests.harness.homes import contents_of
 from tests.harness.pixels import has_arc, is_black
@@ -40,7 +42,13 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it has the udev r
 
 @pytest.fixture(autouse=True)
 def service_calls(world):
-    return world.recorder(MANAGER, then='[ "$1" != print ]')
+    """Returns a function that lists the calls that change anything."""
+    calls = world.recorder(MANAGER, then='[ "$1" != print ]')
+    return lambda: [call for call in calls() if "show" not in call]
+
+
+def service():
+    return ServicePart(ServicePart.usual_folders(Machine())[0])
 
 
 def add_app():
@@ -110,7 +118,7 @@ def test_with_no_terminal_or_a_contradiction_nothing_changes(world, command):
 def test_a_dry_run_names_each_file_and_changes_nothing(world, service_calls):
     before = contents_of(world.home)
     said = world.ringdeck("setup", "--dry-run").stdout
-    assert all(str(path) in said for path in (world.config, world.claude_dir, service_part(None).path))
+    assert all(str(path) in said for path in (world.config, world.claude_dir, service().path))
     assert (contents_of(world.home), service_calls()) == (before, [])
 
 
@@ -122,7 +130,7 @@ def test_with_no_app_the_defaults_lead_to_rings_and_a_next_key(world, service_ca
     assert (bool(service_calls()), sudo()) == (True, [])
     assert list(settings_of(world.claude_dir)) == ["statusLine"]
     assert not (world.claude_dir / "skills").exists()
-    world.start(*installed_service_launch().command[1:])
+    world.start(*service().saved_job().command[1:])
     until(lambda: has_arc(deck, 0, "green", 35))
     until(lambda: [key for key in range(15) if not is_black(deck.keys.get(key))] == [0, 13, 14])
 
@@ -142,7 +150,7 @@ def test_the_config_fits_the_deck(world, model, shown):
 def test_with_an_app_the_plugin_takes_the_services_place(world, service_calls):
     plugin = add_app()
     said = world.ringdeck("setup", "--yes").stdout
-    assert ("drag Session" in said, "udev" in said) == (True, False)
+    assert ("drag Session" in said, "sudo" in said) == (True, False)
     assert ((plugin / "manifest.json").exists(), service_calls(), shown_by_config(world)) == (True, [], {})
 
 
@@ -158,7 +166,7 @@ def test_someone_who_chose_the_service_beside_an_app_keeps_it_alone(world):
     plugin = add_app()
     world.ringdeck("setup", "--yes", "--with", "service", "--without", "plugin")
     world.ringdeck("setup", "--yes")
-    assert (plugin.exists(), service_part(None).path.exists()) == (False, True)
+    assert (plugin.exists(), service().path.exists()) == (False, True)
 
 
 def test_without_leaves_each_part_out(world):
@@ -169,7 +177,8 @@ def test_without_leaves_each_part_out(world):
         "setup", "-y", "--without", "plugin", "statusline", "extensions", "--without", "config"
     )
     assert "Run `ringdeck run`" in said.stdout
-    assert contents_of(world.home) == before
+    assert world.ringdeck("setup", "--yes").stdout.count("is installed") == 0, "the choice is remembered"
+    assert {name for name in contents_of(world.home).keys() - before if not name.startswith("state")} == set()
 
 
 def test_a_repeat_changes_no_file_and_restarts_the_service(world, service_calls):
@@ -187,9 +196,9 @@ def test_a_part_that_fails_is_named_and_the_others_go_on(world):
     assert "not valid JSON" in world.ringdeck("setup", "--dry-run", code=1).stderr
     done = world.ringdeck("setup", "--yes", "--with", "Extension", code=1)
     assert "The status line was not installed" in done.stderr
-    assert "neither Pi nor OpenCode" in done.stderr
+    assert "OpenCode was not found" in done.stderr
     assert "reports its own number" not in done.stdout
-    assert (broken.read_text(), world.config.exists(), service_part(None).path.exists()) == (
+    assert (broken.read_text(), world.config.exists(), service().path.exists()) == (
         "{nonsense",
         True,
         True,
@@ -239,7 +248,7 @@ def test_after_a_move_each_part_runs_this_ringdeck_and_keeps_its_settings(world,
     files = {name: found[0] for name, found in contents_of(world.home).items() if found}
     assert [name for name, content in files.items() if bytes(old) in content] == []
     assert sum(content.count(bytes(RINGDECK)) > 0 for content in files.values()) == 4
-    for saved in (installed_service_launch(), read_launch_settings(plugin / "launch.json")):
+    for saved in (service().saved(), read_launch(plugin / "launch.json")):
         assert (saved.config, saved.variables["CODEX_HOME"]) == (str(config), "/codex")
         assert saved.variables["PATH"] == env["PATH"]
     assert not world.config.exists()
@@ -273,7 +282,7 @@ def test_ctrl_c_at_sudos_question_changes_nothing_and_later_it_cuts_nothing_shor
     world.program("sudo", "kill -INT 0")
     assert answer_on_a_terminal(world, "setup", *[""] * 6)[0] == 130
     assert contents_of(world.home) == before
-    world.program("systemctl", 'kill -INT $PPID; echo "$*" >> "$HOME/started"')
+    world.program("systemctl", '[ "$2" = show ] || kill -INT $PPID; echo "$*" >> "$HOME/started"')
     assert answer_on_a_terminal(world, "setup", "", "n", *[""] * 4)[0] == 0
     assert "enable --now" in (world.home / "started").read_text()
 
@@ -346,7 +355,7 @@ def test_a_part_that_cannot_be_removed_keeps_its_backup_for_the_next_try(world):
     installed = settings.read_bytes()
     settings.write_bytes(installed[:-9])
     assert "was not removed" in world.ringdeck("uninstall", "--yes", "--purge", code=1).stderr
-    assert (service_part(None).path.exists(), world.config.exists()) == (False, True)
+    assert (service().path.exists(), world.config.exists()) == (False, True)
     settings.write_bytes(installed)
     world.ringdeck("uninstall", "--yes", "--purge")
     assert contents_of(world.home) == before

@@ -7,8 +7,9 @@ import time
 import psutil
 import pytest
 
-from ringdeck.install.hook import HookPart
+from ringdeck.install.parts.answer import HookPart
 from tests.harness.answer_view import ALLOW, BACK, DENY, AnswerView
+from tests.harness.parts import running
 from tests.harness.world import until
 
 pytestmark = pytest.mark.conformance
@@ -239,7 +240,7 @@ def test_subagents_and_print_mode_behave_as_without_the_hook(lab, view):
 
 
 def test_once_ringdeck_is_deleted_its_hook_shows_nothing(lab):
-    HookPart(lab.world.claude_dir, lab.world.home / "gone/ringdeck").install()
+    HookPart(lab.world.claude_dir, running(lab.world.home / "gone/ringdeck")).install()
     # More than a pipe holds, and nobody reads it.
     lab.api.calls["large"] = (
         "Write",

@@ -5,7 +5,7 @@ import time
 import psutil
 import pytest
 
-from ringdeck.install.statusline import wrap_status_line
+from ringdeck.install.parts.statusline import wrap_status_line
 from tests.conformance.model_api import plan_usage
 from tests.harness.world import until
 

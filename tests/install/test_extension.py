@@ -49,7 +49,7 @@ def test_pi_gets_one_script_which_doctor_checks_and_uninstall_removes(world):
     assert json.dumps(str(world.state / "agents")) in script.read_text()
     assert "Nothing to change" in world.ringdeck("extension", "install", "pi", env=env).stdout
     world.write(script, script.read_text() + "// an older release")
-    assert "from another release" in world.ringdeck("doctor", "--all", env=env).stdout
+    assert "not as this ringdeck would write it" in world.ringdeck("doctor", "--all", env=env).stdout
     world.ringdeck("extension", "uninstall", "pi", env=env)
     assert not script.exists()
 
@@ -82,7 +82,7 @@ def test_settings_with_comments_are_left_to_the_user_who_is_told_what_to_add(wor
 
 @pytest.mark.skipif(not NODE, reason="the script needs Node")
 def test_a_status_is_not_lost_when_its_file_cannot_be_replaced_at_once(world):
-    writer = files("ringdeck.install.extension").joinpath("writer.js").read_text()
+    writer = files("ringdeck.install").joinpath("extension/writer.js").read_text()
     script = world.write(world.home / "agent.mjs", writer.replace("<folder>", "agents") + REFUSED_TWICE)
     subprocess.run([NODE, script], cwd=world.home, check=True)
     assert [json.loads(file.read_text())["state"] for file in world.home.glob("agents/*.json")] == ["waiting"]

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from ringdeck.install import InstallState
-from ringdeck.install.hook import HookPart, hook_command
+from ringdeck.install.part import State
+from ringdeck.install.parts.answer import HookPart, hook_command
 from ringdeck.install.shells import Shell
 from ringdeck.model.requests import Allow
 from tests.harness.hooks import ask
+from tests.harness.parts import running
 from tests.harness.world import RINGDECK, until
 
 with_sh = pytest.mark.skipif(sys.platform == "win32", reason="runs the line in /bin/sh")
@@ -39,7 +40,7 @@ def groups_in(settings):
 
 def test_install_adds_one_hook_for_every_tool_and_keeps_the_others(world, settings):
     world.write(settings, WITH_HOOKS)
-    assert f"Installed in {settings}." in world.ringdeck("answer", "install").stdout
+    assert f"installed in {settings}." in world.ringdeck("answer", "install").stdout
     installed = settings.read_bytes()
     assert "Nothing to change" in world.ringdeck("answer", "install").stdout
     assert settings.read_bytes() == installed
@@ -74,15 +75,15 @@ def test_uninstall_keeps_a_hook_that_was_added_beside_ours(world, settings):
 
 @pytest.mark.parametrize("shell", Shell)
 def test_install_follows_a_move_and_keeps_the_users_changes(world, settings, shell, monkeypatch):
-    monkeypatch.setattr("ringdeck.install.hook.shell_for", lambda _: shell)
-    HookPart(world.claude_dir, Path("/old", AWKWARD, "ringdeck")).install()
-    assert str(Path("/old", AWKWARD, "ringdeck")) in HookPart(world.claude_dir).status().faults[0]
+    monkeypatch.setattr("ringdeck.install.parts.answer.shell_for", lambda _: shell)
+    HookPart(world.claude_dir, running(Path("/old", AWKWARD, "ringdeck"))).install()
+    assert str(Path("/old", AWKWARD, "ringdeck")) in HookPart(world.claude_dir).status().fault
     [group] = groups_in(settings)
     assert group["hooks"][0].get("shell") == ("powershell" if shell is Shell.POWERSHELL else None)
     group["hooks"][0]["timeout"] = 60
     world.write(settings, {"hooks": {"PermissionRequest": [group | {"matcher": "Read"}]}})
     shell = Shell.SH
-    HookPart(world.claude_dir, Path("/new/ringdeck")).install()
+    HookPart(world.claude_dir, running(Path("/new/ringdeck"))).install()
     line = "exec 2>/dev/null; /new/ringdeck answer hook; exit 0"
     handler = {"type": "command", "command": line, "timeout": 60}
     assert groups_in(settings) == [{"matcher": "Read", "hooks": [handler]}]
@@ -101,7 +102,7 @@ def test_a_line_written_by_hand_is_neither_doubled_nor_removed(world, settings):
     [
         ('{"hooks": ', "cannot read"),
         ('{"hooks": []}', "is not an object"),
-        ('{"hooks": {"PermissionRequest": {}}}', "is not a list"),
+        ('{"hooks": {"PermissionRequest": {}}}', "is not an object of lists"),
     ],
 )
 def test_settings_that_cannot_take_the_hook_are_left_alone(world, settings, content, cause):
@@ -121,9 +122,9 @@ def test_every_config_folder_is_served_though_one_fails(world):
     second.mkdir()
     world.write(world.config, f"claude_dirs = {json.dumps([str(missing), str(second)])}")
     assert "is not a folder" in world.ringdeck("answer", "install", code=1).stderr
-    assert state_in(world.claude_dir) is state_in(second) is InstallState.CURRENT
+    assert state_in(world.claude_dir) is state_in(second) is State.CURRENT
     world.ringdeck("answer", "uninstall")
-    assert state_in(world.claude_dir) is state_in(second) is InstallState.ABSENT
+    assert state_in(world.claude_dir) is state_in(second) is State.ABSENT
     assert not missing.exists()
 
 
@@ -132,7 +133,7 @@ def test_a_broken_config_stops_install_but_not_uninstall(world):
     world.write(world.config, "claude_dirs = [")
     world.ringdeck("answer", "uninstall")
     assert "config.toml" in world.call(RINGDECK, "answer", "install").stderr
-    assert state_in(world.claude_dir) is InstallState.ABSENT
+    assert state_in(world.claude_dir) is State.ABSENT
 
 
 def shell_command(program, shell):

@@ -8,13 +8,13 @@ import pytest
 
 from ringdeck.base import channel
 from ringdeck.base.errors import UserError
-from ringdeck.cli.checks.mod import check_mod
-from ringdeck.config.values import Config
-from ringdeck.install import InstallState
-from ringdeck.install.mod import ModPart
+from ringdeck.cli.checks.mod import check_link
+from ringdeck.install.part import Machine, State
+from ringdeck.install.parts.control import ModPart
 from ringdeck.model.report import Report
 from ringdeck.sources.mods import http
 from tests.harness.mods import Acts
+from tests.harness.parts import findings_of
 from tests.harness.values import session
 from tests.harness.world import until
 
@@ -26,18 +26,19 @@ def tree(folder):
 
 
 def findings(*sessions):
-    return list(check_mod(Report(sessions), Config()))
+    machine = Machine()
+    return findings_of(ModPart, Report(sessions), machine) + list(check_link(Report(sessions), machine))
 
 
 @on_posix
 def test_install_is_safe_to_repeat_and_uninstall_puts_back_what_was_there(world):
     before = tree(world.claude_dir)
-    assert "Installed in" in world.ringdeck("control", "install").stdout
+    assert "installed in" in world.ringdeck("control", "install").stdout
     assert "Nothing to change" in world.ringdeck("control", "install").stdout
     part = ModPart(world.claude_dir)
     (part.path / "hooks/register.js").write_text("// an older one")
-    assert (part.status().state, findings()[0].level) == (InstallState.OUTDATED, "warn")
-    assert (part.install(), part.status().state) == (True, InstallState.CURRENT)
+    assert (part.status().state, findings()[0].level) == (State.OUTDATED, "warn")
+    assert (part.install(), part.status().state) == (True, State.CURRENT)
     assert "The control mod is removed from" in world.ringdeck("control", "uninstall").stdout
     assert tree(world.claude_dir) == before
 
@@ -46,7 +47,7 @@ def test_install_is_safe_to_repeat_and_uninstall_puts_back_what_was_there(world)
 def test_a_skill_of_the_same_name_is_left_alone(world):
     world.write(world.claude_dir / "skills/ringdeck/SKILL.md", "mine")
     before = tree(world.claude_dir)
-    assert "is not ringdeck's mod" in world.ringdeck("control", "install", code=1).stderr
+    assert "is not ringdeck's" in world.ringdeck("control", "install", code=1).stderr
     world.ringdeck("control", "uninstall")
     assert tree(world.claude_dir) == before
 

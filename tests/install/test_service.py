@@ -9,7 +9,11 @@ from xml.etree import ElementTree
 import pytest
 
 from ringdeck.base.errors import UserError
-from ringdeck.install.service import ServiceLaunch, launchd_agent, logon_task, systemd_unit
+from ringdeck.install.part import Machine
+from ringdeck.install.parts.service.common import Job
+from ringdeck.install.parts.service.launchd import LaunchdAgent
+from ringdeck.install.parts.service.logon_task import LogonTask
+from ringdeck.install.parts.service.systemd import SystemdUnit
 from tests.harness.system import BASE_PYTHON, WINDOWS
 from tests.harness.world import RINGDECK, until
 
@@ -31,8 +35,12 @@ def launchctl(world, lingers=3):
     return world.recorder("launchctl", then=LAUNCHCTL.format(lingers=lingers))
 
 
+def here(kind):
+    return kind(kind.usual_folders(Machine())[0])
+
+
 def field(task, name):
-    return ElementTree.fromstring(task.content).find(f".//{{*}}{name}").text
+    return ElementTree.fromstring(task).find(f".//{{*}}{name}").text
 
 
 def start_task(world, task):
@@ -53,15 +61,12 @@ def test_the_command_installs_and_uninstalls(world):
     calls = world.recorder(manager, then='[ "$1" != print ]')
     printed = world.ringdeck("service", "install", "--print").stdout
     assert world.home.name in printed, "the shell's PATH is kept"
-    assert (calls(), path.exists()) == ([], False)
-    assert f"Installed and started {path}" in world.ringdeck("service", "install").stdout
+    assert ([call for call in calls() if "show" not in call], path.exists()) == ([], False)
+    assert f"installed in {path}" in world.ringdeck("service", "install").stdout
     assert path.read_text("utf-16" if WINDOWS else "utf-8") == printed
     assert f"the service is installed in {path}\n" in world.ringdeck("doctor", "--all").stdout
-    assert (
-        "would write it otherwise"
-        in world.ringdeck("doctor", "--all", env={"PATH": f"{world.bin}{os.pathsep}"}).stdout
-    )
-    assert f"Removed {path}" in world.ringdeck("service", "uninstall").stdout
+    assert "service" not in world.ringdeck("doctor", env={"PATH": f"{world.bin}{os.pathsep}"}).stdout
+    assert f"removed from {path}" in world.ringdeck("service", "uninstall").stdout
     assert not path.exists()
     assert "not installed" in world.ringdeck("service", "uninstall").stdout
 
@@ -71,8 +76,8 @@ def test_without_a_service_manager_it_says_so(world):
 
 
 def test_install_and_uninstall_with_systemd(world):
+    unit = here(SystemdUnit)
     calls = world.recorder("systemctl")
-    unit = systemd_unit(["ringdeck", "run"], {})
     unit.install()
     unit.uninstall()
     assert [" ".join(call) for call in calls()] == [
@@ -85,7 +90,7 @@ def test_install_and_uninstall_with_systemd(world):
 
 def test_install_and_uninstall_with_launchd(world):
     calls = launchctl(world, lingers=0)
-    service = launchd_agent(["ringdeck", "run"], {})
+    service = here(LaunchdAgent)
     service.install()
     service.uninstall()
     domain = f"gui/{world.home.stat().st_uid}"
@@ -95,7 +100,7 @@ def test_install_and_uninstall_with_launchd(world):
 
 def test_install_and_uninstall_with_task_scheduler(world):
     calls = world.recorder("schtasks")
-    task = logon_task(["ringdeck", "run"], {})
+    task = here(LogonTask)
     task.install()
     task.uninstall()
     stop = [["/End", "/TN", "ringdeck"], ["/Delete", "/F", "/TN", "ringdeck"]]
@@ -105,38 +110,44 @@ def test_install_and_uninstall_with_task_scheduler(world):
 @pytest.mark.parametrize(
     ("make", "manager", "place"),
     [
-        (systemd_unit, "systemctl", "config/systemd/user/ringdeck.service"),
-        (launchd_agent, "launchctl", "Library/LaunchAgents/io.github.ringdeck.plist"),
-        (logon_task, "schtasks", "state/ringdeck/logon-task.xml"),
+        (SystemdUnit, "systemctl", "config/systemd/user/ringdeck.service"),
+        (LaunchdAgent, "launchctl", "Library/LaunchAgents/io.github.ringdeck.plist"),
+        (LogonTask, "schtasks", "state/ringdeck/logon-task.xml"),
     ],
 )
 def test_what_release_0_1_installed_is_replaced_or_removed(world, make, manager, place):
-    if WINDOWS and make is systemd_unit:
+    if WINDOWS and make is SystemdUnit:
         place = place.replace("config", "state")  # one folder holds both there
     world.recorder(manager, then='[ "$1" != print ]')
-    service = make(["ringdeck", "run"], {})
+    service = here(make)
     released = (RELEASED / Path(place).name).read_bytes()
     released = released.replace(b"/home/dev", bytes(world.home))
     path = world.write(world.home / place, released)
     service.install()
-    assert path.read_bytes() == service.content != released
+    assert path.read_bytes() == service.content() != released
     world.write(path, released)
     assert service.uninstall()
-    assert not path.exists()
+    assert not list(path.parent.glob(f"{path.name}*"))
 
 
-@pytest.mark.parametrize("make", [systemd_unit, launchd_agent, logon_task])
+@pytest.mark.parametrize("make", [SystemdUnit, LaunchdAgent, LogonTask])
 def test_a_service_file_reads_back_as_it_was_written(make):
     odd = f"""{AWKWARD} \\" it's \\x41 %% é\t李\\"""
-    launch = ServiceLaunch(["/bin/ringdeck", "run", "--config", odd], {"PATH": odd, "CODEX_HOME": "a=b"})
-    service = make(launch.command, launch.variables)
-    assert service.parse(service.content) == launch
+    launch = Job(["/bin/ringdeck", "run", "--config", odd], {"PATH": odd, "CODEX_HOME": "a=b"})
+    service = here(make)
+    assert service.parse(service.render(launch)) == launch
     released = service.parse((RELEASED / service.path.name).read_bytes())
-    assert released == ServiceLaunch(["/opt/ringdeck/bin/ringdeck", "run"], {"PATH": "/opt/bin"})
+    assert released == Job(["/opt/ringdeck/bin/ringdeck", "run"], {"PATH": "/opt/bin"})
     service.path.parent.mkdir(parents=True, exist_ok=True)
-    for damaged in (b"", b"\xff<", service.content[:-200], b"<plist><string/></plist>", b"Environment=x"):
+    for damaged in (
+        b"",
+        b"\xff<",
+        service.render(launch)[:-200],
+        b"<plist><string/></plist>",
+        b"Environment=x",
+    ):
         service.path.write_bytes(damaged)
-        assert service.installed_launch().config in (None, odd)
+        assert service.saved().config in (None, odd)
 
 
 def test_the_logon_task_of_release_0_1_still_starts_ringdeck(world):
@@ -151,13 +162,13 @@ def test_the_logon_task_of_release_0_1_still_starts_ringdeck(world):
 
 
 def test_a_variable_cannot_add_a_line_to_the_unit():
-    unit = systemd_unit([AWKWARD, "run"], {"PATH": 'a"\nUser=root'}).content.decode()
+    unit = here(SystemdUnit).render(Job([AWKWARD, "run"], {"PATH": 'a"\nUser=root'})).decode()
     assert 'ExecStart=:"/opt/my tools/100%% R&D/$HOME/ringdeck" "run"\n' in unit
     assert 'Environment="PATH=a\\"\\x0aUser=root"\n' in unit
 
 
 def test_plistlib_reads_the_agent():
-    keys = plistlib.loads(launchd_agent([AWKWARD, "run"], {"PATH": AWKWARD}).content)
+    keys = plistlib.loads(here(LaunchdAgent).render(Job([AWKWARD, "run"], {"PATH": AWKWARD})))
     assert (keys["ProgramArguments"], keys["EnvironmentVariables"]) == ([AWKWARD, "run"], {"PATH": AWKWARD})
     assert keys["KeepAlive"] == {"SuccessfulExit": False}
 
@@ -166,17 +177,17 @@ def test_a_reinstall_waits_for_launchd_to_let_go_and_tries_again(world):
     launchctl(world)
     world.write(world.home / "loaded", "the old agent")
     world.write(world.home / "hiccup", "once")
-    service = launchd_agent(["ringdeck", "run"], {})
+    service = here(LaunchdAgent)
     service.install()
-    assert (world.home / "loaded").read_bytes() == service.content
+    assert (world.home / "loaded").read_bytes() == service.content()
 
 
 def test_a_job_that_launchd_never_lets_go_is_reported(world, monkeypatch, caplog):
-    monkeypatch.setattr("ringdeck.install.service._UNLOAD_TIMEOUT", 0)
-    monkeypatch.setattr("ringdeck.install.service._BOOTSTRAP_PAUSES", [0])
+    monkeypatch.setattr("ringdeck.install.parts.service.launchd._UNLOAD_TIMEOUT", 0)
+    monkeypatch.setattr("ringdeck.install.parts.service.launchd._BOOTSTRAP_PAUSES", [0])
     launchctl(world, lingers=1000)
     world.write(world.home / "loaded", "the old agent")
-    service = launchd_agent(["ringdeck", "run"], {})
+    service = here(LaunchdAgent)
     with pytest.raises(UserError, match=r"could not start it.*Bootstrap failed: 5"):
         service.install()
     service.uninstall()
@@ -185,21 +196,21 @@ def test_a_job_that_launchd_never_lets_go_is_reported(world, monkeypatch, caplog
 
 def test_the_logon_task_names_its_user_with_the_domain(monkeypatch):
     monkeypatch.setattr("psutil.Process.username", lambda _: r"DESK\Zoë")
-    task = ElementTree.fromstring(logon_task(["ringdeck", "run"], {}).content)
+    task = ElementTree.fromstring(here(LogonTask).content())
     assert [user.text for user in task.findall(".//{*}UserId")] == [r"DESK\Zoë"] * 2
 
 
 def test_the_logon_task_has_no_window_and_a_normal_priority():
-    task = logon_task([AWKWARD, "run"], {})
+    task = here(LogonTask).content()
     assert Path(field(task, "Command")) == Path(BASE_PYTHON).with_name("pythonw.exe")
     assert field(task, "Priority") == "5"
 
 
 def test_the_logon_task_runs_ringdeck_with_the_shells_variables_and_keeps_the_end_of_its_log(world):
     config = world.write(world.home / "100% R&D é.toml", "")
-    task = logon_task(["ringdeck", "config", "check"], {"RINGDECK_CONFIG": str(config)})
+    task = here(LogonTask).render(Job(["ringdeck", "config", "check"], {"RINGDECK_CONFIG": str(config)}))
     assert "%" not in field(task, "Arguments")
-    log = world.write(Path(task.log), "x" * 1_000_000 + "why it crashed\n")
+    log = world.write(Path(here(LogonTask).log), "x" * 1_000_000 + "why it crashed\n")
     assert start_task(world, task).wait(120) == 0
     assert f"why it crashed\n{config} is valid" in log.read_text("utf-8")
     assert log.stat().st_size < 200_000
@@ -210,9 +221,9 @@ def test_the_logon_task_clears_the_keys_before_it_is_ended(world):
     world.recorder("schtasks")
     world.add("api", 138_000)
     deck = world.plug()
-    task = logon_task([str(RINGDECK), "run"], {"PATH": os.environ["PATH"]})
+    task = here(LogonTask)
     task.install()
-    process = start_task(world, task)
+    process = start_task(world, task.render(Job([str(RINGDECK), "run"], {"PATH": os.environ["PATH"]})))
 
     def is_lit():
         return any(key.convert("L").getextrema()[1] > 40 for key in list(deck.keys.values()))

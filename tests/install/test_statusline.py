@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 from ringdeck.base.errors import UserError
-from ringdeck.install import statusline as wrapper
+from ringdeck.install.parts import statusline as wrapper
+from ringdeck.install.parts.statusline import wrap_status_line
 from ringdeck.install.shells import Shell
-from ringdeck.install.statusline import wrap_status_line
 from ringdeck.sources.claude import folders
+from tests.harness.parts import running
 from tests.harness.world import RINGDECK
 
 LINE = """read -r payload; echo "it's $HOME: ${#payload}" | cat; exit 3 # mine"""
@@ -77,15 +78,15 @@ def test_install_keeps_all_else_and_uninstall_restores_the_bytes(world, settings
 
 
 def test_uninstall_keeps_what_changed_in_between(world, settings):
-    wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
+    wrapper.StatusLinePart(world.claude_dir).install()
     world.write(settings, json.loads(settings.read_bytes()) | {"b": 1})
     wrapper.StatusLinePart(world.claude_dir).uninstall()
     assert json.loads(settings.read_bytes()) == json.loads(ORIGINAL) | {"b": 1}
 
 
 def test_a_moved_ringdeck_is_not_wrapped_twice(world, settings):
-    wrapper.StatusLinePart(world.claude_dir, Path("/old/ringdeck")).install()
-    wrapper.StatusLinePart(world.claude_dir, Path("/new/ringdeck")).install()
+    wrapper.StatusLinePart(world.claude_dir, running(Path("/old/ringdeck"))).install()
+    wrapper.StatusLinePart(world.claude_dir, running(Path("/new/ringdeck"))).install()
     assert installed_line(settings) == wrap_status_line(Path("/new/ringdeck"), LINE)
 
 
@@ -106,7 +107,7 @@ def test_settings_that_it_cannot_parse_are_left_alone(world, settings, content):
 def test_a_managed_status_line_is_not_fought(world, settings, name):
     managed = world.write(folders.MANAGED_SETTINGS.parent / name, ORIGINAL)
     with pytest.raises(UserError, match=managed.name):
-        wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
+        wrapper.StatusLinePart(world.claude_dir).install()
     assert settings.read_bytes() == ORIGINAL.encode()
 
 
@@ -117,7 +118,7 @@ def test_install_names_the_setting_that_turns_the_line_off(world, settings):
 
 def test_a_line_written_by_hand_is_neither_wrapped_nor_cut(world, settings):
     world.write(settings, {"statusLine": {"type": "command", "command": "ringdeck statusline -- date"}})
-    assert wrapper.StatusLinePart(world.claude_dir, RINGDECK).install() is False
+    assert wrapper.StatusLinePart(world.claude_dir).install() is False
     with pytest.raises(UserError, match="by hand"):
         wrapper.StatusLinePart(world.claude_dir).uninstall()
 
@@ -129,7 +130,7 @@ def test_what_release_0_1_installed_upgrades_and_comes_out(world, settings, inst
     if original:
         world.write(settings.with_name("settings.json.ringdeck-backup"), original)
     if upgraded:
-        wrapper.StatusLinePart(world.claude_dir, Path("/b/ringdeck")).install()
+        wrapper.StatusLinePart(world.claude_dir, running(Path("/b/ringdeck"))).install()
         assert installed_line(settings) == wrap_status_line(
             Path("/b/ringdeck"), original and 'echo "it\'s é"'
         )
@@ -140,10 +141,10 @@ def test_what_release_0_1_installed_upgrades_and_comes_out(world, settings, inst
 def test_powershell_gets_its_own_line_and_never_loses_the_users(world, settings, monkeypatch):
     monkeypatch.setattr(wrapper, "shell_for", lambda claude_dir: Shell.POWERSHELL)
     with pytest.raises(UserError, match=r"PowerShell.*Git for Windows"):
-        wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
+        wrapper.StatusLinePart(world.claude_dir).install()
     assert settings.read_bytes() == ORIGINAL.encode()
     settings.unlink()
-    wrapper.StatusLinePart(world.claude_dir, Path("/O'Neil/ringdeck.exe")).install()
+    wrapper.StatusLinePart(world.claude_dir, running(Path("/O'Neil/ringdeck.exe"))).install()
     assert "& '/O''Neil/ringdeck.exe' statusline" in installed_line(settings)
     wrapper.StatusLinePart(world.claude_dir).uninstall()
     assert not settings.exists()

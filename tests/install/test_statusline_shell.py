@@ -13,8 +13,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ringdeck.install.parts.statusline import unwrap_status_line, wrap_status_line
 from ringdeck.install.shells import Shell
-from ringdeck.install.statusline import unwrap_status_line, wrap_status_line
 from ringdeck.sources.claude.followers import read_usage
 from ringdeck.sources.claude.payload import TIME_VARIABLE
 from tests.harness.world import RINGDECK, until

@@ -110,7 +110,7 @@ def check_service(check, desk):
     desk.log_in()
     check("it starts at login", desk.draws())
     said = desk.says(RINGDECK, "service", "uninstall")
-    check("uninstalling it clears the keys", "Removed" in said and desk.clears(), said)
+    check("uninstalling it clears the keys", "is removed" in said and desk.clears(), said)
     check.has("the unit is gone", desk.service("LoadState"), "not-found")
 
 

@@ -8,7 +8,8 @@ from ringdeck.base.text import plain
 from ringdeck.cli.checks.config import check_config
 from ringdeck.config.file import ConfigFile
 from ringdeck.draw.typeface import typeface_for
-from ringdeck.install.config import ConfigPart
+from ringdeck.install.part import Machine
+from ringdeck.install.parts.config import ConfigPart
 from ringdeck.model.report import Report
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ def main(options: Namespace) -> None:
 
 
 def _write_example_config(file: ConfigFile) -> None:
-    if not ConfigPart(file.path).install():
+    if not ConfigPart(file.path.parent, Machine(config_file=file)).install():
         raise UserError(f"{file.path} exists already, and was left as it is.")
     print(plain(str(file.path)), flush=True)  # alone on stdout, for `$EDITOR "$(ringdeck config init)"`
     log.info("Wrote that file, with examples. Edit it: a saved change applies within a second.")

@@ -14,14 +14,15 @@ from ringdeck.cli.checks import Finding, Level, check_with_timeout
 from ringdeck.cli.checks.agents import check_other_agents, has_only_other_agents
 from ringdeck.cli.checks.config import check_config
 from ringdeck.cli.checks.decks import check_decks
-from ringdeck.cli.checks.mod import check_mod
-from ringdeck.cli.checks.parts import check_answers, check_plugin, check_service, check_statusline
+from ringdeck.cli.checks.mod import check_link
+from ringdeck.cli.checks.parts import check_parts
 from ringdeck.cli.checks.presses import check_presses
 from ringdeck.cli.checks.sessions import check_claude, check_sessions
 from ringdeck.cli.config import describe_config
 from ringdeck.cli.table import console
 from ringdeck.config.file import ConfigError, ConfigFile
 from ringdeck.config.values import Config
+from ringdeck.install.part import Machine
 from ringdeck.model.report import Report
 from ringdeck.model.session import CLAUDE
 from ringdeck.sources.monitor import Monitor
@@ -35,7 +36,7 @@ _PROGRAM_TIMEOUT = 60.0
 def main(options: Namespace) -> int:
     terminal = console()
     findings = []
-    for finding in _run_all_checks(call_with_timeout("the config", lambda: ConfigFile(options.config))):
+    for finding in _run_all_checks(options):
         findings.append(finding)
         if options.all and finding.level == "ok":
             _print_findings(terminal, [finding])
@@ -59,7 +60,8 @@ def _print_findings(terminal: Console, findings: Sequence[Finding]) -> None:
         terminal.print(Text(f"     {plain(fix)}"), soft_wrap=True)
 
 
-def _run_all_checks(file: ConfigFile) -> Iterator[Finding]:
+def _run_all_checks(options: Namespace) -> Iterator[Finding]:
+    file = call_with_timeout("the config", lambda: ConfigFile(options.config))
     try:
         yield Finding("ok", call_with_timeout("the config", lambda: describe_config(file)))
         config = file.load()
@@ -68,20 +70,17 @@ def _run_all_checks(file: ConfigFile) -> Iterator[Finding]:
         config = Config()
     with Monitor(config) as monitor:
         report = monitor.wait_for_report()
-        uses_claude = _uses_claude(report)
-        if uses_claude:
+        if _uses_claude(report):
             yield from check_with_timeout("`claude`", check_claude(), _PROGRAM_TIMEOUT, "FAIL")
         yield from check_sessions(monitor, config)
         others = monitor.other_agents.report(time.monotonic())
+    machine = Machine(options, file, config)
     for subject, findings, seconds in (
         ("the other agents", check_other_agents(others, config), _FILES_TIMEOUT),
         ("the config", check_config(report, config), _FILES_TIMEOUT),
-        ("the status line", check_statusline(report, config) if uses_claude else iter(()), _FILES_TIMEOUT),
-        ("the answer hook", check_answers(report, config) if uses_claude else iter(()), _FILES_TIMEOUT),
-        ("the mod", check_mod(report, config) if uses_claude else iter(()), _FILES_TIMEOUT),
+        ("the parts", check_parts(report, machine), _PROGRAM_TIMEOUT),
+        ("the link", check_link(report, machine), _FILES_TIMEOUT),
         ("a press", check_presses(report, config), _PROGRAM_TIMEOUT),
-        ("the plugin", check_plugin(), _PROGRAM_TIMEOUT),
-        ("the service", check_service(file.named_path), _FILES_TIMEOUT),
         ("the decks", check_decks(config), _FILES_TIMEOUT),
     ):
         yield from check_with_timeout(subject, findings, seconds, "FAIL")

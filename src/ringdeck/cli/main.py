@@ -1,4 +1,4 @@
-"""This holds the command line's grammar, and shows a command's failure."""
+"""The command line's grammar. A command's failure is one message and an exit code, never a traceback."""
 
 import errno
 import gc
@@ -8,18 +8,24 @@ import logging
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from typing import TYPE_CHECKING
 
 from ringdeck.base.errors import UserError, describe
 from ringdeck.base.log import log_to_stderr
 from ringdeck.cli.process import log_failure, run_in_child
 from ringdeck.model.decks import DEFAULT_MODEL, MODELS
 
+if TYPE_CHECKING:
+    from ringdeck.install.part import Part
+
 log = logging.getLogger(__name__)
 
 _INTERRUPTED = 130
 # These end by themselves, and read folders that may be on a mount that hangs.
 _RUN_IN_CHILD = ("config", "context", "doctor", "focus", "status")
-_PARTS = ("plugin", "service", "statusline", "extensions", "config", "answer", "control")
+# These start often or stay long, so they are spared the import of the parts.
+_WITHOUT_PARTS = ("context", "focus", "preview", "run", "status", "statusline")
+_PARTS_GROUP = "Install or uninstall one part"
 _DESCRIPTION = """ringdeck gives each coding agent session a Stream Deck key, which shows how full its
 context is and whether it needs you.
 
@@ -38,34 +44,35 @@ _GROUPS = {
         "focus": "go to a session's terminal",
         "preview": "draw the deck as a PNG",
     },
-    "Install or uninstall one part": {
-        "plugin": "put ringdeck's keys into Elgato's app or OpenDeck",
-        "service": "start `ringdeck run` at login",
-        "statusline": "get Claude Code's own number from its status line",
-        "answer": "answer permission prompts from the deck",
-        "control": "compact, stop and prompt sessions from the deck",
-        "extension": "give the sessions of Pi or OpenCode keys",
-    },
+    _PARTS_GROUP: {},
     "For scripts and rare needs": {
         "context": "print how full one session's context is",
+        "statusline": "feed ringdeck from a status line of your own",
         "calibrate": "ask Claude Code for its models' context windows, for no tokens",
         "completion": "print the shell code for tab completion",
     },
 }
-_JOBS = {name: job for group in _GROUPS.values() for name, job in group.items()}
 
 
-def parser() -> ArgumentParser:
-    shared = ArgumentParser(add_help=False)
+def _shared_options() -> ArgumentParser:
+    shared = ArgumentParser(prog="ringdeck", add_help=False)
     shared.add_argument(
         "--config", metavar="FILE", default=SUPPRESS, help="use this config file, as RINGDECK_CONFIG does"
     )
     shared.add_argument("--debug", action="store_true", default=SUPPRESS, help="log each step")
+    return shared
+
+
+def parser(with_parts: bool = True) -> ArgumentParser:
+    parts: list[type[Part]] = importlib.import_module("ringdeck.install.parts").PARTS if with_parts else []
+    groups = _GROUPS | {_PARTS_GROUP: {kind.command: kind.job for kind in parts if kind.job}}
+    jobs = {name: job for group in groups.values() for name, job in group.items()}
+    shared = _shared_options()
     root = ArgumentParser(
         prog="ringdeck",
         parents=[shared],
         usage="%(prog)s [options] COMMAND ...",
-        description="\n\n".join([_DESCRIPTION, *map(_describe_group, _GROUPS)]),
+        description="\n\n".join([_DESCRIPTION, *map(_describe_group, groups, groups.values())]),
         epilog="`ringdeck COMMAND --help` lists a command's options.",
         formatter_class=RawDescriptionHelpFormatter,
     )
@@ -73,21 +80,19 @@ def parser() -> ArgumentParser:
     commands = root.add_subparsers(dest="command", metavar="COMMAND", prog="ringdeck", help=SUPPRESS)
 
     def add_command(name: str) -> ArgumentParser:
-        job = _JOBS[name]
+        job = jobs[name]
         return commands.add_parser(name, help=job, description=job, parents=[shared], allow_abbrev=False)
 
     setup = add_command("setup")
     setup.add_argument("-y", "--yes", action="store_true", help="take the defaults, but never run sudo")
-    for flag, job in (
-        ("with", f"install this part: {', '.join(_PARTS)}"),
-        ("without", "leave this part out"),
-    ):
+    names = list(dict.fromkeys(kind.command for kind in parts if not kind.root_commands))
+    for flag, job in (("with", f"install this part: {', '.join(names)}"), ("without", "leave this part out")):
         setup.add_argument(
             f"--{flag}",
             dest=f"{flag}_parts",
             metavar="PART",
             type=_part_name,
-            choices=_PARTS,
+            choices=names,
             action="extend",
             nargs="+",
             default=[],
@@ -144,44 +149,30 @@ def parser() -> ArgumentParser:
         help="a name, a part of one or of a branch, an id or a pid; default: the one that most needs you",
     )
 
-    plugin = add_command("plugin")
-    plugin.add_argument("action", choices=("install", "uninstall"))
-    plugin.add_argument("--into", metavar="DIR", help="default: the app's plugin folder")
-
-    answer = add_command("answer")
-    answer.add_argument("action", choices=("install", "uninstall"))
-
-    extension = add_command("extension")
-    extension.add_argument("action", choices=("install", "uninstall"))
-    extension.add_argument("agent", type=str.lower, choices=("pi", "opencode"))
-
-    control = add_command("control")
-    control.add_argument("action", choices=("install", "uninstall"))
-
     add_command("doctor").add_argument("--all", action="store_true", help="also list what is fine")
     add_command("config").add_argument("action", choices=("init", "check"))
 
-    service = add_command("service")
-    service.add_argument("action", choices=("install", "uninstall"))
-    service.add_argument("--print", action="store_true", help="show the service file and change nothing")
-
     add_command("completion").add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
+    for kind in parts:
+        if kind.job and kind.command not in commands.choices:
+            kind.add_arguments(add_command(kind.command))
     return root
 
 
 def _part_name(typed: str) -> str:
-    """Take a part's name in any letter case, and also as its command spells it."""
-    return "extensions" if typed.lower() == "extension" else typed.lower()
+    """Take a part's name in any letter case, and the extensions in the plural too."""
+    return "extension" if typed.lower() == "extensions" else typed.lower()
 
 
-def _describe_group(title: str) -> str:
-    return "\n".join([f"{title}:", *(f"  {name:<12}{job}" for name, job in _GROUPS[title].items())])
+def _describe_group(title: str, jobs: dict[str, str]) -> str:
+    return "\n".join([f"{title}:", *(f"  {name:<12}{job}" for name, job in jobs.items())])
 
 
 def dispatch(arguments: list[str]) -> int:
     """Parse the command line, run the command that it names, and return the exit code."""
     _prepare_output()
-    root = parser()
+    words = _shared_options().parse_known_args(arguments)[1]
+    root = parser(with_parts=not (words and words[0] in _WITHOUT_PARTS))
     if "_ARGCOMPLETE" in os.environ:
         import argcomplete
 

@@ -1,127 +1,119 @@
-"""This asks which parts `setup` should install, and then installs them."""
+"""The answers to `setup`'s questions. Nothing is changed until all of them are given."""
 
 import logging
 import os
-from argparse import Namespace
-from collections.abc import Iterator
-
-from msgspec.structs import replace
+from collections.abc import Iterator, Sequence
 
 from ringdeck.base.errors import UserError, describe
-from ringdeck.cli import offers
-from ringdeck.cli.offers import Offer
+from ringdeck.cli.install import install_part
 from ringdeck.cli.questions import ask, ignoring_ctrl_c, say, say_wrapped
-from ringdeck.install import InstallState, Part
-from ringdeck.install.udev import UdevRulePart
+from ringdeck.install import record
+from ringdeck.install.part import Machine, Part, State
+from ringdeck.install.parts import PARTS
 
 log = logging.getLogger(__name__)
 
 
 class Plan:
-    """A plan collects the answer to each offer, and changes nothing until `install` is called."""
+    def __init__(self, machine: Machine) -> None:
+        self.accepted: list[Part] = []
+        self.failed: list[type[Part]] = []
+        self._declined: set[str] = set()
+        self._machine = machine
+        self._demanded: list[str] = machine.options.with_parts
+        self._refused: list[str] = machine.options.without_parts
+        self._asks = not (machine.options.yes or machine.options.dry_run)
 
-    def __init__(self, options: Namespace) -> None:
-        self.accepted: list[Offer] = []  # each with only those parts that are to be written
-        self.failed: list[Offer] = []
-        self.demanded: list[str] = options.with_parts
-        self._refused: list[str] = options.without_parts
-        self._present: set[str] = set()
-        self._udev_rule: Offer | None = None  # if it was accepted
-        self._asks = not (options.yes or options.dry_run)
-
-    def offer(self, offer: Offer, default: bool) -> None:
-        """Show an offer, and take the answer if there is anything to install or update."""
-        states = list(self._parts_that_can_work(offer, default))
+    def ask_about(self, kind: type[Part]) -> None:
+        """Show a part, and take the answer if there is anything to install or update."""
+        states = dict(self._parts_that_can_work(kind))
         if not states:
             return
-        is_installed = any(state is not InstallState.ABSENT for _, state in states)
+        first = next(iter(states))
+        is_installed = set(states.values()) != {State.ABSENT}
+        left_alone = set() if kind.is_always_due else {State.CURRENT}
         if is_installed:
-            self._present.add(offer.name)
-        left_alone = {InstallState.CURRENT}
-        if is_installed and not (default or offer.name in self.demanded):
-            left_alone.add(InstallState.ABSENT)  # it stays out of the folders that the user left it out of
-        if offer.name == offers.SERVICE.name:
-            left_alone.clear()  # its file does not show whether it runs, or runs an earlier release
-        due = [part for part, state in states if state not in left_alone]
+            self._machine.present.add(kind.name)
+            if not self._is_wanted(first):
+                left_alone.add(State.ABSENT)  # it stays out of the folders that the user left it out of
+        due = [part for part, state in states.items() if state not in left_alone]
         say()
         if not due:
-            say(f"{offer.title} is in place{' already, and stays' if offer.name in self._refused else ''}.")
-        elif offer.name in self._refused:
-            say(f"{offer.title} is left {'as it is' if is_installed else 'out'}.")
-        else:
-            say_wrapped(f"{offer.title} {offer.gives}")
-            for part in due:
-                say(f"  {'Changes' if os.path.lexists(part.path) else 'Adds'} {part.path}")
-            if self._decide("Update it?" if is_installed else "Install it?", offer, default or is_installed):
-                self.accepted.append(replace(offer, parts=due))
-                self._present.add(offer.name)
+            say(f"{kind.title} is in place{' already, and stays' if kind.command in self._refused else ''}.")
+        elif kind.command in self._refused:
+            say(f"{kind.title} is left {'as it is' if is_installed else 'out'}.")
+            self._declined.add(kind.name)
+        elif not (is_installed or kind.command in self._demanded) and (why := first.why_needless()):
+            say(f"{kind.title} {why}")
+        elif self._is_accepted(due, is_installed):
+            self.accepted += due
+            self._machine.present.add(kind.name)
 
-    def has(self, offer: Offer) -> bool:
-        """Say whether that part is installed or accepted, and has not failed."""
-        return offer.name in self._present and all(offer.name != failed.name for failed in self.failed)
-
-    def offer_udev_rule(self) -> None:
-        """Show the rule's commands. They need `sudo`, so only an answer on the terminal runs them."""
-        rule = UdevRulePart()
-        say()
-        say(f"{offers.UDEV_RULE.title} {offers.UDEV_RULE.gives}")
-        for command in rule.install_commands:
-            say(f"  {command}")
-        if not self._asks:
-            say("  Run these? no: only your answer on a terminal runs sudo")
-        elif ask("  Run these?", True):
-            self._udev_rule = replace(offers.UDEV_RULE, parts=[rule])
-
-    def pass_over(self, offer: Offer, cause: str) -> None:
-        """Note that an offer does not apply here, which is a failure if `--with` named it."""
-        if offer.name in self.demanded:
-            self._fail(offer, cause)
-
-    def install(self) -> None:
-        """Install what was accepted. The service goes last, so that it starts with the rest in place."""
-        if not (self.accepted or self._udev_rule):
-            say("Nothing was changed.")
-        if self._udev_rule:
-            self._install(self._udev_rule)  # first, since Ctrl-C must work at sudo's question
+    def carry_out(self) -> None:
+        """Install what was accepted. What draws goes last, so that it starts with the rest in place."""
+        if not self.accepted:
+            say("Nothing was installed.")
+        # First, since Ctrl-C must work at sudo's question.
+        self._install([part for part in self.accepted if part.root_commands])
         with ignoring_ctrl_c():
-            for offer in sorted(self.accepted, key=lambda offer: offer.name == offers.SERVICE.name):
-                self._install(offer)
+            for name in self._declined - self._machine.present:
+                record.remember_choice(name, is_wanted=False)
+            self._install([part for part in reversed(self.accepted) if not part.root_commands])
 
-    def _install(self, offer: Offer) -> None:
-        for part in offer.parts:
-            try:
-                part.install()
-            except (UserError, OSError) as failure:
-                self._fail(offer, describe(failure))
-            else:
-                say(f"{offer.title} is installed in {part.path}.")
+    def _install(self, parts: Sequence[Part]) -> None:
+        for part in parts:
+            if not install_part(part):
+                self.failed.append(type(part))
+                self._machine.present.discard(part.name)
 
-    def _parts_that_can_work(self, offer: Offer, default: bool) -> Iterator[tuple[Part, InstallState]]:
-        """Yield each part that can work here with its state, and say of each other why it cannot."""
-        for part in offer.parts:
+    def _is_wanted(self, part: Part) -> bool:
+        if part.command in self._demanded:
+            return True
+        return part.command not in self._refused and part.is_default() and not record.was_declined(part.name)
+
+    def _parts_that_can_work(self, kind: type[Part]) -> Iterator[tuple[Part, State]]:
+        """Yield the part with its state in each folder where it can work, and say why it cannot in others."""
+        is_demanded = kind.command in self._demanded
+        alike = (other for other in PARTS if other.command == kind.command)
+        if is_demanded and not any(self._applying(other) for other in alike):
+            self._fail(kind, kind.not_found)
+        for part in self._applying(kind):
             try:
                 blocker, state = part.blocker(), part.status().state
             except (UserError, OSError) as failure:
-                if offer.name in self.demanded or (default and offer.name not in self._refused):
-                    say()
-                    self._fail(offer, describe(failure))
+                if self._is_wanted(part):
+                    self._fail(kind, describe(failure))
                 continue
             if blocker is None:
                 yield part, state
-            elif offer.name in self.demanded:
-                self._fail(offer, f"{blocker.cause}. {blocker.fix}")
-            elif offer.name not in self._refused:
+            elif is_demanded:
+                self._fail(kind, f"{blocker.cause}. {blocker.fix}")
+            elif kind.command not in self._refused:
                 say()
-                say_wrapped(f"{offer.title} cannot work here: {blocker.cause}. {blocker.fix}")
+                say_wrapped(f"{kind.title} cannot work here: {blocker.cause}. {blocker.fix}")
 
-    def _decide(self, question: str, offer: Offer, default: bool) -> bool:
-        is_demanded = offer.name in self.demanded
-        if self._asks and not is_demanded:
-            return ask(f"  {question}", default)
-        answer = default or is_demanded
-        say(f"  {question} {'yes' if answer else f'no: `--with {offer.name}` adds it'}")
+    def _applying(self, kind: type[Part]) -> list[Part]:
+        return [part for part in kind.everywhere(self._machine) if part.applies()]
+
+    def _is_accepted(self, due: Sequence[Part], is_installed: bool) -> bool:
+        first = due[0]
+        say_wrapped(f"{first.title} {first.gives}")
+        changes = [f"{'Changes' if os.path.lexists(part.path) else 'Adds'} {part.path}" for part in due]
+        for line in first.root_commands or changes:
+            say(f"  {line}")
+        question = "Run these?" if first.root_commands else "Update it?" if is_installed else "Install it?"
+        answer = is_installed or self._is_wanted(first)
+        if self._asks and first.command not in self._demanded:
+            answer = ask(f"  {question}", answer)
+            if not answer:
+                self._declined.add(first.name)
+        elif first.root_commands:
+            say(f"  {question} no: only your answer on a terminal runs sudo")
+            return False
+        else:
+            say(f"  {question} {'yes' if answer else f'no: `--with {first.command}` adds it'}")
         return answer
 
-    def _fail(self, offer: Offer, cause: str) -> None:
-        log.error("%s was not installed: %s", offer.title, cause)
-        self.failed.append(offer)
+    def _fail(self, kind: type[Part], cause: str) -> None:
+        log.error("%s was not installed: %s", kind.title, cause)
+        self.failed.append(kind)

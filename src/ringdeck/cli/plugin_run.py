@@ -13,7 +13,7 @@ from ringdeck.base.workers import Inbox
 from ringdeck.board.board import Event
 from ringdeck.cli.process import long_running
 from ringdeck.config.file import ConfigFile
-from ringdeck.install.plugin import SETTINGS_NAME, LaunchSettings, read_launch_settings
+from ringdeck.install.launch import SETTINGS_NAME, Launch, read_launch
 from ringdeck.loop import Loop
 from ringdeck.surfaces.plugin.host import is_plainly_elgato, note_connection, open_connection
 from ringdeck.surfaces.plugin.surface import PluginSurface
@@ -27,10 +27,10 @@ def main(arguments: list[str]) -> int:
         return 0
     unreadable = None
     try:
-        settings = read_launch_settings(options.settings) if options.settings else LaunchSettings()
+        settings = read_launch(options.settings) if options.settings else Launch()
     except UserError as failure:
         # OpenDeck never starts a plugin again, and Elgato's app soon gives up on one.
-        settings = LaunchSettings()
+        settings = Launch()
         unreadable = failure
     settings.apply_to_environment()
     log_to_stderr(options.debug or settings.debug)

@@ -24,11 +24,15 @@ _M_ARENA_MAX = -8  # from glibc's malloc.h
 def log_failure(failure: UserError) -> int:
     """Show a failure to the user, with its causes under `--debug`, and return its exit code."""
     log.error("%s", failure)
+    log_causes(failure)
+    return failure.exit_code
+
+
+def log_causes(failure: Exception) -> None:
     cause = failure.__cause__
     while cause:
         log.debug("Caused by %s: %s", type(cause).__name__, cause)
         cause = cause.__cause__
-    return failure.exit_code
 
 
 def warn_of_ignored_override() -> None:

@@ -1,6 +1,7 @@
 """`setup` and `uninstall` ask all of their questions first, and then make their changes undisturbed."""
 
 import contextlib
+import os
 import shutil
 import signal
 import sys
@@ -15,7 +16,11 @@ _ANSWERS = {"y": True, "yes": True, "n": False, "no": False}
 
 
 def say(line: str = "") -> None:
-    print(plain(line), flush=True)
+    """Print a line. If nobody reads any more, as after `| head`, the changes go on unsaid."""
+    try:
+        print(plain(line), flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def say_wrapped(text: str) -> None:

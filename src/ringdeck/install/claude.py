@@ -1,25 +1,50 @@
-"""Claude Code's settings hold the status line and the hook, pick their shell, and can stop them running."""
+"""What the parts inside Claude Code share: its config folders, its shell, and the settings that stop them."""
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ringdeck.install import Blocker
-from ringdeck.install.record import remember_install
-from ringdeck.install.settings import JsonObject, SettingsError, edit_settings, read_settings
+from ringdeck.base.programs import find_program
+from ringdeck.install.apps import has_only_opendeck
+from ringdeck.install.part import Blocker, Machine, Part
+from ringdeck.install.settings import SettingsError, read_settings
 from ringdeck.install.shells import Shell
-from ringdeck.sources.claude.folders import managed_files, require_folder
+from ringdeck.sources.claude.folders import managed_files, own_claude_dir, require_folder
 from ringdeck.sources.claude.settings.files import settings_files
 
-CLAUDE_FOLDERS = "claude"  # the name under which its config folders are remembered
 _BASH_PATH = "CLAUDE_CODE_GIT_BASH_PATH"
 _MOD_ID = "ringdeck@skills-dir"
 
 
+class ClaudePart(Part):
+    """A part that goes into each of Claude Code's config folders."""
+
+    record_name = "claude"
+    not_found = "Claude Code was not found."
+    needs_valid_config = True  # which names the other folders
+
+    @classmethod
+    def usual_folders(cls, machine: Machine) -> list[Path]:
+        if machine.is_about(cls) or machine.config.claude_dirs or has_claude():
+            return list(dict.fromkeys([own_claude_dir(), *machine.config.claude_dirs]))
+        return []
+
+    @property
+    def path(self) -> Path:
+        return settings_path(self.folder)
+
+    def is_default(self) -> bool:
+        return self.folder == own_claude_dir() or os.path.isdir(self.folder)  # else it is mistyped
+
+    def install(self) -> bool:
+        require_folder(self.folder)
+        return super().install()
+
+
 class ClaudeSetting(NamedTuple):
-    """This is one of Claude Code's settings, with the file that decides it."""
+    """One of Claude Code's settings, with the file that decides it."""
 
     name: str
     value: object
@@ -35,11 +60,14 @@ def settings_path(claude_dir: Path) -> Path:
     return claude_dir / "settings.json"
 
 
-def add_to_settings(claude_dir: Path, change: Callable[[JsonObject], None]) -> bool:
-    """Save a change to the user's settings, unless the config folder is mistyped."""
-    require_folder(claude_dir)
-    remember_install(CLAUDE_FOLDERS, claude_dir, settings_path(claude_dir))
-    return edit_settings(settings_path(claude_dir), change)
+def has_claude() -> bool:
+    return find_program("claude") is not None or os.path.isdir(own_claude_dir())
+
+
+def why_useless_under_opendeck(machine: Machine) -> str | None:
+    if machine.has_only_the_plugin and has_only_opendeck():
+        return "does nothing under OpenDeck, which lets other programs press its keys."
+    return None
 
 
 def shell_for(claude_dir: Path) -> Shell:

@@ -1,46 +1,55 @@
-"""This remembers where parts were put, so that an uninstall finds them from any shell.
+"""The record of what installs did, by which an uninstall finds it from any shell, and the copies they leave.
 
-Each kind of place has one file in the state folder, which holds a JSON list of folders.
+Each list is a JSON file in the state folder. One that is damaged is never written over.
 """
 
 import contextlib
+import glob
 import itertools
 import json
 import logging
 import os
+import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from ringdeck.base.errors import reason
-from ringdeck.base.files import read_small, state_folder, write_atomically
+from ringdeck.base.errors import UserError, reason
+from ringdeck.base.files import read_small, state_folder, write_or_explain
 
 log = logging.getLogger(__name__)
 
 _CREATED = "created"
+_DECLINED = "declined.json"
 
 
-def remembered_folders(kind: str) -> list[Path]:
-    """Return the folders in which that kind of part was ever installed. It may be gone from them."""
-    try:
-        # Unlike msgspec's, the standard library's JSON keeps a path that is not valid Unicode.
-        names = msgspec.convert(json.loads(read_small(_list_file(kind))), list[str])
-    except (OSError, ValueError, RecursionError):
-        return []
-    return [Path(name) for name in names if os.path.isabs(name)]
+def remembered_folders(name: str) -> list[Path]:
+    """Return the folders in which such a part was ever installed. It may be gone from them."""
+    return [Path(folder) for folder in _list_or_nothing(_folders_file(name)) if os.path.isabs(folder)]
 
 
-def remember_install(kind: str, folder: Path, file: Path) -> None:
-    """Remember the folder that a part goes into. Call this before its file is written."""
-    remember_missing_parents(file)
-    _add_to_list(kind, [folder])
+def remember_folder(name: str, folder: Path) -> None:
+    _change_list(_folders_file(name), [str(folder)])
+
+
+def require_readable(name: str) -> None:
+    _read_list(_folders_file(name))
+
+
+def require_reachable(name: str, folder: Path) -> None:
+    if not os.path.exists(folder):
+        raise UserError(
+            f"cannot look into {folder}, where a part was once installed. "
+            f"Mount it, or if it is gone for good, take it out of {_folders_file(name)}."
+        )
 
 
 def remember_missing_parents(file: Path) -> None:
     """Remember the folders that ringdeck has yet to create, for that file and for its own state."""
     parents = [*file.parents, *(parent for own in own_folders() for parent in own.parents)]
-    _add_to_list(_CREATED, [parent for parent in parents if not os.path.lexists(parent)])
+    _change_list(_folders_file(_CREATED), [str(parent) for parent in parents if not os.path.lexists(parent)])
 
 
 def created_folders() -> list[Path]:
@@ -48,8 +57,20 @@ def created_folders() -> list[Path]:
     return sorted(remembered_folders(_CREATED), reverse=True)
 
 
+def was_declined(name: str) -> bool:
+    return name in _list_or_nothing(state_folder() / _DECLINED)
+
+
+def remember_choice(name: str, is_wanted: bool) -> None:
+    if is_wanted:
+        _change_list(state_folder() / _DECLINED, drop=[name])
+    else:
+        remember_missing_parents(state_folder())
+        _change_list(state_folder() / _DECLINED, add=[name])
+
+
 def own_folders() -> list[Path]:
-    """Return the state folder, and the folder of the channels' sockets where that is another."""
+    """Return the state folder, and the folder of the sockets where that is another."""
     if sys.platform == "win32":
         return [state_folder()]
     else:  # noqa: RET505 (mypy needs the branch)
@@ -66,21 +87,54 @@ def set_aside(file: Path, why: str) -> None:
     log.warning("%s %s, so it is kept as %s.", file, why, kept)
 
 
+def copies_of(file: Path) -> list[Path]:
+    """Find the backups of a file, and what was set aside of it."""
+    return sorted(file.parent.glob(f"{glob.escape(file.name)}.ringdeck-*"))
+
+
+def remove_drafts(file: Path) -> None:
+    """Remove the hidden drafts of a file and of its backups, which a ringdeck that was killed has left."""
+    for place in {file, Path(os.path.realpath(file))}:
+        name = re.escape(place.name)
+        for hidden in place.parent.glob(".*"):
+            if re.fullmatch(rf"\.+{name}(\.ringdeck-\d+|(\.ringdeck-[\w-]+)?\.\w{{8}}\.tmp)", hidden.name):
+                hidden.unlink(missing_ok=True)
+
+
 def remove_if_empty(folder: Path) -> None:
     with contextlib.suppress(OSError):
         folder.rmdir()
 
 
-def _add_to_list(kind: str, folders: list[Path]) -> None:
-    before = remembered_folders(kind)
-    after = list(dict.fromkeys([*before, *folders]))
-    if after == before:
-        return
+def _read_list(file: Path) -> list[str]:
     try:
-        write_atomically(_list_file(kind), json.dumps([str(folder) for folder in after]).encode())
-    except OSError as error:
-        log.warning("Cannot write %s: %s. An uninstall may miss this part.", _list_file(kind), reason(error))
+        # Unlike msgspec's, the standard library's JSON keeps a path that is not valid Unicode.
+        entries = msgspec.convert(json.loads(read_small(file)), list[str])
+        if "\0" in "".join(entries):
+            raise ValueError("it holds a NUL")
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (OSError, ValueError, RecursionError) as error:
+        raise UserError(f"cannot read {file}: {reason(error)}. Mend it, or delete it.") from error
+    return entries
 
 
-def _list_file(kind: str) -> Path:
-    return state_folder() / f"{kind}-folders.json"
+def _list_or_nothing(file: Path) -> list[str]:
+    try:
+        return _read_list(file)
+    except UserError:
+        return []
+
+
+def _change_list(file: Path, add: Sequence[str] = (), drop: Sequence[str] = ()) -> None:
+    try:
+        before = _read_list(file)
+        after = [entry for entry in dict.fromkeys([*before, *add]) if entry not in drop]
+        if after != before:
+            write_or_explain(file, json.dumps(after).encode())
+    except UserError as failure:
+        log.warning("This change is not remembered: %s", failure)
+
+
+def _folders_file(name: str) -> Path:
+    return state_folder() / f"{name}-folders.json"

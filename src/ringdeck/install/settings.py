@@ -1,12 +1,14 @@
-"""This edits another program's JSON settings file, so that an uninstall can put back its very bytes."""
+"""Edits of another program's JSON settings. An uninstall puts back the very bytes, from a private backup."""
 
 import contextlib
 import copy
 import json
 import os
+import re
 import stat
 import sys
 import time
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from typing import Any
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import despite_readers, read_small, write_atomically
 from ringdeck.base.watched import Stamp, stamp_of
+from ringdeck.install import record
 from ringdeck.install.shells import runs_ringdeck
 
 # Kept as plain JSON, since every setting that ringdeck does not know must be written back.
@@ -23,6 +26,8 @@ JsonObject = dict[str, Any]
 _TIME_TO_FILL = 0.5
 _QUIET_FOR = 0.05
 _EDIT_TIMEOUT = 3.0
+# A fraction is kept as its digits after this prefix, since a float would round it, or make 1e400 infinite.
+_DIGITS = uuid.uuid4().hex
 
 
 class SettingsError(UserError):
@@ -38,17 +43,30 @@ def read_settings(path: Path) -> JsonObject:
     return _parse_settings(_read_if_present(path), path)
 
 
+def undo_in_settings(path: Path, change: Callable[[JsonObject], None]) -> bool:
+    """Take a part out of the settings. A mistake in a file that does not name ringdeck is no obstacle."""
+    record.remove_drafts(path)
+    content = (_read_if_present(path) or b"").replace(b"\0", b"")  # an editor may have saved it as UTF-16
+    has_changed = b"ringdeck" in content and edit_settings(path, change, undoing=True)
+    if not _holds_a_part(_read_if_present(path)):
+        for backup in _backup_paths(path):
+            if has_changed or _is_redundant(backup, path):
+                backup.unlink(missing_ok=True)
+    return has_changed
+
+
 def edit_settings(path: Path, change: Callable[[JsonObject], None], *, undoing: bool = False) -> bool:
     """Save what `change` does to the settings in a file, and return whether it did anything.
 
     `change` is called again if another program saves the file meanwhile. An install keeps a backup.
     An uninstall (`undoing`) that leaves the settings of a backup puts back its bytes too.
     """
+    record.remove_drafts(path)
     deadline = time.monotonic() + _EDIT_TIMEOUT
     while True:
         try:
             return _edit_once(path, change, undoing)
-        except _SavedMeanwhile:
+        except (_SavedMeanwhile, FileNotFoundError):  # another ringdeck may have removed our draft
             if time.monotonic() > deadline:
                 raise SettingsError(f"another program keeps saving {path}, so try again later") from None
         except OSError as error:
@@ -60,7 +78,7 @@ class _SavedMeanwhile(Exception):
 
 
 class _SettingsFile:
-    """This reads a settings file, and replaces it only if nobody has saved it since."""
+    """A settings file as it was read. It is replaced only if nobody has saved it since."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -120,55 +138,58 @@ def _edit_once(path: Path, change: Callable[[JsonObject], None], undoing: bool) 
     if undoing:
         file.replace_with(_content_after_uninstall(path, after))
     else:
-        new_backups = [backup for backup in backup_paths(path) if not os.path.lexists(backup)]
         _back_up(file, before)
-        try:
-            file.replace_with(_encode_settings(after))
-        except OSError:
-            for backup in new_backups:
-                backup.unlink(missing_ok=True)
-            raise
+        file.replace_with(_encode_settings(after))
     return True
 
 
 def _require_replaceable(path: Path) -> None:
-    """Refuse a file that would lose its owner or a hard link when a new one takes its place."""
+    """Refuse a file that is read-only, or would lose its owner or a hard link if it were replaced."""
     nearest = next(place for place in (path, *path.parents) if place.exists())
     status = nearest.stat()
     if sys.platform != "win32" and status.st_uid != os.geteuid() and (nearest == path or os.geteuid() == 0):
         raise SettingsError(f"{nearest} belongs to another user, so run this command as that user")
+    if nearest == path and not (status.st_mode & stat.S_IWUSR and os.access(path.resolve().parent, os.W_OK)):
+        raise SettingsError(f"{path} or its folder is read-only")
     if nearest == path and status.st_nlink > 1:
         raise SettingsError(f"{path} has a second hard link, which a save would cut. Use a symlink instead")
 
 
 def _back_up(file: _SettingsFile, settings: JsonObject) -> None:
     """Keep a copy of the file before an install, unless ringdeck itself laid it out."""
-    if file.content is None:
+    first, second = _backup_paths(file.path)
+    if file.content and _holds_a_part(file.content):
+        if file.content != _encode_settings(settings):
+            write_atomically(second, file.content)
         return
-    first, second = backup_paths(file.path)
-    if not runs_ringdeck(file.content.decode(errors="replace"), "statusline", "answer hook"):
-        write_atomically(first, file.content, file.mode)
-        second.unlink(missing_ok=True)
-    elif file.content != _encode_settings(settings):
-        write_atomically(second, file.content, file.mode)
+    for backup in (first, second):
+        if not _is_redundant(backup, file.path):
+            record.set_aside(backup, f"has settings that {file.path.name} no longer has")
+        backup.unlink(missing_ok=True)
+    if file.content is not None:
+        write_atomically(first, file.content)
 
 
-def backup_paths(path: Path) -> tuple[Path, Path]:
+def _backup_paths(path: Path) -> tuple[Path, Path]:
     """Return where the file is kept as it was before ringdeck's first part, and before a second."""
     return path.with_name(f"{path.name}.ringdeck-backup"), path.with_name(f"{path.name}.ringdeck-backup-2")
 
 
-def is_redundant(backup: Path) -> bool:
-    """Say whether the file that was backed up still has every setting of that backup."""
+def _holds_a_part(content: bytes | None) -> bool:
+    return runs_ringdeck((content or b"").decode(errors="replace"), "statusline", "answer hook")
+
+
+def _is_redundant(backup: Path, path: Path) -> bool:
+    """Say whether a backup has no setting that its file lacks."""
     try:
-        return read_settings(backup).keys() <= read_settings(backup.with_suffix("")).keys()
+        return not backup.exists() or read_settings(backup).items() <= read_settings(path).items()
     except SettingsError:
         return False
 
 
 def _content_after_uninstall(path: Path, settings: JsonObject) -> bytes | None:
     """Return the settings in the user's layout if a backup has them, or None if an install made the file."""
-    first, second = backup_paths(path)
+    first, second = _backup_paths(path)
     for backup in (second, first):
         try:
             content = _read_if_present(backup)
@@ -200,8 +221,10 @@ def _read_if_present(path: Path) -> bytes | None:
 
 
 def _parse_settings(content: bytes | None, path: Path) -> JsonObject:
+    if not (content and content.strip()):
+        return {}
     try:
-        settings = json.loads(content) if content and content.strip() else {}
+        settings = json.loads(content, parse_float=lambda digits: _DIGITS + digits)
     except (ValueError, RecursionError) as error:
         raise SettingsError(f"cannot read {path}, which is not valid JSON: {error}") from error
     if not isinstance(settings, dict):
@@ -210,5 +233,6 @@ def _parse_settings(content: bytes | None, path: Path) -> JsonObject:
 
 
 def _encode_settings(settings: JsonObject) -> bytes:
+    text = re.sub(f'"{_DIGITS}(.*?)"', r"\1", json.dumps(settings, indent=2, ensure_ascii=False))
     # A lone surrogate has no UTF-8, and its backslash form is its JSON escape.
-    return (json.dumps(settings, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+    return f"{text}\n".encode(errors="backslashreplace")

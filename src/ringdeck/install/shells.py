@@ -1,4 +1,4 @@
-"""This writes the shell lines through which an agent runs ringdeck, and reads them back."""
+"""The shell lines through which an agent runs ringdeck. Each word in them stays text."""
 
 import re
 import shlex

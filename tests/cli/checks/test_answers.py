@@ -5,18 +5,19 @@ from contextlib import closing
 import pytest
 
 from ringdeck.base import channel
-from ringdeck.cli.checks.parts import check_answers
-from ringdeck.config.values import Config
-from ringdeck.install.hook import HookPart
+from ringdeck.cli.checks.mod import check_link
+from ringdeck.install.part import Machine
+from ringdeck.install.parts.answer import HookPart
 from ringdeck.install.settings import edit_settings
 from ringdeck.model.report import Report
 from ringdeck.sources.claude import folders
+from tests.harness.parts import findings_of, running
 from tests.harness.values import session
-from tests.harness.world import RINGDECK
 
 
 def findings(*sessions):
-    return list(check_answers(Report(sessions), Config()))
+    machine = Machine()
+    return findings_of(HookPart, Report(sessions), machine) + list(check_link(Report(sessions), machine))
 
 
 def test_not_installed_is_no_warning():
@@ -26,7 +27,7 @@ def test_not_installed_is_no_warning():
 
 
 def test_installed_warns_until_a_ringdeck_listens(world):
-    HookPart(world.claude_dir, RINGDECK).install()
+    HookPart(world.claude_dir).install()
     hook, listener = findings()
     assert (hook.level, listener.level) == ("ok", "warn")
     assert "ringdeck run" in listener.fix
@@ -35,7 +36,7 @@ def test_installed_warns_until_a_ringdeck_listens(world):
 
 
 def test_a_program_that_is_gone_fails(world):
-    HookPart(world.claude_dir, world.home / "gone" / "ringdeck").install()
+    HookPart(world.claude_dir, running(world.home / "gone" / "ringdeck")).install()
     finding = findings()[0]
     assert (finding.level, finding.fix) == ("FAIL", "Run `ringdeck answer install` again.")
     assert str(world.home / "gone") in finding.text
@@ -43,7 +44,7 @@ def test_a_program_that_is_gone_fails(world):
 
 @pytest.mark.parametrize("name", ["disableAllHooks", "allowManagedHooksOnly"])
 def test_a_setting_that_stops_hooks_is_named_with_its_file(world, name):
-    HookPart(world.claude_dir, RINGDECK).install()
+    HookPart(world.claude_dir).install()
     if name == "disableAllHooks":
         file = world.claude_dir / "settings.json"
         edit_settings(file, lambda settings: settings.update({name: True}))
@@ -55,7 +56,7 @@ def test_a_setting_that_stops_hooks_is_named_with_its_file(world, name):
 
 
 def test_a_project_that_stops_hooks_is_named(world):
-    HookPart(world.claude_dir, RINGDECK).install()
+    HookPart(world.claude_dir).install()
     file = world.write(world.home / "shop/.claude/settings.json", {"disableAllHooks": True})
     hook, project, _ = findings(session(1, cwd=str(world.home / "shop")))
     assert (hook.level, project.level) == ("ok", "warn")

@@ -8,12 +8,13 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from ringdeck.cli.checks import parts as checks
 from ringdeck.config.values import Config
-from ringdeck.install import statusline as wrapper
+from ringdeck.install.part import Machine
+from ringdeck.install.parts import statusline as wrapper
 from ringdeck.install.shells import Shell
 from ringdeck.model.report import Allowance, Report, Usage
 from ringdeck.sources.claude import folders
+from tests.harness.parts import findings_of, running
 from tests.harness.values import session
 from tests.harness.world import RINGDECK
 
@@ -21,9 +22,8 @@ OWN_LINE = {"statusLine": {"type": "command", "command": "echo mine"}}
 
 
 def warnings(*sessions, config=None):
-    findings = list(checks.check_statusline(Report(sessions), config or Config()))
-    assert all(finding.level != "FAIL" for finding in findings)
-    return [finding for finding in findings if finding.level == "warn"]
+    findings = findings_of(wrapper.StatusLinePart, Report(sessions), Machine(config=config or Config()))
+    return [finding for finding in findings if finding.level != "ok"]
 
 
 def session_in(folder):
@@ -34,11 +34,11 @@ def test_each_way_of_not_being_installed_is_mended_by_installing(world):
     def warns_until_installed(cause):
         (warning,) = warnings()
         assert (cause in warning.text, "`ringdeck statusline install`" in warning.fix) == (True, True)
-        wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
+        wrapper.StatusLinePart(world.claude_dir).install()
         assert not warnings()
 
     warns_until_installed("not installed")
-    wrapper.StatusLinePart(world.claude_dir, world.home / "moved/ringdeck").install()
+    wrapper.StatusLinePart(world.claude_dir, running(world.home / "moved/ringdeck")).install()
     warns_until_installed(f"{world.home / 'moved/ringdeck'}, which is gone")
     released = "[ -x {0} ] && exec {0} statusline; exit 0".format(Shell.SH.quote(RINGDECK))
     world.write(world.claude_dir / "settings.json", {"statusLine": {"type": "command", "command": released}})
@@ -56,7 +56,7 @@ def test_each_way_of_not_being_installed_is_mended_by_installing(world):
     ],
 )
 def test_a_setting_that_stops_the_line_is_named_with_its_file(world, where, settings):
-    wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
+    wrapper.StatusLinePart(world.claude_dir).install()
     file = world.home / where
     before = json.loads(file.read_bytes()) if file.exists() else {}
     world.write(file, before | settings)
@@ -71,7 +71,7 @@ def test_a_setting_that_stops_the_line_is_named_with_its_file(world, where, sett
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it runs the suggested command in sh")
 def test_the_command_suggested_for_a_project_works(world):
-    wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
+    wrapper.StatusLinePart(world.claude_dir).install()
     file = world.write(world.home / "shop/.claude/settings.json", OWN_LINE)
     (warning,) = warnings(session_in(world.home / "shop"))
     command = re.findall("`(.*?)`", warning.fix)[-1].replace("ITS COMMAND", "echo mine")
@@ -91,17 +91,17 @@ def test_install_is_not_suggested_where_it_would_refuse(world, monkeypatch):
 
 
 def test_a_project_that_hangs_does_not_hang_doctor(world, monkeypatch):
-    wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
+    wrapper.StatusLinePart(world.claude_dir).install()
     answers = threading.Event()
-    monkeypatch.setattr(checks, "outranking_status_line", lambda *_: answers.wait(60) and None)
+    monkeypatch.setattr(wrapper.StatusLinePart, "blocker_in", lambda *_: answers.wait(60) and None)
     (warning,) = warnings(session_in(world.home / "shop"))
     answers.set()
     assert "shop did not answer" in warning.text
 
 
 def test_plan_usage_is_told_or_its_absence_explained(world):
-    wrapper.StatusLinePart(world.claude_dir, RINGDECK).install()
-    assert "only with a subscription" in list(checks.check_statusline(Report(), Config()))[-1].text
+    wrapper.StatusLinePart(world.claude_dir).install()
+    assert "only with a subscription" in findings_of(wrapper.StatusLinePart)[-1].text
     usage = Usage("/c", int(time.time()) - 600, Allowance(42, 1, 0), None)
-    *_, finding = checks.check_statusline(Report(usage=(usage,)), Config())
+    *_, finding = findings_of(wrapper.StatusLinePart, Report(usage=(usage,)))
     assert re.fullmatch(r"plan usage of /c: 5 hours 42%, 7 days unknown, reported 1\d min ago", finding.text)

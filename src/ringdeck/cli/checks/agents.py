@@ -3,13 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program
 from ringdeck.cli.checks import Finding, who_is
 from ringdeck.cli.checks.sessions import HUNG, reading_in_words
 from ringdeck.config.values import Config
-from ringdeck.install import InstallState
-from ringdeck.install.extension import ExtensionPart, extension_parts
+from ringdeck.install.parts.extensions import EXTENSIONS
 from ringdeck.model.reading import WindowSource
 from ringdeck.model.report import ProblemKind, Report
 from ringdeck.model.session import CODEX
@@ -28,7 +26,7 @@ def has_only_other_agents() -> bool:
     """Say whether this machine has some agent, and no `claude`."""
     if find_program("claude"):
         return False
-    has_extensible = any(part.blocker() is None for part in extension_parts().values())
+    has_extensible = any(kind.is_agent_here() for kind in EXTENSIONS)
     return has_extensible or has_codex() or os.path.isdir(status_folder())
 
 
@@ -39,9 +37,6 @@ def check_other_agents(report: Report, config: Config) -> Iterator[Finding]:
         yield Finding("ok", f"Codex in {codex_home()}: threads listed: {count}")
         if not config.codex_daemon:
             yield Finding("ok", "Codex's approvals look like running tools, without `codex_daemon = true`")
-    for part in extension_parts().values():
-        if part.blocker() is None:
-            yield _check_extension(part)
     if os.path.isdir(status_folder()):
         yield Finding("ok", f"status files are read from {status_folder()}")
     for problem in report.problems:
@@ -56,16 +51,3 @@ def check_other_agents(report: Report, config: Config) -> Iterator[Finding]:
 
 def has_codex() -> bool:
     return os.path.isdir(codex_home()) or find_program(CODEX) is not None
-
-
-def _check_extension(part: ExtensionPart) -> Finding:
-    fix = f"Run `ringdeck extension install {part.agent}`, and start {part.title} again."
-    try:
-        status = part.status()
-    except UserError as failure:
-        return Finding("FAIL", str(failure), "Mend that file.")
-    if status.state is InstallState.ABSENT:
-        return Finding("warn", f"{part.title} has no keys, since its extension is not installed", fix)
-    if status.faults:
-        return Finding("FAIL" if status.state is InstallState.BROKEN else "warn", status.faults[0], fix)
-    return Finding("ok", f"the extension for {part.title} is installed in {part.path}")

@@ -6,7 +6,7 @@ from StreamDeck.Transport.Transport import TransportError
 
 from ringdeck.cli.checks import Finding
 from ringdeck.config.values import Config
-from ringdeck.install.plugin import installed_plugin_folders
+from ringdeck.install.parts.plugin import installed_plugins
 from ringdeck.surfaces.hid.access import DeckTaken, elgato_app_runs, fix_for_refused_deck, lock_deck
 from ringdeck.surfaces.hid.finder import DeckSelection
 from ringdeck.surfaces.hid.transport import HidDevice, PluggedDeck, plugged_decks
@@ -35,12 +35,12 @@ def _check_plugged_in(selection: DeckSelection, plugged: Sequence[PluggedDeck]) 
     missing = selection.missing_from(plugged)
     for serial in missing:
         yield Finding("warn", f"no Stream Deck with the serial {serial} is plugged in", meanwhile)
-    if not plugged and not missing and not installed_plugin_folders():
+    if not plugged and not missing and not installed_plugins():
         yield Finding("warn", "no Stream Deck is plugged in", meanwhile)
 
 
 def _check_beside_elgato(deck: PluggedDeck) -> Finding:
-    if installed_plugin_folders():
+    if installed_plugins():
         return Finding("ok", f"{deck} is Elgato's, and ringdeck's keys come through the plugin")
     return Finding(
         "FAIL",
@@ -60,7 +60,7 @@ def _check_can_open(deck: PluggedDeck) -> Finding:
         return Finding("ok", f"{deck} is in use by {taken.problem.cause}")
     except TransportError as error:
         return Finding("FAIL", f"cannot open {deck}: {error}", fix_for_refused_deck())
-    if installed_plugin_folders():
+    if installed_plugins():
         return Finding("ok", f"{deck} can be opened")
     fix = "Run `ringdeck setup`, which starts the service, or `ringdeck run`."
     return Finding("warn", f"{deck} can be opened, but no ringdeck draws on it", fix)

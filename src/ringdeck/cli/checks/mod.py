@@ -1,25 +1,37 @@
-"""This checks whether the deck can compact, stop and prompt each session."""
+"""The check that a ringdeck listens to the hook and the mod, and that each session has loaded the mod."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from ringdeck.cli.checks import Finding, check_with_timeout, listed_claude_dirs, who_is
-from ringdeck.config.values import Config
-from ringdeck.install import InstallState
+from ringdeck.base.channel import address, is_anyone_listening
+from ringdeck.cli.checks import Finding, check_with_timeout, who_is
 from ringdeck.install.claude import mod_blocker
-from ringdeck.install.mod import NOT_ON_WINDOWS, ModPart
+from ringdeck.install.part import Machine
 from ringdeck.model.report import Report
 from ringdeck.model.session import HEADLESS, Session
+from ringdeck.sources.claude.folders import own_claude_dir
 from ringdeck.sources.mods.listener import ask_who_is_connected
 
 
-def check_mod(report: Report, config: Config) -> Iterator[Finding]:
-    """Check the mod in each config folder, and that each session has loaded it."""
-    runs_in: list[Path] = []
-    for claude_dir in listed_claude_dirs(config):
-        yield from check_with_timeout(claude_dir, _check_folder(claude_dir, runs_in))
-    if not runs_in:
-        return
+def check_link(report: Report, machine: Machine) -> Iterator[Finding]:
+    if "answer" in machine.present:
+        yield _check_hook_has_a_listener()
+    if "control" in machine.present:
+        yield from _check_mod(report)
+
+
+def _check_hook_has_a_listener() -> Finding:
+    if is_anyone_listening():
+        return Finding("ok", f"a ringdeck listens for permission requests at {address()}")
+    return Finding(
+        "warn",
+        "no ringdeck listens for permission requests, so they stay in the terminal",
+        "Start `ringdeck run` with a deck, or give the plugin six keys in Elgato's app. "
+        "Under OpenDeck it never listens.",
+    )
+
+
+def _check_mod(report: Report) -> Iterator[Finding]:
     connected = ask_who_is_connected()
     if connected is None:
         yield Finding(
@@ -37,31 +49,11 @@ def check_mod(report: Report, config: Config) -> Iterator[Finding]:
     missing = [session for session in sessions if session.pid not in connected]
     yield Finding("ok", f"the mod is connected in {len(sessions) - len(missing)} of {len(sessions)} sessions")
     for session in missing:
-        yield from check_with_timeout(who_is(session), _explain_missing_mod(session, runs_in[0]))
+        yield from check_with_timeout(who_is(session), _explain_missing_mod(session))
 
 
-def _check_folder(claude_dir: Path, runs_in: list[Path]) -> Iterator[Finding]:
-    """Check the mod in one config folder, and add the folder to `runs_in` if it can run there."""
-    mod = ModPart(claude_dir)
-    status = mod.status()
-    blocker = mod.blocker()
-    if blocker is NOT_ON_WINDOWS:
-        yield Finding("ok", f"acting from the deck is off: {blocker.cause}")
-    elif status.state is InstallState.ABSENT:
-        yield Finding(
-            "ok", f"acting from the deck is off in {claude_dir}; `ringdeck control install` turns it on"
-        )
-    elif blocker:
-        yield Finding("FAIL", f"the mod does not run: {blocker.cause}", blocker.fix)
-    elif status.faults:
-        yield Finding("warn", status.faults[0], "Run `ringdeck control install` again.")
-    else:
-        runs_in.append(claude_dir)
-        yield Finding("ok", f"the mod is installed in {mod.path}")
-
-
-def _explain_missing_mod(session: Session, claude_dir: Path) -> Iterator[Finding]:
-    if blocker := mod_blocker(claude_dir, Path(session.cwd) if session.cwd else None):
+def _explain_missing_mod(session: Session) -> Iterator[Finding]:
+    if blocker := mod_blocker(own_claude_dir(), Path(session.cwd) if session.cwd else None):
         yield Finding("warn", f"the mod does not run in {who_is(session)}: {blocker.cause}", blocker.fix)
     else:
         yield Finding(

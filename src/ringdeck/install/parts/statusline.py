@@ -1,20 +1,18 @@
-"""This puts ringdeck in front of the user's status line in Claude Code's settings, and takes it out again."""
+"""ringdeck's status line in Claude Code's settings, beside which the user's own line keeps working."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
 from ringdeck.base.errors import UserError
-from ringdeck.base.programs import is_same_program, own_path
-from ringdeck.install import Blocker, InstallState, PartStatus
-from ringdeck.install.claude import (
-    add_to_settings,
-    hook_blocker,
-    outranking_status_line,
-    settings_path,
-    shell_for,
+from ringdeck.install.claude import ClaudePart, hook_blocker, outranking_status_line, shell_for
+from ringdeck.install.part import Blocker, State, Status
+from ringdeck.install.settings import (
+    JsonObject,
+    SettingsError,
+    edit_settings,
+    read_settings,
+    undo_in_settings,
 )
-from ringdeck.install.settings import JsonObject, SettingsError, edit_settings, read_settings
 from ringdeck.install.shells import Shell, runs_ringdeck
 from ringdeck.sources.claude.payload import TIME_VARIABLE
 
@@ -49,68 +47,70 @@ _NEEDS_GIT_BASH = Blocker(
 )
 
 
-class StatusLinePart:
-    """This installs ringdeck around the user's status line, in one of Claude Code's config folders."""
-
-    def __init__(self, claude_dir: Path, program: Path | None = None) -> None:
-        self.path = settings_path(claude_dir)
-        self._claude_dir = claude_dir
-        self._program = program  # by default, this ringdeck
+class StatusLinePart(ClaudePart):
+    name = "statusline"
+    title = "The status line"
+    job = "get Claude Code's own number from its status line"
+    gives = (
+        "tells ringdeck how full Claude Code itself says the context is, and your plan's usage. A status "
+        "line of your own keeps working. Without one, this hides Claude Code's footer hints."
+    )
+    lack = "a few numbers can be outdated"
+    next_step = "Each Claude Code session reports its own number from its next reply on."
 
     def blocker(self) -> Blocker | None:
-        if blocker := hook_blocker(self._claude_dir):
+        if blocker := hook_blocker(self.folder):
             return blocker
-        if managed := outranking_status_line(self._claude_dir):
-            if status_line_runs_ringdeck(managed.value):
+        if managed := outranking_status_line(self.folder):
+            if _runs_ringdeck(managed.value):
                 return None
             cause, fix = managed.as_blocker()
             return Blocker(cause, f"{fix} `ringdeck calibrate` works without the status line.")
-        command = self._command_in(read_settings(self.path))
+        command = _command_in(read_settings(self.path))
         return _NEEDS_GIT_BASH if self._command_after_install(command, Path("ringdeck")) is None else None
 
-    def status(self) -> PartStatus:
-        command = self._command_in(read_settings(self.path))
-        if managed := outranking_status_line(self._claude_dir):
-            is_installed = status_line_runs_ringdeck(managed.value)
-            return PartStatus(InstallState.CURRENT if is_installed else InstallState.ABSENT)
+    def blocker_in(self, project: Path) -> Blocker | None:
+        projects_line = outranking_status_line(self.folder, project)
+        if projects_line is None or _runs_ringdeck(projects_line.value):
+            return hook_blocker(self.folder, project)
+        cause, fix = projects_line.as_blocker()
+        command = f"{Shell.SH.quote(self.machine.program)} statusline -- sh -c 'ITS COMMAND'"
+        return Blocker(cause, f"{fix} Or change its command to `{command}`.")
+
+    def status(self) -> Status:
+        command = _command_in(read_settings(self.path))
+        if managed := outranking_status_line(self.folder):
+            return Status(State.CURRENT if _runs_ringdeck(managed.value) else State.ABSENT)
         line = unwrap_status_line(command)
-        if not (line or runs_ringdeck(command, "statusline")):
-            return PartStatus(InstallState.ABSENT)
-        if line and not os.access(line.program, os.X_OK):
-            return PartStatus(InstallState.BROKEN, (f"the status line runs {line.program}, which is gone",))
-        if line and command != self._command_after_install(command, line.program):
-            fault = "the status line is installed, but by an earlier release or for another shell"
-            return PartStatus(InstallState.OUTDATED, (fault,))
-        if line and not is_same_program(line.program, self._program or own_path()):
-            return PartStatus(
-                InstallState.OUTDATED, (f"the status line runs another ringdeck, {line.program}",)
-            )
-        return PartStatus(InstallState.CURRENT)
+        if line is None:
+            return Status(State.CURRENT if runs_ringdeck(command, "statusline") else State.ABSENT)
+        if command != self._command_after_install(command, line.program):
+            return Status(State.OUTDATED, "is from an earlier release, or for another shell")
+        return self._status_running(line.program)
 
-    def install(self) -> bool:
-        if managed := outranking_status_line(self._claude_dir):
-            raise UserError(
-                f"{managed.file} sets a managed status line, which outranks yours, so nothing was "
-                "changed. `ringdeck calibrate` works without the status line."
-            )
-        return add_to_settings(self._claude_dir, self._wrap)
+    def write(self) -> bool:
+        if managed := outranking_status_line(self.folder):
+            raise UserError(f"{managed.file} sets a managed status line, which outranks yours.")
+        return edit_settings(self.path, self._wrap)
 
-    def uninstall(self) -> bool:
-        return edit_settings(self.path, self._unwrap, undoing=True)
+    def remove(self) -> bool:
+        return undo_in_settings(self.path, self._unwrap)
 
     def _wrap(self, settings: JsonObject) -> None:
-        """Put ringdeck around the status line in these settings."""
-        command = self._command_after_install(self._command_in(settings), self._program or own_path())
+        match settings.get("statusLine", {"type": "command", "command": ""}):
+            case {"type": "command", "command": str(users_line)}:
+                command = self._command_after_install(users_line, self.machine.program)
+            case _:
+                raise SettingsError(f"the statusLine in {self.path} is not a command")
         if command is None:
             raise UserError(f"{_NEEDS_GIT_BASH.cause}, so nothing was changed. {_NEEDS_GIT_BASH.fix}")
         settings["statusLine"] = {"type": "command", **settings.get("statusLine", {}), "command": command}
 
     def _unwrap(self, settings: JsonObject) -> None:
-        """Take ringdeck out of the status line in these settings."""
-        command = self._command_in(settings)
+        command = _command_in(settings)
         line = unwrap_status_line(command)
-        if line and line.users_line:
-            settings["statusLine"]["command"] = line.users_line
+        if line and (line.users_line or settings["statusLine"].keys() != {"type", "command"}):
+            settings["statusLine"]["command"] = line.users_line or ""  # the user's other fields need one
         elif line:
             del settings["statusLine"]
         elif runs_ringdeck(command, "statusline"):
@@ -121,23 +121,21 @@ class StatusLinePart:
     def _command_after_install(self, command: str, program: Path) -> str | None:
         """Return what an install makes of a status line, or None if it cannot be wrapped."""
         if line := unwrap_status_line(command):
-            return wrap_status_line(program, line.users_line, shell_for(self._claude_dir))
+            return wrap_status_line(program, line.users_line, shell_for(self.folder))
         if runs_ringdeck(command, "statusline"):
             return command  # it was written by hand
-        return wrap_status_line(program, command, shell_for(self._claude_dir))
+        return wrap_status_line(program, command, shell_for(self.folder))
 
-    def _command_in(self, settings: JsonObject) -> str:
-        """Return the status line's command in these settings, which is empty if there is none."""
-        match settings:
-            case {"statusLine": {"type": "command", "command": str(command)}}:
-                return command
-            case {"statusLine": _}:
-                raise SettingsError(f"the statusLine in {self.path} is not a command")
-        return ""
+
+def _command_in(settings: JsonObject) -> str:
+    match settings:
+        case {"statusLine": {"type": "command", "command": str(command)}}:
+            return command
+    return ""
 
 
 class WrappedLine(NamedTuple):
-    """A status line that ringdeck wrote names a ringdeck, and may hold the user's own line."""
+    """The ringdeck that an installed status line runs, and the user's own line in it."""
 
     program: Path
     users_line: str | None
@@ -160,5 +158,5 @@ def unwrap_status_line(command: str) -> WrappedLine | None:
     return None
 
 
-def status_line_runs_ringdeck(setting: object) -> bool:
+def _runs_ringdeck(setting: object) -> bool:
     return isinstance(setting, dict) and runs_ringdeck(str(setting.get("command")), "statusline")

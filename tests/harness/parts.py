@@ -1,0 +1,18 @@
+"""Parts as another ringdeck would install them, and what `doctor` says of one."""
+
+from unittest import mock
+
+from ringdeck.cli.checks import parts as checks
+from ringdeck.install.part import Machine
+from ringdeck.model.report import Report
+
+
+def running(program):
+    machine = Machine()
+    machine.program = program
+    return machine
+
+
+def findings_of(kind, report=None, machine=None):
+    with mock.patch.object(checks, "PARTS", [kind]):
+        return list(checks.check_parts(report or Report(), machine or Machine()))

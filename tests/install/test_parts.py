@@ -1,0 +1,52 @@
+"""A part is declared once, and every command handles it."""
+
+import sys
+
+from tests.harness.homes import contents_of
+
+WITH_A_MADE_UP_PART = """
+import pathlib, sys
+from ringdeck.__main__ import main
+from ringdeck.install.part import FilesPart
+from ringdeck.install.parts import PARTS
+
+class Bell(FilesPart):
+    name = "bell"
+    title = "The bell"
+    job = "ring when a session needs you"
+    gives = "rings."
+    lack = "nothing rings"
+    mark = b"ding"
+    usual_folders = classmethod(lambda cls, machine: [pathlib.Path.home() / "tower"])
+    path = property(lambda self: self.folder / "bell")
+
+    def files(self):
+        return {self.path / "sound": b"ding dong"}
+
+PARTS.append(Bell)
+sys.exit(main())
+"""
+
+
+def test_a_made_up_part_needs_one_class_and_one_line(world):
+    def ringdeck(command):
+        done = world.call(sys.executable, "-c", WITH_A_MADE_UP_PART, *command.split())
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    before = contents_of(world.home)
+    sound = world.home / "tower/bell/sound"
+    assert "ring when a session needs you" in ringdeck("--help")
+    assert "so nothing rings\n     Run `ringdeck bell install`." in ringdeck("doctor")
+    assert "The bell rings." in ringdeck("setup --yes --with bell")
+    sound.write_text("ding")
+    assert f"warn the bell in {sound.parent} is not as" in ringdeck("doctor")
+    ringdeck("bell install")
+    assert sound.read_text() == "ding dong"
+    assert "The bell is removed" in ringdeck("uninstall --yes --purge")
+    assert contents_of(world.home) == before
+
+
+def test_the_commands_that_start_often_do_not_import_the_parts(world):
+    said = world.ringdeck("--debug", "status", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert ("ringdeck.cli.main" in said, "ringdeck.install" in said) == (True, False)
