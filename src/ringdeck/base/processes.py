@@ -2,13 +2,16 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
 from ringdeck.base.errors import UserError, raise_if_out_of_files
 from ringdeck.base.programs import output_of
+
+T = TypeVar("T")
 
 # On macOS, psutil 7.2 raises SystemError for some processes that it may not read.
 UNREADABLE = (psutil.Error, OSError, SystemError)
@@ -45,41 +48,33 @@ def _live_process(pid: int) -> psutil.Process | None:
     return process if is_alive else None
 
 
-def started_at(pid: int) -> float | None:
-    """Return when a process began, in Unix seconds, or None if that cannot be learned."""
+def _ask(pid: int | None, question: Callable[[psutil.Process], T]) -> T | None:
+    """Return what psutil tells of a process, or None if that has ended or may not be read."""
     try:
-        return psutil.Process(pid).create_time()
-    except UNREADABLE as error:
+        return question(psutil.Process(pid)) if pid else None
+    except UNREADABLE as error:  # on Windows, any OSError can mean a start or an end
         raise_if_out_of_files(error)
         return None
 
 
+def started_at(pid: int | None) -> float | None:
+    """Return when a process began, in Unix seconds, or None if that cannot be learned."""
+    return _ask(pid, psutil.Process.create_time)
+
+
 def name_of(pid: int) -> str:
     """Return a process's name in lower case, or "" if it cannot be read."""
-    try:
-        # psutil reads the command line for a long name. On Windows, any OSError can mean a start or an end.
-        return psutil.Process(pid).name().casefold()
-    except UNREADABLE as error:
-        raise_if_out_of_files(error)
-        return ""
+    return (_ask(pid, psutil.Process.name) or "").casefold()
 
 
 def variables_of(pid: int | None, names: Iterable[str]) -> dict[str, str]:
     """Return the named variables of a process, and no others: an environment holds credentials too."""
-    try:
-        environment = psutil.Process(pid).environ() if pid else {}
-    except UNREADABLE as error:
-        raise_if_out_of_files(error)
-        return {}
+    environment = _ask(pid, psutil.Process.environ) or {}
     return {name: environment[name] for name in names if name in environment}
 
 
 def arguments_of(pid: int | None) -> list[str]:
-    try:
-        return psutil.Process(pid).cmdline() if pid else []
-    except UNREADABLE as error:
-        raise_if_out_of_files(error)
-        return []
+    return _ask(pid, psutil.Process.cmdline) or []
 
 
 def terminal_device_of(pid: int) -> str | None:

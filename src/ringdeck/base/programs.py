@@ -82,11 +82,6 @@ def own_path() -> Path:
     return Path(found)
 
 
-def is_same_program(one: Path, other: Path) -> bool:
-    """Say whether two paths lead to one program, as a link to a command and the command do."""
-    return os.path.realpath(one) == os.path.realpath(other)
-
-
 def refuse_private_app_data() -> None:
     """Raise UserError under the Microsoft Store's Python, whose AppData no other program sees."""
     if "WindowsApps" in Path(sys.base_prefix).parts:

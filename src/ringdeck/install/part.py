@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.files import read_small, write_or_explain
-from ringdeck.base.programs import is_same_program, own_path
+from ringdeck.base.programs import own_path
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.install import record
@@ -190,7 +190,7 @@ class Part(ABC):
         """Return the status of an installed part that starts that program."""
         if not (os.path.isfile(program) and os.access(program, os.X_OK)):
             return Status(State.BROKEN, f"runs {program}, which is gone or cannot be run")
-        if not is_same_program(program, self.machine.program):
+        if program.resolve() != self.machine.program.resolve():  # either may be a symlink to the other
             return Status(State.OUTDATED, f"runs another ringdeck, {program}")
         return Status(State.CURRENT)
 

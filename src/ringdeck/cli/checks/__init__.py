@@ -12,6 +12,7 @@ from ringdeck.model.report import Report
 from ringdeck.model.session import CLAUDE, Session
 from ringdeck.sources.claude.folders import own_claude_dir
 
+HUNG = "Look for a network folder or a mount that has stopped answering, and mend or unmount it."
 _FOLDER_TIMEOUT = 1.5
 
 Level = Literal["ok", "warn", "FAIL"]
@@ -33,9 +34,7 @@ def check_with_timeout(
         while finding := call_with_timeout(str(subject), lambda: next(findings, None), seconds):
             yield finding
     except CallTimeout as error:
-        yield Finding(
-            level, str(error), "Look for a mount that has stopped answering, and mend or unmount it."
-        )
+        yield Finding(level, str(error), HUNG)
 
 
 def listed_claude_dirs(config: Config) -> list[Path]:

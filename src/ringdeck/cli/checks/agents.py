@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 
 from ringdeck.base.programs import find_program
-from ringdeck.cli.checks import Finding, who_is
-from ringdeck.cli.checks.sessions import HUNG, reading_in_words
+from ringdeck.cli.checks import HUNG, Finding, who_is
+from ringdeck.cli.checks.sessions import reading_in_words
 from ringdeck.config.values import Config
 from ringdeck.install.parts.extensions import EXTENSIONS
 from ringdeck.model.reading import WindowSource

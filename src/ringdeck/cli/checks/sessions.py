@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ringdeck.base.errors import UserError
-from ringdeck.cli.checks import Finding, who_is
+from ringdeck.cli.checks import HUNG, Finding, who_is
 from ringdeck.config.values import Config, Remote
 from ringdeck.gauge.evidence import Evidence
 from ringdeck.gauge.models import Table, built_in_table, release
@@ -20,7 +20,6 @@ from ringdeck.sources.claude.sessions.agents import NotInstalled, find_claude
 from ringdeck.sources.monitor import Monitor
 
 _REPORT_IT = "This is a fault in ringdeck. `ringdeck doctor --debug` shows where."
-HUNG = "Look for a network folder or a mount that has stopped answering, and mend or unmount it."
 _FOLDER_FIXES = {
     ProblemKind.MISSING_FOLDER: "Correct it in the config, or take it out.",
     ProblemKind.NO_LISTING: "Run `claude agents --json` to see why.",

@@ -5,12 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import psutil
 from msgspec import Struct
 
 from ringdeck.base.decode import decode
 from ringdeck.base.files import read_small
-from ringdeck.base.processes import arguments_of, variables_of
+from ringdeck.base.processes import arguments_of, started_at, variables_of
 from ringdeck.sources.claude.folders import SAFE_ID
 from ringdeck.sources.claude.sessions.registry import Entry
 from ringdeck.sources.claude.settings.files import MODEL_VARIABLES, VARIABLES
@@ -47,7 +46,7 @@ def launch_of(claude_dir: Path, entry: Entry, inherited: Mapping[str, str]) -> L
     return Launch(
         flags,
         variables,
-        _process_start_time(entry.pid),
+        started_at(entry.pid),
         resumed_id,
         copied_id if copied_id and re.match(SAFE_ID, copied_id) else None,
         moved_from,
@@ -71,10 +70,3 @@ def _parse_launch_flags(arguments: Sequence[str]) -> dict[str, str]:
             argument = value if joined else following
             flags[name] = "" if name == "--fork-session" else argument  # a prompt may follow that one
     return flags
-
-
-def _process_start_time(pid: int | None) -> float | None:
-    try:
-        return psutil.Process(pid).create_time() if pid else None
-    except (psutil.Error, OSError):
-        return None
