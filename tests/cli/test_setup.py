@@ -212,7 +212,7 @@ def test_settings_that_cannot_be_replaced_get_no_backup(world):
     real.parent.chmod(0o555)
     said = world.ringdeck("setup", "--yes", code=1, preexec_fn=without_root_powers).stderr
     real.parent.chmod(0o755)
-    assert ("Nothing was changed" in said, list(world.claude_dir.glob("*backup*"))) == (True, [])
+    assert ("read-only" in said, list(world.claude_dir.glob("*backup*"))) == (True, [])
 
 
 def test_a_part_that_a_setting_blocks_is_left_out_with_the_cause(world):

@@ -10,7 +10,7 @@ from rich.text import Text
 from ringdeck.base.deadline import CallTimeout, call_with_timeout
 from ringdeck.base.log import log_path
 from ringdeck.base.text import plain
-from ringdeck.cli.checks import Finding, Level, check_with_timeout
+from ringdeck.cli.checks import Finding, check_with_timeout
 from ringdeck.cli.checks.agents import check_other_agents, has_only_other_agents
 from ringdeck.cli.checks.config import check_config
 from ringdeck.cli.checks.decks import check_decks
@@ -43,11 +43,8 @@ def main(options: Namespace) -> int:
     wrong = [finding for level in ("warn", "FAIL") for finding in findings if finding.level == level]
     summary = f"{len(findings) - len(wrong)} checks passed{'' if wrong else ', and nothing is wrong'}."
     _print_findings(terminal, [Finding("ok", summary if options.all else f"{summary} --all lists them.")])
-    by_fix: dict[tuple[Level, str | None], list[Finding]] = {}
-    for finding in wrong:
-        by_fix.setdefault((finding.level, finding.fix), []).append(finding)
-    for group in by_fix.values():
-        _print_findings(terminal, group)
+    for fix in dict.fromkeys((finding.level, finding.fix) for finding in wrong):
+        _print_findings(terminal, [finding for finding in wrong if (finding.level, finding.fix) == fix])
     return int(any(finding.level == "FAIL" for finding in wrong))
 
 
@@ -70,8 +67,7 @@ def _run_all_checks(options: Namespace) -> Iterator[Finding]:
         config = Config()
     with Monitor(config) as monitor:
         report = monitor.wait_for_report()
-        if _uses_claude(report):
-            yield from check_with_timeout("`claude`", check_claude(), _PROGRAM_TIMEOUT, "FAIL")
+        yield from check_with_timeout("`claude`", _check_claude_if_used(report), _PROGRAM_TIMEOUT, "FAIL")
         yield from check_sessions(monitor, config)
         others = monitor.other_agents.report(time.monotonic())
     machine = Machine(options, file, config)
@@ -87,11 +83,8 @@ def _run_all_checks(options: Namespace) -> Iterator[Finding]:
     yield Finding("ok", f"the log of `ringdeck run` is {log_path('run')}")
 
 
-def _uses_claude(report: Report) -> bool:
-    """Say whether to check Claude Code, which a machine with other agents can do without."""
-    if any(session.agent == CLAUDE and not session.host for session in report.sessions):
-        return True
-    try:
-        return not call_with_timeout("the other agents", has_only_other_agents)
-    except CallTimeout:
-        return True
+def _check_claude_if_used(report: Report) -> Iterator[Finding]:
+    """Check Claude Code, unless this machine does without it and has other agents."""
+    has_session = any(session.agent == CLAUDE and not session.host for session in report.sessions)
+    if has_session or not has_only_other_agents():
+        yield from check_claude()

@@ -38,9 +38,12 @@ def main(options: Namespace) -> int:
     lines = list(_describe_removal(parts, purged))
     if not lines:
         say("Nothing of ringdeck's is installed.")
-    elif not (options.yes or _is_confirmed(lines)):
-        say("Nothing was changed.")
-        return 0
+    elif not options.yes:
+        for line in lines:
+            say(f"- {line}")
+        if not ask("Remove these?", True):
+            say("Nothing was changed.")
+            return 0
 
     with ignoring_ctrl_c():
         # What draws is first in the list, so it stops writing state.
@@ -80,13 +83,6 @@ def _describe_removal(parts: Sequence[Part], purged: Path | None) -> Iterator[st
         yield f"ringdeck's state and logs, from {folder}"
     if purged:
         yield f"The config file {purged}"
-
-
-def _is_confirmed(lines: Sequence[str]) -> bool:
-    say("This removes:")
-    for line in lines:
-        say(f"  {line}")
-    return ask("Go on?", True)
 
 
 def _remove_state(purged: Path | None) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +10,11 @@ from ringdeck.install.apps import has_only_opendeck
 from ringdeck.install.part import Blocker, Machine, Part
 from ringdeck.install.settings import SettingsError, read_settings
 from ringdeck.install.shells import Shell
-from ringdeck.sources.claude.folders import managed_files, own_claude_dir, require_folder
+from ringdeck.sources.claude.folders import own_claude_dir, require_folder
 from ringdeck.sources.claude.settings.files import settings_files
 
 _BASH_PATH = "CLAUDE_CODE_GIT_BASH_PATH"
+_MANAGED_ONLY = ("allowManagedHooksOnly", "allowManagedModsOnly")
 _MOD_ID = "ringdeck@skills-dir"
 
 
@@ -90,8 +90,8 @@ def windows_shell(claude_dir: Path) -> Shell:
 
 def hook_blocker(claude_dir: Path, project: Path | None = None) -> Blocker | None:
     """Find the setting that stops hooks and the status line, in every project or in that one."""
-    unmanaged = [*_project_settings_files(claude_dir, project), settings_path(claude_dir)]
-    for setting in (_find_setting("allowManagedHooksOnly", []), _find_setting("disableAllHooks", unmanaged)):
+    for name in ("allowManagedHooksOnly", "disableAllHooks"):
+        setting = _find_setting(name, claude_dir, project)
         if setting and setting.value is True:
             return setting.as_blocker()
     return None
@@ -99,11 +99,10 @@ def hook_blocker(claude_dir: Path, project: Path | None = None) -> Blocker | Non
 
 def mod_blocker(claude_dir: Path, project: Path | None = None) -> Blocker | None:
     """Find the setting that stops the mod, in every project or in that one."""
-    managed_only = _find_setting("allowManagedModsOnly", [])
+    managed_only = _find_setting("allowManagedModsOnly", claude_dir, project)
     if managed_only and managed_only.value is True:
         return managed_only.as_blocker()
-    unmanaged = [*_project_settings_files(claude_dir, project), settings_path(claude_dir)]
-    enabled = _find_setting(_MOD_ID, unmanaged, within="enabledPlugins")
+    enabled = _find_setting(_MOD_ID, claude_dir, project, within="enabledPlugins")
     if enabled and enabled.value is False:
         return enabled.as_blocker()
     return hook_blocker(claude_dir, project)
@@ -111,25 +110,20 @@ def mod_blocker(claude_dir: Path, project: Path | None = None) -> Blocker | None
 
 def outranking_status_line(claude_dir: Path, project: Path | None = None) -> ClaudeSetting | None:
     """Find a managed status line, or that project's, which Claude Code runs in place of the user's."""
+    line = _find_setting("statusLine", claude_dir, project)
     # In the home folder, the project's settings are the user's.
     own = os.path.realpath(settings_path(claude_dir))
-    others = [file for file in _project_settings_files(claude_dir, project) if os.path.realpath(file) != own]
-    return _find_setting("statusLine", others)
+    return line if line and os.path.realpath(line.file) != own else None
 
 
-def _project_settings_files(claude_dir: Path, project: Path | None) -> list[Path]:
-    return [file for source, file in settings_files(claude_dir, project) if source in ("local", "project")]
-
-
-def _find_setting(name: str, unmanaged: Sequence[Path], within: str | None = None) -> ClaudeSetting | None:
-    """Look for a setting in the managed files and then in the others, and return the first."""
-    managed = managed_files()[::-1]
-    for file in (*managed, *unmanaged):
+def _find_setting(name: str, folder: Path, project: Path | None, within: str = "") -> ClaudeSetting | None:
+    """Return a setting from the file that decides it."""
+    for source, file in settings_files(folder, project):
         try:
             settings = read_settings(file)
         except SettingsError:
             continue  # Claude Code passes over a file that it cannot read, too
         table = settings.get(within) if within else settings
-        if isinstance(table, dict) and name in table:
-            return ClaudeSetting(name, table[name], file, is_managed=file in managed)
+        if isinstance(table, dict) and name in table and (source == "managed" or name not in _MANAGED_ONLY):
+            return ClaudeSetting(name, table[name], file, is_managed=source == "managed")
     return None

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import msgspec
 
+from ringdeck.base.channel import address
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import read_small, state_folder, write_or_explain
 
@@ -71,12 +72,8 @@ def remember_choice(name: str, is_wanted: bool) -> None:
 
 def own_folders() -> list[Path]:
     """Return the state folder, and the folder of the sockets where that is another."""
-    if sys.platform == "win32":
-        return [state_folder()]
-    else:  # noqa: RET505 (mypy needs the branch)
-        from ringdeck.base.channel import address
-
-        return list(dict.fromkeys([state_folder(), Path(address()).parents[1]]))
+    sockets = state_folder() if sys.platform == "win32" else Path(address()).parents[1]
+    return list(dict.fromkeys([state_folder(), sockets]))
 
 
 def set_aside(file: Path, why: str) -> None:

@@ -1,10 +1,10 @@
 """Edits of another program's JSON settings. An uninstall puts back the very bytes, from a private backup."""
 
-import contextlib
 import copy
 import json
 import os
 import re
+import shutil
 import stat
 import sys
 import time
@@ -31,11 +31,7 @@ _DIGITS = uuid.uuid4().hex
 
 
 class SettingsError(UserError):
-    """A settings file cannot be read or changed. `cause` says why, for a caller that only meant to read."""
-
-    def __init__(self, cause: str) -> None:
-        super().__init__(f"{cause}. Nothing was changed.")
-        self.cause = cause
+    """A settings file cannot be read or changed, and was left as it is."""
 
 
 def read_settings(path: Path) -> JsonObject:
@@ -66,7 +62,7 @@ def edit_settings(path: Path, change: Callable[[JsonObject], None], *, undoing: 
     while True:
         try:
             return _edit_once(path, change, undoing)
-        except (_SavedMeanwhile, FileNotFoundError):  # another ringdeck may have removed our draft
+        except (_SavedMeanwhile, FileNotFoundError):  # it was deleted, or another ringdeck took our draft
             if time.monotonic() > deadline:
                 raise SettingsError(f"another program keeps saving {path}, so try again later") from None
         except OSError as error:
@@ -87,10 +83,6 @@ class _SettingsFile:
         time.sleep(_TIME_TO_FILL if self.content == b"" else _QUIET_FOR)
         self._require_unchanged()
 
-    @property
-    def mode(self) -> int:
-        return 0o600 if self.content is None else stat.S_IMODE(self.path.stat().st_mode)
-
     def replace_with(self, content: bytes | None) -> None:
         target = Path(os.path.realpath(self.path))  # a symlink stays one
         if content is None:
@@ -98,9 +90,10 @@ class _SettingsFile:
             return
         draft = target.with_name(f".{target.name}.ringdeck-{os.getpid()}")
         try:
-            write_atomically(draft, content, self.mode)
-            if sys.platform != "win32":
-                with contextlib.suppress(FileNotFoundError):
+            write_atomically(draft, content)
+            if self.content is not None:
+                shutil.copymode(target, draft)
+                if sys.platform != "win32":
                     os.chown(draft, -1, target.stat().st_gid, follow_symlinks=False)
             self._apply_if_unchanged(lambda: os.replace(draft, target))
         finally:

@@ -9,7 +9,6 @@ from ringdeck.cli.checks import Finding, check_with_timeout, local_projects
 from ringdeck.install import record
 from ringdeck.install.part import Blocker, Machine, Part, State
 from ringdeck.install.parts import PARTS
-from ringdeck.install.settings import SettingsError
 from ringdeck.model.report import Allowance, Report
 
 
@@ -34,8 +33,7 @@ def _check_part(part: Part, running: list[Part]) -> Iterator[Finding]:
     try:
         status, blocker = part.status(), part.blocker()
     except (UserError, OSError) as error:
-        cause = error.cause if isinstance(error, SettingsError) else describe(error)
-        yield Finding("FAIL" if is_missed else "warn", f"cannot check {title}: {cause}", "Mend that file.")
+        yield Finding("FAIL" if is_missed else "warn", f"cannot check {title}: {describe(error)}", "Mend it.")
         return
     if status.state is State.ABSENT:
         absent = f"{title} is not installed in {part.folder}"

@@ -121,7 +121,7 @@ class OpenCodePart(ExtensionPart):
             return edit_settings(self._settings, self._add_entry)
         except SettingsError as error:
             raise UserError(
-                f"wrote {self.path}, but left tui.json as it is: {error.cause}. "
+                f"wrote {self.path}, but left tui.json as it is: {error}. "
                 f'Add {_QUOTED_ENTRY} to its list "plugin" yourself, as in "plugin": [{_QUOTED_ENTRY}].'
             ) from error
 
@@ -131,7 +131,7 @@ class OpenCodePart(ExtensionPart):
         try:
             undo_in_settings(self._settings, _remove_entry)
         except SettingsError as error:
-            cause = f" ({error.cause})"
+            cause = f" ({error})"
         if file := self._listed_in():
             raise UserError(f"take {_QUOTED_ENTRY} out of {file} yourself{cause}, and run this again.")
         return super().remove() or was_listed
