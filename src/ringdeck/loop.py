@@ -119,7 +119,7 @@ class Loop:
     def _start_action(self, action: Action) -> None:
         if isinstance(action, Focus | Run):
             if action.session:
-                self._monitor.note_press(action.session)
+                self._monitor.seen.note_press(action.session)
             actions.start_press(action, self._loaded.config, self._inbox.post)
             return
         log.debug("%s", action)

@@ -3,7 +3,6 @@ import threading
 
 import pytest
 
-from ringdeck.config.values import Config
 from ringdeck.seen import watcher
 from ringdeck.seen.file import Seen, load_seen, save_seen, seen_path
 from ringdeck.seen.marks import Mark
@@ -50,7 +49,7 @@ def test_a_press_that_is_being_saved_at_the_exit_is_waited_for(seen, monkeypatch
 
     monkeypatch.setattr(watcher, "save_seen", save_once_it_is_told_to_stop)
     monkeypatch.setattr(watcher, "_LONGEST_WAIT", 60)
-    seen.note_press(session(1), Config())
+    seen.note_press(session(1))
     until(is_saving.is_set)
     seen.close()
     assert len(load_seen().presses) == 1
@@ -59,7 +58,7 @@ def test_a_press_that_is_being_saved_at_the_exit_is_waited_for(seen, monkeypatch
 def test_a_save_that_has_failed_is_tried_again(seen, monkeypatch, caplog):
     monkeypatch.setattr(watcher, "_LOOK_EVERY", 0.05)
     seen_path().mkdir(parents=True)
-    seen.note_press(session(1), Config())
+    seen.note_press(session(1))
     seen.wait_until_current()
     until(lambda: "Cannot write" in caplog.text)
     seen_path().rmdir()

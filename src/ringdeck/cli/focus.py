@@ -35,7 +35,8 @@ def main(options: Namespace) -> None:
         report = monitor.wait_for_report()
         names = names_in_status(report.sessions, config, Namer())
         session = _choose_session(options.session, report, names, config)
-        monitor.note_press(session, wait=True)
+        monitor.seen.note_press(session)
+        monitor.seen.wait_until_current()
     press = config.settings_for(session).press
     outcome = perform_press(Run(press, session) if press else Focus(session), config)
     if outcome.obstacle is None:
@@ -111,7 +112,8 @@ def _answer_remote_request(options: Namespace, mode: RemoteMode) -> RemoteFocusR
             for session in monitor.wait_for_report().sessions:
                 if options.session == str(session.key.process):
                     if mode is RemoteMode.FOCUS:
-                        monitor.note_press(session, wait=True)
+                        monitor.seen.note_press(session)
+                        monitor.seen.wait_until_current()
                     return focus_for_another_machine(session, mode)
     except FocusBlocked as blocked:
         return RemoteFocusReply(obstacle=blocked.obstacle)

@@ -14,7 +14,7 @@ from ringdeck.config.values import Config
 from ringdeck.model.session import NeedReason, Session, State
 from ringdeck.seen.file import Seen, load_seen, save_seen, seen_path
 from ringdeck.seen.marks import Mark, mark_id
-from ringdeck.seen.needs import mark_of_look
+from ringdeck.seen.needs import NeedFinder, mark_of_look
 from ringdeck.seen.terminal_input import TerminalInput
 
 log = logging.getLogger(__name__)
@@ -27,30 +27,37 @@ _LONGEST_WAIT = 2.0
 class SeenWatcher:
     """Follows seen.json and the terminals on a thread of its own, which sleeps while nobody needs you.
 
-    Any thread adds to `seen`, under the lock. The caller owns `_watched` and `_needs`, the worker the rest.
+    Any thread adds to `known`, under the lock. The caller judges and watches, and the worker owns the rest.
     """
 
     def __init__(self, wake: Callable[[], None] | None) -> None:
-        self.seen = Seen()
+        self.known = Seen()
         # The processes whose terminals would tell of input.
         self.with_terminal: frozenset[int] = frozenset()
         self._wake = wake
         self._lock = threading.Lock()  # never held during I/O
         self._watched: tuple[Sequence[Session], Config] = ((), Config())
+        self._finder = NeedFinder(time.time(), self.add)
         self._needs: object = []
         self._added = 0  # how often `add` has been called
         self._saved = 0  # and how many of those are on file
         self._file_changes = ChangeDetector()
         self._file_changes.watch([seen_path()])
         self._input = TerminalInput()
-        self._without_terminal: frozenset[int] = frozenset()
+        self._looked_at: set[int] = set()  # the processes whose terminals have been tried
         self._has_warned = False
         self._current_as_of = -math.inf
         self._worker = Worker("seen", self._step, last_step=self._save)
         self._worker.start()
 
+    def judge(self, session: Session, config: Config) -> Session:
+        has_terminal = not session.host and session.pid in self.with_terminal
+        return self._finder.judge(session, config, self.known.marks, has_terminal, time.time())
+
     def watch(self, sessions: Sequence[Session], config: Config) -> None:
         """Take the sessions as they have been judged, and look at once if their needs have changed."""
+        if len(sessions) != len(self._watched[0]):
+            self._finder.keep_only({session.key for session in sessions})
         self._watched = (sessions, config)
         needs = [(one.pid, one.need, one.finished_at) for one in sessions if one.seen is not None]
         if needs != self._needs:
@@ -60,11 +67,13 @@ class SeenWatcher:
     def add(self, marks: Mapping[str, Mark], presses: tuple[float, ...] = ()) -> None:
         """Take marks in at once, and have them saved."""
         with self._lock:
-            self.seen = self.seen.joined_with(Seen(marks, presses))
+            self.known = self.known.joined_with(Seen(marks, presses))
             self._added += 1
         self._worker.wake()
 
-    def note_press(self, session: Session, config: Config) -> None:
+    def note_press(self, session: Session) -> None:
+        """Count a session's needs as seen. Other ringdecks can know that after `wait_until_current`."""
+        _, config = self._watched
         self.add({mark_id(session): self._mark_of_look(session, config)}, presses=(time.time(),))
 
     def wait_until_current(self) -> None:
@@ -97,7 +106,7 @@ class SeenWatcher:
         if self._file_changes.has_changed(time.monotonic()):
             stored = load_seen()
             with self._lock:
-                self.seen = self.seen.joined_with(stored)
+                self.known = self.known.joined_with(stored)
             self._announce()
 
     def _look_at_terminals(self, sessions: Sequence[Session], config: Config) -> None:
@@ -107,15 +116,12 @@ class SeenWatcher:
             if session.pid and not session.host and not session.shares_terminal
         ]
         owners = Counter(session.pid or 0 for session in local)
-        known = self.with_terminal | self._without_terminal
         # A turn from before ringdeck's start counts only once its terminal is known to tell.
-        in_doubt = (
-            session for session in local if session.need or (session.seen and session.pid not in known)
-        )
+        in_doubt = (one for one in local if one.need or (one.seen and one.pid not in self._looked_at))
         # Input to a process with several sessions may be for any of them.
         wanted = {session.pid or 0 for session in in_doubt if owners[session.pid or 0] == 1}
-        input_at = self._input.last_input(wanted, self.seen.presses)
-        self._without_terminal = self._without_terminal.union(wanted - input_at.keys()).intersection(owners)
+        input_at = self._input.last_input(wanted, self.known.presses)
+        self._looked_at = (self._looked_at | wanted).intersection(owners)
         with_terminal = self.with_terminal.union(input_at).intersection(owners)
         marks = {}
         for session in sessions:
@@ -141,7 +147,7 @@ class SeenWatcher:
         return None
 
     def _mark_of(self, session: Session) -> Mark:
-        return self.seen.marks.get(mark_id(session), Mark())
+        return self.known.marks.get(mark_id(session), Mark())
 
     def _mark_of_look(self, session: Session, config: Config) -> Mark:
         # It must count as the latest, also if the clock has been set back.
@@ -152,7 +158,7 @@ class SeenWatcher:
         if added == self._saved:
             return
         try:
-            save_seen(self.seen)
+            save_seen(self.known)
             self._saved = added
         except OSError as error:
             if not self._has_warned:

@@ -11,7 +11,6 @@ from ringdeck.config.ssh import IS_FAR_SIDE
 from ringdeck.config.values import Config, Remote
 from ringdeck.model.report import MAX_SESSIONS, ProblemKind, Report, too_many_sessions
 from ringdeck.model.session import CLAUDE, Session
-from ringdeck.seen.needs import NeedFinder
 from ringdeck.seen.watcher import SeenWatcher
 from ringdeck.sources.claude.folders import own_claude_dir
 from ringdeck.sources.claude.source import ClaudeFolder
@@ -29,10 +28,9 @@ class Monitor(AbstractContextManager["Monitor"]):
         self.folders = {own_claude_dir(): own}
         self.other_agents = OtherAgents(own.thread, wake, config.codex_daemon)
         self.remotes: dict[Remote, Connection] = {}
+        self.seen = SeenWatcher(wake)
         self._wake = wake
         self._configured: dict[int, tuple[Session, Session]] = {}  # each as it came and as it is shown
-        self._seen = SeenWatcher(wake)
-        self._need_finder = NeedFinder(time.time(), self._seen.add)
         self._judged_by: object = None
         self._parts: list[Report] = []
         self._report = Report(has_listed=False)
@@ -44,7 +42,7 @@ class Monitor(AbstractContextManager["Monitor"]):
     def close(self) -> None:
         for source in self._sources:
             source.close()
-        self._seen.close()
+        self.seen.close()
 
     @property
     def _sources(self) -> list[Source]:
@@ -70,7 +68,7 @@ class Monitor(AbstractContextManager["Monitor"]):
         """Return the newest report, which is the same object while nothing changes. Call it when woken."""
         self._drop_aliases()
         parts = [source.report(now) for source in self._sources]
-        judged_by = (self._config, self._seen.seen, self._seen.with_terminal)
+        judged_by = (self._config, self.seen.known, self.seen.with_terminal)
         if judged_by != self._judged_by:
             self._configured = {}
             self._parts = []
@@ -91,7 +89,7 @@ class Monitor(AbstractContextManager["Monitor"]):
         for source in sources:
             source.wait_until_current()
         if any(session.seen is not None for session in self.report(time.monotonic()).sessions):
-            self._seen.wait_until_current()
+            self.seen.wait_until_current()
         return self.report(time.monotonic())
 
     def _excuse_missing_claude(self, report: Report) -> Report:
@@ -103,32 +101,18 @@ class Monitor(AbstractContextManager["Monitor"]):
         problems = [problem for problem in report.problems if problem.kind is not ProblemKind.NO_CLAUDE]
         return replace(report, problems=tuple(problems))
 
-    def note_press(self, session: Session, *, wait: bool = False) -> None:
-        """Count a session's needs as seen. With `wait`, also see that other ringdecks can know."""
-        self._seen.note_press(session, self._config)
-        if wait:
-            self._seen.wait_until_current()
-
     def _apply_config(self, report: Report) -> Report:
         """Measure each session that has changed, and find out whether it needs you, whatever its agent is."""
         before = self._configured
-        self._configured = {
-            id(session): before.get(id(session)) or (session, self._judge(session))
-            for session in report.sessions
-        }
+        self._configured = {}
+        for session in report.sessions:
+            if (known := before.get(id(session))) is None:
+                measured = session if session.host else self._config.apply_window(session)
+                known = (session, self.seen.judge(measured, self._config))
+            self._configured[id(session)] = known
         sessions = tuple(shown for _, shown in self._configured.values())
-        if len(sessions) != len(self._report.sessions):
-            self._need_finder.keep_only({session.key for session in sessions})
-        self._seen.watch(sessions, self._config)
+        self.seen.watch(sessions, self._config)
         return replace(report, sessions=sessions)
-
-    def _judge(self, session: Session) -> Session:
-        if not session.host:
-            session = self._config.apply_window(session)
-        has_terminal = not session.host and session.pid in self._seen.with_terminal
-        return self._need_finder.judge(
-            session, self._config, self._seen.seen.marks, has_terminal, time.time()
-        )
 
     def _drop_aliases(self) -> None:
         """Close a source whose path has turned out to lead to the same folder as another's."""

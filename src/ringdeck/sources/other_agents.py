@@ -30,15 +30,13 @@ class _FolderFinder(Follower[frozenset[Path]]):
 
     def __init__(self, *folders: Path) -> None:
         super().__init__(" or ".join(map(str, folders)))
-        self._absent = list(folders)
+        self._folders = folders
 
     def paths(self) -> list[Path]:
-        return self._absent
+        return [folder for folder in self._folders if folder not in (self.value or ())]
 
     def read(self, now: float) -> frozenset[Path]:
-        found = frozenset(filter(os.path.isdir, self._absent))
-        self._absent = [folder for folder in self._absent if folder not in found]
-        return found.union(self.value or ())
+        return frozenset(filter(os.path.isdir, self.paths())).union(self.value or ())
 
 
 class OtherAgents(PolledSource):

@@ -11,12 +11,11 @@ from PIL import Image
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import write_atomically
 from ringdeck.base.workers import Wakeup, Worker
-from ringdeck.config.values import Config
 from ringdeck.draw.sheet import draw_sheet
 from ringdeck.model.decks import DeckModel
 from ringdeck.model.devices import Device, SlotId, slots_of
 from ringdeck.model.report import Problem, ProblemKind
-from ringdeck.surfaces.surface import Frame
+from ringdeck.surfaces.surface import Frame, Surface
 
 _DEVICE_ID = "png"
 # Encoding a sheet costs as much as drawing a dozen keys, so busy sessions share a write.
@@ -27,20 +26,18 @@ _CLOSE_TIMEOUT = 1.5
 Images = Mapping[SlotId, Image.Image]
 
 
-class PngSurface:
+class PngSurface(Surface):
     """Writes a PNG that looks like `model`, and posts no events.
 
     The writer's thread owns `_written`, `_write_at` and `problems`. Other threads replace the rest.
     """
 
-    has_ended = False
-    has_other_pages = False
+    devices: tuple[Device, ...] = ()
+    problems: tuple[Problem, ...] = ()
 
     def __init__(self, inbox: Wakeup, path: Path, model: DeckModel, *, is_asked_for: bool = True) -> None:
         """A file that nobody has asked for is private, and has no device until `offer_device`."""
         self.path = path
-        self.problems: tuple[Problem, ...] = ()
-        self.devices: tuple[Device, ...] = ()
         self._inbox = inbox
         self._is_asked_for = is_asked_for
         self._model = model
@@ -64,9 +61,6 @@ class PngSurface:
         if self.devices:
             self.devices = ()
             self._writer.wake()
-
-    def configure(self, config: Config) -> None:
-        """Do nothing, since no setting is about the file."""
 
     def show(self, frames: Mapping[str, Frame]) -> None:
         frame = frames.get(_DEVICE_ID)

@@ -28,6 +28,9 @@ class Surface(Protocol):
     Only `close` may wait: the writing is done by threads of the surface's own.
     """
 
+    has_ended: bool = False  # so the loop should end too, as when the plugin's app has gone
+    has_other_pages: bool = False  # keys that have gone may only be on a page that is out of sight
+
     @property
     def devices(self) -> tuple[Device, ...]:
         """Return the devices that are there now, in the order in which their slots are counted."""
@@ -35,15 +38,9 @@ class Surface(Protocol):
     @property
     def problems(self) -> tuple[Problem, ...]: ...
 
-    @property
-    def has_ended(self) -> bool:
-        """Tell whether the loop should end too, as when the plugin's app has gone."""
-
-    @property
-    def has_other_pages(self) -> bool:
-        """Tell whether keys that have gone may only be on a page that is out of sight."""
-
-    def configure(self, config: Config) -> None: ...
+    def configure(self, config: Config) -> None:
+        """Take a new config. Only the USB decks have settings."""
+        return
 
     def show(self, frames: Mapping[str, Frame]) -> None:
         """Show a frame on each device, by its id. Only the newest counts, and what has gone is skipped."""

@@ -16,17 +16,8 @@ from ringdeck.model.devices import Device, Role, Slot, SlotId
 from ringdeck.model.faces import Blank, Button, Notice, Pager, Vacant
 from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.model.session import CLAUDE, NeedReason, SessionKey, State
-from ringdeck.seen.urgency import Urgency
 
 BACK_TO_FIRST_PAGE = 15.0
-_PAGER_REASONS = {
-    Urgency.WAITING: NeedReason.WAITING,
-    Urgency.FAILED: NeedReason.ERROR,
-    Urgency.FINISHED: NeedReason.FINISHED,
-    Urgency.STILL_WAITING: NeedReason.WAITING,
-    Urgency.NEAR_FULL: NeedReason.FULL,
-    Urgency.JUST_PUT_OFF: NeedReason.WAITING,
-}
 
 
 class SessionContent(Struct, frozen=True):
@@ -159,8 +150,13 @@ class Placement:
 
 def _reasons_by_rank(entries: Collection[LineupEntry]) -> dict[Owner, NeedReason]:
     """Return why each session that needs you does, the most urgent first."""
-    ranked = sorted(entries, key=lambda entry: entry.rank)
-    return {entry.session.key: _PAGER_REASONS[entry.urgency] for entry in ranked if entry.urgency is not None}
+    reasons: dict[Owner, NeedReason] = {}
+    for entry in sorted(entries, key=lambda entry: entry.rank):
+        if entry.session.state is State.WAITING:  # seen or not
+            reasons[entry.session.key] = NeedReason.WAITING
+        elif entry.session.need:
+            reasons[entry.session.key] = entry.session.need.reason
+    return reasons
 
 
 def _priority_of(entry: LineupEntry) -> Priority:

@@ -19,7 +19,7 @@ from ringdeck.surfaces.hid.access import DeckApps
 from ringdeck.surfaces.hid.deck import Deck
 from ringdeck.surfaces.hid.finder import DeckManager, DeckSelection
 from ringdeck.surfaces.png import PngSurface
-from ringdeck.surfaces.surface import Frame
+from ringdeck.surfaces.surface import Frame, Surface
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +31,11 @@ _CLOCK_JUMP = 6.0
 _CLOSE_TIMEOUT = 1.5
 
 
-class UsbSurface:
+class UsbSurface(Surface):
     """Draws on the USB decks. It offers no device until it has been configured, and has looked.
 
     The loop replaces `_selection`. The worker's thread owns the rest, and the loop reads what it publishes.
     """
-
-    has_other_pages = False
 
     def __init__(self, inbox: Inbox[Any], forced_serials: Sequence[str], preview: Path) -> None:
         self.failure: UserError | None = None  # why it has ended
@@ -50,11 +48,11 @@ class UsbSurface:
         self._looked_at: float | None = None  # by the wall clock
         self._look_for_apps_at = -math.inf
         self._preview = PngSurface(inbox, preview, DEFAULT_MODEL, is_asked_for=False)
-        self._worker = Worker("deck manager", self._check_decks, last_step=self._close_all_decks)
         self._apps = DeckApps(on_change=inbox.wake)
         self._manager = DeckManager(
             lambda plugged: Deck(plugged, inbox.post, self._worker.wake, self._apps), self._apps
         )
+        self._worker = Worker("deck manager", self._check_decks, lambda: self._manager.close(_CLOSE_TIMEOUT))
         self._worker.start()
 
     @property
@@ -68,10 +66,6 @@ class UsbSurface:
         crash = self._worker.crash
         crashes = [Problem(ProblemKind.CRASHED, self._worker.name, crash)] if crash else []
         return (*self._problems, *self._preview.problems, *crashes)
-
-    @property
-    def has_ended(self) -> bool:
-        return self.failure is not None
 
     def configure(self, config: Config) -> None:
         self._selection = DeckSelection(
@@ -106,6 +100,7 @@ class UsbSurface:
         problems = tuple(self._manager.problems(time.monotonic()))
         if is_first_look and self._manager.are_all_taken:
             self.failure = UserError(str(problems[0]))
+            self.has_ended = True
             self._inbox.wake()
         else:
             self._publish_devices(problems)
@@ -135,11 +130,3 @@ class UsbSurface:
         elif not self._preview.devices:
             self._preview.offer_device()
             log.info("Keeping a preview current at %s", self._preview.path)
-
-    def _close_all_decks(self) -> None:
-        decks = [*self._manager.open.values(), *self._manager.closing.values()]
-        for deck in decks:
-            deck.writer.stop()
-        for deck in decks:
-            deck.writer.join(_CLOSE_TIMEOUT)
-        self._manager.unlock_all()

@@ -120,7 +120,12 @@ class DeckManager:
         """Tell whether other ringdecks have every wanted deck."""
         return not self.open and {problem.kind for problem in self._obstacles} == {ProblemKind.DECK_TAKEN}
 
-    def unlock_all(self) -> None:
+    def close(self, seconds: float) -> None:
+        """Close every deck, give each that long to go dark, and unlock them."""
+        for serial in list(self.open):
+            self._start_closing(serial)
+        for deck in self.closing.values():
+            deck.writer.join(seconds)
         while self._locks:
             self._locks.popitem()[1].close()
 

@@ -1,6 +1,7 @@
 """The app that started the plugin: the connection to it, and a record for `doctor` of which app it is."""
 
 import contextlib
+import json
 import logging
 import socket
 import time
@@ -15,7 +16,6 @@ from ringdeck.base.decode import decode
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import read_small, state_folder
 from ringdeck.state.stored import write_stored
-from ringdeck.surfaces.plugin.messages import registration_message
 
 _LOOPBACK = "127.0.0.1"
 _OPEN_TIMEOUT = 10.0
@@ -40,7 +40,7 @@ def open_connection(port: int, register_event: str, plugin_id: str) -> ClientCon
             max_size=None,  # a limit here would close the connection; the surface drops what is too large
         )
         connection = contextlib.ExitStack().enter_context(opening)
-        connection.send(registration_message(register_event, plugin_id))
+        connection.send(json.dumps({"event": register_event, "uuid": plugin_id}))
     except (OSError, ValueError, WebSocketException) as error:
         raise UserError(f"cannot connect to the app on port {port}: {reason(error)}.") from error
     return connection

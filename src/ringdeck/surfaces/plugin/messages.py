@@ -1,10 +1,10 @@
-"""The app's JSON: its events as typed values, and pictures as its messages."""
+"""The app's JSON: its events as typed values, and our messages as text, since OpenDeck drops bytes."""
 
 import base64
 import io
+import json
 from typing import Annotated, Literal, get_args
 
-import msgspec
 from msgspec import Meta, Struct
 from PIL import Image
 
@@ -118,13 +118,9 @@ def parse_event(message: bytes) -> Change | Gesture | Receipt | None:
     return decode(message, shape) if shape else None
 
 
-def registration_message(event: str, plugin_id: str) -> str:
-    return _as_json_text({"event": event, "uuid": plugin_id})
-
-
 def request_for_receipt(context: str) -> str:
     """Return a message that the app answers. It reads in order, so the answer proves all before it."""
-    return _as_json_text({"event": "getSettings", "context": context})
+    return json.dumps({"event": "getSettings", "context": context})
 
 
 def picture_message(context: str, shape: Shape, image: Image.Image) -> str:
@@ -135,10 +131,5 @@ def picture_message(context: str, shape: Shape, image: Image.Image) -> str:
     image.save(png, "PNG", compress_level=1)  # it only crosses loopback, so time counts for more than size
     uri = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
     if shape is Shape.KEY:
-        return _as_json_text({"event": "setImage", "context": context, "payload": {"image": uri}})
-    return _as_json_text({"event": "setFeedback", "context": context, "payload": {PANEL_ITEM: uri}})
-
-
-def _as_json_text(message: dict[str, object]) -> str:
-    """Encode a message as text, since OpenDeck drops binary frames."""
-    return msgspec.json.encode(message).decode()
+        return json.dumps({"event": "setImage", "context": context, "payload": {"image": uri}})
+    return json.dumps({"event": "setFeedback", "context": context, "payload": {PANEL_ITEM: uri}})

@@ -12,13 +12,12 @@ from websockets.sync.client import ClientConnection
 
 from ringdeck.base.files import MB
 from ringdeck.base.workers import Inbox
-from ringdeck.config.values import Config
 from ringdeck.model.devices import Device
 from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.plugin.messages import Change, Gesture, Receipt, SystemWokeUp, parse_event
 from ringdeck.surfaces.plugin.placements import PlacedActions, slots_by_device
 from ringdeck.surfaces.plugin.sender import PictureSender
-from ringdeck.surfaces.surface import Frame
+from ringdeck.surfaces.surface import Frame, Surface
 
 log = logging.getLogger(__name__)
 
@@ -29,14 +28,13 @@ _STALLED_AFTER = 5.0
 _CLOSE_TIMEOUT = 1.5
 
 
-class PluginSurface:
+class PluginSurface(Surface):
     """Draws in the app. The receiver's thread owns its attributes, and the loop reads them."""
 
+    devices: tuple[Device, ...] = ()
     has_other_pages = True
 
     def __init__(self, inbox: Inbox[Any], connection: ClientConnection, is_elgato: bool) -> None:
-        self.devices: tuple[Device, ...] = ()
-        self.has_ended = False
         self._inbox = inbox
         self._connection = connection
         self._is_elgato = is_elgato
@@ -55,9 +53,6 @@ class PluginSurface:
         if worker.busy_for(time.monotonic()) > _STALLED_AFTER:
             return (Problem(ProblemKind.DECK_STALLED, "The app"),)
         return ()
-
-    def configure(self, config: Config) -> None:
-        """Do nothing, since the app owns the decks and their brightness."""
 
     def show(self, frames: Mapping[str, Frame]) -> None:
         self._sender.show(frames)
@@ -110,15 +105,13 @@ class PluginSurface:
     def _publish_devices(self) -> None:
         """Tell the loop of the devices. During a burst the slots stay, but a generation moves at once."""
         self._sender.draw_on({placed.slot: placed for placed in self._actions.drawable()})
-        self.devices = tuple(
-            Device(device, slots, self._may_answer_on(device), self._actions.generations[device])
-            for device, slots in slots_by_device(self._actions.committed).items()
-        )
+        devices = []
+        for device, slots in slots_by_device(self._actions.committed).items():
+            # A press must prove a finger, on a key that has shown the request.
+            may_answer = self._is_elgato and self._actions.has_display(device)
+            devices.append(Device(device, slots, may_answer, self._actions.generations[device]))
+        self.devices = tuple(devices)
         self._inbox.wake()
-
-    def _may_answer_on(self, device: str) -> bool:
-        """Say whether a press on a device proves a finger, on a key that has shown the request."""
-        return self._is_elgato and self._actions.has_display(device)
 
 
 def _parse_or_log(message: bytes) -> Change | Gesture | Receipt | None:
