@@ -23,8 +23,8 @@ def test_watch_gives_a_sign_of_life_every_five_seconds(world, monkeypatch):
     world.add("api")
     quiet = QuietTime()
     monkeypatch.setattr(status, "time", quiet)
-    configs = SimpleNamespace(config=Config(), problems=())
-    with Monitor(configs.config) as monitor:
+    configs = SimpleNamespace(loaded=SimpleNamespace(config=Config()), problems=())
+    with Monitor(configs.loaded.config) as monitor:
         printed_at = [
             quiet.now for _ in itertools.islice(status._reports_to_print(monitor, configs, quiet), 4)
         ]

@@ -37,39 +37,33 @@ def git_checkout_of(folder: Path) -> Checkout | None:
     return Checkout(root, Path(os.path.normpath(root / link.replace("\0", ""))))
 
 
-class GitHead(CachedFile[str]):
-    """Follows the HEAD file of a folder's repository. Outside one, it waits for a `git init` there."""
-
-    def __init__(self, folder: Path) -> None:
-        checkout = git_checkout_of(folder)
-        super().__init__((checkout.git_dir if checkout else folder / ".git") / "HEAD", _decode_and_strip)
-
-    def branch(self, fallback: str | None) -> str | None:
-        """Return the branch, None while HEAD is detached, and `fallback` where the file does not tell."""
-        if not self.value or self.value == _IN_REFTABLE:
-            return fallback
-        return self.value.removeprefix(_BRANCH)[:_LONGEST_BRANCH] if self.value.startswith(_BRANCH) else None
-
-
 class BranchReader:
-    """Tells the branch of a session whose folder may change, and which file that rests on."""
+    """Follows the branch of a session whose folder may change. Outside a repository it awaits `git init`."""
 
     def __init__(self) -> None:
         self._folder: str | None = None
-        self._head: GitHead | None = None
+        self._head: CachedFile[str] | None = None
 
     @property
     def paths(self) -> list[Path]:
         return [self._head.path] if self._head else []
 
-    def branch_in(self, folder: str | None) -> str | None:
+    def branch_in(self, folder: str | None, fallback: str | None = None) -> str | None:
+        """Return the branch, None while HEAD is detached, and `fallback` where git's file does not tell."""
         if folder != self._folder:
-            self._head = GitHead(Path(folder)) if folder and os.path.isabs(folder) else None
+            self._head = _head_of(Path(folder)) if folder and os.path.isabs(folder) else None
             self._folder = folder
-        if self._head is None:
-            return None
-        self._head.refresh()
-        return self._head.branch(fallback=None)
+        elif self._head:
+            self._head.refresh()
+        head = self._head.value if self._head else None
+        if not head or head == _IN_REFTABLE:
+            return fallback
+        return head.removeprefix(_BRANCH)[:_LONGEST_BRANCH] if head.startswith(_BRANCH) else None
+
+
+def _head_of(folder: Path) -> CachedFile[str]:
+    checkout = git_checkout_of(folder)
+    return CachedFile((checkout.git_dir if checkout else folder / ".git") / "HEAD", _decode_and_strip)
 
 
 def _decode_and_strip(content: bytes) -> str:

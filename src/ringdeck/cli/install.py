@@ -4,10 +4,10 @@ import logging
 from argparse import Namespace
 from collections.abc import Sequence
 
-from ringdeck.base.errors import UsageError, UserError, describe
+from ringdeck.base.errors import UsageError, UserError
 from ringdeck.base.programs import find_program
 from ringdeck.cli.checks.agents import has_only_other_agents
-from ringdeck.cli.process import log_causes
+from ringdeck.cli.process import log_failure
 from ringdeck.cli.questions import say, say_wrapped
 from ringdeck.config.file import ConfigFile
 from ringdeck.install import record
@@ -43,8 +43,7 @@ def install_part(part: Part) -> bool:
     try:
         has_changed = part.install()
     except (UserError, OSError) as failure:
-        log.error("%s was not installed: %s", part.title, describe(failure))
-        log_causes(failure)
+        log_failure(failure, f"{part.title} was not installed: ")
         return False
     say(f"{part.title} is installed in {part.path}." if has_changed else f"Nothing to change in {part.path}.")
     return True
@@ -63,8 +62,7 @@ def remove_everywhere(kind: type[Part], parts: Sequence[Part]) -> bool:
             if part.uninstall():
                 say(f"{part.title} is removed from {part.path}. {part.after_removal}".strip())
         except (UserError, OSError) as failure:
-            log.error("%s was not removed: %s", part.title, describe(failure))
-            log_causes(failure)
+            log_failure(failure, f"{part.title} was not removed: ")
             is_out = False
     return is_out
 

@@ -4,21 +4,18 @@ import errno
 import gc
 import importlib
 import io
-import logging
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from typing import TYPE_CHECKING
 
-from ringdeck.base.errors import UserError, describe
+from ringdeck.base.errors import UserError
 from ringdeck.base.log import log_to_stderr
 from ringdeck.cli.process import log_failure, run_in_child
 from ringdeck.model.decks import DEFAULT_MODEL, MODELS
 
 if TYPE_CHECKING:
     from ringdeck.install.part import Part
-
-log = logging.getLogger(__name__)
 
 _INTERRUPTED = 130
 # These end by themselves, and read folders that may be on a mount that hangs.
@@ -222,8 +219,7 @@ def _run_command(options: Namespace) -> int:
             # Python would complain again when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 0
-        log.error("%s", describe(error))
-        return 1
+        return log_failure(error)
     return code or 0
 
 

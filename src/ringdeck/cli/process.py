@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ringdeck.base.errors import UserError
+from ringdeck.base.errors import UserError, describe
 from ringdeck.base.log import flush_background_logs, log_in_background
 from ringdeck.base.programs import kill_all_started
 from ringdeck.base.workers import log_crash
@@ -21,18 +21,14 @@ _EXIT_TIMEOUT = 0.3
 _M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
-def log_failure(failure: UserError) -> int:
+def log_failure(failure: Exception, preface: str = "") -> int:
     """Show a failure to the user, with its causes under `--debug`, and return its exit code."""
-    log.error("%s", failure)
-    log_causes(failure)
-    return failure.exit_code
-
-
-def log_causes(failure: Exception) -> None:
+    log.error("%s%s", preface, describe(failure))
     cause = failure.__cause__
     while cause:
         log.debug("Caused by %s: %s", type(cause).__name__, cause)
         cause = cause.__cause__
+    return failure.exit_code if isinstance(failure, UserError) else 1
 
 
 def warn_of_ignored_override() -> None:

@@ -71,7 +71,7 @@ def _reports_to_print(
     while True:
         now = time.monotonic()
         problem_log.tell(source.problems)
-        config = source.config
+        config = source.loaded.config
         monitor.configure(config)
         report = monitor.report(now)
         if (report, config) != printed or now >= due_at:

@@ -62,7 +62,7 @@ def display_name(model: str) -> str:
 
 
 def release(version: str | None) -> tuple[int, ...]:
-    """Return a version as numbers to compare. An unknown one is older than any other."""
+    """Return the first version in a text, as numbers to compare. An unknown one is older than any other."""
     match = re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", version or "")
     return tuple(map(int, match.groups())) if match else ()
 

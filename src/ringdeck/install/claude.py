@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program
 from ringdeck.install.apps import has_only_opendeck
 from ringdeck.install.part import Blocker, Machine, Part
 from ringdeck.install.settings import SettingsError, read_settings
 from ringdeck.install.shells import Shell
-from ringdeck.sources.claude.folders import own_claude_dir, require_folder
+from ringdeck.sources.claude.folders import own_claude_dir
 from ringdeck.sources.claude.settings.files import settings_files
 
 _BASH_PATH = "CLAUDE_CODE_GIT_BASH_PATH"
@@ -39,7 +40,8 @@ class ClaudePart(Part):
         return self.folder == own_claude_dir() or os.path.isdir(self.folder)  # else it is mistyped
 
     def install(self) -> bool:
-        require_folder(self.folder)
+        if self.folder != own_claude_dir() and not os.path.isdir(self.folder):
+            raise UserError(f"{self.folder} in `claude_dirs` is not a folder")
         return super().install()
 
 

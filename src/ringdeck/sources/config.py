@@ -45,10 +45,6 @@ class ConfigSource:
         self._worker.start()
 
     @property
-    def config(self) -> Config:
-        return self.loaded.config
-
-    @property
     def problems(self) -> tuple[Problem, ...]:
         error = self.loaded.error
         return (Problem(ProblemKind.BROKEN_CONFIG, cause=error),) if error else ()

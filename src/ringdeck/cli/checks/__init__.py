@@ -7,10 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from ringdeck.base.deadline import CallTimeout, call_with_timeout
-from ringdeck.config.values import Config
 from ringdeck.model.report import Report
 from ringdeck.model.session import CLAUDE, Session
-from ringdeck.sources.claude.folders import own_claude_dir
 
 HUNG = "Look for a network folder or a mount that has stopped answering, and mend or unmount it."
 _FOLDER_TIMEOUT = 1.5
@@ -35,11 +33,6 @@ def check_with_timeout(
             yield finding
     except CallTimeout as error:
         yield Finding(level, str(error), HUNG)
-
-
-def listed_claude_dirs(config: Config) -> list[Path]:
-    """Return our own Claude Code config folder and those in the config, without touching a disk."""
-    return list(dict.fromkeys([own_claude_dir(), *config.claude_dirs]))
 
 
 def local_projects(report: Report) -> list[Path]:

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ringdeck.base.programs import find_program
-from ringdeck.cli.checks import Finding, check_with_timeout, listed_claude_dirs
+from ringdeck.cli.checks import Finding, check_with_timeout
 from ringdeck.config.values import PLACEHOLDERS, Config, KeySettings, Match, Rule, fits_glob
 from ringdeck.model.report import ProblemKind, Report
+from ringdeck.sources.claude.folders import own_claude_dir
 
 
 def check_config(report: Report, config: Config) -> Iterator[Finding]:
@@ -93,7 +94,7 @@ def _check_show(where: str, settings: KeySettings, config: Config) -> Iterator[F
     if settings.show and (settings.label or settings.press):
         yield Finding("warn", f"{where}: with show, label and press have no effect", "Take them out.")
     folder = settings.claude_dir
-    if folder and folder not in listed_claude_dirs(config):
+    if folder and folder not in (own_claude_dir(), *config.claude_dirs):
         yield Finding(
             "warn",
             f'{where}: claude_dir "{folder}" is not a folder that ringdeck reads',

@@ -5,7 +5,8 @@ from pathlib import PurePosixPath
 from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program
 from ringdeck.desktop.terminals.context import ProcessContext
-from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, version_in
+from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep
+from ringdeck.gauge.models import release
 from ringdeck.model.focus import FocusObstacle
 
 # The first script waits for the user to allow it, and macOS takes a prompt that is cut short as a refusal.
@@ -90,7 +91,7 @@ def macos_tab_step(context: ProcessContext) -> FocusStep | None:
         return None
     name, script = _SCRIPTS[program]
     doubt = None
-    if program == "ghostty" and version_in(context.variables.get("TERM_PROGRAM_VERSION", "")) <= (1, 3, 1):
+    if program == "ghostty" and release(context.variables.get("TERM_PROGRAM_VERSION", "")) <= (1, 3, 1):
         doubt = FocusObstacle(
             "this Ghostty tells its tabs only by their folders", "Upgrade Ghostty past 1.3.1."
         )

@@ -28,9 +28,9 @@ from ringdeck.desktop.terminals.steps import (
     FocusStep,
     confirm_move,
     require_program,
-    version_in,
 )
 from ringdeck.desktop.terminals.titles import find_screen_window
+from ringdeck.gauge.models import release
 from ringdeck.model.focus import FocusObstacle
 
 _RESUME_IT = "End the session, and run `claude --resume` in a terminal that is open."
@@ -164,7 +164,7 @@ def zellij_focus_step(context: ProcessContext) -> FocusStep | None:
     if not (first_name and pane.isdecimal() and context.may_be_in("zellij")):
         return None
     require_program("zellij")
-    if version_in(context.run("zellij", "--version")) < (0, 44, 1):
+    if release(context.run("zellij", "--version")) < (0, 44, 1):
         raise FocusBlocked("this zellij is too old to focus a pane", "Upgrade zellij to 0.44.1 or later.")
     name = _zellij_name_after_rename(context) or first_name
     # Apart from its flag, a name that starts with a dash would be read as another flag.
@@ -238,7 +238,7 @@ def herdr_focus_step(context: ProcessContext) -> FocusStep | None:
             raise UserError(f"herdr refused `{method}`")
         return reply.result
 
-    if version_in(ask_herdr("ping").version) < (0, 7, 2):
+    if release(ask_herdr("ping").version) < (0, 7, 2):
         raise FocusBlocked("this herdr is too old to focus a pane", "Upgrade herdr to 0.7.2 or later.")
     step = FocusStep("herdr", lambda: ask_herdr("pane.focus", pane_id=pane))
     # A named session's socket is in a folder of that name.

@@ -1,6 +1,5 @@
 """The steps toward a session, which a terminal's function returns, and what those functions share."""
 
-import re
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -63,9 +62,3 @@ def confirm_move(has_moved: Callable[[], bool], failure: str) -> None:
         if time.monotonic() > deadline:
             raise UserError(failure)
         time.sleep(0.02)
-
-
-def version_in(text: str) -> tuple[int, ...]:
-    """Return the first version number in a text, or (), which is older than any."""
-    found = re.search(r"\d+(\.\d+)+", text)
-    return tuple(map(int, found[0].split("."))) if found else ()

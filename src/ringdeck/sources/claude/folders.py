@@ -5,8 +5,6 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from ringdeck.base.errors import UserError
-
 # Session and job ids become file names.
 SAFE_ID = r"\A[\w-]{1,100}\Z"
 MANAGED_SETTINGS = Path(
@@ -39,20 +37,6 @@ def claude_dirs(extra: Iterable[Path] = ()) -> list[Path]:
     for folder in (own_claude_dir(), *extra):
         unique.setdefault(os.path.realpath(folder), folder.absolute())
     return list(unique.values())
-
-
-def environment_for(claude_dir: Path) -> dict[str, str]:
-    """Return the environment for a `claude` of that folder. Naming the default would move .claude.json."""
-    if claude_dir == own_claude_dir():
-        return dict(os.environ)
-    require_folder(claude_dir)
-    return {**os.environ, "CLAUDE_CONFIG_DIR": str(claude_dir)}
-
-
-def require_folder(claude_dir: Path) -> None:
-    """Raise UserError if an extra config folder is missing, since `claude` would create a mistyped one."""
-    if claude_dir != own_claude_dir() and not os.path.isdir(claude_dir):
-        raise UserError(f"{claude_dir} in `claude_dirs` is not a folder")
 
 
 def claude_dir_of(transcript: Path) -> Path | None:

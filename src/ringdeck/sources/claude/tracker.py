@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ringdeck.base.git import GitHead
+from ringdeck.base.git import BranchReader
 from ringdeck.gauge.evidence import Evidence, History, Process
 from ringdeck.gauge.models import Table
 from ringdeck.gauge.resolver import resolve
@@ -28,7 +28,7 @@ _STARTING_UP = 1_500
 
 
 class Tracker:
-    """Gathers the evidence about one Claude Code process. Making one, and `refresh`, read files."""
+    """Gathers the evidence about one Claude Code process. All but `evidence` may read files."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class Tracker:
         self._shared = False
         self._claude_dir = claude_dir
         self._projects = projects
-        self._head = GitHead(Path(entry.cwd)) if entry.cwd else None
+        self._git = BranchReader()
         launch = launch_of(claude_dir, entry, inherited or {})
         self.moved_from = launch.moved_from
         self.conversation = Conversation(projects, entry, transcript, launch.copied_id)
@@ -58,10 +58,6 @@ class Tracker:
         """Take the process's newest registry entry, and read whatever has changed."""
         if entry.session_id != self.entry.session_id:
             self._switch_session(entry)
-        if entry.cwd != self.entry.cwd:
-            self._head = GitHead(Path(entry.cwd)) if entry.cwd else None
-        elif self._head:
-            self._head.refresh()
         self.conversation.refresh(entry, shared)
         own = self.conversation.transcript.history
         self._switches.refresh(own.window_command)
@@ -80,8 +76,7 @@ class Tracker:
 
     @property
     def all_paths(self) -> list[Path]:
-        head = [self._head.path] if self._head else []
-        return [*self.conversation.paths, *self._switches.current.paths, *head]
+        return [*self.conversation.paths, *self._switches.current.paths, *self._git.paths]
 
     @property
     def problems(self) -> list[Problem]:
@@ -120,8 +115,7 @@ class Tracker:
     def _activity(self) -> Activity:
         """Return the transcript's activity, with the branch and title that other files know sooner."""
         activity = Activity() if self.conversation.transcript.error else self.conversation.transcript.activity
-        if self._head:
-            activity = replace(activity, branch=self._head.branch(fallback=activity.branch))
+        activity = replace(activity, branch=self._git.branch_in(self.entry.cwd, fallback=activity.branch))
         # After /clear the registry keeps the old title until the next prompt.
         is_current = self._process.in_first_session or self.entry.prompted_at
         if self.entry.name_source == "auto" and self.entry.name and is_current:

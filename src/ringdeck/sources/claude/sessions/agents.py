@@ -20,7 +20,7 @@ from ringdeck.base.watched import Stamp, stamp_of
 from ringdeck.base.workers import Worker
 from ringdeck.gauge.models import release
 from ringdeck.model.report import Problem, ProblemKind
-from ringdeck.sources.claude.folders import environment_for, own_claude_dir
+from ringdeck.sources.claude.folders import own_claude_dir
 from ringdeck.sources.claude.sessions.registry import Entry
 
 log = logging.getLogger(__name__)
@@ -68,7 +68,9 @@ def _ask_claude_its_version(program: str, _stamp: Stamp) -> str:
 def list_agents(claude_dir: Path) -> tuple[list[Entry], int]:
     """Return the sessions of one config folder, and how many rows made no sense."""
     program, _ = find_claude()
-    rows = _array_in(output_of([program, "agents", "--json"], TIMEOUT, environment_for(claude_dir)))
+    # Naming the default folder would move .claude.json.
+    named = {} if claude_dir == own_claude_dir() else {"CLAUDE_CONFIG_DIR": str(claude_dir)}
+    rows = _array_in(output_of([program, "agents", "--json"], TIMEOUT, os.environ | named))
     entries = []
     unreadable = 0
     for row in rows:
@@ -167,7 +169,7 @@ class AgentsSchedule:
 
     def _list_sessions(self) -> tuple[tuple[Entry, ...] | None, Problem | None]:
         if self._claude_dir != own_claude_dir() and not os.path.isdir(self._claude_dir):
-            return None, Problem(ProblemKind.MISSING_FOLDER, str(self._claude_dir))
+            return None, Problem(ProblemKind.MISSING_FOLDER, str(self._claude_dir))  # `claude` would make it
         try:
             rows, unreadable = list_agents(self._claude_dir)
         except NotInstalled:

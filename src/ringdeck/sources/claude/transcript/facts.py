@@ -1,4 +1,4 @@
-"""A fact is something that a transcript's record tells. Only `Title` and `ToolCalled` hold any text."""
+"""The facts that a transcript's records tell. Only `Title` and `ToolCalled` hold any text."""
 
 from msgspec import Struct
 
@@ -6,25 +6,29 @@ from ringdeck.gauge.evidence import WindowCommand
 from ringdeck.model.session import ErrorKind
 
 
-class Beginning(Struct, frozen=True):
+class Fact(Struct, frozen=True):
+    """One thing that a record tells."""
+
+
+class Beginning(Fact, frozen=True):
     """The conversation begins with this record."""
 
 
-class TypedAfter(Struct, frozen=True):
+class TypedAfter(Fact, frozen=True):
     """The user typed a prompt or a command after that record, which after `/rewind` is an earlier one."""
 
     parent: str
 
 
-class Prompt(Struct, frozen=True):
+class Prompt(Fact, frozen=True):
     """A prompt has started a turn. A local command, a tool result and a compaction's summary do not."""
 
 
-class SelfStarted(Struct, frozen=True):
+class SelfStarted(Fact, frozen=True):
     """Claude has begun a turn by itself, at a wake-up or at news from a task."""
 
 
-class Reply(Struct, frozen=True):
+class Reply(Fact, frozen=True):
     tokens: int
     model: str
     requested_model: str | None
@@ -32,106 +36,81 @@ class Reply(Struct, frozen=True):
     is_last: bool  # it ends its turn in the ordinary way
 
 
-class Compaction(Struct, frozen=True):
+class Compaction(Fact, frozen=True):
     """The conversation has been compacted."""
 
 
-class ApiError(Struct, frozen=True):
+class ApiError(Fact, frozen=True):
     kind: ErrorKind
     resets_at: float | None = None
 
 
-class TemporaryModel(Struct, frozen=True):
+class TemporaryModel(Fact, frozen=True):
     """The rest of the turn goes to a fallback model, or to that of a command."""
 
     model: str | None
     fell_back_from: str | None = None
 
 
-class ModelSet(Struct, frozen=True):
+class ModelSet(Fact, frozen=True):
     """The user has changed the model with `/model`."""
 
 
-class ModelAnnounced(Struct, frozen=True):
+class ModelAnnounced(Fact, frozen=True):
     model: str
 
 
-class WindowSet(Struct, frozen=True):
+class WindowSet(Fact, frozen=True):
     command: WindowCommand
 
 
-class ToolCalled(Struct, frozen=True):
+class ToolCalled(Fact, frozen=True):
     call_id: str
     tool: str
     words: str | None  # what it asks for
 
 
-class ToolAllowed(Struct, frozen=True):
+class ToolAllowed(Fact, frozen=True):
     """A call needs no more permission. Only some tools have this on record, and even before their call."""
 
     call_id: str
 
 
-class ToolAnswered(Struct, frozen=True):
+class ToolAnswered(Fact, frozen=True):
     call_id: str
 
 
-class TurnEnded(Struct, frozen=True):
+class TurnEnded(Fact, frozen=True):
     work_goes_on: bool  # in a subagent or a workflow, so another turn follows by itself
     subagents: int = 0
 
 
-class SubagentStarted(Struct, frozen=True):
+class SubagentStarted(Fact, frozen=True):
     task_id: str
 
 
-class MonitorStarted(Struct, frozen=True):
+class MonitorStarted(Fact, frozen=True):
     task_id: str
 
 
-class TaskEnded(Struct, frozen=True):
+class TaskEnded(Fact, frozen=True):
     """A subagent, a monitor or a command in the background has ended."""
 
     task_id: str
 
 
-class WakeupSet(Struct, frozen=True):
+class WakeupSet(Fact, frozen=True):
     at: float | None  # None: the last one has fired, or was called off
 
 
-class Title(Struct, frozen=True):
+class Title(Fact, frozen=True):
     text: str
 
 
-class Continued(Struct, frozen=True):
+class Continued(Fact, frozen=True):
     """The session has moved to the background, under a new id."""
 
     session_id: str
-
-
-Fact = (
-    Beginning
-    | TypedAfter
-    | Prompt
-    | SelfStarted
-    | Reply
-    | Compaction
-    | ApiError
-    | TemporaryModel
-    | ModelSet
-    | ModelAnnounced
-    | WindowSet
-    | ToolCalled
-    | ToolAllowed
-    | ToolAnswered
-    | TurnEnded
-    | SubagentStarted
-    | MonitorStarted
-    | TaskEnded
-    | WakeupSet
-    | Title
-    | Continued
-)
 
 
 class Record(Struct, frozen=True):
