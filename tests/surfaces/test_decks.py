@@ -312,7 +312,7 @@ def test_all_decks_are_counted_by_serial_and_one_that_is_away_keeps_its_position
 def test_one_long_lived_thread_does_all_enumerating_as_macos_needs(world, start, monkeypatch):
     """There, hidapi keeps the run loop of the first thread to ask, even after that thread has ended."""
     askers = set()
-    hidapi = transport._hidapi()
+    hidapi = transport._hidapi
     enumerate_usb = hidapi.enumerate
 
     def noting_the_thread(*ids):
@@ -349,7 +349,7 @@ def test_nothing_is_enumerated_while_every_wanted_deck_is_open(world, start, mon
     searches = []
     loss = deck_module.Deck.why_lost
     monkeypatch.setattr(deck_module.Deck, "why_lost", lambda deck: looks.append(deck) or loss(deck))
-    monkeypatch.setattr(transport._hidapi(), "enumerate", lambda *ids: searches.append(ids) or [])
+    monkeypatch.setattr(transport._hidapi, "enumerate", lambda *ids: searches.append(ids) or [])
     until(lambda: len(looks) > 10)
     assert searches == []
 
@@ -534,3 +534,18 @@ def test_a_search_that_outlasts_the_close_starts_no_new_preview(start, caplog, m
     closed.set()
     rig.surface._worker.join(30)
     assert caplog.messages == []
+
+
+@pytest.mark.parametrize("command", ["doctor", "setup --yes --without service", "run"])
+def test_only_the_main_thread_imports_hidapi_as_macos_requires(world, command):
+    spy = (
+        "import os, sys, threading\n"
+        "class Spy:\n"
+        "    def find_spec(name, *_):\n"
+        "        if name in ('hid', 'hidraw'):\n"
+        "            print('imported by', threading.current_thread().name, flush=True)\n"
+        "            os._exit(0)\n"
+        "sys.meta_path.insert(0, Spy)\n"
+        "import runpy; runpy.run_module('ringdeck', run_name='__main__')"
+    )
+    assert "imported by MainThread" in world.call(sys.executable, "-c", spy, *command.split()).stdout

@@ -17,6 +17,7 @@ from ringdeck.surfaces.plugin import sender, surface
 from ringdeck.surfaces.plugin.host import is_plainly_elgato, open_connection
 from ringdeck.surfaces.surface import Frame
 from tests.harness.plugin_app import FOLDER_NAME, MK2, NEXT, PLUS, SESSION, USAGE, XL, Deck, Placed, PluginApp
+from tests.harness.world import until
 
 RED = Image.new("RGB", (144, 144), "red")
 BLUE = Image.new("RGB", (144, 144), "blue")
@@ -379,12 +380,30 @@ def test_a_device_with_no_display_seats_nobody_and_cannot_answer_but_has_next(ap
     app.place(SESSION, pedal, 0, 0)
     next_pedal = app.place(NEXT, pedal, 0, 1)
     app.plug(pedal)
+    app.plug(XL)
     seat = app.place(SESSION, XL, 0, 0)
     rig.has_slots(next_pedal, seat)
     assert [(device.may_answer, device.slots[0].position) for device in rig.surface.devices] == [
         (False, None),
         (True, 1),
     ]
+
+
+@pytest.mark.parametrize("device_type", [11, None], ids=["virtual", "untold"])
+def test_a_deck_that_may_be_a_desktop_window_has_keys_but_cannot_answer(app, rig, device_type):
+    virtual = Deck("A-VIRTUAL", device_type, 3, 5, "Virtual Stream Deck")
+    app.plug(virtual)
+    app.plug(XL)
+    rig.has_slots(app.place(SESSION, virtual, 0, 0), app.place(SESSION, XL, 0, 0))
+    assert [device.may_answer for device in rig.surface.devices] == [False, True]
+
+
+@pytest.mark.parametrize(("crash", "why"), [(False, "going away"), (True, "no close frame")])
+def test_the_log_says_why_the_connection_closed(app, rig, caplog, crash, why):
+    caplog.set_level("INFO", "ringdeck")
+    app.hang_up(crash)
+    until(lambda: rig.surface.has_ended)
+    assert why in caplog.text
 
 
 @pytest.mark.parametrize("app", ["opendeck"], indirect=True)

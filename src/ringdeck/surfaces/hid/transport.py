@@ -14,6 +14,8 @@ from ringdeck.model.decks import ELGATO, MODELS, DeckModel
 
 # A press ends a read at once. This is how often an idle reader wakes, and how long `close` can linger.
 _READ_TIMEOUT_MS = 4000
+# Not on first use: on macOS it crashes at the exit unless the main thread has imported it.
+_hidapi = importlib.import_module("hidraw" if sys.platform == "linux" else "hid")
 _BY_PRODUCT = {product: model for model in MODELS.values() for product in model.product_ids}
 
 
@@ -30,17 +32,11 @@ class PluggedDeck(Struct, frozen=True):
         return f"Stream Deck {self.model.title} {self.serial}".strip()
 
 
-def _hidapi() -> Any:
-    """Import hidapi, in the thread that enumerates: on macOS that binds it to the thread's run loop."""
-    return importlib.import_module("hidraw" if sys.platform == "linux" else "hid")
-
-
 def plugged_decks() -> list[PluggedDeck]:
-    """List the decks on USB. Call it from one long-lived thread, or macOS is reported to crash."""
     return [
         # The driver's own reading of the serial loses three characters on some models.
         PluggedDeck(_BY_PRODUCT[found["product_id"]], found["serial_number"] or "", found["path"])
-        for found in _hidapi().enumerate(ELGATO, 0)
+        for found in _hidapi.enumerate(ELGATO, 0)
         if found["product_id"] in _BY_PRODUCT
     ]
 
@@ -59,7 +55,7 @@ class HidDevice:
     def open(self) -> None:
         if self.is_open():
             return
-        handle = _hidapi().device()
+        handle = _hidapi.device()
         try:
             handle.open_path(self._plugged.path)
         except OSError as error:

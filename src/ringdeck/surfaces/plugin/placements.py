@@ -23,6 +23,7 @@ from ringdeck.surfaces.plugin.messages import (
 _ROLES = {action.uuid: action.role for action in ACTIONS}
 # Elgato's numbers for Corsair's G keys, the Pedal and SCUF's controller.
 _TYPES_WITHOUT_DISPLAY = {4, 5, 8}
+_VIRTUAL_DECK = 11  # a desktop window, which any program that moves the mouse can press
 _MODELS_BY_TYPE = {0: "mk2", 1: "mini", 2: "xl", 7: "plus", 9: "neo"}
 # How the id of an Elgato deck starts under OpenDeck. The types of other makers' say nothing of their size.
 _OPENDECKS_OWN_DEVICE = "sd-"
@@ -68,8 +69,9 @@ class PlacedActions:
         placed = self._by_context.get(context)
         return placed.slot if placed else None
 
-    def has_display(self, device: str) -> bool:
-        return self._types.get(device) not in _TYPES_WITHOUT_DISPLAY
+    def is_real_deck(self, device: str) -> bool:
+        """Say whether a device is known to have keys that show pictures, and that only a finger presses."""
+        return self._types.get(device) not in (None, _VIRTUAL_DECK, *_TYPES_WITHOUT_DISPLAY)
 
     def apply(self, change: Change) -> None:
         match change:
@@ -96,7 +98,7 @@ class PlacedActions:
             replace(each, key_size=self._key_size_on(each.slot.device))
             for each in self._by_context.values()
             if each.slot.device not in self._unplugged
-            and (self.has_display(each.slot.device) or each.role is Role.NEXT)
+            and (self._types.get(each.slot.device) not in _TYPES_WITHOUT_DISPLAY or each.role is Role.NEXT)
         }
 
     def _key_size_on(self, device: str) -> tuple[int, int]:

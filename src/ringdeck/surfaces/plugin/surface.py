@@ -65,8 +65,8 @@ class PluginSurface(Surface):
         try:
             while True:
                 self._receive()
-        except ConnectionClosed:
-            log.info("The connection to the app has closed.")
+        except ConnectionClosed as closing:
+            log.info("The connection to the app has closed: %s.", closing)
         finally:
             self.has_ended = True
             self._inbox.wake()
@@ -108,7 +108,7 @@ class PluginSurface(Surface):
         devices = []
         for device, slots in slots_by_device(self._actions.committed).items():
             # A press must prove a finger, on a key that has shown the request.
-            may_answer = self._is_elgato and self._actions.has_display(device)
+            may_answer = self._is_elgato and self._actions.is_real_deck(device)
             devices.append(Device(device, slots, may_answer, self._actions.generations[device]))
         self.devices = tuple(devices)
         self._inbox.wake()
