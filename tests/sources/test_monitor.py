@@ -301,6 +301,34 @@ def test_a_reader_that_fails_costs_only_its_session_and_is_tried_again(world, wo
     seen.shows(failing=25)
 
 
+@pytest.mark.parametrize(
+    ("broken", "reader"),
+    [
+        ("claude", "claude.source.ClaudeFolder._choose_shown"),
+        ("codex", "codex.threads.CodexThreads.report"),
+        ("pi", "status_files.StatusFiles.report"),
+    ],
+)
+def test_a_reader_that_raises_costs_only_its_own_sessions_until_it_works_again(
+    world, woken, monkeypatch, broken, reader
+):
+    def stale(report):
+        return {each.agent: each.stale for each in report.sessions}
+
+    world.add("api", 100_000)
+    StatusWriter(world)
+    Codex(world).hold(codex.event("task_started"), codex.count(50_000))
+    seen = woken()
+    working = dict.fromkeys(["claude", "codex", "pi"], False)
+    until(lambda: stale(seen.report) == working)
+    with monkeypatch.context() as patch:
+        patch.setattr(f"ringdeck.sources.{reader}", lambda *_: 1 / 0)
+        report = seen.monitor.wait_for_report()
+        assert stale(report) == working | {broken: True}
+        assert [problem.kind for problem in report.problems] == [ProblemKind.CRASHED]
+    until(lambda: stale(seen.report) == working)
+
+
 def test_two_paths_to_one_config_folder_count_once(world, woken):
     world.add("api", 100_000)
     (world.home / "detour").mkdir()

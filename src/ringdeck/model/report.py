@@ -5,6 +5,7 @@ from enum import Enum, unique
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ringdeck.model.reading import Note
 from ringdeck.model.session import CLAUDE, Session
 
 MAX_SESSIONS = 512
@@ -93,6 +94,14 @@ class Report(Struct, frozen=True):
     @property
     def claude_found(self) -> bool:
         return all(problem.kind is not ProblemKind.NO_CLAUDE for problem in self.problems)
+
+    @property
+    def has_crashed(self) -> bool:
+        return any(problem.kind is ProblemKind.CRASHED for problem in self.problems)
+
+    def gone_stale(self, why: Note, problem: Problem) -> "Report":
+        """Return the same sessions with nothing left that could pass for live, and the one problem."""
+        return Report(tuple(session.gone_stale(why) for session in self.sessions), (problem,))
 
     def without_conversation(self) -> "Report":
         """Return the same report with no words that are drawn from a conversation."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from ringdeck.base.files import state_folder
 from ringdeck.model.report import Report
 from ringdeck.polling.follower import Follower
-from ringdeck.sources.source import PolledSource, PollThread
+from ringdeck.sources.source import CrashGuard, PolledSource, PollThread
 
 if TYPE_CHECKING:
     from ringdeck.sources.codex.threads import CodexThreads
@@ -50,6 +51,8 @@ class OtherAgents(PolledSource):
         self._finder = _FolderFinder(self._codex_home, self._status_folder)
         self._codex: CodexThreads | None = None
         self._status_files: StatusFiles | None = None
+        self._codex_guard = CrashGuard("Codex")
+        self._files_guard = CrashGuard("status file")
         self._is_all_read = False
         self._has_listed = False
         thread.add(self)
@@ -69,10 +72,10 @@ class OtherAgents(PolledSource):
         followers: list[Follower[Any]] = [self._finder]
         report = Report()
         if self._codex:
-            report = self._codex.report(failing, self._may_connect)
+            report = self._codex_guard.report_from(partial(self._codex.report, failing, self._may_connect))
             followers += self._codex.followers
         if self._status_files:
-            files = self._status_files.report(failing)
+            files = self._files_guard.report_from(partial(self._status_files.report, failing))
             report = replace(
                 report, sessions=report.sessions + files.sessions, problems=report.problems + files.problems
             )

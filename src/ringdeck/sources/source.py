@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from ringdeck.base.workers import Worker, wait_until
+from ringdeck.base.workers import Worker, log_crash, wait_until
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Problem, ProblemKind, Report
 from ringdeck.polling.poller import Poller
@@ -23,6 +23,24 @@ class Source(Protocol):
         """Wait, for a bounded time, until the report is complete and as of this call."""
 
     def close(self) -> None: ...
+
+
+class CrashGuard:
+    """Builds one source's reports. If that raises, its sessions go stale, and no other source's do."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._last = Report()
+
+    def report_from(self, build: Callable[[], Report]) -> Report:
+        try:
+            self._last = build()
+        except Exception as error:  # noqa: BLE001 (it becomes a problem, and is tried again)
+            crash = Problem(ProblemKind.CRASHED, self._name, type(error).__name__)
+            if crash not in self._last.problems:
+                log_crash(self._name, error)
+            self._last = self._last.gone_stale(Note.NOT_ANSWERING, crash)
+        return self._last
 
 
 class PollThread:
@@ -72,6 +90,7 @@ class PolledSource(ABC):
         self.poller = thread.poller
         self._wake = wake
         self._report = Report(has_listed=False)
+        self._guard = CrashGuard(thread.worker.name)
         self._is_outdated = True  # any thread sets it
         self._wanted_as_of = -math.inf  # the caller's to set
         self._current_as_of = -math.inf
@@ -110,15 +129,14 @@ class PolledSource(ABC):
     def update(self, now: float, has_changed: bool) -> None:
         wanted = self._wanted_as_of
         is_ready = self._current_as_of < wanted <= self.poller.current_as_of(now)
-        if has_changed or is_ready or self._is_outdated:
+        if has_changed or is_ready or self._is_outdated or self._report.has_crashed:
             self._is_outdated = False
-            self._publish(self.build_report(now))
-        if is_ready and self.is_complete(wanted):
+            self._publish(self._guard.report_from(lambda: self.build_report(now)))
+        if is_ready and (self._report.has_crashed or self.is_complete(wanted)):
             self._current_as_of = wanted
 
     def report_crash(self, crash: Problem) -> None:
-        stale = tuple(session.gone_stale(Note.NOT_ANSWERING) for session in self._report.sessions)
-        self._publish(Report(stale, (crash,)))
+        self._publish(self._report.gone_stale(Note.NOT_ANSWERING, crash))
 
     def _publish(self, report: Report) -> None:
         if report != self._report:

@@ -126,8 +126,8 @@ class Connection:
         self._publish(report)
 
     def _report_lost(self, cause: str) -> None:
-        sessions = tuple(session.gone_stale(Note.DISCONNECTED) for session in self._report.sessions)
-        self._publish(Report(sessions, (Problem(ProblemKind.REMOTE_DOWN, self.remote.host, cause),)))
+        problem = Problem(ProblemKind.REMOTE_DOWN, self.remote.host, cause)
+        self._publish(self._report.gone_stale(Note.DISCONNECTED, problem))
 
     def _publish(self, report: Report) -> None:
         if report != self._report or self._report is _NO_ANSWER_YET:
