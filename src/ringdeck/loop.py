@@ -24,6 +24,7 @@ from ringdeck.model.actions import Action, ActionEnded, Focus, Run
 from ringdeck.model.acts import Act
 from ringdeck.model.devices import Device
 from ringdeck.model.faces import Picture
+from ringdeck.model.focus import Reach
 from ringdeck.model.report import Report
 from ringdeck.sources.answers.listener import RequestListener
 from ringdeck.sources.config import ConfigSource
@@ -79,6 +80,7 @@ class Loop:
                 board.update(inputs, now, time.time())
                 for event in events:
                     _log_event(event)
+                    self._take_back_failed_press(event)
                     if action := board.handle(event):
                         self._start_action(action)
                     # A press changes who is next, which the very next press must know.
@@ -127,6 +129,10 @@ class Loop:
             self._mods.offer(action)
         else:
             self._listener.answer(action)
+
+    def _take_back_failed_press(self, event: Event) -> None:
+        if isinstance(event, ActionEnded) and event.action.session and event.outcome.reach is Reach.NOT_THERE:
+            self._monitor.seen.note_miss(event.action.session)
 
     def _notify(self, board: Board) -> None:
         command = self._loaded.config.notify

@@ -112,3 +112,10 @@ def test_a_command_that_ends_in_the_watch_is_reused_and_any_other_is_refused(wor
     focus("env A=1 ringdeck status --json --watch", 0)
     assert "does not tell how to run" in focus("ringdeck status --json --watch | cat", 1)
     assert len(switched()) == 1
+
+
+@pytest.mark.parametrize(("env", "is_seen_there"), [(ZELLIJ, False), ({}, True)], ids=["there", "here"])
+def test_a_press_that_fails_at_either_end_leaves_the_session_unseen(world, far, env, is_seen_there):
+    far.add("train", env=env, status="waiting", statusUpdatedAt=1000)
+    world.ringdeck("focus", "train", code=1)
+    assert [side.status()["sessions"][0]["seen"] for side in (world, far)] == [False, is_seen_there]

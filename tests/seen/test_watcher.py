@@ -64,6 +64,31 @@ def test_a_press_and_focus_clear_a_turn_for_every_ringdeck_and_one_from_before_t
     assert (json.loads(stored)["format"], "first" in stored, "private" in stored) == (1, False, False)
 
 
+def test_a_press_that_fails_leaves_its_session_unseen_and_last_until_one_works(world, presses):
+    world.write(world.config, f'[[key]]\nname = "lost"\npress = ["missing"]\n{PRESS_RULE}')
+    world.add("lost", status="waiting", statusUpdatedAt=1000)
+    world.add("near", status="waiting", statusUpdatedAt=2000)
+    world.ringdeck("focus", code=1)
+    assert seen(world) == [False, False]
+    world.ringdeck("focus")
+    assert (seen(world), len(presses())) == ([False, True], 1)
+    world.recorder("missing")
+    world.ringdeck("focus", "lost")
+    assert seen(world) == [True, True]
+
+
+def test_a_key_whose_press_fails_still_says_done(world):
+    world.write(world.config, '[[key]]\nname = "*"\npress = ["missing"]')
+    session = world.add("api", 50_000)
+    deck, run = world.plug(), world.start("run")
+    until(lambda: 0 in deck.keys and not is_black(deck.keys[0]))
+    finish(session)
+    until(lambda: is_done(deck, 0))
+    deck.press(0)
+    until(lambda: "cannot start missing" in run.log and not is_done(deck, 0))  # it says that it has failed
+    until(lambda: is_done(deck, 0) and seen(world) == [False])
+
+
 @posix_only
 def test_input_to_a_terminal_counts_unless_a_press_has_just_left_it(world):
     (typed, type_key), (left, lose_focus) = (in_terminal(world, name) for name in ("typed", "left"))

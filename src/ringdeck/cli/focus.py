@@ -37,8 +37,10 @@ def main(options: Namespace) -> None:
         session = _choose_session(options.session, report, names, config)
         monitor.seen.note_press(session)
         monitor.seen.wait_until_current()
-    press = config.settings_for(session).press
-    outcome = perform_press(Run(press, session) if press else Focus(session), config)
+        press = config.settings_for(session).press
+        outcome = perform_press(Run(press, session) if press else Focus(session), config)
+        if outcome.reach is Reach.NOT_THERE:
+            monitor.seen.note_miss(session)
     if outcome.obstacle is None:
         return
     why = f"{outcome.obstacle.cause}. {outcome.obstacle.fix}"
@@ -111,10 +113,10 @@ def _answer_remote_request(options: Namespace, mode: RemoteMode) -> RemoteFocusR
         with Monitor(ConfigFile(options.config).load()) as monitor:
             for session in monitor.wait_for_report().sessions:
                 if options.session == str(session.key.process):
+                    reply = focus_for_another_machine(session, mode)
                     if mode is RemoteMode.FOCUS:
                         monitor.seen.note_press(session)
-                        monitor.seen.wait_until_current()
-                    return focus_for_another_machine(session, mode)
+                    return reply
     except FocusBlocked as blocked:
         return RemoteFocusReply(obstacle=blocked.obstacle)
     except UserError as failure:

@@ -69,6 +69,7 @@ class Need(Struct, frozen=True):
     at: float
     is_dated: bool = True  # by the session itself; else `at` is when ringdeck noticed it
     is_new: bool = False  # it began while this ringdeck ran
+    missed_at: float | None = None  # when a press last failed to take you there
 
 
 class SessionKey(Struct, frozen=True):

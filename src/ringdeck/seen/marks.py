@@ -21,6 +21,8 @@ class Mark(Struct, frozen=True, omit_defaults=True):
     undated_ended_at: Mapping[str, float] = field(name="undated_ended_at", default={})
     # A turn that finished while a ringdeck ran, which those that start later could not know.
     noticed_turn: float = field(name="noticed_turn", default=0)
+    # When a press last failed, by the reason of the need that it was for. That takes back `seen_at`.
+    missed_at: Mapping[str, float] = field(name="missed_at", default={})
 
     @property
     def changed_at(self) -> float:
@@ -34,6 +36,7 @@ class Mark(Struct, frozen=True, omit_defaults=True):
             _latest_of(self.undated_seen_at, other.undated_seen_at),
             _latest_of(self.undated_ended_at, other.undated_ended_at),
             max(self.noticed_turn, other.noticed_turn),
+            _latest_of(self.missed_at, other.missed_at),
         )
 
 

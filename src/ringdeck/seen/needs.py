@@ -58,7 +58,10 @@ class NeedFinder:
             is_old_turn = each.reason is NeedReason.FINISHED and each in old
             if is_old_turn and not can_tell and each.at != mark.noticed_turn:
                 continue
-            if not (session.seen or _is_seen(each, mark)):
+            missed_at = mark.missed_at.get(each.reason, 0)
+            if _is_seen(each, mark) and missed_at > mark.seen_at:
+                unseen.append(replace(each, missed_at=missed_at))
+            elif not (session.seen or _is_seen(each, mark)):
                 unseen.append(replace(each, is_new=each not in old))
         need = next(iter(unseen), None)
         seen = need is None if needs else None

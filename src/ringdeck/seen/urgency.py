@@ -65,6 +65,8 @@ def urgency_of(session: Session, last_seen: SessionKey | None) -> Urgency | None
 
 def rank_of(session: Session, urgency: Urgency | None) -> Rank:
     """Return a sort key: the longest wait, the latest to fail or finish, the longest put off, the fullest."""
+    if session.need and session.need.missed_at:  # or Next would never get past it
+        return len(Urgency), session.need.missed_at, 0, False, 0
     moment = 0.0
     if urgency is Urgency.WAITING:
         moment = session.since or math.inf

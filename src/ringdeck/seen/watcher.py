@@ -74,7 +74,14 @@ class SeenWatcher:
     def note_press(self, session: Session) -> None:
         """Count a session's needs as seen. Other ringdecks can know that after `wait_until_current`."""
         _, config = self._watched
-        self.add({mark_id(session): self._mark_of_look(session, config)}, presses=(time.time(),))
+        mark = mark_of_look(session, config, self._time_for_mark(session))
+        self.add({mark_id(session): mark}, presses=(time.time(),))
+
+    def note_miss(self, session: Session) -> None:
+        """Take back a press that did not get you to the session, which is given as it was before."""
+        if session.need:
+            missed_at = {session.need.reason.value: self._time_for_mark(session)}
+            self.add({mark_id(session): Mark(missed_at=missed_at)})
 
     def wait_until_current(self) -> None:
         """Wait, for a bounded time, until the file and the terminals have been looked at anew."""
@@ -141,7 +148,7 @@ class SeenWatcher:
             needed_at = need.at if need else session.finished_at
             is_marked = need is None and needed_at in self._mark_of(session).seen_needs
             has_looked = needed_at is not None and last_input > needed_at and not is_marked
-            return self._mark_of_look(session, config) if has_looked else None
+            return mark_of_look(session, config, self._time_for_mark(session)) if has_looked else None
         if need and need.reason is NeedReason.FINISHED and need.at > self._mark_of(session).noticed_turn:
             return Mark(noticed_turn=need.at)
         return None
@@ -149,9 +156,10 @@ class SeenWatcher:
     def _mark_of(self, session: Session) -> Mark:
         return self.known.marks.get(mark_id(session), Mark())
 
-    def _mark_of_look(self, session: Session, config: Config) -> Mark:
-        # It must count as the latest, also if the clock has been set back.
-        return mark_of_look(session, config, max(time.time(), self._mark_of(session).seen_at + 0.001))
+    def _time_for_mark(self, session: Session) -> float:
+        """Return the time, or a later one if a new mark would not be the latest: a clock can be set back."""
+        mark = self._mark_of(session)
+        return max(time.time(), *(at + 0.001 for at in (mark.seen_at, *mark.missed_at.values())))
 
     def _save(self) -> None:
         added = self._added
