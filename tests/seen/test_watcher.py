@@ -40,7 +40,10 @@ def in_terminal(world, folder, **options):
     reader = world.spawn("cat", preexec_fn=lambda: os.login_tty(tty))
     os.utime(tty, (1, 1))
 
-    def type_key():
+    def type_key(at=None):
+        if at:
+            os.utime(tty, (at, at))
+            return
         os.write(controller, b"\n")
         until(lambda: os.stat(tty).st_atime > 1)
 
@@ -101,6 +104,22 @@ def test_input_to_a_terminal_counts_unless_a_press_has_just_left_it(world):
     world.ringdeck("focus", "typed")
     lose_focus()
     assert seen(world) == [True, False]
+
+
+@posix_only
+def test_input_that_reaches_several_terminals_at_once_is_not_yours_and_never_becomes_so(world):
+    (first, to_first), (second, to_second), (_, to_busy) = (in_terminal(world, name) for name in "abc")
+    now = time.time()
+    for session in (first, second):
+        finish(session, at=now - 60)
+    for send in (to_first, to_second):
+        send(at=now - 50)
+    assert seen(world) == [False, False, None]
+    for send in (to_second, to_busy):
+        send(at=now - 40)
+    assert seen(world) == [False, False, None]
+    to_second(at=now - 30)
+    assert seen(world) == [False, True, None]
 
 
 @posix_only

@@ -16,7 +16,7 @@ _LOCK_TIMEOUT = 1.0
 
 
 class Seen(Struct, frozen=True):
-    """Each session's mark, and when the latest presses were."""
+    """Each session's mark, and the latest moments at which input is not yours, such as those of presses."""
 
     marks: Mapping[str, Mark] = field(name="marks", default={})
     presses: tuple[float, ...] = field(name="presses", default=())

@@ -5,7 +5,7 @@ A terminal device's access time moves when its program reads input. Linux moves 
 
 import os
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 
 from msgspec import Struct
 
@@ -15,6 +15,8 @@ from ringdeck.base.programs import output_of
 
 # A terminal that a press leaves tells its program so, which then counts as no input.
 _PRESS_LASTS = 3.0
+# Input that reaches two terminals within this time is their own, such as the news of a dark theme.
+_AT_ONCE = 0.5
 _ACCESS_TIME_STEP = 8
 _TMUX_TIMEOUT = 1.0
 _TMUX_QUESTION = (
@@ -31,23 +33,30 @@ class _Terminal(Struct, frozen=True):
 class TerminalInput:
     """Looks at the terminals of some processes, and remembers which pane each tmux key went to."""
 
-    def __init__(self) -> None:
+    def __init__(self, discount: Callable[[float], None]) -> None:
+        """`discount` gets each moment of input that was not yours, and must add it to later `presses`."""
+        self._discount = discount
         self._terminals: dict[int, _Terminal | None] = {}
         self._last_keys: dict[str, tuple[int, str | None]] = {}  # by tmux client: when, and in which pane
 
-    def last_input(self, pids: Collection[int], presses: Sequence[float]) -> dict[int, float]:
-        """Return the time of the last input to each process whose terminal can tell, which is 0 for none."""
+    def last_input(self, pids: Set[int], all_pids: Set[int], presses: Sequence[float]) -> dict[int, float]:
+        """Return the time of the last input to each of `pids` whose terminal can tell, or 0 for none."""
         known = self._terminals
-        self._terminals = {pid: known[pid] if pid in known else _terminal_of(pid) for pid in pids}
-        terminals = {pid: terminal for pid, terminal in self._terminals.items() if terminal}
+        if pids:
+            self._terminals = {pid: known[pid] if pid in known else _terminal_of(pid) for pid in all_pids}
+        terminals = {pid: terminal for pid in pids if (terminal := self._terminals[pid])}
         self._ask_tmux({terminal.tmux_socket for terminal in terminals.values()} - {""}, presses)
+        reads = {each.device: _access_time(each.device) for each in self._terminals.values() if each}
         times = {}
         for pid, terminal in terminals.items():
-            read_at = _access_time(terminal.device)
+            read_at = reads[terminal.device]
             if read_at is None:
                 continue
             is_from_press = any(press - 1 < read_at < press + _PRESS_LASTS for press in presses)
             if is_from_press or read_at > time.time():  # the clock may have been set back
+                read_at = 0
+            elif sum(abs(other - read_at) < _AT_ONCE for other in reads.values() if other) > 1:
+                self._discount(read_at)  # the other terminal will not show it for long
                 read_at = 0
             keys = (at for at, pane in self._last_keys.values() if pane == terminal.device)
             times[pid] = max([read_at, *keys])

@@ -43,7 +43,7 @@ class SeenWatcher:
         self._saved = 0  # and how many of those are on file
         self._file_changes = ChangeDetector()
         self._file_changes.watch([seen_path()])
-        self._input = TerminalInput()
+        self._input = TerminalInput(discount=lambda moment: self.add({}, presses=(moment,)))
         self._looked_at: set[int] = set()  # the processes whose terminals have been tried
         self._has_warned = False
         self._current_as_of = -math.inf
@@ -127,7 +127,7 @@ class SeenWatcher:
         in_doubt = (one for one in local if one.need or (one.seen and one.pid not in self._looked_at))
         # Input to a process with several sessions may be for any of them.
         wanted = {session.pid or 0 for session in in_doubt if owners[session.pid or 0] == 1}
-        input_at = self._input.last_input(wanted, self.known.presses)
+        input_at = self._input.last_input(wanted, owners.keys(), self.known.presses)
         self._looked_at = (self._looked_at | wanted).intersection(owners)
         with_terminal = self.with_terminal.union(input_at).intersection(owners)
         marks = {}
