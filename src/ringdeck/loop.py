@@ -28,6 +28,7 @@ from ringdeck.model.focus import Reach
 from ringdeck.model.report import Report
 from ringdeck.sources.answers.listener import RequestListener
 from ringdeck.sources.config import ConfigSource
+from ringdeck.sources.lock.source import ScreenLock
 from ringdeck.sources.mods.listener import ModListener
 from ringdeck.sources.monitor import Monitor
 from ringdeck.surfaces.surface import Frame, Surface
@@ -50,6 +51,7 @@ class Loop:
         self._inbox = inbox
         self._loaded = self._configs.loaded
         self._monitor = Monitor(self._loaded.config, inbox.wake)
+        self._lock = ScreenLock(inbox.wake)
         self._listener = RequestListener(inbox.wake)
         self._mods = ModListener(inbox.post, inbox.wake)
         self._could_answer = False
@@ -69,6 +71,7 @@ class Loop:
         with contextlib.ExitStack() as ending:
             ending.enter_context(self._monitor)
             ending.callback(self._configs.close)
+            ending.callback(self._lock.close)
             ending.callback(self._listener.close)
             ending.callback(self._mods.close)
             ending.callback(self._surface.close)
@@ -116,6 +119,7 @@ class Loop:
             requests=self._listener.requests,
             mods=self._mods.connected,
             devices=devices,
+            is_locked=self._lock.is_locked,
         )
 
     def _start_action(self, action: Action) -> None:
@@ -126,9 +130,9 @@ class Loop:
             return
         log.debug("%s", action)
         if isinstance(action, Act):
-            self._mods.offer(action)
+            self._lock.if_still_unlocked(lambda: self._mods.offer(action))
         else:
-            self._listener.answer(action)
+            self._lock.if_still_unlocked(lambda: self._listener.answer(action))
 
     def _take_back_failed_press(self, event: Event) -> None:
         if isinstance(event, ActionEnded) and event.action.session and event.outcome.reach is Reach.NOT_THERE:

@@ -12,6 +12,7 @@ import psutil
 from ringdeck.base.files import MB
 from tests.bench.measure import turns
 from tests.conformance.lab import use_real_claude
+from tests.harness.buses import Bus, Logind, ScreenSaver, addresses_in
 from tests.harness.pixels import arc, has_arc
 from tests.harness.plugin_app import MK2, PluginApp, install_plugin
 from tests.harness.world import RINGDECK, World, until
@@ -24,6 +25,8 @@ WARM_UP = 3
 @contextlib.contextmanager
 def desk(sessions, real_claude=False):
     with contextlib.closing(World()) as world:
+        Logind(Bus(world, "SYSTEM"))
+        ScreenSaver(Bus(world, "SESSION"))
         if real_claude:
             use_real_claude(world)
         for number in range(OLD_PROJECTS):
@@ -89,7 +92,7 @@ class InApp:
 
 @contextlib.contextmanager
 def in_app(world):
-    with PluginApp(install_plugin(world), world.home, [MK2]) as app:
+    with PluginApp(install_plugin(world), world.home, [MK2], env=addresses_in(world)) as app:
         yield InApp(app)
 
 

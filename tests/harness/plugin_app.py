@@ -33,6 +33,8 @@ from PIL import Image
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
+from tests.harness.system import NO_BUSES
+
 FOLDER_NAME = "dev.ringdeck.plugin.sdPlugin"
 SESSION = "dev.ringdeck.plugin.session"
 NEXT = "dev.ringdeck.plugin.next"
@@ -83,7 +85,7 @@ def install_plugin(world, *options, **how):
 
 def bare_environment(home):
     """A desktop app's PATH has none of the user's tools. This one has nothing, so no real `claude` either."""
-    environment = {"HOME": str(home), "PATH": str(home / "no-tools")}
+    environment = {"HOME": str(home), "PATH": str(home / "no-tools"), **NO_BUSES}
     if sys.platform == "win32":
         environment |= {name: os.environ[name] for name in os.environ if name.startswith(_WINDOWS_VARIABLES)}
         environment["USERPROFILE"] = str(home)

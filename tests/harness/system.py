@@ -23,6 +23,8 @@ from ringdeck.base.programs import find_program
 
 WINDOWS = sys.platform == "win32"
 WINE = WINDOWS and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
+# So that no test asks this machine about its lock. A session bus is only ever found through variables.
+NO_BUSES = {"DBUS_SYSTEM_BUS_ADDRESS": "unix:path=/nonexistent"}
 BASE_PYTHON = sys._base_executable  # on Windows an environment's python.exe only starts this one
 # Keeps its arguments on its command line, and waits on its stdin. macOS hides the environment of its own sh.
 SLEEPER = ("sh", "-c", "read line") if sys.platform == "linux" else (BASE_PYTHON, "-ISc", "open(0).read()")

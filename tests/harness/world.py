@@ -199,6 +199,7 @@ class World:
             "LANG": "C.UTF-8",
             "VIRTUAL_USB": str(self.usb),
             "PYTHONPATH": str(Path(__file__).with_name("usb")),
+            **system.NO_BUSES,
         } | system.furnish(self.home, self.bin)
         # A login shell would otherwise get the system's PATH, and with it the real `claude`.
         self.write(self.home / ".profile", f"PATH={self.bin}\n")

@@ -1,7 +1,7 @@
 """Calls over D-Bus. Each has a time limit, starts no service, and fails with a UserError."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from jeepney import DBusAddress, DBusErrorResponse, MatchRule, MessageFlag, new_method_call
@@ -12,6 +12,8 @@ from ringdeck.base.errors import UserError, reason
 
 TIMEOUT = 2.0
 Target = tuple[str, str, str]  # a service's name, an object's path and an interface
+DAEMON = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
+PROPERTIES = "org.freedesktop.DBus.Properties"
 
 
 class Refused(UserError):
@@ -41,6 +43,20 @@ class Bus:
     def wait_for_call(self) -> tuple[Any, ...]:
         """Return the arguments of the next call that is made to `own_name`."""
         return tuple(self._connection.recv_until_filtered(self._calls_to_us, timeout=self._timeout).body)
+
+    def at_each_signal(self, rule: str, services: Iterable[str]) -> Iterator[None]:
+        """Yield at once, and after each signal that fits a match rule or says that a service came or went."""
+        signals = self._connection.filter(MatchRule(type="signal")).queue
+        for each in (rule, *(f"member=NameOwnerChanged,arg0={service}" for service in services)):
+            self.call(DAEMON, "AddMatch", "s", f"type=signal,{each}")
+        while True:
+            yield
+            self._connection.recv_until_filtered(signals)
+
+
+def session_address(variables: Mapping[str, str]) -> str:
+    usual = f"unix:path={variables.get('XDG_RUNTIME_DIR', '')}/bus"
+    return variables.get("DBUS_SESSION_BUS_ADDRESS", usual)
 
 
 @contextlib.contextmanager

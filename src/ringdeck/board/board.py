@@ -54,6 +54,7 @@ class Inputs(Struct, frozen=True, kw_only=True):
     requests: tuple[Request, ...] = ()
     mods: frozenset[int] = frozenset()  # the pids whose mod is connected
     devices: tuple[Device, ...] = ()
+    is_locked: bool = False  # the screen
 
 
 class Board:
@@ -92,8 +93,9 @@ class Board:
             self._backlight.configure(inputs.config, now)
         if inputs.metrics_for != before.metrics_for:
             self._lineup.name_fitters.clear()
-        for device in set(before.devices) - set(inputs.devices):
-            # The release of a key that has gone never comes.
+        usable = () if inputs.is_locked else inputs.devices
+        for device in set(before.devices).difference(usable):
+            # The release of a key that has gone, or is locked, never comes.
             self._fingers.ignore((slot.id for slot in device.slots), now, seconds=0)
         replied = None
         if inputs.config is before.config and inputs.devices == before.devices:
@@ -103,7 +105,7 @@ class Board:
         elif replied:
             self._backlight.keep_awake(now)
         view = self._view
-        if view and (view.device not in inputs.devices or view.subject != self._subject_of(view.content.key)):
+        if view and (view.device not in usable or view.subject != self._subject_of(view.content.key)):
             self._close_view()
 
     def handle(self, event: Event) -> Action | None:
@@ -115,7 +117,7 @@ class Board:
             case ViewSent():
                 if self._view:
                     self._view.note_sent(event)
-            case _:
+            case _ if not self._inputs.is_locked:
                 return self._handle_input(event)
         return None
 
@@ -139,6 +141,8 @@ class Board:
         }
         may_cover = self._now < self._alarm_covers_until
         faces |= scene.place_notices(slots, faces, inputs.config_error is not None, may_cover)
+        if inputs.is_locked:
+            faces = {slot: scene.locked_face(content) for slot, content in contents.items()}
         pictures = {}
         for device in inputs.devices:
             own = {slot.id: faces[slot.id] for slot in device.slots}

@@ -116,7 +116,7 @@ _SESSIONS = {
     "Pi": _session("notes", 44_000, agent="pi"),
     "other machine": _session("train", 244_000, **_working(3), host="devbox"),
     "waits there": _session("1432-refund-webhooks", 88_000, **_waiting(9, "cargo test"), host="devbox"),
-    "link lost": _session("eval", None, host="gpu-2", stale=True),
+    "disconnected": _session("eval", None, host="gpu-2", stale=True),
 }
 _ON_PANELS = (
     *("asks to run", "at a limit", "finished", "working"),
@@ -165,6 +165,7 @@ def demo_keys(metrics: TextMetrics) -> dict[str, Face]:
         "pager, red": Pager(4, NeedReason.FULL, 1),
         "pager": Pager(4),
         "pinned, vacant": Vacant("infra"),
+        "screen locked": _demo_session_face("asks to run", metrics).without_words(),
         "plain button": Button("Mute"),
         "held, no usage": describe.USAGE_NEVER_SEEN,
         "only near": describe.PICK_THE_TAB,

@@ -40,6 +40,13 @@ class Scene(Struct, frozen=True):
             case CommandButton(face=face) | face:
                 return face
 
+    def locked_face(self, content: SlotContent) -> Face:
+        """Return a slot's face while the screen is locked. Only a session's has more than words."""
+        if not isinstance(content, SessionContent):
+            return Blank()
+        session = self.lineup.shown[content.key].session
+        return describe.session_face(session, (), self.config, self.spans, is_next=False).without_words()
+
     def place_notices(
         self, slots: list[Slot], faces: dict[SlotId, Face], broken: bool, may_cover: bool
     ) -> dict[SlotId, Face]:

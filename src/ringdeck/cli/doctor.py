@@ -13,7 +13,7 @@ from ringdeck.base.text import plain
 from ringdeck.cli.checks import Finding, check_with_timeout
 from ringdeck.cli.checks.agents import check_other_agents, has_only_other_agents
 from ringdeck.cli.checks.config import check_config
-from ringdeck.cli.checks.decks import check_decks
+from ringdeck.cli.checks.decks import check_decks, check_lock
 from ringdeck.cli.checks.mod import check_link
 from ringdeck.cli.checks.parts import check_parts
 from ringdeck.cli.checks.presses import check_presses
@@ -77,6 +77,7 @@ def _run_all_checks(options: Namespace) -> Iterator[Finding]:
         ("the parts", check_parts(report, machine), _PROGRAM_TIMEOUT),
         ("the link", check_link(report, machine), _FILES_TIMEOUT),
         ("a press", check_presses(report, config), _PROGRAM_TIMEOUT),
+        ("the lock", check_lock(), _FILES_TIMEOUT),
         ("the decks", check_decks(config), _FILES_TIMEOUT),
     ):
         yield from check_with_timeout(subject, findings, seconds, "FAIL")

@@ -9,8 +9,8 @@ from ringdeck.model.faces import Detail, DisplayState, SessionFace, SessionPanel
 
 # By the number of lines.
 NAME_SIZES = {1: (15, 14, 13, 12), 2: (11,)}
-_NAME_BASELINES = {1: (13,), 2: (10, 20)}
-_BANNER_HEIGHTS = {1: 17, 2: 22}
+_NAME_BASELINES = {0: (), 1: (13,), 2: (10, 20)}
+_BANNER_HEIGHTS = {0: 17, 1: 17, 2: 22}
 _LAST_BASELINE = 69
 _CAPTION_HEIGHT = 12
 _CAPTION_SIZES = (12, 11, 10)
@@ -31,6 +31,8 @@ _STROKES: dict[DisplayState, tuple[_Points, ...]] = {
     DisplayState.WAITING: (((-0.5, -1), (-0.5, 1)), ((0.5, -1), (0.5, 1))),
 }
 _PLAY: _Points = ((-0.8, -1), (1, 0), (-0.8, 1))
+_SHACKLE: _Points = ((-0.5, 0), (-0.5, -0.65), (-0.25, -0.95), (0.25, -0.95), (0.5, -0.65), (0.5, 0))
+_LOCK_BODY: _Points = ((-0.9, -0.2), (0.9, -0.2), (0.9, 1), (-0.9, 1))
 _CHEVRON: _Points = ((-0.8, -1), (0, 0), (-0.8, 1))
 
 
@@ -64,6 +66,9 @@ def _draw_name(canvas: Canvas, face: SessionFace) -> None:
     canvas.fill(0, 0, canvas.width, _BANNER_HEIGHTS[lines], ground)
     for line, baseline in zip(face.name, _NAME_BASELINES[lines], strict=True):
         canvas.write_fitted(line, baseline, NAME_SIZES[lines], ink)
+    if not face.name:
+        canvas.stamp(Stroke(_move_and_scale(_SHACKLE, canvas.width / 2, 9, 5), 1.5), ink)
+        canvas.stamp(Stroke(_move_and_scale(_LOCK_BODY, canvas.width / 2, 9, 5)), ink)
 
 
 def _draw_caption(canvas: Canvas, face: SessionFace, top: float) -> None:

@@ -43,7 +43,7 @@ class Ring(Struct, frozen=True):
 
 
 class SessionFace(Struct, frozen=True):
-    name: tuple[str, ...]  # one line or two
+    name: tuple[str, ...]  # one line or two. With none it shows a padlock.
     ring: Ring
     state: DisplayState
     words: str = ""  # what it does or needs: `git push?`
@@ -61,6 +61,9 @@ class SessionFace(Struct, frozen=True):
     def tag(self) -> str:
         """Return which agent it is and where it runs, such as `codex@devbox`. What is usual is left out."""
         return (self.agent or "") + (f"@{self.host}" if self.host else "")
+
+    def without_words(self) -> "SessionFace":
+        return SessionFace((), self.ring, self.state, is_seen=self.is_seen)
 
 
 class Detail(Struct, frozen=True):

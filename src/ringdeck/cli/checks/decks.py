@@ -1,12 +1,15 @@
-"""The check that the decks can be opened, and have a key for every button."""
+"""The check that the decks can be opened, have a key for every button, and lock with the screen."""
 
 from collections.abc import Iterator, Sequence
 
 from StreamDeck.Transport.Transport import TransportError
 
+from ringdeck.base.deadline import CallTimeout
+from ringdeck.base.errors import UserError
 from ringdeck.cli.checks import Finding
 from ringdeck.config.values import Config
 from ringdeck.install.parts.plugin import installed_plugins
+from ringdeck.sources.lock.source import WITNESSES, ask_afresh
 from ringdeck.surfaces.hid.access import DeckTaken, elgato_app_runs, fix_for_refused_deck, lock_deck
 from ringdeck.surfaces.hid.finder import DeckSelection
 from ringdeck.surfaces.hid.transport import HidDevice, PluggedDeck, plugged_decks
@@ -76,3 +79,20 @@ def _check_buttons_have_keys(config: Config, decks: Sequence[PluggedDeck]) -> It
                 f"the button at position {position} has no key: there are {key_count}",
                 f"Give it a position from 1 to {key_count}.",
             )
+
+
+def check_lock() -> Iterator[Finding]:
+    known_by = []
+    for name in WITNESSES:
+        try:
+            if ask_afresh(name) is not None:
+                known_by.append(name)
+        except CallTimeout:
+            fix = "Until it does, the deck neither answers nor acts. Log out and in again."
+            yield Finding("warn", f"{name} does not say whether the screen is locked", fix)
+        except UserError:
+            continue  # this desktop does not have it
+    if known_by:
+        yield Finding("ok", f"the deck locks with the screen, going by {' and '.join(known_by)}")
+    else:
+        yield Finding("ok", "nothing here tells whether the screen is locked, so the deck never is")
