@@ -9,6 +9,8 @@ Directives in the newest prompt:
     @agent    start a subagent, whose requests report 9,000 tokens
     @other    answer under another model's name, as a gateway may
     @slow=S   wait S seconds before answering
+    @hold     wait until `server.gate` is set, as a compaction's summary does too
+    @retry=S  with @fail: ask for another try in S seconds
     @declined=N the model declines at N tokens, and a fallback iteration serves the turn
     @refuse   the reply is a refusal, flagged as a security matter
     @call:A,B make these calls from `server.calls` (see CALLS), all in one reply
@@ -25,7 +27,7 @@ import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-DIRECTIVE = re.compile(r"@(use|declined|out|fail|iter|tool|agent|slow|other|refuse)(?:=(\d+))?")
+DIRECTIVE = re.compile(r"@(use|declined|out|fail|iter|tool|agent|slow|other|refuse|hold|retry)(?:=(\d+))?")
 NAMED_CALLS = re.compile(r"@call:([\w,]+)")
 SIDE_REQUEST_TOKENS = 1_200
 ERRORS = {401: "authentication_error", 500: "api_error", 529: "overloaded_error"}
@@ -90,6 +92,10 @@ def newest_directives(messages: list[dict]) -> tuple[dict, bool]:
     return {}, answered
 
 
+def is_summary(request: dict) -> bool:
+    return "<summary>" in json.dumps(request["messages"][-1])
+
+
 def usage_of(tokens: int, output: int) -> dict:
     fresh, written = min(tokens, 10), tokens // 20
     return {
@@ -152,10 +158,12 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         super().end_headers()
 
-    def send_json(self, status: int, body: dict) -> None:
+    def send_json(self, status: int, body: dict, retry_after: int | None = None) -> None:
         self.send_response(status)
         self.send_header("content-type", "application/json")
-        self.send_header("x-should-retry", "false")
+        self.send_header("x-should-retry", "true" if retry_after else "false")
+        if retry_after:
+            self.send_header("retry-after", str(retry_after))
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())
 
@@ -171,9 +179,11 @@ class Handler(BaseHTTPRequestHandler):
         if not request.get("tools"):
             asked = {}
         time.sleep(asked.get("slow", 0))
+        if "hold" in asked or is_summary(request):
+            self.server.gate.wait()
         if status := 529 if request["model"] in self.server.overloaded else asked.get("fail"):
             error = {"type": ERRORS.get(status, "rate_limit_error"), "message": "scripted failure"}
-            return self.send_json(status, {"type": "error", "error": error})
+            return self.send_json(status, {"type": "error", "error": error}, asked.get("retry"))
         blocks, usage = reply_to(asked, answered, self.server.calls)
         stop = "tool_use" if blocks[0]["type"] == "tool_use" else "end_turn"
         ending = {"stop_reason": stop}
@@ -204,5 +214,7 @@ class Handler(BaseHTTPRequestHandler):
 def serve() -> ThreadingHTTPServer:
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.completions, server.calls, server.extra_headers, server.overloaded = 0, dict(CALLS), {}, set()
+    server.gate = threading.Event()
+    server.gate.set()
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return server

@@ -4,7 +4,12 @@ A prompt that starts with "lab " scripts its own reply:
 
     +use=N    report N tokens in all       +slow=S   wait S seconds first
     +fail=N   answer with HTTP status N    +full     fail as too long for the window (Codex)
-    +call:A   make the tool call A: `ask` needs approval, `agent` starts a subagent that does, `question`
+    +hold     wait until `gate` is set     +retry=S  with +fail: ask for another try in S seconds
+    +plan     propose a plan (Codex)
+    +call:A   make the tool call A: `ask` needs approval, `agent` starts a subagent that does, `question`,
+              `side` starts a subagent whose reply is held
+
+A compaction's summary is held too.
 """
 
 import json
@@ -24,6 +29,8 @@ _CODEX_CALLS = {
     "ask": ("exec_command", {"cmd": "touch made", **_ESCALATED}),
     "question": ("request_user_input", _QUESTIONS),
     "agent": ("spawn_agent", {"task_name": "side", "message": _SUBAGENT, "fork_turns": "none"}),
+    "side": ("spawn_agent", {"task_name": "held", "message": "lab +hold", "fork_turns": "none"}),
+    "goal_met": ("update_goal", {"status": "complete"}),
 }
 _CHAT_CALLS = {
     "ask": ("bash", {"command": "touch made", "description": "Make a file"}),
@@ -39,6 +46,8 @@ class Api(ThreadingHTTPServer):
         self.prompts = 0
         self.headers_seen = []
         self.extra_headers = {}
+        self.gate = threading.Event()
+        self.gate.set()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def handle_error(self, *_):
@@ -46,12 +55,14 @@ class Api(ThreadingHTTPServer):
 
 
 def _script_in(request):
-    """The newest prompt's directives, and whether a call was answered since. A summary has none."""
+    """The newest prompt's directives, and whether a call was answered since. A summary is only held."""
     if "input" in request:
         metadata = json.loads(request.get("client_metadata", {}).get("x-codex-turn-metadata", "{}"))
         items = request["input"] if metadata.get("request_kind") == "turn" else []
     else:
         items = request["messages"] if request.get("tools") else []
+    if not items:
+        return {"hold": ""}, True
     answered = False
     for item in reversed(items):
         if item.get("role") == "tool" or item.get("type", "").endswith("_output"):
@@ -63,11 +74,12 @@ def _script_in(request):
 
 def _responses_events(script, call, total):
     name = uuid.uuid4().hex
-    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
+    text = "<proposed_plan>\n1. Add a column.\n</proposed_plan>" if "plan" in script else "Done."
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
     if call:
         tool, arguments = _CODEX_CALLS[call]
         item = {"type": "function_call", "name": tool, "call_id": name, "arguments": json.dumps(arguments)}
-        item |= {"namespace": "collaboration"} if call == "agent" else {}
+        item |= {"namespace": "collaboration"} if tool == "spawn_agent" else {}
     usage = {"input_tokens": total - 20, "output_tokens": 20, "total_tokens": total}
     yield {"type": "response.created", "response": {"id": name}}
     if "full" in script:
@@ -100,9 +112,9 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def answer(self, status, kind, body):
+    def answer(self, status, kind, body, headers):
         self.send_response(status)
-        for name, value in {"content-type": kind, **self.server.extra_headers}.items():
+        for name, value in {"content-type": kind, **self.server.extra_headers, **headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body.encode())
@@ -113,12 +125,15 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.headers_seen.append(str(self.headers))
         self.server.prompts += bool(script) and not answered
         time.sleep(int(script.get("slow", 0)))
+        if "hold" in script:
+            self.server.gate.wait()
         if "fail" in script:
             error = {
                 "type": "usage_limit_reached" if script["fail"] == "429" else "lab",
                 "message": "refused",
             }
-            self.answer(int(script["fail"]), "application/json", json.dumps({"error": error}))
+            headers = {"retry-after": script["retry"]} if "retry" in script else {}
+            self.answer(int(script["fail"]), "application/json", json.dumps({"error": error}), headers)
             return
         call = None if answered else script.get("call")
         total = int(script.get("use", 7_000))
@@ -126,4 +141,4 @@ class _Handler(BaseHTTPRequestHandler):
             events = list(map(json.dumps, _responses_events(script, call, total)))
         else:
             events = [*map(json.dumps, _chat_events(call, total)), "[DONE]"]
-        self.answer(200, "text/event-stream", "".join(f"data: {event}\n\n" for event in events))
+        self.answer(200, "text/event-stream", "".join(f"data: {event}\n\n" for event in events), {})
