@@ -30,7 +30,6 @@ _CODEX_CALLS = {
     "question": ("request_user_input", _QUESTIONS),
     "agent": ("spawn_agent", {"task_name": "side", "message": _SUBAGENT, "fork_turns": "none"}),
     "side": ("spawn_agent", {"task_name": "held", "message": "lab +hold", "fork_turns": "none"}),
-    "goal_met": ("update_goal", {"status": "complete"}),
 }
 _CHAT_CALLS = {
     "ask": ("bash", {"command": "touch made", "description": "Make a file"}),

@@ -13,7 +13,7 @@ CODEX = "codex"
 # The entrypoints of `claude -p`, the Python SDK and `codex exec`. Editors use `sdk-ts`, which is not one.
 HEADLESS = ("sdk-cli", "sdk-py", "exec")
 _TRUE_ONLY_NOW = (
-    *("waiting_for", "asks_for", "error", "failed_at", "resets_at", "since"),
+    *("waiting_for", "asks_for", "error", "failed_at", "resets_at", "retries_at", "since"),
     *("subagents", "background", "wakes_at", "need", "seen"),
 )
 
@@ -108,6 +108,8 @@ class Session(Struct, frozen=True, kw_only=True):
     error: ErrorKind | None = None
     failed_at: float | None = None  # unlike `since`, it lasts through a local command
     resets_at: float | None = None  # of the plan's limit that it has met
+    retrying: bool = False  # a request has failed, and it is about to try again
+    retries_at: float | None = None
     since: float | None = None
     finished_at: float | None = None
     subagents: int | None = None
@@ -135,5 +137,5 @@ class Session(Struct, frozen=True, kw_only=True):
     def gone_stale(self, why: Note) -> "Session":
         """Return the same session with nothing left that could pass for live."""
         reading = replace(self.reading, tokens_used=None, pct_used=None, note=why)
-        unknown = dict.fromkeys(_TRUE_ONLY_NOW)
-        return replace(self, stale=True, state=State.UNKNOWN, may_be_asking=False, reading=reading, **unknown)
+        unknown = dict.fromkeys(_TRUE_ONLY_NOW) | {"may_be_asking": False, "retrying": False}
+        return replace(self, stale=True, state=State.UNKNOWN, reading=reading, **unknown)

@@ -47,6 +47,7 @@ class _SessionRow(Struct, kw_only=True):
     seen: bool | None = None
     asks_for: _Text | None = None
     resets_at: _Time | None = None
+    retrying: bool = False
     subagents: _Count | None = None
     background: str | None = None
     wakes_at: _Time | None = None
