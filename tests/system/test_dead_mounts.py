@@ -1,12 +1,14 @@
 """The real kernel stops answering for a folder. One stuck thing costs only itself."""
 
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 
 from tests.harness.dead_mounts import DeadMounts
+from tests.harness.other_agents import StatusWriter
 from tests.harness.pixels import arc, has_arc
 from tests.harness.records import reply
 from tests.harness.world import RINGDECK, Running, until
@@ -61,11 +63,30 @@ def test_a_hung_session_goes_stale_and_recovers_while_the_other_keys_go_on(world
     assert "Traceback" not in run.log
 
 
-@pytest.mark.parametrize("which", ["working folder", "transcript's folder"])
-def test_commands_answer_though_a_session_does_not(world, mounts, which):
+def test_a_project_that_does_not_answer_from_the_start_costs_only_its_branch_and_settings(world, mounts):
+    """That is how macOS holds up a service, until the user has allowed it into Documents."""
+    session = world.add("api", 100_000)
+    world.write(session.cwd / ".git/HEAD", "ref: refs/heads/main")
+    world.write(session.cwd / ".claude/settings.json", {"autoCompactWindow": 200_000})
+    for path in session.cwd.glob(".claude/*"):
+        os.utime(path, (0, 0))
+    writer = StatusWriter(world, tokens_used=40_000, tokens_total=400_000)
+    mounts.hang(session.cwd)
+    watch = start(world, mounts, "status", "--json", "--watch")
+    watch.shows(agent="claude", pct_used=25, stale=False)
+    watch.shows(agent="pi", pct_used=10, branch=None, stale=False)
+    assert watch.status["problems"] == [f"The files of {session.cwd} do not answer."]
+    mounts.mend(session.cwd)
+    watch.shows(agent="claude", pct_used=50, branch="main")
+    writer.write(state="working")
+    watch.shows(agent="pi", branch="main")
+    assert watch.status["problems"] == []
+
+
+def test_commands_answer_though_a_session_does_not(world, mounts):
     hung = world.add("hung", 100_000)
     world.add("other", 40_000)
-    mounts.hang(folder_of(hung, which))
+    mounts.hang(hung.transcript.parent)
     status = start(world, mounts, "status", "--json")
     doctor = start(world, mounts, "doctor")
     context = start(world, mounts, "context", before=["env", f"CLAUDE_CODE_SESSION_ID={hung.id}"])

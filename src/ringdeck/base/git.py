@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ringdeck.base.deadline import folder_answers
 from ringdeck.base.files import read_small
 from ringdeck.base.watched import CachedFile
 
@@ -50,6 +51,8 @@ class BranchReader:
 
     def branch_in(self, folder: str | None, fallback: str | None = None) -> str | None:
         """Return the branch, None while HEAD is detached, and `fallback` where git's file does not tell."""
+        if folder and not folder_answers(folder):
+            return fallback
         if folder != self._folder:
             self._head = _head_of(Path(folder)) if folder and os.path.isabs(folder) else None
             self._folder = folder

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ringdeck.base.deadline import folder_answers
 from ringdeck.gauge.evidence import Evidence
 from ringdeck.gauge.models import Table
 from ringdeck.gauge.resolver import resolve
@@ -117,10 +118,11 @@ class SessionFollower(Follower[SessionResult]):
         return job.is_background and (has_its_id or is_named)
 
     def _must_start_over(self, tracker: Tracker, inputs: SessionInputs) -> bool:
-        """Say whether the tracker is an earlier process's, or was made before the projects were listed."""
+        """Say whether the tracker is an earlier process's, or was made before its folders could be read."""
         # A listed row has no start time.
         is_new_process = len({tracker.entry.proc_start, inputs.entry.proc_start} - {None}) > 1
-        return is_new_process or self._began_too_early
+        has_project_now = tracker.unread_project is not None and folder_answers(tracker.unread_project)
+        return is_new_process or self._began_too_early or has_project_now
 
     def _result_before_first_read(self) -> SessionResult:
         evidence = Evidence(session_id=self.inputs.entry.session_id)

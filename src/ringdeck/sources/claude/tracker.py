@@ -53,6 +53,7 @@ class Tracker:
         self._switches = AdoptedSwitches(
             claude_dir, entry, launch, self.conversation.transcript, cleared=not process.in_first_session
         )
+        self.unread_project = self._switches.unread_project
 
     def refresh(self, entry: Entry, shared: bool) -> None:
         """Take the process's newest registry entry, and read whatever has changed."""
@@ -84,6 +85,8 @@ class Tracker:
         unread = (
             [Problem(ProblemKind.NO_READING, str(self.conversation.transcript.path), cause)] if cause else []
         )
+        if self.unread_project:
+            unread.append(Problem(ProblemKind.NOT_ANSWERING, self.unread_project))
         return [*unread, *self._switches.current.problems]
 
     def evidence(self) -> Evidence:

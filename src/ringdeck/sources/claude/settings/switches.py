@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ringdeck.base.deadline import folder_answers
 from ringdeck.base.files import read_small
 from ringdeck.base.watched import CachedFile
 from ringdeck.gauge.evidence import ModelChoice, Switches, WindowChoice, WindowCommand, WindowSettings
@@ -127,10 +128,11 @@ class AdoptedSwitches:
         self, claude_dir: Path, entry: Entry, launch: Launch, transcript: Transcript, cleared: bool
     ) -> None:
         """`cleared` says that the transcript does not reach back to the start of the process."""
-        shell_folder = (
-            Path(os.path.realpath(launch.variables["PWD"])) if launch.variables.get("PWD") else None
-        )
-        project = _starting_folder(entry, shell_folder, transcript.path)
+        self.unread_project = entry.cwd if entry.cwd and not folder_answers(entry.cwd) else None
+        shell_folder = project = None
+        if not self.unread_project:
+            shell_folder = Path(os.path.realpath(pwd)) if (pwd := launch.variables.get("PWD")) else None
+            project = _starting_folder(entry, shell_folder, transcript.path)
         self.current = SessionSwitches(claude_dir, project, launch)
         self.own_command: WindowCommand | None = None
         self._started_at = (entry.started_at or 0) / 1000
