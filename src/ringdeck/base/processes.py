@@ -1,5 +1,6 @@
 """What may be learned of another process: its identity, name, arguments, variables and terminal."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -17,6 +18,14 @@ T = TypeVar("T")
 UNREADABLE = (psutil.Error, OSError, SystemError)
 _PSEUDO_TERMINALS = 136  # Linux's major number for /dev/pts
 _PS_TIMEOUT = 2.0
+_LISTING_TIMEOUT = 10.0
+_MACOS_ARG_MAX = 1024 * 1024
+_KERN_PROCARGS2 = (1, 49)  # the name under which macOS tells a process's arguments and environment
+_LIST_OPEN_FILES = """import contextlib, json, sys, psutil
+paths = []
+with contextlib.suppress(psutil.Error):
+    paths = [file.path for file in psutil.Process(int(sys.argv[1])).open_files()]
+print(json.dumps(paths))"""
 
 
 # On Linux it is the start time in ticks, which one read gives. Elsewhere psutil compares processes itself.
@@ -70,7 +79,30 @@ def name_of(pid: int) -> str:
 def variables_of(pid: int | None, names: Iterable[str]) -> dict[str, str]:
     """Return the named variables of a process, and no others: an environment holds credentials too."""
     environment = _ask(pid, psutil.Process.environ) or {}
+    if pid and not environment and psutil.MACOS:
+        environment = _environment_behind_title(pid)
     return {name: environment[name] for name in names if name in environment}
+
+
+def _environment_behind_title(pid: int) -> dict[str, str]:
+    """Read past the NULs with which Node pads a title, as for Pi. psutil takes them for the end."""
+    import ctypes
+
+    name = (ctypes.c_int * 3)(*_KERN_PROCARGS2, pid)
+    buffer = ctypes.create_string_buffer(_MACOS_ARG_MAX)
+    size = ctypes.c_size_t(len(buffer))
+    if ctypes.CDLL(None).sysctl(name, len(name), buffer, ctypes.byref(size), None, ctypes.c_size_t(0)):
+        return {}
+    entries = (os.fsdecode(entry).partition("=") for entry in buffer.raw[: size.value].split(b"\0"))
+    return {variable: value for variable, equals, value in entries if equals}
+
+
+def open_files_of(process: psutil.Process) -> list[Path]:
+    """Return a process's open files. On Windows psutil 7.2 can deadlock whoever asks, so a child does."""
+    if not psutil.WINDOWS:
+        return [Path(file.path) for file in process.open_files()]
+    listing = output_of([sys.executable, "-I", "-c", _LIST_OPEN_FILES, str(process.pid)], _LISTING_TIMEOUT)
+    return [Path(name) for name in json.loads(listing)]
 
 
 def arguments_of(pid: int | None) -> list[str]:
