@@ -17,6 +17,7 @@ from tests.harness.world import until
 
 pytestmark = pytest.mark.conformance
 
+CRON_ROUND = "CRON_ROUND" in os.environ  # to wait for one, which takes up to a minute
 SECRET = "sk-hunter2"
 
 
@@ -103,38 +104,25 @@ def test_what_it_asks_for_and_a_secret_in_a_command_is_nowhere(world, lab):
     assert not any(words.rstrip("…") in run.log + stored for words in asked)
 
 
-def test_subagents_and_each_thing_that_goes_on_after_a_turn(world, lab):
-    lab.prepare(world.claude_dir, permissions={"allow": ["Bash", "Monitor"]})
-    events = "until [ -e go ]; do sleep 0.2; done; echo news; until [ -e end ]; do sleep 0.2; done"
+def test_a_shell_a_wakeup_and_a_cron_job_go_on_after_a_turn(world, lab):
+    lab.prepare(world.claude_dir, permissions={"allow": ["Bash", "CronCreate"]})
     lab.api.calls |= {
-        "slow": (
-            "Agent",
-            {"description": "side", "prompt": "lab @slow=3", "subagent_type": "general-purpose"},
-        ),
         "shell": ("Bash", {"command": "sleep 600", "run_in_background": True}),
         "wake": ("ScheduleWakeup", {"delaySeconds": 900, "reason": "later", "prompt": "lab"}),
-        "monitor": ("Monitor", {"command": events, "description": "news", "timeout_ms": 600_000}),
+        "cron": ("CronCreate", {"cron": "* * * * *", "prompt": "lab @use=33000", "recurring": True}),
     }
     watch = world.watch()
     claude = lab.start()
-    claude.type("lab @call:slow,slow")
-    watch.shows(state="working", subagents=2)
-    watch.shows(state="idle", subagents=0, background=None, seen=False)
-
-    claude.say("@call:monitor")
-    finished_at = until(lambda: watch.shows(background="monitor")["finished_at"])
-    replies = lab.api.completions
-    (lab.work / "shop/go").touch()
-    until(lambda: lab.api.completions > replies)
-    time.sleep(1)
-    assert until(lambda: watch.shows(background="monitor")["finished_at"]) == finished_at
-    (lab.work / "shop/end").touch()
-    until(lambda: (watch.shows(state="idle", background=None)["finished_at"] or 0) > finished_at)
-
     claude.say("@call:shell")
     watch.shows(background="shell")
     claude.say("@call:wake")
     assert 800 < watch.shows(background="wakeup")["wakes_at"] - time.time() < 1000
+    claude.say("@use=20000 @call:cron")
+    finished_at = until(lambda: watch.shows(tokens_used=20_000, state="idle")["finished_at"])
+    if CRON_ROUND:
+        watch.shows(120, tokens_used=33_000, state="idle", background="wakeup", finished_at=finished_at)
+    else:
+        assert (watch.shows(background="wakeup")["wakes_at"] or 0) < time.time() + 120
 
 
 def test_a_limit_tells_its_reset_and_a_random_worktree_its_repository(world, lab):

@@ -89,3 +89,30 @@ def test_a_limit_has_its_reset_if_that_can_be_read():
     assert after(api_error(quotaLimits={"resetsAt": 1_900_000_000})).resets_at == 1_900_000_000
     failed = after(api_error(quotaLimits={"resetsAt": "soon"}))
     assert (failed.error, failed.resets_at) == ("rate_limit", None)
+
+
+def test_a_cron_job_is_a_wakeup_until_it_is_deleted_and_its_rounds_are_no_news():
+    def made(recurring):
+        return tool_result(toolUseResult={"id": "c1", "recurring": recurring, "nextFireAt": soon * 1000})
+
+    def fired(at):
+        fire = record("system", subtype="scheduled_task_fire", taskId="c1")
+        return [fire, prompt(isMeta=True, turnOrigin="scheduled"), reply(9), turn_end(at=at)]
+
+    def told(*records):
+        session = after(*records)
+        return session.background, session.wakes_at, session.finished_at
+
+    soon = int(time.time()) + 60
+    start = [prompt(), made(True), turn_end(at=10)]
+    assert told(*start) == ("wakeup", soon, 10)
+    assert told(*start, *fired(20), *fired(30)) == ("wakeup", None, 10)
+    deleted = [prompt(), tool_result(toolUseResult={"id": "c1"}), turn_end(at=40)]
+    assert told(*start, *fired(20), *deleted) == (None, None, 40)
+    assert told(prompt(), made(False), turn_end(at=10), *fired(20)) == (None, None, 20)
+    assert told(*fired(20), *fired(30)) == ("wakeup", None, 20), "made before the part that was read"
+
+
+def test_a_turn_that_a_subagent_outlasted_finishes_although_a_wakeup_is_left():
+    records = [prompt(), wakeup(60), launched("a1"), turn_end(at=10, pendingBackgroundAgentCount=1)]
+    assert after(*records, *ended("a1"), turn_end(at=20)).finished_at == 20

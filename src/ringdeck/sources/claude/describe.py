@@ -1,4 +1,4 @@
-"""This works out who a session is and what it is doing, from its registry entry and its transcript."""
+"""Who a Claude Code session is and what it is doing, from its registry entry and its transcript."""
 
 import os
 import time
@@ -6,12 +6,13 @@ from pathlib import Path
 
 from ringdeck.model.reading import Note, Reading
 from ringdeck.model.session import Background, Job, Kind, Session, State, WaitingFor
+from ringdeck.model.states import settle
 from ringdeck.sources.claude.sessions.registry import Entry
 from ringdeck.sources.claude.transcript.activity import Activity
+from ringdeck.sources.claude.transcript.facts import WakeupSet
 
 _STATES = {"busy": State.WORKING, "idle": State.IDLE, "shell": State.IDLE, "waiting": State.WAITING}
 _GIVEN_NAMES = ("user", "hook", "collision")
-_LONGEST_NAME = 200
 # A wake-up that is this late has been called off, which leaves no record.
 WAKEUP_OVERDUE = 60
 
@@ -19,31 +20,30 @@ WAKEUP_OVERDUE = 60
 def describe_session(claude_dir: Path, entry: Entry, activity: Activity, reading: Reading) -> Session:
     state = _session_state(entry, activity)
     job_id = entry.job_id or entry.id
-    waiting_for = _waiting_for(entry, activity) if state is State.WAITING else None
-    has_failed = state is State.ERROR
-    background = _background(entry, activity) if state is State.IDLE else None
-    return Session(
+    wakeups = _pending_wakeups(entry, activity)
+    told = Session(
         pid=entry.pid,
         name=_session_name(entry),
-        title=activity.title and activity.title[:_LONGEST_NAME],
+        title=activity.title,
         cwd=entry.cwd,
         branch=activity.branch,
         entrypoint=entry.entrypoint,
         kind=Kind.BACKGROUND if entry.is_background else Kind.INTERACTIVE if entry.kind else None,
         job=Job(job_id, claude_dir) if job_id and entry.is_background else None,
         state=state,
-        waiting_for=waiting_for,
-        asks_for=activity.asks_for if waiting_for is WaitingFor.PERMISSION else None,
-        error=activity.error if has_failed else None,
-        failed_at=activity.failed_at if has_failed else None,
-        resets_at=activity.resets_at if has_failed else None,
+        waiting_for=_waiting_for(entry, activity),
+        asks_for=activity.asks_for,
+        error=activity.error,
+        failed_at=activity.failed_at,
+        resets_at=activity.resets_at,
         since=None if state is State.UNKNOWN else to_seconds(entry.status_updated_at),
         finished_at=_finished_at(entry, activity, state),
         subagents=_subagents(entry, activity, reading),
-        background=background,
-        wakes_at=activity.tasks.wakes_at if background is Background.WAKEUP else None,
+        background=_background(entry, activity, bool(wakeups)),
+        wakes_at=_next_time(wakeups),
         reading=reading,
     )
+    return settle(told)
 
 
 def to_seconds(milliseconds: float | None) -> float | None:
@@ -53,8 +53,7 @@ def to_seconds(milliseconds: float | None) -> float | None:
 def _session_name(entry: Entry) -> str:
     """Return the name that a session was given, else its folder's. One that Claude Code makes up is none."""
     folder = os.path.basename((entry.cwd or "").rstrip("/\\")) or entry.cwd
-    name = (entry.name if entry.name_source in _GIVEN_NAMES else None) or folder or entry.session_id[:8]
-    return name[:_LONGEST_NAME]
+    return (entry.name if entry.name_source in _GIVEN_NAMES else None) or folder or entry.session_id[:8]
 
 
 def _session_state(entry: Entry, activity: Activity) -> State:
@@ -80,15 +79,24 @@ def _subagents(entry: Entry, activity: Activity, reading: Reading) -> int | None
     return activity.subagents if is_known else None
 
 
-def _background(entry: Entry, activity: Activity) -> Background | None:
+def _background(entry: Entry, activity: Activity, will_wake: bool) -> Background | None:
     """Return what goes on while a session is idle. Only the registry knows whether any command still runs."""
-    tasks = activity.tasks
-    if entry.status == "shell" and tasks.monitors:
+    if entry.status == "shell" and activity.tasks.monitors:
         return Background.MONITOR
-    is_this_process = (tasks.wakeup_set_at or 0) >= (to_seconds(entry.started_at) or 0)
-    if tasks.wakes_at and is_this_process and time.time() < tasks.wakes_at + WAKEUP_OVERDUE:
+    if will_wake:
         return Background.WAKEUP
     return Background.SHELL if entry.status == "shell" else None
+
+
+def _pending_wakeups(entry: Entry, activity: Activity) -> list[WakeupSet]:
+    started_at = to_seconds(entry.started_at) or 0
+    own = (wakeup for wakeup in activity.tasks.wakeups if wakeup.set_at >= started_at)
+    return [wakeup for wakeup in own if wakeup.at is None or time.time() < wakeup.at + WAKEUP_OVERDUE]
+
+
+def _next_time(wakeups: list[WakeupSet]) -> float | None:
+    times = [wakeup.at for wakeup in wakeups if wakeup.at]
+    return min(times, default=None) if len(times) == len(wakeups) else None
 
 
 def _finished_at(entry: Entry, activity: Activity, state: State) -> float | None:

@@ -1,1 +1,1 @@
-"""This finds and reads a session's transcript."""
+"""A session's transcript: where it is, and what it says."""

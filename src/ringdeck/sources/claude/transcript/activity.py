@@ -1,4 +1,4 @@
-"""This folds records into what a session has been doing."""
+"""What a session has been doing, as its records tell. It takes the same room however many there are."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,18 +13,18 @@ _SUBAGENT_TOOLS = ("Agent", "Task")
 
 
 class Tasks(Struct, frozen=True):
-    """Holds what goes on in the background, and so outlasts a turn."""
+    """What goes on in the background, and so outlasts a turn."""
 
     # The count may be higher, since a first read does not go back to every start.
     subagents: tuple[str, ...] = ()
     subagent_count: int = 0
     monitors: tuple[str, ...] = ()
-    wakes_at: float | None = None
-    wakeup_set_at: float | None = None
+    wakeups: tuple[facts.WakeupSet, ...] = ()
+    last_fired: str | None = None
 
 
 class Activity(Struct, frozen=True):
-    """Holds what a transcript says of its session's last turn, tasks, title and branch."""
+    """What a transcript says of its session's last turn, tasks, title and branch."""
 
     # These are about the newest turn alone.
     unfinished_at: float | None = None  # the time of the newest reply, while the turn has not ended with it
@@ -96,7 +96,9 @@ def _apply_fact(activity: Activity, fact: Fact, at: float | None) -> Activity:
         case facts.TurnEnded():
             return _after_turn(activity, fact, at)
         case facts.SubagentStarted() | facts.MonitorStarted() | facts.TaskEnded() | facts.WakeupSet():
-            return replace(activity, tasks=_advance_tasks(activity.tasks, fact, at))
+            return replace(activity, tasks=_advance_tasks(activity.tasks, fact))
+        case facts.WakeupFired():
+            return replace(activity, tasks=_after_wakeup(activity.tasks, fact.task_id, at))
         case facts.Title():
             return replace(activity, title=fact.text)
         case facts.Continued():
@@ -113,15 +115,15 @@ def _after_turn(activity: Activity, ended: facts.TurnEnded, at: float | None) ->
     finished_at = at
     if ended.work_goes_on or activity.error:
         finished_at = None
-    elif activity.is_self_started and (tasks.monitors or tasks.wakes_at):
-        finished_at = activity.finished_before  # more such turns will follow, and this one is no news
+    elif activity.is_self_started and (tasks.monitors or tasks.wakeups):
+        finished_at = activity.finished_before or at  # more such turns will follow, and this one is no news
     tasks = replace(
         tasks, subagents=tasks.subagents if ended.subagents else (), subagent_count=ended.subagents
     )
     return replace(activity, unfinished_at=None, finished_at=finished_at, tasks=tasks)
 
 
-def _advance_tasks(tasks: Tasks, fact: Fact, at: float | None) -> Tasks:
+def _advance_tasks(tasks: Tasks, fact: Fact) -> Tasks:
     match fact:
         case facts.SubagentStarted():
             subagents = (*tasks.subagents[-_TASKS_KEPT:], fact.task_id)
@@ -132,7 +134,22 @@ def _advance_tasks(tasks: Tasks, fact: Fact, at: float | None) -> Tasks:
             subagents = tuple(task for task in tasks.subagents if task != fact.task_id)
             return replace(tasks, subagents=subagents, subagent_count=max(0, tasks.subagent_count - 1))
         case facts.TaskEnded():
-            return replace(tasks, monitors=tuple(task for task in tasks.monitors if task != fact.task_id))
+            monitors = tuple(task for task in tasks.monitors if task != fact.task_id)
+            return replace(tasks, monitors=monitors, wakeups=_other_wakeups(tasks, fact.task_id))
         case facts.WakeupSet():
-            return replace(tasks, wakes_at=fact.at, wakeup_set_at=at)
+            return replace(tasks, wakeups=(*_other_wakeups(tasks, fact.task_id)[-_TASKS_KEPT:], fact))
     return tasks
+
+
+def _after_wakeup(tasks: Tasks, task_id: str, at: float | None) -> Tasks:
+    job = next((wakeup for wakeup in tasks.wakeups if wakeup.task_id == task_id), None)
+    # A job may have been made before the part that was read. Then its second round shows that it repeats.
+    repeats = job.repeats if job else bool(task_id) and task_id == tasks.last_fired
+    change = (
+        facts.WakeupSet(None, at or 0, task_id, True) if repeats else facts.TaskEnded(task_id if job else "")
+    )
+    return replace(_advance_tasks(tasks, change), last_fired=task_id)
+
+
+def _other_wakeups(tasks: Tasks, task_id: str) -> tuple[facts.WakeupSet, ...]:
+    return tuple(wakeup for wakeup in tasks.wakeups if wakeup.task_id != task_id)

@@ -94,13 +94,22 @@ class MonitorStarted(Fact, frozen=True):
 
 
 class TaskEnded(Fact, frozen=True):
-    """A subagent, a monitor or a command in the background has ended."""
+    """A subagent, a monitor or a command in the background has ended, or a wake-up was called off."""
 
     task_id: str
 
 
 class WakeupSet(Fact, frozen=True):
-    at: float | None  # None: the last one has fired, or was called off
+    """Claude will begin a turn by itself. A cron job has an id, and the session's one timer has none."""
+
+    at: float | None  # None once a job that repeats has fired, since its next time is not recorded
+    set_at: float
+    task_id: str = ""
+    repeats: bool = False
+
+
+class WakeupFired(Fact, frozen=True):
+    task_id: str
 
 
 class Title(Fact, frozen=True):
@@ -114,7 +123,7 @@ class Continued(Fact, frozen=True):
 
 
 class Record(Struct, frozen=True):
-    """Holds the facts of one line of a transcript."""
+    """The facts of one line of a transcript."""
 
     facts: tuple[Fact, ...]
     uuid: str | None

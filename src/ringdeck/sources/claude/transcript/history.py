@@ -1,4 +1,4 @@
-"""This folds records into what the gauge needs: the tokens, and the model whose window they fill."""
+"""What the gauge needs of a transcript: the tokens, and the model whose window they fill."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""This finds a session's transcript by its id: its folder's name is lossy, and changes on `/cd`."""
+"""Where a session's transcript is, by its id: its folder's name is lossy, and changes on `/cd`."""
 
 import contextlib
 import math

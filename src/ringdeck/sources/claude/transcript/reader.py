@@ -1,4 +1,4 @@
-"""This reads the end of a transcript, and from then on only what is appended."""
+"""A transcript, of which only the end is read, and from then on only what is appended."""
 
 import contextlib
 import os
@@ -27,7 +27,7 @@ _UUIDS_KEPT = 256
 
 
 class Transcript:
-    """Holds what a transcript said at the last `refresh`, or in `error` why it could not be read then."""
+    """What a transcript said at the last `refresh`, or in `error` why it could not be read then."""
 
     def __init__(self) -> None:
         self.path: Path | None = None
@@ -89,7 +89,7 @@ class Transcript:
 
 
 class _Progress:
-    """Holds how far a transcript has been read, and what its whole lines have said up to there."""
+    """How far a transcript has been read, and what its whole lines have said up to there."""
 
     def __init__(self, offset: int = 0, history: History | None = None) -> None:
         self.cursor = LineCursor(offset)

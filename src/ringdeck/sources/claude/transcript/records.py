@@ -1,4 +1,4 @@
-"""This decodes one line of a transcript into its facts."""
+"""One line of a transcript, decoded into its facts. A field that is not needed is never decoded."""
 
 import contextlib
 import re
@@ -88,13 +88,16 @@ class _Attachment(Struct):
 
 
 class _ToolResult(Struct, rename="camel"):
-    """Holds what the results of tools that go on in the background have. Others may use these names too."""
+    """What the results of tools that go on in the background have. Others may use these names too."""
 
     status: _Name = None
     agent_id: _Name = None
     task_id: _Name = None
     timeout_ms: float | None = None
     scheduled_for: _Milliseconds = None
+    job_id: _Name = field(name="id", default=None)
+    next_fire_at: _Milliseconds = None
+    recurring: bool = False
     stopped_task: _Name = field(name="task_id", default=None)
     task_type: _Name = field(name="task_type", default=None)
 
@@ -125,6 +128,7 @@ class _TranscriptLine(Struct, rename="camel"):
     turn_origin: object = None
     operation: object = None
     tool_use_id: object = None
+    task_id: _Name = None
     tool_use_result: Raw = Raw()
     quota_limits: Raw = Raw()
     ai_title: str | None = None
@@ -180,7 +184,7 @@ def _facts_in_line(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
             subagents = line.pending_background_agent_count or 0
             yield facts.TurnEnded(bool(subagents or line.pending_workflow_count), subagents)
         case "system", "scheduled_task_fire":
-            yield facts.WakeupSet(None)
+            yield facts.WakeupFired(line.task_id or "")
         case "system", "model_fallback":
             yield facts.TemporaryModel(line.fallback_model, line.original_model)
         case "system", _:
@@ -233,7 +237,7 @@ def _user_facts(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
     text = blocks[0].text if blocks else ""
     if results:
         yield from (facts.ToolAnswered(block.tool_use_id or "") for block in results)
-        yield from _task_facts(line.tool_use_result)
+        yield from _task_facts(line.tool_use_result, at or 0)
         return
     if line.turn_origin == "scheduled" or text.startswith(_TASK_NEWS):
         yield facts.SelfStarted()
@@ -247,7 +251,7 @@ def _user_facts(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
         yield facts.Prompt()
 
 
-def _task_facts(tool_result: Raw) -> Iterator[Fact]:
+def _task_facts(tool_result: Raw, at: float) -> Iterator[Fact]:
     try:
         result = decode(bytes(tool_result), _ToolResult)
     except ValueError:
@@ -257,7 +261,13 @@ def _task_facts(tool_result: Raw) -> Iterator[Fact]:
     elif result.task_id and result.timeout_ms is not None:
         yield facts.MonitorStarted(result.task_id)
     elif result.scheduled_for is not None:
-        yield facts.WakeupSet(result.scheduled_for / 1000 or None)
+        yield (
+            facts.WakeupSet(result.scheduled_for / 1000, at) if result.scheduled_for else facts.TaskEnded("")
+        )
+    elif result.job_id and result.next_fire_at:
+        yield facts.WakeupSet(result.next_fire_at / 1000, at, result.job_id, result.recurring)
+    elif result.job_id:  # a deleted cron job's result has only this
+        yield facts.TaskEnded(result.job_id)
     elif result.stopped_task and result.task_type:
         yield facts.TaskEnded(result.stopped_task)
 

@@ -1,4 +1,4 @@
-"""This words what a tool call asks for, in a few words that can hold no secret."""
+"""What a tool call asks for, in a few words that can hold no secret."""
 
 import re
 from urllib.parse import urlsplit
