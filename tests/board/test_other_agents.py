@@ -18,17 +18,32 @@ def test_only_an_open_call_of_codexs_is_a_tool_in_doubt_and_a_rule_can_pick_an_a
     assert desk.show(codex.gone_stale(Note.NOT_ANSWERING))[0].caption == ""
 
 
-def test_each_usage_key_shows_only_its_own_agents_plan():
+def test_next_is_never_calm_while_a_tool_is_in_doubt_and_takes_a_sure_wait_first():
+    codex = session(1, agent="codex", state=State.UNKNOWN, may_be_asking=True, since=WALL - 130)
+    desk = Desk(codex, toml='[[key]]\nposition = 1\nshow = "next"')
+    assert desk.faces[0].caption == "tool? 2m"
+    waiting = session(2, state=State.WAITING, since=WALL)
+    assert desk.show(codex, waiting)[0].words == "waiting"
+
+
+def test_a_usage_key_shows_its_agents_plan_or_with_none_named_the_first_that_is_known():
     def usage(percent, agent):
         return Usage("", WALL, Allowance(percent, WALL + 600, WALL), agent=agent)
 
-    toml = '[[key]]\nposition = 1\nshow = "usage"\n[[key]]\nposition = 2\nshow = "usage"\nagent = "codex"'
-    desk = Desk(report=Report(agent_usage=(usage(64, "codex"),)), toml=toml)
-    assert [(face.bars[0].fill, face.footer[-1]) for face in desk.faces[:2]] == [
-        (0, "no usage"),
-        (64, "codex"),
-    ]
+    rules = ("", 'agent = "codex"', 'agent = "claude"')
+    toml = "".join(f'[[key]]\nposition = {n}\nshow = "usage"\n{rule}\n' for n, rule in enumerate(rules, 1))
+    desk = Desk(report=Report(usage=(Usage("/reset", WALL),), agent_usage=(usage(64, "codex"),)), toml=toml)
+    shown = [(face.bars[0].fill, face.footer[-1]) for face in desk.faces[:3]]
+    assert shown == [(64, "codex"), (64, "codex"), (0, "no usage")]
+    desk.change(report=Report(usage=(usage(42, "claude"),), agent_usage=(usage(64, "codex"),)))
+    assert [face.bars[0].fill for face in desk.faces[:3]] == [42, 64, 42]
     desk.change(report=Report(usage=(usage(42, "claude"),)))
-    assert [face.bars[0].fill for face in desk.faces[:2]] == [42, 0]
     desk.press(1)
     assert desk.faces[1] == describe.CODEX_USAGE_NEVER_SEEN
+
+
+def test_a_period_of_any_length_has_a_bar_with_its_own_pace():
+    month = {43_200: Allowance(64, WALL + 3 * 86_400, WALL)}
+    report = Report(agent_usage=(Usage("", WALL, agent="codex", other_periods=month),))
+    face = Desk(report=report, toml='[[key]]\nposition = 1\nshow = "usage"').faces[0]
+    assert [(bar.label, bar.fill, bar.tick) for bar in face.bars] == [("5 h", 0, None), ("30 d", 64, 90)]

@@ -12,7 +12,6 @@ _NEWS = "until [ -e go ]; do sleep 0.2; done; echo news; until [ -e end ]; do sl
 _CLAUDE_CALLS = {
     "side": ("Agent", {"description": "side", "prompt": "lab @hold", "subagent_type": "general-purpose"}),
     "monitor": ("Monitor", {"command": _NEWS, "description": "news", "timeout_ms": 600_000}),
-    "start_planning": ("EnterPlanMode", {}),
 }
 
 
@@ -20,8 +19,10 @@ class ClaudeDriver(Driver):
     signs = {  # noqa: RUF012
         "waiting": r"Do you want to proceed|Exit plan mode\?",
         "retrying": r"retrying in",
-        "working": r"esc to interrupt|Compacting conversation|Waiting for 1 background agent(?![\s\S]*finished)",
+        "working": r"esc to interrupt|Compacting|Waiting for 1 background agent(?![\s\S]*finished)",
     }
+
+    differences = {"fail_briefly": RETRYING._replace(row={"state": "working"})}  # noqa: RUF012
 
     def __init__(self, request):
         self.lab = request.getfixturevalue("lab")

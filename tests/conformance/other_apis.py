@@ -7,7 +7,7 @@ A prompt that starts with "lab " scripts its own reply:
     +hold     wait until `gate` is set     +retry=S  with +fail: ask for another try in S seconds
     +plan     propose a plan (Codex)
     +call:A   make the tool call A: `ask` needs approval, `agent` starts a subagent that does, `question`,
-              `side` starts a subagent whose reply is held
+              `side` starts a subagent whose reply is held, `build` is an `ask` that runs until `built` exists
 
 A compaction's summary is held too.
 """
@@ -25,8 +25,10 @@ _QUESTIONS = {
 }
 _SUBAGENT = "lab +use=90000 +call:ask"
 _ESCALATED = {"sandbox_permissions": "require_escalated", "justification": "Make a file?"}
+_BUILD = "until [ -e built ]; do sleep 0.2; done"
 _CODEX_CALLS = {
     "ask": ("exec_command", {"cmd": "touch made", **_ESCALATED}),
+    "build": ("exec_command", {"cmd": _BUILD, "yield_time_ms": 30_000, **_ESCALATED}),
     "question": ("request_user_input", _QUESTIONS),
     "agent": ("spawn_agent", {"task_name": "side", "message": _SUBAGENT, "fork_turns": "none"}),
     "side": ("spawn_agent", {"task_name": "held", "message": "lab +hold", "fork_turns": "none"}),

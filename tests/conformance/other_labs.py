@@ -184,7 +184,7 @@ class Terminal:
             row = watch.shows(60, **{"agent": self.agent, "pid": self.pid} | fields)
             time.sleep(0.1)
             percent, state = self.shown()
-            if state != {"error": "idle", "unknown": "waiting"}.get(row["state"], row["state"]):
+            if state != row["state"].replace("error", "idle"):
                 return False
             if row["pct_used"] is None:
                 return not percent

@@ -30,7 +30,12 @@ SITUATIONS = {
     "an interrupt in a reply": [("begin_turn", WORKING), ("interrupt", STOPPED)],
     "an interrupt at a dialog": [("ask_permission", ASKING), ("dismiss", STOPPED)],
     "an interrupt in a retry's wait": [("fail_briefly", RETRYING), ("interrupt", STOPPED)],
-    "a compaction": [("begin_turn", WORKING), ("release", DONE), ("compact", WORKING), ("release", AS_BEFORE)],
+    "a compaction": [
+        ("begin_turn", WORKING),
+        ("release", DONE),
+        ("compact", WORKING),
+        ("release", AS_BEFORE),
+    ],
     "a subagent that outlasts the turn": [("start_subagent", DELEGATING), ("release", DONE)],
     "work that goes straight on": [("begin_goal", WORKING), ("next_turn", WORKING), ("end_goal", DONE)],
     "work that goes on later": [("watch", DONE_FOR_NOW), ("next_round", AS_BEFORE), ("end_watch", DONE)],
@@ -41,7 +46,7 @@ SITUATIONS = {
 
 
 class Driver:
-    """One running agent. A subclass takes pytest's `request`, starts the agent, and has a method for each step.
+    """One running agent. A subclass starts it, given pytest's `request`, and has a method for each step.
 
     `begin_turn`, `compact`, `start_subagent` and `begin_goal` leave a reply held at the API's gate.
     `lift_limit` ends with a turn that finishes.

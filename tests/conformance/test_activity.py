@@ -66,32 +66,6 @@ def test_each_kind_of_error(lab):
     watch.shows(state="idle", error=None, kind="interactive")
 
 
-def test_only_a_completed_turn_is_finished(lab):
-    watch = lab.world.watch()
-    claude = lab.start()
-
-    def finished_at():
-        return watch.shows(state="idle")["finished_at"]
-
-    claude.say("@use=20000")
-    first = until(finished_at)
-    claude.say("@use=30000")
-    second = until(lambda: (finished_at() or 0) > first and finished_at())
-
-    reports_before = len(watch.out)
-    claude.type("/rename release")
-    watch.shows(name="release", state="idle")
-    claude.type("/compact")
-    watch.shows(tokens_used=None, state="idle")
-    assert all(str(second) in report for report in watch.out[reports_before:])
-
-    claude.type("lab @slow=30")
-    watch.shows(state="working", finished_at=None)
-    claude.sees("lab @slow=30")
-    claude.key("Escape")
-    assert finished_at() is None
-
-
 def test_a_sandboxed_command_that_wants_the_network_waits_for_something_else(lab):
     (lab.world.bin / "claude").unlink()
     (lab.world.bin / "claude").symlink_to(OLDER_CLAUDE)

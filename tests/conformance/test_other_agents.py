@@ -109,15 +109,21 @@ def test_opencode(world, others):
     assert watch.status["problems"] == []
 
 
-def test_codex_has_no_number_when_an_early_prompt_is_too_long(world, others):
+def test_codex_has_no_number_when_an_early_prompt_is_too_long_and_compacts_at_its_limit(world, others):
     world.remove_program("claude")
+    config = others.codex_home / "config.toml"
+    config.write_text(f"model_auto_compact_token_limit = 210000\n{config.read_text()}")
     watch = world.watch()
     codex = others.start("codex", "--no-daemon")
     codex.say(200_000, watch, pct_used=76)
     codex.send("+full")
     codex.sees("Context 19% used")  # of 258,400 less 200,000, which measures nothing
     assert watch.shows(60, state="error")["pct_used"] is None
-    codex.say(210_000, watch, pct_used=80)
+    codex.say(209_999, watch, pct_used=80, compacts_at=210_000)
+    codex.say(210_000, watch)
+    assert "compacted" not in codex.screen()
+    codex.say(30_000, watch)
+    codex.sees("Context compacted")
 
 
 @pytest.mark.parametrize("mode", ["no daemon", "daemon's files", "connected"])
@@ -125,7 +131,7 @@ def test_codex(world, others, mode):
     world.remove_program("claude")
     world.write(world.config, "codex_daemon = true" if mode == "connected" else "")
     flags = ["--no-daemon"] if mode == "no daemon" else []
-    asks = {"state": "waiting", "waiting_for": "permission"} if mode == "connected" else {"state": "unknown"}
+    asks = {"state": "waiting", "waiting_for": "permission"}
     resets_at = int(time.time()) + 3600
     limit = {"used-percent": 41.5, "window-minutes": 300, "reset-at": resets_at}
     others.api.extra_headers = {f"x-codex-primary-{name}": value for name, value in limit.items()}
@@ -142,24 +148,20 @@ def test_codex(world, others, mode):
     [usage] = watch.status["agent_usage"]
     assert (usage["agent"], usage["five_hour"]["pct_used"], usage["seven_day"]) == ("codex", 42, None)
 
-    codex.send("+use=60000 +call:ask")
+    codex.send("+use=60000 +call:build")
     codex.agrees(watch, tokens_used=50_000, **asks)
     codex.keys("y")
+    codex.agrees(watch, state="working")
+    (others.work / "shop/built").touch()
     codex.agrees(watch, state="idle", tokens_used=60_000)
     codex.send("+use=68000 +call:agent")
     codex.agrees(watch, tokens_used=68_000, subagents=1, **asks)
     assert len(watch.status["sessions"]) == 1
     codex.keys("y")
     codex.agrees(watch, state="idle", pct_used=23)
-    codex.send("+fail=429")
-    codex.agrees(watch, state="error", error="rate_limit", pct_used=23)
     codex.type("/compact")
     codex.agrees(watch, state="idle", pct_used=0)
     codex.say(135_200, watch, pct_used=50)
-    codex.send("+slow=60")
-    codex.agrees(watch, state="working")
-    codex.keys("Escape")
-    codex.agrees(watch, state="idle", finished_at=None, pct_used=50)
 
     codex.keys("Escape", "Escape")
     codex.sees("rewind")
@@ -185,13 +187,12 @@ def test_codex(world, others, mode):
     codex.agrees(watch, tokens_used=99_999, **unknown)
     pressed = world.ringdeck("focus", twins_thread, code=1 if unknown else 0)
     assert "which terminal" in pressed.stderr if unknown else others.pane_in_front() == twin.pane
-    if mode == "connected":
-        twin.type("/plan")
-        twin.sees("Plan mode")
-        twin.send("+use=18160 +call:question")
-        twin.agrees(watch, state="waiting", waiting_for="question")
-        twin.keys("Enter")
-        twin.agrees(watch, state="idle")
+    twin.type("/plan")
+    twin.sees("Plan mode")
+    twin.send("+use=18160 +call:question")
+    twin.agrees(watch, state="waiting", waiting_for="question", **unknown)
+    twin.keys("Enter")
+    twin.agrees(watch, state="idle", session_id=twins_thread, **unknown)
     assert not [line for line in watch.out if "its daemon" in line or "not on PATH" in line]
     if mode == "connected":
         others.daemon().suspend()

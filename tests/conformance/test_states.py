@@ -1,4 +1,4 @@
-"""Every real agent goes through the same situations. Its key says what its screen does, and `notify` is exact."""
+"""Each real agent goes through the same situations. Its key agrees with its screen, and `notify` is exact."""
 
 import json
 import time

@@ -40,8 +40,9 @@ def count(tokens, ago=0, **limits):
     return event("token_count", ago, info=info, rate_limits=limits or None)
 
 
-def call(call_id, ago=0):
-    return record("response_item", ago, type="function_call", call_id=call_id, arguments="a private topic")
+def call(call_id, ago=0, **fields):
+    fields = {"type": "function_call", "arguments": "a private topic"} | fields
+    return record("response_item", ago, call_id=call_id, **fields)
 
 
 def output(call_id, text=""):
@@ -99,8 +100,11 @@ class Codex:
         self.process.kill()
         self.process.wait()
 
+    def run(self, line):
+        self.process.stdin.write(f"{line}\n".encode())
+        self.process.stdin.flush()
+
     def _open(self, path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        self.process.stdin.write(f"exec {next(self._descriptors)}>>{path}\n".encode())
-        self.process.stdin.flush()
+        self.run(f"exec {next(self._descriptors)}>>{path}")
         until(lambda: str(path) in [file.path for file in psutil.Process(self.pid).open_files()])

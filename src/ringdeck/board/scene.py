@@ -14,6 +14,7 @@ from ringdeck.config.values import Config
 from ringdeck.model.devices import Role, Shape, Slot, SlotId
 from ringdeck.model.faces import Blank, Face, SessionFace, SessionPanel, TextMetricsFor
 from ringdeck.model.report import Report, Usage
+from ringdeck.model.session import CLAUDE
 
 
 class Scene(Struct, frozen=True):
@@ -34,9 +35,10 @@ class Scene(Struct, frozen=True):
                 return self._session_face(slot, shown, overlay is not None)
             case UsageContent() as shown:
                 usage = self._find_plan_usage(shown)
+                agent = usage.agent if usage else shown.agent or CLAUDE
                 if overlay:
-                    return describe.usage_detail(usage, self.spans, shown.agent)
-                return describe.usage_face(usage, self.config, self.spans, shown.agent)
+                    return describe.usage_detail(usage, self.spans, agent)
+                return describe.usage_face(usage, self.config, self.spans, agent)
             case CommandButton(face=face) | face:
                 return face
 
@@ -76,7 +78,8 @@ class Scene(Struct, frozen=True):
 
     def _find_plan_usage(self, content: UsageContent) -> Usage | None:
         wanted = content.claude_dir
-        for usage in (*self.report.usage, *self.report.agent_usage):
-            if usage.agent == content.agent and (wanted is None or Path(usage.claude_dir) == wanted):
-                return usage
-        return None
+        if wanted:
+            return next((usage for usage in self.report.usage if Path(usage.claude_dir) == wanted), None)
+        plans = (*self.report.usage[:1], *self.report.agent_usage)
+        fitting = (usage for usage in plans if content.agent in (None, usage.agent))
+        return max(fitting, key=lambda usage: bool(usage.periods), default=None)

@@ -129,8 +129,9 @@ def _caption(session: Session, spans: SpanFormatter) -> str:
 def _usage_lines(report: Report, spans: SpanFormatter) -> Iterator[str]:
     for usage in (*report.usage, *report.agent_usage):
         parts = []
-        for label, period in describe.periods_of(usage, spans).items():
+        for length, period in describe.periods_of(usage, spans).items():
             if period:
+                label = describe.period_label(length)
                 share = f"{label} {period.pct_used}%, resets in {spans.until(period.resets_at)}"
                 age = describe.age_of(period, spans)
                 parts.append(f"{share}, {age}" if age else share)

@@ -96,9 +96,10 @@ def draw_detail(canvas: Canvas, detail: Detail) -> None:
     outlook = detail.outlook
     last = detail.branch or ""
     # Why a ring is grey matters more than the branch, and may need its line.
-    if canvas.measure(outlook, 12, REGULAR) > canvas.width - 2 * MARGIN and " " in outlook:
+    is_reason = outlook[:1].isalpha() and " " in outlook
+    if is_reason and canvas.measure(outlook, 12, REGULAR) > canvas.width - 2 * MARGIN:
         outlook, _, last = outlook.rpartition(" ")
-    canvas.write_fitted(outlook, 49, (13, 12, 10), SOFT, weight=REGULAR)
+    canvas.write_fitted(outlook, 49, (13, 12, 10, 9), SOFT, weight=REGULAR)
     canvas.write_fitted(last, 65, (13, 12, 10), SOFT, weight=REGULAR)
 
 

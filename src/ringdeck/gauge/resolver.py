@@ -83,7 +83,9 @@ def resolve_reported(
     )
 
 
-def resolve_codex(session_id: str, model: str | None, tokens: int | None, window: int | None) -> Reading:
+def resolve_codex(
+    session_id: str, model: str | None, tokens: int | None, window: int | None, limit: int | None = None
+) -> Reading:
     """Return a Codex thread's reading. Codex rounds what is left half up, and so what is used half down."""
     if tokens == 0:  # this stands for a request that was too long for the window
         return replace(resolve_reported(session_id, model, None, window), note=Note.TOO_LONG)
@@ -91,8 +93,9 @@ def resolve_codex(session_id: str, model: str | None, tokens: int | None, window
         return resolve_reported(session_id, model, tokens, window)
     room = window - _CODEX_BASELINE
     left = percentage(room - max(0, tokens - _CODEX_BASELINE), room) if room > 0 else 0
-    # Its window is 95% of the model's, and it compacts at 90% of that.
-    return resolve_reported(session_id, model, tokens, window, 100 - left, window * 90 // 95)
+    # Its window is 95% of the model's, and it compacts at 90% of that, or at a configured limit below it.
+    point = min(window * 90 // 95, limit or window)
+    return resolve_reported(session_id, model, tokens, window, 100 - left, point)
 
 
 def with_configured_window(reading: Reading, configured: int | None, against_model: bool) -> Reading:

@@ -9,6 +9,8 @@ from ringdeck.model.reading import Note
 from ringdeck.model.session import CLAUDE, Session
 
 MAX_SESSIONS = 512
+FIVE_HOURS = 300  # in minutes
+SEVEN_DAYS = 10_080
 
 
 @unique
@@ -79,6 +81,13 @@ class Usage(Struct, frozen=True):
     five_hour: Allowance | None = None
     seven_day: Allowance | None = None
     agent: str = CLAUDE
+    other_periods: dict[int, Allowance] = {}
+
+    @property
+    def periods(self) -> dict[int, Allowance]:
+        """Return each known period by its length in minutes."""
+        periods = {FIVE_HOURS: self.five_hour, SEVEN_DAYS: self.seven_day, **self.other_periods}
+        return {length: period for length, period in periods.items() if period}
 
 
 class Report(Struct, frozen=True):

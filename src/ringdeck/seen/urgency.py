@@ -20,7 +20,7 @@ class Urgency(IntEnum):
     WAITING = 0
     FAILED = 1
     FINISHED = 2
-    STILL_WAITING = 3  # you have seen it, and put it off
+    STILL_WAITING = 3  # you have seen it and put it off, or it may only be running a tool
     NEAR_FULL = 4
     JUST_PUT_OFF = 5  # the same, but you have been nowhere since, and a press should move on
 
@@ -58,7 +58,8 @@ def last_seen_of(sessions: Iterable[Session]) -> SessionKey | None:
 
 def urgency_of(session: Session, last_seen: SessionKey | None) -> Urgency | None:
     need = session.need
-    if session.state is State.WAITING and not (need and need.reason is NeedReason.WAITING):
+    may_wait = session.state is State.WAITING or session.may_be_asking
+    if may_wait and not (need and need.reason is NeedReason.WAITING):
         return Urgency.JUST_PUT_OFF if session.key == last_seen else Urgency.STILL_WAITING
     return _URGENCIES[need.reason] if need else None
 
@@ -72,7 +73,7 @@ def rank_of(session: Session, urgency: Urgency | None) -> Rank:
         moment = session.since or math.inf
     elif session.need and urgency in (Urgency.FAILED, Urgency.FINISHED):
         moment = -session.need.at
-    seen_at = (session.seen_at or 0) if session.state is State.WAITING else 0
+    seen_at = (session.seen_at or 0) if session.state is State.WAITING or session.may_be_asking else 0
     level = math.inf if urgency is None else urgency
     return level, moment, seen_at, session.stale, -percent_to_compaction(session)
 

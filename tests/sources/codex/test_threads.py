@@ -4,9 +4,11 @@ import sys
 import threading
 import time
 
+import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from ringdeck.base.processes import open_files_of
 from tests.harness.other_agents import Codex, call, count, event, output, turn
 from tests.harness.world import until
 
@@ -75,7 +77,7 @@ def test_each_held_root_thread_has_a_key_until_its_process_dies(world):
     assert watch.shows(session_id=first.id, state="unknown", pct_used=15)["since"] <= time.time() - 5
     assert sorted(row["state"] for row in watch.status["sessions"]) == ["unknown", "working"]
     child.append(output("a"))
-    watch.shows(session_id=first.id, state="idle", subagents=1)
+    watch.shows(session_id=first.id, state="working", subagents=1, finished_at=None)
 
     limit = {"used_percent": 42, "window_minutes": 300, "resets_at": int(time.time()) + 4}
     first.append(count(60_000, primary=limit))
@@ -83,6 +85,49 @@ def test_each_held_root_thread_has_a_key_until_its_process_dies(world):
     codex.kill()
     until(lambda: watch.status["sessions"] == [] and watch.status["agent_usage"][0]["five_hour"] is None)
     assert watch.status["problems"] == []
+
+
+def test_a_call_waits_only_while_no_command_of_its_own_thread_runs(world):
+    codex = Codex(world)
+    escalated = '{"sandbox_permissions": "require_escalated"}'
+    asks, runs = (codex.hold(event("task_started")) for _ in range(2))
+    for thread in (asks, runs):
+        thread.append(call("a", arguments=escalated))
+    codex.run(f"CODEX_THREAD_ID={runs.id} sleep 600 &")
+    [command] = until(psutil.Process(codex.pid).children)
+    try:
+        watch = world.watch()
+        watch.shows(session_id=asks.id, state="waiting", waiting_for="permission")
+        assert sorted(row["state"] for row in watch.status["sessions"]) == ["waiting", "working"]
+    finally:
+        command.kill()
+
+
+def test_its_home_gives_the_title_the_compaction_point_and_the_usage_from_before(world):
+    month = {"used_percent": 64, "window_minutes": 43_200, "resets_at": 4_000_000_000}
+    earlier = Codex(world)
+    earlier.hold(count(50_000, primary=month))
+    earlier.kill()
+    thread = Codex(world).hold(turn(40_000))
+    Codex(world, "codex", "-c", "model_auto_compact_token_limit=70000").hold(turn(40_000), folder="web")
+    world.write(earlier.home / "config.toml", "\ufeffmodel_auto_compact_token_limit = 50_000\r\n")
+    names = (json.dumps({"id": thread.id, "thread_name": name}) for name in ("made up", "billing"))
+    world.write(earlier.home / "session_index.jsonl", "\n{\n".join(names))
+    status = world.status()
+    rows = {row["name"]: (row["title"], row["compacts_at"]) for row in status["sessions"]}
+    assert rows == {"api": ("billing", 50_000), "web": (None, 70_000)}
+    [period] = status["agent_usage"][0]["other_periods"]
+    assert (period["minutes"], period["pct_used"]) == (43_200, 64)
+
+
+def test_on_windows_only_a_child_process_lists_open_files_since_that_can_deadlock(world, monkeypatch):
+    codex = Codex(world)
+    process = psutil.Process(codex.pid)
+    monkeypatch.setattr(psutil, "WINDOWS", True)
+    monkeypatch.delattr(psutil.Process, "open_files")
+    assert open_files_of(process) == [codex.home / "state.sqlite"]
+    codex.kill()
+    assert open_files_of(process) == []
 
 
 def test_codex_home_is_honoured_and_a_job_gets_no_key(world):

@@ -29,7 +29,13 @@ def test_sessions_cross_whole_and_usage_does_not():
     )
     line = wire.encode(Report(sessions, usage=(Usage("/home/dev/.claude", 5, Allowance(42, 9, 5)),)))
     five_hour = {"pct_used": 42, "resets_at": 9, "seen_at": 5}
-    usage = {"claude_dir": "/home/dev/.claude", "seen_at": 5, "five_hour": five_hour, "seven_day": None}
+    usage = {
+        "claude_dir": "/home/dev/.claude",
+        "seen_at": 5,
+        "five_hour": five_hour,
+        "seven_day": None,
+        "other_periods": [],
+    }
     assert json.loads(line)["usage"] == [usage]
     assert wire.decode_from("devbox", line) == Report(
         tuple(replace(each, host="devbox") for each in sessions)

@@ -15,7 +15,7 @@ from ringdeck.model.actions import ButtonKey, Owner, Run
 from ringdeck.model.devices import Device, Role, Slot, SlotId
 from ringdeck.model.faces import Blank, Button, Notice, Pager, Vacant
 from ringdeck.model.report import Problem, ProblemKind
-from ringdeck.model.session import CLAUDE, NeedReason, SessionKey, State
+from ringdeck.model.session import NeedReason, SessionKey, State
 
 BACK_TO_FIRST_PAGE = 15.0
 
@@ -29,7 +29,7 @@ class SessionContent(Struct, frozen=True):
 
 class UsageContent(Struct, frozen=True):
     claude_dir: Path | None = None
-    agent: str = CLAUDE
+    agent: str | None = None  # None takes Claude Code's plan, or else another that is known
 
 
 class CommandButton(Struct, frozen=True):
@@ -142,7 +142,7 @@ class Placement:
         if settings.show == "next":
             return _next_key_content(self._lineup)
         if settings.show == "usage":
-            return UsageContent(settings.claude_dir, settings.agent or CLAUDE)
+            return UsageContent(settings.claude_dir, settings.agent)
         if settings.press:
             return CommandButton(Button(settings.label or settings.press[0]), Run(settings.press, button=key))
         return Button(settings.label or "")

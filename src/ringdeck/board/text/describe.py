@@ -8,7 +8,7 @@ from ringdeck.gauge.models import display_name, is_marked
 from ringdeck.gauge.sizes import short_size, tokens_of_window
 from ringdeck.model.faces import Detail, DisplayState, Notice, Ring, SessionFace, Tone, UsageBar, UsageFace
 from ringdeck.model.reading import Note, Reading, WindowSource
-from ringdeck.model.report import Allowance, Usage
+from ringdeck.model.report import FIVE_HOURS, SEVEN_DAYS, Allowance, Usage
 from ringdeck.model.session import (
     CLAUDE,
     CODEX,
@@ -48,7 +48,6 @@ _DISPLAY_STATES = {
     State.WAITING: DisplayState.WAITING,
     State.ERROR: DisplayState.ERROR,
 }
-_PERIOD_LENGTHS = {"5 h": 5 * _HOUR, "7 d": 7 * _DAY}
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 # Use on other machines is not seen, so an older value may be well behind.
 _USAGE_FRESH_FOR = 15 * MINUTE
@@ -123,7 +122,9 @@ def _words_and_age(session: Session, spans: SpanFormatter) -> tuple[str, str]:
         return "tool?", _age(session.since, spans)
     finished = session.need if state is DisplayState.FINISHED else None
     if session.background is Background.WAKEUP:
-        left = spans.until(session.wakes_at) if session.wakes_at else "time"
+        if session.wakes_at is None:
+            return "done, repeats" if finished else "repeats", ""
+        left = spans.until(session.wakes_at)
         return f"done, wakes {left}" if finished else f"wakes in {left}", ""
     if finished:
         return f"done +{session.background}" if session.background else "done", spans.since(finished.at)
@@ -137,13 +138,15 @@ def _age(moment: float | None, spans: SpanFormatter) -> str:
 def _work_words_and_age(session: Session, spans: SpanFormatter) -> tuple[str, str]:
     count = session.subagents
     words = f"{count} subagent{'' if count == 1 else 's'}" if count else "working"
+    if session.retrying:
+        return "retrying", ""
     age = _age(session.since, spans)
     return words, age if session.since and spans.wall - session.since >= MINUTE else ""
 
 
 def _limit_words(session: Session, spans: SpanFormatter) -> str:
     """Say when a limit resets, else how long ago it was met, such that neither reads as the other."""
-    if session.resets_at is None or session.resets_at > spans.wall + max(_PERIOD_LENGTHS.values()):
+    if session.resets_at is None or session.resets_at > spans.wall + 7 * _DAY:
         age = _age(session.failed_at or session.since, spans)
         return f"limit {age} ago" if age else "limit"
     left = session.resets_at - spans.wall
@@ -201,40 +204,44 @@ def _tokens_left_text(reading: Reading) -> str:
         return reading.note.cause if isinstance(reading.note, Note) else "See status"
     left = (reading.compacts_at or reading.tokens_total) - reading.tokens_used
     if left > 0:
-        return f"{short_size(left)} left"
+        return f"{short_size(left)} to compact" if reading.compacts_at else f"{short_size(left)} left"
     return "compacts next" if reading.compacts_at else "full"
 
 
-def periods_of(usage: Usage | None, spans: SpanFormatter) -> dict[str, Allowance | None]:
-    """Return the use of each of the plan's periods, by label. One whose reset has passed has None."""
-    periods = {"5 h": usage.five_hour if usage else None, "7 d": usage.seven_day if usage else None}
-    return {
-        label: period if period and period.resets_at > spans.wall else None
-        for label, period in periods.items()
-    }
+def periods_of(usage: Usage | None, spans: SpanFormatter) -> dict[int, Allowance | None]:
+    """Return the use of a plan's two periods, by their minutes. One that is unknown or over has None."""
+    known = usage.periods if usage else {}
+    running = {length: period for length, period in known.items() if period.resets_at > spans.wall}
+    lengths = list(dict.fromkeys([*running, FIVE_HOURS, SEVEN_DAYS]))[:2]
+    return {length: running.get(length) for length in sorted(lengths)}
+
+
+def period_label(minutes: int) -> str:
+    seconds = minutes * MINUTE
+    return f"{round(seconds / _DAY)} d" if seconds >= _DAY else f"{math.ceil(seconds / _HOUR)} h"
 
 
 def usage_face(usage: Usage | None, config: Config, spans: SpanFormatter, agent: str = CLAUDE) -> UsageFace:
     whose = None if agent == CLAUDE else agent
     periods = periods_of(usage, spans)
-    five_hour, seven_day = (
-        _usage_bar(label, period, config, spans.wall) if period else UsageBar(label)
-        for label, period in periods.items()
-    )
+    first, second = (_usage_bar(length, period, config, spans.wall) for length, period in periods.items())
     known = [period for period in periods.values() if period]
     if usage is None or not known:
-        return UsageFace((five_hour, seven_day), tuple(filter(None, ["no usage", whose])))
+        return UsageFace((first, second), tuple(filter(None, ["no usage", whose])))
     # With both used up, only the later reset lets work go on.
     nearer = max(known, key=lambda period: (period.pct_used, period.resets_at))
     age = age_of(usage, spans)
     if whose:
         age = f"{whose} {spans.since(usage.seen_at)} ago" if age else whose
     footer = filter(None, [f"resets {spans.until(nearer.resets_at)}", age])
-    return UsageFace((five_hour, seven_day), tuple(footer))
+    return UsageFace((first, second), tuple(footer))
 
 
-def _usage_bar(label: str, period: Allowance, config: Config, wall: float) -> UsageBar:
-    passed = max(0, 1 - (period.resets_at - wall) / _PERIOD_LENGTHS[label])
+def _usage_bar(minutes: int, period: Allowance | None, config: Config, wall: float) -> UsageBar:
+    label = period_label(minutes)
+    if period is None:
+        return UsageBar(label)
+    passed = max(0, 1 - (period.resets_at - wall) / (minutes * MINUTE))
     return UsageBar(label, period.pct_used, _tone_for_percent(period.pct_used, config), int(100 * passed))
 
 
@@ -254,7 +261,8 @@ def usage_detail(usage: Usage | None, spans: SpanFormatter, agent: str = CLAUDE)
     periods = periods_of(usage, spans)
     if not any(periods.values()):
         return USAGE_WAS_RESET
-    five_hour, seven_day = (
-        f"{label}: {spans.until(period.resets_at) if period else '–'}" for label, period in periods.items()
+    first, second = (
+        f"{period_label(length)}: {spans.until(period.resets_at) if period else '–'}"
+        for length, period in periods.items()
     )
-    return Detail("resets in", five_hour, seven_day, f"seen {spans.since(usage.seen_at)} ago")
+    return Detail("resets in", first, second, f"seen {spans.since(usage.seen_at)} ago")

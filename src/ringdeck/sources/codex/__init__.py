@@ -1,1 +1,1 @@
-"""This reads the threads of Codex: from its files, and on request from its daemon too."""
+"""Codex's threads: from its files, and on request from its daemon too."""

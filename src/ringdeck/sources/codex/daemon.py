@@ -1,4 +1,4 @@
-"""This listens to Codex's daemon, for what its files do not tell: who waits, and in which terminal.
+"""The connection to Codex's daemon, for what its files do not tell: who waits, and in which terminal.
 
 It only reads, and ends the subscriptions that the daemon gives it. It never answers a request of the
 daemon's, and never resumes a thread, since either could take an approval away from the user.
@@ -42,7 +42,7 @@ _NO_LOG = logging.Logger("websockets", logging.CRITICAL + 1)
 
 
 class DaemonThread(Struct, frozen=True):
-    """Holds what the daemon says of one loaded thread."""
+    """What the daemon says of one loaded thread."""
 
     is_root: bool
     waiting_for: WaitingFor | None = None

@@ -1,4 +1,4 @@
-"""This finds Codex's processes, and the threads that each holds, from the files that they have open.
+"""Codex's processes, and the threads that each holds, as the files that they have open tell.
 
 A thread's lock is never tried, since Codex would then refuse the thread as having another writer.
 """
@@ -8,6 +8,7 @@ import math
 import os
 import re
 import time
+import tomllib
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -18,13 +19,22 @@ from msgspec import Struct
 from ringdeck.base.decode import decode
 from ringdeck.base.errors import raise_if_out_of_files
 from ringdeck.base.files import read_small
-from ringdeck.base.processes import UNREADABLE, ProcessIdentity, name_of, process_identity
+from ringdeck.base.processes import (
+    UNREADABLE,
+    ProcessIdentity,
+    name_of,
+    open_files_of,
+    process_identity,
+    variables_of,
+)
 from ringdeck.polling.follower import Follower
 
 _LOCK_NAME = re.compile(r"([0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f-]{22})\.lock")
 _NOT_TERMINALS = {"app-server", "exec", "e", "exec-server", "login", "mcp-server", "review", "sandbox"}
 # A process can take up a thread and leave no trace in the folders, as when it joins one in the daemon.
 _SCAN_EVERY = 60.0
+_LIMIT = "model_auto_compact_token_limit"
+_START_SLACK = 1.0  # Linux can date a process's start this much too early
 
 
 class CodexProcess(Struct, frozen=True):
@@ -33,6 +43,7 @@ class CodexProcess(Struct, frozen=True):
     cwd: str
     command: str | None  # the subcommand, unless it is one that shows a terminal
     rollouts: dict[str, Path | None]  # by the id of each thread that it holds; None before the first prompt
+    token_limit: int | None = None  # at which it has been told to compact
 
 
 class CodexProcesses(Struct, frozen=True):
@@ -87,15 +98,24 @@ class ProcessFinder(Follower[CodexProcesses]):
         home = Path(os.path.realpath(self._home))
         self._identities = {}
         found = []
+        limit = self._configured_limit()
         for process in codex_processes():
             try:
                 self._identities[process.pid] = process_identity(process.pid)
-                files = [Path(file.path) for file in process.open_files()]
+                files = open_files_of(process)
                 if any(file.is_relative_to(home) for file in files):  # its rollouts may lie behind a symlink
-                    found.append(_describe_process(process, files))
+                    found.append(_describe_process(process, files, limit))
             except UNREADABLE as error:  # it has ended, or is another user's
                 raise_if_out_of_files(error)
         return sorted(found, key=lambda process: (process.started_at, process.pid))
+
+    def _configured_limit(self) -> int | None:
+        """Return that one setting, and keep nothing else of the file, which may hold credentials."""
+        try:
+            limit = tomllib.loads(read_small(self._home / "config.toml").decode("utf-8-sig")).get(_LIMIT)
+        except (OSError, ValueError, RecursionError):
+            return None
+        return limit if isinstance(limit, int) and limit > 0 else None
 
     def _daemon_pid(self) -> int | None:
         try:
@@ -120,14 +140,28 @@ def codex_processes() -> Iterator[psutil.Process]:
                 yield psutil.Process(pid)
 
 
-def _describe_process(process: psutil.Process, files: list[Path]) -> CodexProcess:
+def runs_command(host: int, thread: str, since: float) -> bool:
+    """Say whether a process runs a command that one of its threads has started since then."""
+    with contextlib.suppress(*UNREADABLE):
+        for child in psutil.Process(host).children(recursive=True):
+            is_new = child.create_time() >= since - _START_SLACK
+            if is_new and thread in variables_of(child.pid, ["CODEX_THREAD_ID"]).values():
+                return True
+    return False
+
+
+def _describe_process(process: psutil.Process, files: list[Path], limit: int | None) -> CodexProcess:
     threads = sorted(lock[1] for file in files if (lock := _LOCK_NAME.fullmatch(file.name)))
     # The names start with a time. After a rewind a second id follows the thread's.
     names = sorted((file for file in files if file.match("rollout-*.jsonl")), key=lambda file: file.name)
     by_thread = {file.stem.partition("_")[0][-36:]: file for file in names}
-    command = _subcommand_in(process.cmdline() or [""])
+    words = process.cmdline() or [""]
+    if flag := re.search(rf"{_LIMIT} *= *(\d{{1,12}})\b", " ".join(words)):
+        limit = int(flag[1])
     rollouts = {thread: by_thread.get(thread) for thread in threads}
-    return CodexProcess(process.pid, process.create_time(), process.cwd(), command, rollouts)
+    return CodexProcess(
+        process.pid, process.create_time(), process.cwd(), _subcommand_in(words), rollouts, limit
+    )
 
 
 def _subcommand_in(words: list[str]) -> str | None:

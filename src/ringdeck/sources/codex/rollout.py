@@ -1,8 +1,9 @@
-"""This reads a rollout, which is Codex's transcript of one thread. Times are Unix seconds."""
+"""A rollout, which is Codex's transcript of one thread. Nothing of its text is kept."""
 
 import os
+import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from io import BufferedReader
 from pathlib import Path
@@ -17,12 +18,18 @@ from ringdeck.base.git import BranchReader
 from ringdeck.base.jsonl import LOOK_BACK, LineCursor
 from ringdeck.gauge.models import Size
 from ringdeck.gauge.sizes import MAX_TOKENS
-from ringdeck.model.report import Allowance, Usage
-from ringdeck.model.session import CODEX, ErrorKind, State
+from ringdeck.model.report import Usage
+from ringdeck.model.session import ErrorKind, State, WaitingFor
 from ringdeck.polling.follower import Follower
+from ringdeck.sources.codex.usage import usage_in
 
 # In the files, a tool call that waits for approval looks like one that runs. Most that run end sooner.
-CALL_IN_DOUBT_AFTER = 5.0
+_IN_DOUBT_AFTER = 5.0
+# One that must be approved may have been for good, and then its command has started by this time.
+_ASKING_AFTER = 1.5
+_LEAVES_SANDBOX = re.compile(rb"sandbox_permissions\W+require_escalated")  # in JSON or in a script
+_NEVER_ASK = ("sleep", "wait_agent", "write_stdin")
+_CALLS_KEPT = 100
 # A first read takes this much from the end, and more only while that tells too little.
 _TAILS = (MB // 4, 2 * MB, 16 * MB, LOOK_BACK)
 _CALLS = ("function_call", "custom_tool_call")
@@ -35,14 +42,24 @@ _ERRORS = {
     "server_overloaded": ErrorKind.SERVER,
 }
 _HTTP_ERRORS = {401: ErrorKind.AUTH, 403: ErrorKind.AUTH, 429: ErrorKind.RATE_LIMIT}
-_FIVE_HOURS = 300  # minutes
-_SEVEN_DAYS = 10_080
 _NULL = Raw(b"null")
 _Text = Annotated[str, Meta(max_length=4096, pattern=r"\A[^\x00]*\Z")]
 
 
+class OpenCall(Struct, frozen=True):
+    """A tool call that has no output yet."""
+
+    id: str
+    at: float
+    waits_for: WaitingFor | None  # None if the call does not tell whether it asks
+
+    @property
+    def is_overdue(self) -> bool:
+        return time.time() >= self.at + (_ASKING_AFTER if self.waits_for else _IN_DOUBT_AFTER)
+
+
 class Rollout(Struct, frozen=True, kw_only=True):
-    """Holds what a rollout says, as of its last line."""
+    """What a rollout says, as of its last line."""
 
     root_id: str | None = None  # the thread itself, unless it is a subagent's; None until the first line
     is_from_terminal: bool = False
@@ -56,8 +73,17 @@ class Rollout(Struct, frozen=True, kw_only=True):
     since: float | None = None
     finished_at: float | None = None
     active_at: float = 0.0  # the last sign of a turn under way
-    open_calls: tuple[tuple[str, float], ...] = ()  # the id and time of each tool call with no output yet
+    finished_before: float | None = None  # the `finished_at` from before this turn
+    has_compacted: bool = False  # in this turn, as is the next
+    has_plan: bool = False
+    asks_user: bool = True  # for approvals, which some settings never ask for or leave to a model
+    open_calls: tuple[OpenCall, ...] = ()
+    stalled_call: OpenCall | None = None  # an overdue one, while no command runs
     usage: Usage | None = None
+
+
+class _Item(Struct):
+    type: str | None = None
 
 
 class _Payload(Struct):
@@ -67,6 +93,13 @@ class _Payload(Struct):
     cwd: _Text | None = None
     model: _Text | None = None
     call_id: str | None = None
+    name: object = None
+    item: _Item | None = None
+    approval_policy: object = None
+    approvals_reviewer: object = None
+    arguments: Raw = _NULL
+    input: Raw = _NULL
+    last_agent_message: Raw = _NULL
     # These are decoded apart, so that a new form of one does not hide its event.
     info: Raw = _NULL
     rate_limits: Raw = _NULL
@@ -88,18 +121,6 @@ class _Count(Struct):
     model_context_window: Size | None = None
 
 
-class _Limit(Struct):
-    used_percent: Annotated[float, Meta(ge=0, le=1e6)]
-    window_minutes: int | None = None
-    resets_at: Annotated[int, Meta(ge=0, le=10**11)] | None = None
-
-
-class _Limits(Struct):
-    limit_id: str | None = None
-    primary: _Limit | None = None
-    secondary: _Limit | None = None
-
-
 class _HttpFailure(Struct):
     http_status_code: int | None = None
 
@@ -114,9 +135,12 @@ class _Error(Struct):
 class RolloutFollower(Follower[Rollout]):
     """Follows one rollout from near its end, so that its size does not matter."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, runs_command: Callable[[float], bool] = lambda since: False) -> None:
+        """`runs_command` says whether the thread runs a command that it has started since a given time."""
         super().__init__(str(path))
         self._path = path
+        self._runs_command = runs_command
+        self._ran_command = False
         self._cursor = LineCursor()
         self._rollout = Rollout()
         self._last_count = b""
@@ -128,13 +152,12 @@ class RolloutFollower(Follower[Rollout]):
     def folders_to_watch(self) -> Iterable[Path]:
         return [self._path.parent]
 
+    def is_due(self, now: float) -> bool:
+        return any(call.is_overdue for call in self._rollout.open_calls)
+
     def moves_only_numbers(self, before: Rollout, after: Rollout) -> bool:
-        begun = set(after.open_calls).difference(before.open_calls)
-        ended = set(before.open_calls).difference(after.open_calls)
-        if before == after or begun or any(at + CALL_IN_DOUBT_AFTER <= time.time() for _, at in ended):
-            return False
         numbers = {name: getattr(after, name) for name in ("tokens", "active_at", "open_calls", "usage")}
-        return replace(before, **numbers) == after
+        return before != after and replace(before, **numbers) == after
 
     def read(self, now: float) -> Rollout:
         with open_regular(self._path) as file:
@@ -143,7 +166,18 @@ class RolloutFollower(Follower[Rollout]):
                 self._read_new_lines(file, size)
             else:
                 self._read_tail(file, size)
-        return replace(self._rollout, branch=self._git.branch_in(self._rollout.cwd))
+        branch = self._git.branch_in(self._rollout.cwd)
+        return replace(self._rollout, branch=branch, stalled_call=self._find_stalled_call())
+
+    def _find_stalled_call(self) -> OpenCall | None:
+        """Return the call that waits, or may. Codex records neither a request for approval nor its answer."""
+        rollout = self._rollout
+        overdue = (call for call in rollout.open_calls if call.is_overdue)
+        may_ask = (call for call in overdue if rollout.asks_user or call.waits_for is WaitingFor.QUESTION)
+        call = min(may_ask, key=lambda call: call.waits_for is None, default=None)
+        has_just_run = self._ran_command  # and its output may not be on record yet
+        self._ran_command = call is not None and self._runs_command(call.at)
+        return None if has_just_run or self._ran_command else call
 
     def _read_tail(self, file: BufferedReader, size: int) -> None:
         for length in _TAILS:
@@ -184,23 +218,50 @@ def _after_record(rollout: Rollout, kind: str, payload: _Payload, at: float) -> 
             root_id = payload.session_id or ""
             return replace(rollout, root_id=root_id, cwd=payload.cwd, is_from_terminal=is_from_terminal)
         case "turn_context", _:
-            return replace(rollout, cwd=payload.cwd or rollout.cwd, model=payload.model)
+            asks_user = payload.approval_policy != "never" and payload.approvals_reviewer in (None, "user")
+            return replace(rollout, cwd=payload.cwd or rollout.cwd, model=payload.model, asks_user=asks_user)
         case "token_usage_record", _:  # its tokens are ahead of the screen
             return replace(_in_turn(rollout, at), model=rollout.model or payload.model)
-        case "response_item", item if item in _CALLS and payload.call_id:
-            return replace(_in_turn(rollout, at), open_calls=(*rollout.open_calls, (payload.call_id, at)))
+        case "response_item", item if item in _CALLS and payload.call_id and payload.name not in _NEVER_ASK:
+            call = OpenCall(payload.call_id, at, _what_it_waits_for(payload))
+            return replace(_in_turn(rollout, at), open_calls=(*rollout.open_calls[-_CALLS_KEPT:], call))
         case "response_item", item if item in _OUTPUTS:
-            still_open = tuple(call for call in rollout.open_calls if call[0] != payload.call_id)
+            still_open = tuple(call for call in rollout.open_calls if call.id != payload.call_id)
             return replace(rollout, open_calls=still_open)
+        case "compacted", _:
+            return replace(rollout, has_compacted=True)
+        case "event_msg", "item_completed" if payload.item == _Item("Plan"):
+            return replace(rollout, has_plan=True)
         case "event_msg", "task_started":
-            return replace(_in_state(rollout, State.WORKING, at), active_at=at)
+            begun = replace(_in_state(rollout, State.WORKING, at), has_compacted=False, has_plan=False)
+            return replace(begun, active_at=at, finished_before=rollout.finished_at)
         case "event_msg", "turn_aborted":
             return _in_state(rollout, State.IDLE, at)
-        case "event_msg", "task_complete" if payload.error == _NULL:
-            return replace(_in_state(rollout, State.IDLE, at), finished_at=at)
         case "event_msg", "task_complete":
-            return _after_failure(rollout, _cause_in(payload.error), at)
+            return _after_turn(rollout, payload, at)
+        case "event_msg", "item_completed" if rollout.finished_at and payload.item == _Item(
+            "SubAgentActivity"
+        ):
+            return replace(rollout, since=at, finished_at=at)  # one that outlasted the turn has ended
     return rollout
+
+
+def _what_it_waits_for(call: _Payload) -> WaitingFor | None:
+    if call.name == "request_user_input":
+        return WaitingFor.QUESTION
+    return (
+        WaitingFor.PERMISSION if _LEAVES_SANDBOX.search(bytes(call.arguments) + bytes(call.input)) else None
+    )
+
+
+def _after_turn(rollout: Rollout, payload: _Payload, at: float) -> Rollout:
+    if payload.error != _NULL:
+        return _after_failure(rollout, _cause_in(payload.error), at)
+    if rollout.has_plan:
+        return _in_state(rollout, State.WAITING, at)  # until the next turn, since a No is not recorded
+    has_only_compacted = rollout.has_compacted and payload.last_agent_message == _NULL
+    finished_at = rollout.finished_before if has_only_compacted else at
+    return replace(_in_state(rollout, State.IDLE, at), finished_at=finished_at)
 
 
 def _in_state(rollout: Rollout, state: State, at: float) -> Rollout:
@@ -213,7 +274,7 @@ def _in_turn(rollout: Rollout, at: float) -> Rollout:
 
 
 def _after_count(rollout: Rollout, payload: _Payload, at: float) -> Rollout:
-    rollout = replace(rollout, usage=_usage_in(payload.rate_limits, int(at)) or rollout.usage)
+    rollout = replace(rollout, usage=usage_in(bytes(payload.rate_limits), int(at)) or rollout.usage)
     if payload.info == _NULL:
         return rollout
     try:
@@ -221,21 +282,6 @@ def _after_count(rollout: Rollout, payload: _Payload, at: float) -> Rollout:
     except ValueError:
         return replace(rollout, tokens=None)  # the last one is no longer true
     return replace(rollout, tokens=count.last_token_usage.total_tokens, window=count.model_context_window)
-
-
-def _usage_in(rate_limits: Raw, seen_at: int) -> Usage | None:
-    try:
-        limits = decode(bytes(rate_limits), _Limits)
-    except ValueError:
-        return None
-    periods = {
-        limit.window_minutes: Allowance(min(100, int(limit.used_percent + 0.5)), limit.resets_at, seen_at)
-        for limit in (limits.primary, limits.secondary)
-        if limit and limit.resets_at
-    }
-    if not periods or limits.limit_id not in (None, CODEX):  # some models have limits of their own
-        return None
-    return Usage("", seen_at, periods.get(_FIVE_HOURS), periods.get(_SEVEN_DAYS), CODEX)
 
 
 def _after_failure(rollout: Rollout, cause: _Cause, at: float) -> Rollout:

@@ -1,4 +1,4 @@
-"""This works out which terminal shows each of Codex's threads, and how sure that is."""
+"""Which terminal shows each of Codex's threads, and how sure that is."""
 
 from collections import Counter
 from collections.abc import Mapping

@@ -1,8 +1,10 @@
-"""This joins Codex's processes, rollouts and daemon into a session for each root thread."""
+"""A session for each of Codex's root threads, from its processes, its rollouts and its daemon."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,18 +14,23 @@ from ringdeck.base.text import folder_name
 from ringdeck.gauge.resolver import resolve_codex
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Report, Usage
-from ringdeck.model.session import CODEX, Session, State
+from ringdeck.model.session import CODEX, ErrorKind, Session, State, WaitingFor
+from ringdeck.model.states import settle
 from ringdeck.polling.follower import Follower
 from ringdeck.polling.poller import Failures
-from ringdeck.sources.codex.processes import CodexProcess, CodexProcesses, ProcessFinder
-from ringdeck.sources.codex.rollout import CALL_IN_DOUBT_AFTER, Rollout, RolloutFollower
+from ringdeck.sources.codex.home import Home, HomeFollower
+from ringdeck.sources.codex.processes import CodexProcess, CodexProcesses, ProcessFinder, runs_command
+from ringdeck.sources.codex.rollout import Rollout, RolloutFollower
 from ringdeck.sources.codex.terminals import Terminal, terminals_in_daemon
+from ringdeck.sources.codex.usage import usage_of
 
 if TYPE_CHECKING:
     from ringdeck.sources.codex.daemon import DaemonLink, DaemonThread
 
 # The daemon may tell of a wait just before its call has been read from the rollout.
 _ON_FILE_WITHIN = 0.5
+# A goal's next turn, or a queued prompt's, begins some 30 ms after a turn. No record says that one will.
+_NEXT_TURN_WITHIN = 1.0
 
 
 class _Alarm(Follower[float]):
@@ -47,15 +54,16 @@ class CodexThreads:
         self._home = home
         self._on_change = on_change
         self._finder = ProcessFinder(home)
+        self._home_files = HomeFollower(home)
         self._alarm = _Alarm()
-        self._rollouts: dict[Path, RolloutFollower] = {}
+        self._rollouts: dict[tuple[int, Path | None], RolloutFollower] = {}  # by their host and their file
         self._last_read: dict[str, Rollout] = {}  # by thread
         self._link: DaemonLink | None = None
         self._usage: Usage | None = None
 
     @property
     def followers(self) -> list[Follower[Any]]:
-        return [self._finder, self._alarm, *self._rollouts.values()]
+        return [self._finder, self._home_files, self._alarm, *self._rollouts.values()]
 
     def close(self) -> None:
         if self._link:
@@ -67,14 +75,18 @@ class CodexThreads:
         self._follow_rollouts(processes)
         self._link_to(processes.daemon if may_connect else None)
         daemon = self._link.state if self._link else None
+        alarm_before = self._alarm.at
         self._alarm.at = math.inf
         sessions = []
         for host in processes.hosts:
             told = daemon.threads if daemon and host is processes.daemon else {}
             for session in self._sessions_of(host, processes, told):
-                follower = self._rollouts.get(host.rollouts[session.reading.session_id] or Path())
+                follower = self._rollouts.get((host.pid, host.rollouts[session.reading.session_id]))
                 is_stale = self._finder in failing or follower in failing
                 sessions.append(session.gone_stale(Note.NOT_ANSWERING) if is_stale else session)
+        delay = self._alarm.at - time.time()
+        if delay <= _NEXT_TURN_WITHIN and self._alarm.at != alarm_before:  # sooner than the alarm is polled
+            threading.Timer(delay, self._on_change).start()
         return Report(
             sessions=tuple(sessions),
             problems=(daemon.problem,) if daemon and daemon.problem else (),
@@ -83,14 +95,19 @@ class CodexThreads:
         )
 
     def _follow_rollouts(self, processes: CodexProcesses) -> None:
-        paths = {thread: path for host in processes.hosts for thread, path in host.rollouts.items()}
-        self._rollouts = {
-            path: self._rollouts.get(path) or RolloutFollower(path) for path in paths.values() if path
-        }
+        followers = self._rollouts
         before = self._last_read
+        self._rollouts = {}
         self._last_read = {}
-        for thread, path in paths.items():
-            rollout = self._rollouts[path].value if path else None
+        held = ((host.pid, *each) for host in processes.hosts for each in host.rollouts.items())
+        for pid, thread, path in held:
+            rollout = None
+            if path:
+                follower = followers.get((pid, path)) or RolloutFollower(
+                    path, partial(runs_command, pid, thread)
+                )
+                self._rollouts[pid, path] = follower
+                rollout = follower.value
             if rollout and rollout.root_id is not None:
                 self._last_read[thread] = rollout
             elif last := before.get(thread):  # a rewind begins a new file, and the key stays meanwhile
@@ -108,7 +125,7 @@ class CodexThreads:
         self, host: CodexProcess, processes: CodexProcesses, told: Mapping[str, "DaemonThread"]
     ) -> list[Session]:
         rollouts = {
-            thread: _as_hosted(self._last_read[thread], host)
+            thread: self._as_of_now(self._last_read[thread], host)
             for thread in host.rollouts
             if thread in self._last_read
         }
@@ -128,52 +145,79 @@ class CodexThreads:
         for root in filter(rollouts.__contains__, roots):
             # A subagent's dialog opens in its root's terminal.
             family = {thread: rollouts[thread] for thread in rollouts if root_of[thread] == root}
-            session = self._with_open_calls(
-                _session_of(root, family[root], host, terminals[root]), family, told
-            )
-            at_work = [
-                thread for thread in family if thread != root and family[thread].state is State.WORKING
-            ]
-            session = replace(session, subagents=len(at_work))
+            session = self._session_of(root, family, host, terminals[root])
+            session = settle(self._with_open_calls(session, family, told))
             has_gone = terminals[root].is_closed and family[root].is_from_terminal
             # The daemon goes on with a turn whose terminal has closed, and keeps the thread a minute longer.
-            if not (has_gone and session.state in (State.IDLE, State.ERROR)):
+            if not has_gone or any(rollout.state is State.WORKING for rollout in family.values()):
                 sessions.append(session)
         return sessions
+
+    def _as_of_now(self, rollout: Rollout, host: CodexProcess) -> Rollout:
+        """Return a rollout with what it has no record of: an earlier process's death, or a turn to come."""
+        if rollout.state in (State.WORKING, State.WAITING) and rollout.active_at < host.started_at:
+            return replace(rollout, state=State.IDLE, since=None, open_calls=(), stalled_call=None)
+        finished_at = rollout.finished_at or math.inf
+        if finished_at <= time.time() and not self._has_passed(finished_at + _NEXT_TURN_WITHIN):
+            return replace(rollout, state=State.WORKING, finished_at=None)
+        return rollout
+
+    def _session_of(
+        self, root: str, family: Mapping[str, Rollout], host: CodexProcess, terminal: Terminal
+    ) -> Session:
+        rollout = family[root]
+        periods = rollout.usage.periods.values() if rollout.usage else ()
+        resets = (period.resets_at for period in periods if period.pct_used == 100)
+        return Session(
+            agent=CODEX,
+            is_thread=True,
+            pid=terminal.pid,
+            shares_terminal=terminal.is_shared,
+            name=folder_name(rollout.cwd or CODEX),
+            title=(self._home_files.value or Home()).titles.get(root),
+            cwd=rollout.cwd,
+            branch=rollout.branch,
+            entrypoint="exec" if host.command in ("exec", "e", "review") else None,
+            state=rollout.state or State.IDLE,
+            waiting_for=WaitingFor.PLAN,  # the only wait that is on record
+            error=rollout.error,
+            resets_at=max(resets, default=None) if rollout.error is ErrorKind.RATE_LIMIT else None,
+            since=rollout.since,
+            finished_at=rollout.finished_at,
+            subagents=sum(family[thread].state is State.WORKING for thread in family if thread != root),
+            reading=resolve_codex(root, rollout.model, rollout.tokens, rollout.window, host.token_limit),
+        )
 
     def _with_open_calls(
         self, session: Session, family: Mapping[str, Rollout], told: Mapping[str, "DaemonThread"]
     ) -> Session:
-        """Return the session as waiting if the daemon says so, or as unknown if nobody can tell."""
+        """Return the session as waiting if the daemon or a call says so, or as unknown if nobody can tell."""
         in_doubt = []
         for thread, rollout in family.items():
-            called_at = min((at for _, at in rollout.open_calls), default=None)
+            called_at = min((call.at for call in rollout.open_calls), default=None)
             if thread in told and (waiting_for := told[thread].waiting_for):
-                if called_at is None and not self._has_passed(told[thread].waiting_since + _ON_FILE_WITHIN):
-                    continue
-                since = _start_of_wait(told[thread], called_at)
-                waiting = replace(session, state=State.WAITING, waiting_for=waiting_for, since=since)
-                return replace(waiting, error=None, finished_at=None)
-            if thread not in told and called_at and self._has_passed(called_at + CALL_IN_DOUBT_AFTER):
-                in_doubt.append(called_at)
+                if called_at or self._has_passed(told[thread].waiting_since + _ON_FILE_WITHIN):
+                    since = _start_of_wait(told[thread], called_at)
+                    return replace(session, state=State.WAITING, waiting_for=waiting_for, since=since)
+            elif thread not in told and (call := rollout.stalled_call):
+                if call.waits_for:
+                    return replace(session, state=State.WAITING, waiting_for=call.waits_for, since=call.at)
+                in_doubt.append(call.at)
         if in_doubt:
-            unknown = replace(session, state=State.UNKNOWN, may_be_asking=True, since=min(in_doubt))
-            return replace(unknown, error=None, finished_at=None)
+            return replace(session, state=State.UNKNOWN, may_be_asking=True, since=min(in_doubt))
         return session
 
     def _newest_usage(self) -> tuple[Usage, ...]:
         """Return the plan's limits as of the newest reply, which outlast its thread, if any are known."""
-        reported = [self._usage, *(rollout.usage for rollout in self._last_read.values())]
-        usage = self._usage = max(
-            filter(None, reversed(reported)), key=lambda each: each.seen_at, default=None
-        )
+        on_record = (self._home_files.value or Home()).usage
+        reported = [*(rollout.usage for rollout in self._last_read.values()), self._usage, on_record]
+        usage = self._usage = max(filter(None, reported), key=lambda each: each.seen_at, default=None)
         if usage is None:
             return ()
-        five_hour, seven_day = (
-            None if period is None or self._has_passed(period.resets_at) else period
-            for period in (usage.five_hour, usage.seven_day)
-        )
-        return (replace(usage, five_hour=five_hour, seven_day=seven_day),)
+        running = {
+            length: each for length, each in usage.periods.items() if not self._has_passed(each.resets_at)
+        }
+        return (usage_of(running, usage.seen_at),)
 
     def _has_passed(self, moment: float) -> bool:
         """Say whether a moment has passed, and if not, have the report built again when it has."""
@@ -188,28 +232,3 @@ def _start_of_wait(told: "DaemonThread", called_at: float | None) -> float | Non
     if called_at and called_at > told.last_wait_ended_at:
         return called_at
     return told.waiting_since or None
-
-
-def _as_hosted(rollout: Rollout, host: CodexProcess) -> Rollout:
-    """End a turn that was cut short by the death of an earlier process, and so has no end on record."""
-    if rollout.state is State.WORKING and rollout.active_at < host.started_at:
-        return replace(rollout, state=State.IDLE, since=None, open_calls=())
-    return rollout
-
-
-def _session_of(thread: str, rollout: Rollout, host: CodexProcess, terminal: Terminal) -> Session:
-    return Session(
-        agent=CODEX,
-        is_thread=True,
-        pid=terminal.pid,
-        shares_terminal=terminal.is_shared,
-        name=folder_name(rollout.cwd or CODEX),
-        cwd=rollout.cwd,
-        branch=rollout.branch,
-        entrypoint="exec" if host.command in ("exec", "e", "review") else None,
-        state=rollout.state or State.IDLE,
-        error=rollout.error,
-        since=rollout.since,
-        finished_at=rollout.finished_at,
-        reading=resolve_codex(thread, rollout.model, rollout.tokens, rollout.window),
-    )

@@ -90,7 +90,9 @@ def _row_of(session: Session) -> dict[str, object]:
 
 
 def _periods_of(usage: Usage) -> dict[str, object]:
-    return {"seen_at": usage.seen_at, "five_hour": usage.five_hour, "seven_day": usage.seven_day}
+    usual = {"seen_at": usage.seen_at, "five_hour": usage.five_hour, "seven_day": usage.seven_day}
+    others = [{"minutes": length, **asdict(period)} for length, period in usage.other_periods.items()]
+    return usual | {"other_periods": others}
 
 
 def _without_surrogates(path: str) -> str:
