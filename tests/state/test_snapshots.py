@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import time
 
@@ -70,6 +71,14 @@ def test_usage_is_saved_without_tokens_and_is_null_after_its_reset(world):
     assert usage_of(world.claude_dir, LATER) == Usage(str(world.claude_dir), 1_000, None, None)
 
 
+def test_the_first_word_of_a_session_that_has_long_been_idle_is_not_the_newest(world):
+    idle = payload(world.claude_dir, "idle", five_hour=used(23))
+    os.utime(world.write(Payload(idle).transcript, ""), (1_000, 1_000))
+    Payload(payload(world.claude_dir, "busy", five_hour=used(57)), 2_000).save()
+    Payload(idle, 3_000).save()
+    assert usage_of(world.claude_dir).five_hour.pct_used == 57
+
+
 def test_an_api_key_has_no_usage_and_each_folder_has_its_own(world):
     Payload(payload(world.claude_dir, tokens=2_000)).save()
     Payload(payload(world.home / "work", five_hour=used(5))).save()
@@ -134,11 +143,11 @@ def test_savers_at_the_same_moment_lose_nothing(world):
         ([(1, 1), (2, 2)], 0, (2, 2)),
         ([(5, 10), (6, 11)], 600, (6, 11)),
         ([(5, 10), (6, 10)], 600, (6, 10)),
-        ([(5, 10), (5, 10)], 600, (95, 70)),
+        ([(5, 10), (5, 10)], 600, (5, 10)),
     ],
-    ids=["same resets", "another account", "one period has changed", "a repeat proves nothing"],
+    ids=["same resets", "another account", "one period has changed", "a first reply"],
 )
-def test_a_report_that_has_changed_is_newer_than_all_before_it(world, reports, resets_earlier_by, shown):
+def test_the_newest_reply_wins_over_a_higher_value(world, reports, resets_earlier_by, shown):
     Payload(payload(world.claude_dir, "a", five_hour=used(95), seven_day=used(70, LATER)), 1_000).save()
     for moment, (hours, week) in enumerate(reports, 2_000):
         five_hour = used(hours, SOON - resets_earlier_by)

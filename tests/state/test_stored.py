@@ -19,7 +19,7 @@ LATER = b'{"format": 2, "presses": [5], "folders": {"/a": {}}, "saved_at": 1}'
 SAMPLES = {"five_hour": UsageSample(23, 9_000_000_000, 5.0)}
 SAVES = {
     "seen.json": lambda world: save_seen(Seen(presses=(6.0,))),
-    "usage.json": lambda world: save_usage(world.claude_dir, "7", SAMPLES),
+    "usage.json": lambda world: save_usage(world.claude_dir, "7", SAMPLES, 6.0),
     "snapshots/id.json": lambda _: save_snapshot(snapshot_path("id", None), {"tokens": 5}, 6.0),
     "plugin-connection.json": lambda _: note_connection(to_elgato=True),
 }
@@ -44,7 +44,7 @@ def test_measured_models_of_a_later_format_are_kept_too(world):
 
 def test_usage_is_written_in_the_order_in_which_earlier_releases_wrote_it(world):
     SAVES["usage.json"](world)
-    folders = {usage_key(world.claude_dir): {"five_hour": [{"7": [23, 9_000_000_000, 5.0, False]}, 0.0]}}
+    folders = {usage_key(world.claude_dir): {"five_hour": [{"7": [23, 9_000_000_000, 5.0]}]}}
     assert json.loads((world.state / "usage.json").read_text()) == {"format": 1, "folders": folders}
 
 

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,13 +13,13 @@ def after(*saves, now=4_000):
     """Each save is a reporter, a percentage, a reset and when its payload came."""
     ledgers = {}
     for reporter, *values in saves:
-        ledgers = record_samples(ledgers, reporter, {"five_hour": UsageSample(*values)}, now)
+        ledgers = record_samples(ledgers, reporter, {"five_hour": UsageSample(*values)}, math.inf, now)
     return ledgers["five_hour"]
 
 
 STORIES = {
-    "the highest wins, not the newest": ([("a", 57, RESET, 1), ("b", 23.5, RESET, 2)], (57, RESET, 1)),
-    "the latest reset wins": ([("a", 3, NEXT_RESET, 1), ("b", 90, RESET, 2)], (3, NEXT_RESET, 1)),
+    "a new session on a larger plan wins": ([("a", 57, RESET, 1), ("b", 9, RESET, 2)], (9, RESET, 2)),
+    "a new session of another account wins": ([("a", 57, NEXT_RESET, 1), ("b", 9, RESET, 2)], (9, RESET, 2)),
     "a repeat is no news": ([("a", 57, RESET, 1), ("a", 57, RESET, 2)], (57, RESET, 1)),
     "another's word is news": ([("a", 57, RESET, 1), ("b", 57, RESET, 2)], (57, RESET, 2)),
     "a fall wins": ([("a", 70, RESET, 1), ("b", 80, RESET, 2), ("a", 9, RESET, 3)], (9, RESET, 3)),
@@ -39,7 +41,7 @@ STORIES = {
         (12, RESET, 3),
     ),
     "a clock that was set back blocks nothing": (
-        [("a", 70, RESET, 4_500), ("a", 9, RESET, 1)],
+        [("a", 70, RESET, 4_500), ("b", 80, RESET, 4_500), ("a", 9, RESET, 1)],
         (9, RESET, 1),
     ),
 }
@@ -58,6 +60,6 @@ def test_growing_use_gives_the_highest_value_in_whatever_order_it_is_saved(repor
     assert after(*saves).best.pct == reports[-1][1]
 
 
-def test_a_crowd_is_trimmed_and_the_best_stays():
-    ledger = after(("first", 99, RESET, 1), *((str(n), 5, RESET, n) for n in range(2, 500)))
+def test_a_crowd_is_trimmed_and_the_newest_stays():
+    ledger = after(("newest", 99, RESET, 900), *((str(n), 5, RESET, n) for n in range(2, 500)))
     assert (len(ledger.by_reporter), ledger.best.pct) == (MOST_REPORTERS, 99)

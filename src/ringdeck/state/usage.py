@@ -20,25 +20,22 @@ _MOST_FOLDERS = 32
 
 
 class UsageSample(NamedTuple):
-    """A sample is one process's value for one period, dated by the payload that brought it."""
+    """One process's value for one period, dated by the payload that first brought it."""
 
     pct: float
     resets_at: int
     seen_at: float
-    is_superseded: bool = False  # it is kept, so that a repeat of it is still no news
 
 
 class UsageLedger(NamedTuple):
-    """A ledger holds each process's last sample of one period, for one config folder."""
+    """Each process's last sample of one period, for one config folder."""
 
     by_reporter: dict[str, UsageSample]
-    changed_at: float = 0.0  # when a process last changed its report, which only a new reply does
 
     @property
     def best(self) -> UsageSample | None:
-        """Return the sample to show. Use grows until a reset, so the latest reset and highest value win."""
-        current = (sample for sample in self.by_reporter.values() if not sample.is_superseded)
-        return max(current, key=lambda seen: (seen.resets_at, seen.pct, seen.seen_at), default=None)
+        """Return the newest reply's sample. It may be the lowest, after a change of plan or account."""
+        return max(self.by_reporter.values(), key=lambda seen: (seen.seen_at, seen.pct), default=None)
 
 
 def usage_path() -> Path:
@@ -61,34 +58,42 @@ def load_usage() -> dict[str, dict[str, UsageLedger]]:
         return {}
 
 
-def save_usage(claude_dir: Path, reporter: str, samples: Mapping[str, UsageSample]) -> None:
+def save_usage(
+    claude_dir: Path, reporter: str, samples: Mapping[str, UsageSample], replied_by: float
+) -> None:
     """Add one payload's samples to usage.json, if they are news. The caller holds `save_lock`."""
     key = usage_key(claude_dir)
     folders = load_usage()
     before = folders.pop(key, {})
-    after = record_samples(before, reporter, samples, time.time())
+    after = record_samples(before, reporter, samples, replied_by, time.time())
     if after != before:
         most_recent = [*folders.items(), (key, after)][-_MOST_FOLDERS:]
         write_stored(usage_path(), {"folders": dict(most_recent)})
 
 
 def record_samples(
-    ledgers: Mapping[str, UsageLedger], reporter: str, samples: Mapping[str, UsageSample], now: float
+    ledgers: Mapping[str, UsageLedger],
+    reporter: str,
+    samples: Mapping[str, UsageSample],
+    replied_by: float,
+    now: float,
 ) -> dict[str, UsageLedger]:
-    """Return the ledgers with one payload's samples added. Saves may come out of order."""
+    """Return the ledgers with one payload's samples added. Saves may come out of order.
+
+    A process's first payload may repeat an old reply, so it is dated no later than `replied_by`.
+    """
     after = {period: UsageLedger({}) for period in samples} | dict(ledgers)
     # One value that has changed shows a new reply, so the payload's other values are new too.
     is_new_reply = any(_has_changed(after[period], reporter, new) for period, new in samples.items())
     for period, new in samples.items():
-        ledger = after[period]
-        last = ledger.by_reporter.get(reporter)
+        last = after[period].by_reporter.get(reporter)
         if last and (not is_new_reply or is_outdated(new.seen_at, last.seen_at, now)):
             continue
-        if is_outdated(new.seen_at, ledger.changed_at, now):
-            new = new._replace(is_superseded=True)
-        elif is_new_reply:
-            ledger = _supersede_until(ledger, new.seen_at, now)
-        after[period] = _trim_ledger(ledger._replace(by_reporter=ledger.by_reporter | {reporter: new}), now)
+        # One from the future is from before the clock was set back, and would always win.
+        kept = {name: seen for name, seen in after[period].by_reporter.items() if seen.seen_at <= now}
+        kept[reporter] = new if last else new._replace(seen_at=min(new.seen_at, replied_by))
+        newest = sorted(kept.items(), key=lambda pair: pair[1].seen_at)[-MOST_REPORTERS:]
+        after[period] = UsageLedger(dict(newest))
     return after
 
 
@@ -98,30 +103,12 @@ def _has_changed(ledger: UsageLedger, reporter: str, new: UsageSample) -> bool:
     return last is not None and (last.pct, last.resets_at) != (new.pct, new.resets_at)
 
 
-def _supersede_until(ledger: UsageLedger, moment: float, now: float) -> UsageLedger:
-    """Mark the samples up to that moment as no longer counting."""
-    marked = {
-        reporter: seen if is_outdated(moment, seen.seen_at, now) else seen._replace(is_superseded=True)
-        for reporter, seen in ledger.by_reporter.items()
-    }
-    return UsageLedger(marked, changed_at=moment)
+def _parse_ledger(by_reporter: dict[str, list[float]], *_: object) -> UsageLedger:
+    """Parse a stored ledger. Up to release 0.3, it and each sample had one more field."""
+    return UsageLedger({name: _parse_sample(*row[:3]) for name, row in by_reporter.items()})
 
 
-def _trim_ledger(ledger: UsageLedger, now: float) -> UsageLedger:
-    """Keep the best sample, and the newest of the others whose period still runs."""
-    best = ledger.best
-    wanted = [
-        (name, seen) for name, seen in ledger.by_reporter.items() if seen is best or seen.resets_at > now
-    ]
-    wanted.sort(key=lambda pair: (pair[1] is best, pair[1].seen_at))
-    return ledger._replace(by_reporter=dict(wanted[-MOST_REPORTERS:]))
-
-
-def _parse_ledger(by_reporter: dict[str, list[float]], changed_at: float) -> UsageLedger:
-    return UsageLedger({name: _parse_sample(*row) for name, row in by_reporter.items()}, float(changed_at))
-
-
-def _parse_sample(pct: float, resets_at: float, seen_at: float, is_superseded: object) -> UsageSample:
+def _parse_sample(pct: float, resets_at: float, seen_at: float) -> UsageSample:
     if not (0 <= pct <= 100 and 0 < resets_at < LATEST_TIME and 0 < seen_at < LATEST_TIME):
         raise ValueError
-    return UsageSample(pct, int(resets_at), seen_at, bool(is_superseded))
+    return UsageSample(pct, int(resets_at), seen_at)

@@ -62,7 +62,14 @@ class Payload:
             if self._samples:
                 # A process keeps its values through `/clear`, which changes the session id.
                 reporter = str(_claude_pid() or self.session_id)
-                save_usage(self._claude_dir or claude_dirs()[0], reporter, self._samples)
+                save_usage(self._claude_dir or claude_dirs()[0], reporter, self._samples, self._replied_by())
+
+    def _replied_by(self) -> float:
+        """Return the latest time at which the session's last reply can have come."""
+        try:
+            return os.path.getmtime(self.transcript or "")
+        except (OSError, ValueError):
+            return self._arrived_at
 
 
 def _claude_pid() -> int | None:
