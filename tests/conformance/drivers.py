@@ -1,5 +1,6 @@
 """How Claude Code and Codex are brought into each of the situations."""
 
+import json
 import re
 import time
 
@@ -60,6 +61,18 @@ class ClaudeDriver(Driver):
         self.api.gate.clear()
         self.send("@call:side")
         self.terminal.sees("Waiting for 1 background agent")
+
+    def begin_goal(self):
+        self.api.gate.clear()
+        self.api.side_reply = json.dumps({"ok": False, "reason": "not yet"})
+        self.terminal.type("/goal keep going")
+
+    def next_turn(self):
+        self.release_until("Goal not yet met")
+
+    def end_goal(self):
+        self.api.side_reply = json.dumps({"ok": True, "reason": "met"})
+        self.release()
 
     def watch(self):
         self.send("@call:monitor")
@@ -141,13 +154,7 @@ class CodexDriver(Driver):
         self.terminal.sees("Pursuing goal")
 
     def next_turn(self):
-        def has_ended_one():
-            self.api.gate.set()
-            self.api.gate.clear()
-            time.sleep(0.2)
-            return re.search(r"Goal active[\s\S]*Worked for", self.terminal.screen())
-
-        until(has_ended_one, 60)
+        self.release_until(r"Goal active[\s\S]*Worked for")
 
     def end_goal(self):
         self.terminal.type("/goal clear")

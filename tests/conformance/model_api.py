@@ -9,7 +9,7 @@ Directives in the newest prompt:
     @agent    start a subagent, whose requests report 9,000 tokens
     @other    answer under another model's name, as a gateway may
     @slow=S   wait S seconds before answering
-    @hold     wait until `server.gate` is set, as a compaction's summary does too
+    @hold     wait until `server.gate` is set, as does any request with no directives
     @retry=S  with @fail: ask for another try in S seconds
     @declined=N the model declines at N tokens, and a fallback iteration serves the turn
     @refuse   the reply is a refusal, flagged as a security matter
@@ -92,10 +92,6 @@ def newest_directives(messages: list[dict]) -> tuple[dict, bool]:
     return {}, answered
 
 
-def is_summary(request: dict) -> bool:
-    return "<summary>" in json.dumps(request["messages"][-1])
-
-
 def usage_of(tokens: int, output: int) -> dict:
     fresh, written = min(tokens, 10), tokens // 20
     return {
@@ -106,7 +102,7 @@ def usage_of(tokens: int, output: int) -> dict:
     }
 
 
-def reply_to(asked: dict, answered: bool, calls: dict) -> tuple[list[dict], dict]:
+def reply_to(asked: dict, answered: bool, server: ThreadingHTTPServer) -> tuple[list[dict], dict]:
     tokens, output = asked.get("use", SIDE_REQUEST_TOKENS), asked.get("out", 20)
     usage = usage_of(tokens, output)
     if "iter" in asked:
@@ -119,7 +115,7 @@ def reply_to(asked: dict, answered: bool, calls: dict) -> tuple[list[dict], dict
             {"type": "fallback_message", **usage},
         ]
         usage = {**usage, "iterations": rounds}
-    wanted = [calls[name] for name in asked.get("call", ["bash"] if "tool" in asked else [])]
+    wanted = [server.calls[name] for name in asked.get("call", ["bash"] if "tool" in asked else [])]
     if "agent" in asked and not wanted:
         wanted = [("Agent", {**CALLS["agent"][1], "prompt": "lab @use=9000"})]
     if wanted and not answered:
@@ -127,7 +123,7 @@ def reply_to(asked: dict, answered: bool, calls: dict) -> tuple[list[dict], dict
             {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:20]}", "name": name, "input": arguments}
             for name, arguments in wanted
         ], usage
-    return [{"type": "text", "text": "<summary>Done.</summary>" if not asked else "Done."}], usage
+    return [{"type": "text", "text": "Done." if asked else server.side_reply}], usage
 
 
 def block_events(index: int, block: dict) -> list[dict]:
@@ -179,12 +175,12 @@ class Handler(BaseHTTPRequestHandler):
         if not request.get("tools"):
             asked = {}
         time.sleep(asked.get("slow", 0))
-        if "hold" in asked or is_summary(request):
+        if "hold" in asked or not asked:
             self.server.gate.wait()
         if status := 529 if request["model"] in self.server.overloaded else asked.get("fail"):
             error = {"type": ERRORS.get(status, "rate_limit_error"), "message": "scripted failure"}
             return self.send_json(status, {"type": "error", "error": error}, asked.get("retry"))
-        blocks, usage = reply_to(asked, answered, self.server.calls)
+        blocks, usage = reply_to(asked, answered, self.server)
         stop = "tool_use" if blocks[0]["type"] == "tool_use" else "end_turn"
         ending = {"stop_reason": stop}
         if "refuse" in asked:
@@ -214,6 +210,7 @@ class Handler(BaseHTTPRequestHandler):
 def serve() -> ThreadingHTTPServer:
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.completions, server.calls, server.extra_headers, server.overloaded = 0, dict(CALLS), {}, set()
+    server.side_reply = "<summary>Done.</summary>"  # to a request with no directives
     server.gate = threading.Event()
     server.gate.set()
     threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -1,7 +1,10 @@
 """The situations that every agent is taken through, and what its key must say after each step."""
 
 import re
+import time
 from typing import NamedTuple
+
+from tests.harness.world import until
 
 GIVEN_NAME = "billing"
 
@@ -65,3 +68,14 @@ class Driver:
 
     def release(self):
         self.api.gate.set()
+
+    def release_until(self, sign):
+        """Lets held replies through, one at a time, until the screen shows that pattern."""
+
+        def has_shown_it():
+            self.api.gate.set()
+            self.api.gate.clear()
+            time.sleep(0.2)
+            return re.search(sign, self.terminal.screen())
+
+        until(has_shown_it, 60)

@@ -94,7 +94,7 @@ class _Payload(Struct):
     model: _Text | None = None
     call_id: str | None = None
     name: object = None
-    item: _Item | None = None
+    item: _Item | None = None  # what has been completed
     approval_policy: object = None
     approvals_reviewer: object = None
     arguments: Raw = _NULL
@@ -212,7 +212,7 @@ class RolloutFollower(Follower[Rollout]):
 
 
 def _after_record(rollout: Rollout, kind: str, payload: _Payload, at: float) -> Rollout:
-    match kind, payload.type:
+    match kind, payload.item.type if payload.item else payload.type:
         case "session_meta", _ if rollout.root_id is None:  # a fork may repeat its parent's after its own
             is_from_terminal = payload.originator == "codex-tui"
             root_id = payload.session_id or ""
@@ -230,7 +230,7 @@ def _after_record(rollout: Rollout, kind: str, payload: _Payload, at: float) -> 
             return replace(rollout, open_calls=still_open)
         case "compacted", _:
             return replace(rollout, has_compacted=True)
-        case "event_msg", "item_completed" if payload.item == _Item("Plan"):
+        case "event_msg", "Plan":
             return replace(rollout, has_plan=True)
         case "event_msg", "task_started":
             begun = replace(_in_state(rollout, State.WORKING, at), has_compacted=False, has_plan=False)
@@ -239,9 +239,7 @@ def _after_record(rollout: Rollout, kind: str, payload: _Payload, at: float) -> 
             return _in_state(rollout, State.IDLE, at)
         case "event_msg", "task_complete":
             return _after_turn(rollout, payload, at)
-        case "event_msg", "item_completed" if rollout.finished_at and payload.item == _Item(
-            "SubAgentActivity"
-        ):
+        case "event_msg", "SubAgentActivity" if rollout.finished_at:
             return replace(rollout, since=at, finished_at=at)  # one that outlasted the turn has ended
     return rollout
 
@@ -249,9 +247,8 @@ def _after_record(rollout: Rollout, kind: str, payload: _Payload, at: float) -> 
 def _what_it_waits_for(call: _Payload) -> WaitingFor | None:
     if call.name == "request_user_input":
         return WaitingFor.QUESTION
-    return (
-        WaitingFor.PERMISSION if _LEAVES_SANDBOX.search(bytes(call.arguments) + bytes(call.input)) else None
-    )
+    given = bytes(call.arguments) + bytes(call.input)
+    return WaitingFor.PERMISSION if _LEAVES_SANDBOX.search(given) else None
 
 
 def _after_turn(rollout: Rollout, payload: _Payload, at: float) -> Rollout:

@@ -103,9 +103,8 @@ class CodexThreads:
         for pid, thread, path in held:
             rollout = None
             if path:
-                follower = followers.get((pid, path)) or RolloutFollower(
-                    path, partial(runs_command, pid, thread)
-                )
+                is_running = partial(runs_command, pid, thread)
+                follower = followers.get((pid, path)) or RolloutFollower(path, is_running)
                 self._rollouts[pid, path] = follower
                 rollout = follower.value
             if rollout and rollout.root_id is not None:

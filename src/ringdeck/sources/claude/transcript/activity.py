@@ -145,10 +145,10 @@ def _after_wakeup(tasks: Tasks, task_id: str, at: float | None) -> Tasks:
     job = next((wakeup for wakeup in tasks.wakeups if wakeup.task_id == task_id), None)
     # A job may have been made before the part that was read. Then its second round shows that it repeats.
     repeats = job.repeats if job else bool(task_id) and task_id == tasks.last_fired
-    change = (
-        facts.WakeupSet(None, at or 0, task_id, True) if repeats else facts.TaskEnded(task_id if job else "")
-    )
-    return replace(_advance_tasks(tasks, change), last_fired=task_id)
+    tasks = replace(tasks, last_fired=task_id)
+    if repeats:
+        return _advance_tasks(tasks, facts.WakeupSet(None, at or 0, task_id, repeats=True))
+    return _advance_tasks(tasks, facts.TaskEnded(task_id if job else facts.TIMER))
 
 
 def _other_wakeups(tasks: Tasks, task_id: str) -> tuple[facts.WakeupSet, ...]:

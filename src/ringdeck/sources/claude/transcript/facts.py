@@ -5,6 +5,8 @@ from msgspec import Struct
 from ringdeck.gauge.evidence import WindowCommand
 from ringdeck.model.session import ErrorKind
 
+TIMER = ""  # the task id of the session's one timer, whose own is not told when it is set
+
 
 class Fact(Struct, frozen=True):
     """One thing that a record tells."""
@@ -100,11 +102,11 @@ class TaskEnded(Fact, frozen=True):
 
 
 class WakeupSet(Fact, frozen=True):
-    """Claude will begin a turn by itself. A cron job has an id, and the session's one timer has none."""
+    """A cron job or the session's timer will begin a turn."""
 
     at: float | None  # None once a job that repeats has fired, since its next time is not recorded
     set_at: float
-    task_id: str = ""
+    task_id: str = TIMER
     repeats: bool = False
 
 

@@ -260,10 +260,10 @@ def _task_facts(tool_result: Raw, at: float) -> Iterator[Fact]:
         yield facts.SubagentStarted(result.agent_id)
     elif result.task_id and result.timeout_ms is not None:
         yield facts.MonitorStarted(result.task_id)
-    elif result.scheduled_for is not None:
-        yield (
-            facts.WakeupSet(result.scheduled_for / 1000, at) if result.scheduled_for else facts.TaskEnded("")
-        )
+    elif result.scheduled_for:
+        yield facts.WakeupSet(result.scheduled_for / 1000, at)
+    elif result.scheduled_for == 0:
+        yield facts.TaskEnded(facts.TIMER)
     elif result.job_id and result.next_fire_at:
         yield facts.WakeupSet(result.next_fire_at / 1000, at, result.job_id, result.recurring)
     elif result.job_id:  # a deleted cron job's result has only this
