@@ -5,7 +5,10 @@ import json
 import os
 import shlex
 import signal
+import subprocess
+import threading
 import time
+import uuid
 
 import psutil
 
@@ -17,6 +20,9 @@ from tests.harness.world import until
 CLAUDE = os.environ.get("SEALED_CLAUDE")
 OLDER_CLAUDE = os.environ.get("SEALED_OLDER_CLAUDE")
 _ORACLE = {"type": "command", "command": 'printf "%s\\n" "$(cat)" >> "$HOME/oracle-$CLAUDE_PID"'}
+_AS_AN_EDITOR = (
+    "--input-format stream-json --output-format stream-json --verbose --permission-prompt-tool stdio"
+)
 
 
 def use_real_claude(world):
@@ -61,6 +67,21 @@ class Lab:
         claude = Claude(self, int(pid), pane, env.get("CLAUDE_CONFIG_DIR", self.world.claude_dir))
         until(claude.payloads, 90)
         return claude
+
+    def start_in_editor(self, *flags, model=OPUS, folder="shop", **env):
+        """A session as the VS Code extension and the SDKs start one. No status line runs there."""
+        (cwd := self.work / folder).mkdir(exist_ok=True)
+        process = self.world.spawn(
+            *("claude", *_AS_AN_EDITOR.split(), "--permission-mode", "default", "--model", model, *flags),
+            env={"CLAUDE_CODE_ENTRYPOINT": "claude-vscode"} | env,
+            cwd=cwd,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        editor = Editor(self, process, env.get("CLAUDE_CONFIG_DIR", self.world.claude_dir))
+        editor.ask("initialize")
+        return editor
 
     def add_command(self, name, model):
         """`/NAME DIRECTIVES` is then a scripted turn on a model of its own."""
@@ -141,3 +162,61 @@ class Claude:
         usage = payload["context_window"]["current_usage"] or {}
         tokens = sum(count for kind, count in usage.items() if kind != "output_tokens") or None
         return payload["session_id"], tokens, tokens and payload["context_window"]["used_percentage"]
+
+
+class Editor(Claude):
+    """A session with no terminal, and the host's end of its pipes."""
+
+    def __init__(self, lab, process, claude_dir):
+        super().__init__(lab, process.pid, claude_dir=claude_dir)
+        self.process = process
+        self.messages = []
+        threading.Thread(target=self._collect, daemon=True).start()
+
+    def _collect(self):
+        for line in self.process.stdout:
+            self.messages.append(json.loads(line))
+
+    def heard(self, kind):
+        """Its messages of one type, such as `control_request` for a dialog or `result` for a turn's end."""
+        return [message for message in self.messages if message["type"] == kind]
+
+    def send(self, **message):
+        print(json.dumps(message), file=self.process.stdin, flush=True)
+
+    def ask(self, subtype, **fields):
+        """Sends one of the host's requests, and returns the answer."""
+        request_id = str(uuid.uuid4())
+        self.send(type="control_request", request_id=request_id, request={"subtype": subtype, **fields})
+
+        def answers():
+            responses = (message["response"] for message in self.heard("control_response"))
+            return [response for response in responses if response["request_id"] == request_id]
+
+        (answer,) = until(answers, 90)
+        assert answer["subtype"] == "success", answer
+        return answer.get("response")
+
+    def type(self, text):
+        self.send(type="user", message={"role": "user", "content": text})
+
+    def run(self, text):
+        """Sends a prompt or a command, and waits for its end."""
+        before = len(self.heard("result"))
+        self.type(text)
+        until(lambda: len(self.heard("result")) > before, 60)
+
+    def say(self, directives):
+        self.run(f"lab {directives}")
+
+    def shown(self):
+        """Its own session id, tokens and percentage, from what the editor's gauge asks for."""
+        context = self.ask("get_context_usage", detail="summary")
+        usage = context["apiUsage"] or {}
+        tokens = sum(count for kind, count in usage.items() if kind != "output_tokens") or None
+        return self.entry()["sessionId"], tokens, tokens and context["percentage"]
+
+    def end(self):
+        """Closes its input, as a host does, and returns its exit code."""
+        self.process.stdin.close()
+        return self.process.wait(60)

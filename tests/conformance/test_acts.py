@@ -1,9 +1,6 @@
 """The installed mod in the real Claude Code: each act from a virtual deck, and where it could do harm."""
 
-import contextlib
-import json
 import os
-import shutil
 import signal
 import time
 
@@ -12,11 +9,10 @@ import pytest
 
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import bundled
-from ringdeck.model.acts import ActKind, ActStage
+from ringdeck.model.acts import ActKind, Stage
 from ringdeck.model.devices import Shape
 from ringdeck.model.faces import Choice, DisplayState, Notice, Ring, SessionFace
-from ringdeck.sources.mods.listener import ask_who_is_connected
-from tests.harness.mods import Acts
+from tests.conformance.asking import PATIENT, comes_to_rest, give_consents, records
 from tests.harness.pixels import alike, shows
 from tests.harness.records import OPUS
 from tests.harness.world import until
@@ -25,7 +21,6 @@ pytestmark = pytest.mark.conformance
 DIALOG = "Do you want to proceed?"
 DRAFT = "half a thought"
 PROMPT = "lab @use=30000"
-PATIENT = 20  # seconds for an act to begin, where its deadline is not what is tried
 PAINTER = Painter(Shape.KEY, (72, 72), bundled())
 
 
@@ -33,14 +28,8 @@ PAINTER = Painter(Shape.KEY, (72, 72), bundled())
 def mod(lab):
     lab.prepare(lab.world.claude_dir, permissions={"allow": ["Bash(sleep:*)"]})
     lab.api.calls["sleep"] = ("Bash", {"command": f"sleep 600.{os.getpid()}"})
-    lab.world.ringdeck("control", "install")
+    give_consents(lab, "control")
     return lab.world.claude_dir / "skills/ringdeck"
-
-
-@pytest.fixture
-def acts(world):
-    with contextlib.closing(Acts()) as acts:
-        yield acts
 
 
 class Menu:
@@ -85,11 +74,6 @@ class Menu:
         return any(alike(image.crop(caption), wanted) for image in self.shown)
 
 
-def records(lab):
-    files = lab.world.claude_dir.glob("projects/*/*.jsonl")
-    return [json.loads(line) for file in files for line in file.read_text().split("\n")[:-1]]
-
-
 def compactions(lab):
     return sum(record.get("subtype") == "compact_boundary" for record in records(lab))
 
@@ -104,27 +88,13 @@ def sleepers(lab):
     return [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == command]
 
 
-def connected(lab, acts, *flags, **env):
-    claude = lab.start(*flags, **env)
-    until(lambda: claude.pid in acts.listener.connected, 60)
-    return claude
+def do(commander, claude, kind, text=PROMPT, **fields):
+    return commander.end_of(commander.act(claude.pid, kind, text, within=PATIENT, **fields))
 
 
-def do(acts, claude, kind, text=PROMPT, session_id=None):
-    return acts.end_of(acts.offer(kind, claude.pid, session_id or claude.entry()["sessionId"], text, PATIENT))
-
-
-def has_exited(claude):
-    try:
-        process = psutil.Process(claude.pid)
-        return (process.status(), process.num_threads()) == (psutil.STATUS_ZOMBIE, 1)  # tmux may reap it late
-    except psutil.NoSuchProcess:
-        return True
-
-
-def comes_to_rest(claude):
-    time.sleep(0.5)
-    until(lambda: claude.entry()["status"] == "idle", 60)
+def can_do(commander, claude, *kinds):
+    """Waits until the session offers just those."""
+    until(lambda: commander.session(claude.pid).acts == set(kinds), 60)
 
 
 def test_each_act_works_from_the_deck_and_keeps_a_draft(lab):
@@ -153,17 +123,14 @@ def test_each_act_works_from_the_deck_and_keeps_a_draft(lab):
     assert (compactions(lab), len(prompts(lab))) == (1, 1)
     assert DRAFT in claude.screen()
     assert DRAFT not in str(records(lab))
-    assert (
-        "the mod is connected in 1 of 1 sessions"
-        in lab.world.call(menu.run.process.args[0], "doctor", "--all").stdout
-    )
 
 
-def test_no_act_touches_a_permission_dialog_an_open_menu_or_shell_mode(lab, acts):
-    claude = connected(lab, acts)
+def test_no_act_touches_a_permission_dialog_an_open_menu_or_shell_mode(lab, commander):
+    claude = lab.start()
     claude.say("@use=120000 @call:bash")
     claude.sees(DIALOG)
-    assert [do(acts, claude, kind) for kind in ActKind] == [ActStage.DIALOG_OPEN] * 3
+    can_do(commander, claude)
+    assert [do(commander, claude, kind) for kind in ActKind] == [Stage.LATE] * 3
     assert DIALOG in claude.screen()
     claude.key("Escape")
     comes_to_rest(claude)
@@ -171,7 +138,7 @@ def test_no_act_touches_a_permission_dialog_an_open_menu_or_shell_mode(lab, acts
     settings = (lab.world.claude_dir / "settings.json").read_text()
     claude.type("/model")
     claude.sees("Select model")
-    assert [do(acts, claude, kind) for kind in ActKind] == [ActStage.DIALOG_OPEN] * 3
+    assert [do(commander, claude, kind) for kind in ActKind] == [Stage.LATE] * 3
     assert "Select model" in claude.screen()
     claude.key("Escape")
     comes_to_rest(claude)
@@ -181,89 +148,76 @@ def test_no_act_touches_a_permission_dialog_an_open_menu_or_shell_mode(lab, acts
     claude.key("!")
     claude.tmux("send-keys", "-l", "touch typed")
     claude.sees("touch typed")
-    assert do(acts, claude, "stop") is ActStage.NO_TURN
-    assert do(acts, claude, "prompt", "lab @use=30000 @call:sleep") is ActStage.ENDED
-    until(lambda: sleepers(lab))
-    assert [do(acts, claude, kind) for kind in ("compact", "prompt")] == [ActStage.BUSY] * 2
-    assert do(acts, claude, "stop") is ActStage.ENDED
-    until(lambda: not sleepers(lab), 5)
-    comes_to_rest(claude)
-    assert do(acts, claude, "compact") is ActStage.ENDED
-    until(lambda: compactions(lab) == 1)
-    comes_to_rest(claude)
-    assert do(acts, claude, "prompt", "!touch sent") is ActStage.ENDED
+    assert do(commander, claude, "stop") is Stage.LATE
+    assert do(commander, claude, "prompt", "!touch sent") is Stage.ENDED
     comes_to_rest(claude)
     assert "touch typed" in claude.screen()
     assert list((lab.work / "shop").iterdir()) == []
 
 
-def test_no_act_reaches_a_suspended_process_a_cleared_conversation_or_a_second_process(lab, acts):
-    first = connected(lab, acts)
+@pytest.mark.parametrize("start", ["start", "start_in_editor"])
+def test_each_act_is_offered_only_while_it_can_be_done(lab, commander, start):
+    job = {"description": "side job", "prompt": "lab @call:sleep", "subagent_type": "general-purpose"}
+    lab.api.calls["helper"] = ("Agent", job | {"run_in_background": True})
+    lab.add_command("check", OPUS)
+    claude = getattr(lab, start)()
+    can_do(commander, claude, "compact", "prompt")
+    assert do(commander, claude, "prompt", "/check @use=70000") is Stage.ENDED
+    until(lambda: commander.session(claude.pid).last_reply == "Done.")
+    assert claude.lab.world.status()["sessions"][0]["tokens_used"] == 70_000
+    assert do(commander, claude, "prompt", "/unknown") is Stage.FAILED
+
+    # The user has sent a prompt since the menu opened.
+    shown = commander.session(claude.pid).turn
+    claude.type("lab @call:sleep")
+    until(lambda: sleepers(lab))
+    can_do(commander, claude, "stop")
+    assert [do(commander, claude, kind, turn=shown) for kind in ActKind] == [Stage.LATE] * 3
+    assert [do(commander, claude, kind) for kind in ActKind] == [Stage.LATE, Stage.LATE, Stage.ENDED]
+    until(lambda: not sleepers(lab), 10)
+    comes_to_rest(claude)
+
+    can_do(commander, claude, "compact", "prompt")
+    assert do(commander, claude, "prompt", "lab @use=30000 @call:helper") is Stage.ENDED
+    until(lambda: sleepers(lab) and "Done." in str(records(lab)[-4:]))
+    can_do(commander, claude, "stop")
+    assert do(commander, claude, "stop") is Stage.ENDED
+    until(lambda: not sleepers(lab), 10)
+    comes_to_rest(claude)
+
+    can_do(commander, claude, "compact", "prompt")
+    assert do(commander, claude, "compact") is Stage.ENDED
+    until(lambda: compactions(lab) == 1)
+    assert not sleepers(lab)
+
+
+def test_no_act_reaches_a_suspended_process_a_cleared_conversation_or_a_second_process(lab, commander):
+    first = lab.start()
     first.say("@use=120000")
     session_id = first.entry()["sessionId"]
-    second = connected(lab, acts, "--resume", session_id)
-    assert second.entry()["sessionId"] == session_id
-    assert do(acts, second, "prompt", "lab @use=30000 @call:sleep") is ActStage.ENDED
+    second = lab.start("--resume", session_id)
+    assert (commander.session(second.pid).session_id, second.entry()["sessionId"]) == (session_id,) * 2
+    until(lambda: commander.session(second.pid).last_reply == "Done.")
+    assert do(commander, second, "prompt", "lab @use=30000 @call:sleep") is Stage.ENDED
     until(lambda: sleepers(lab))
-    assert do(acts, first, "stop") is ActStage.NO_TURN
-    assert do(acts, first, "compact") is ActStage.ENDED
-    until(lambda: compactions(lab) == 1)
+    assert do(commander, first, "stop") is Stage.LATE
     assert ("@call:sleep" in first.screen(), second.is_busy(), len(sleepers(lab))) == (False, True, 1)
 
     # tmux would wake a pane's process that it sees stopped, so it is stopped too.
     server = psutil.Process(first.pid).parent()
-    for claude, kind in ((first, "compact"), (first, "prompt"), (second, "stop")):
-        comes_to_rest(first)
+    for claude, kind in ((first, "prompt"), (second, "stop")):
         for pid in (server.pid, claude.pid):
             os.kill(pid, signal.SIGSTOP)
-        act = acts.offer(kind, claude.pid, session_id, PROMPT)
-        time.sleep(2.2)
+        act = commander.act(claude.pid, kind, PROMPT, within=0.5)
+        time.sleep(0.6)
         for pid in (claude.pid, server.pid):
             os.kill(pid, signal.SIGCONT)
-        assert acts.end_of(act) is ActStage.LATE
+        assert commander.end_of(act) is Stage.LATE
 
     first.type("/clear")
-    until(lambda: first.entry()["sessionId"] != session_id)
-    assert [do(acts, first, kind, session_id=session_id) for kind in ActKind] == [ActStage.LATE] * 3
-    assert (compactions(lab), len(prompts(lab)), len(sleepers(lab))) == (1, 1, 1)
-    comes_to_rest(first)
-    assert do(acts, first, "prompt") is ActStage.ENDED
+    until(lambda: commander.session(first.pid).session_id != session_id)
+    assert [do(commander, first, kind, session_id=session_id) for kind in ActKind] == [Stage.LATE] * 3
+    assert (compactions(lab), len(prompts(lab)), len(sleepers(lab))) == (0, 1, 1)
+    can_do(commander, first, "compact", "prompt")
+    assert do(commander, first, "prompt") is Stage.ENDED
     until(lambda: PROMPT in prompts(lab))
-
-
-def test_the_mod_takes_no_act_from_a_folder_that_others_may_write_to(lab, acts):
-    claude = connected(lab, acts)
-    (lab.world.home / ".local/state/ringdeck/acts").chmod(0o777)
-    act = acts.offer("prompt", claude.pid, claude.entry()["sessionId"], PROMPT, within=4)
-    time.sleep(4)
-    assert (acts.stages(act), prompts(lab)) == ([], [])
-
-
-def test_sessions_work_and_exit_whatever_becomes_of_ringdeck(lab, mod):
-    validation = lab.world.call("claude", "plugin", "validate", mod)
-    assert (validation.returncode, "Validation passed" in validation.stdout) == (0, True)
-    assert "without .catch" not in validation.stdout
-
-    def exits(claude):
-        claude.say("@use=20000")
-        assert "ringdeck" not in claude.screen().lower()
-        claude.type("/exit")
-        until(lambda: has_exited(claude), 15)
-
-    lab.world.plug()
-    run = lab.world.start("run")
-    beside_live, beside_stopped, beside_killed = (lab.start(folder=name) for name in "abc")
-    until(lambda: len(ask_who_is_connected() or ()) == 3, 60)
-    assert lab.world.call("claude", "-p", "lab @use=9000", cwd=lab.work / "a", timeout=60).stdout == "Done.\n"
-    exits(beside_live)
-    run.process.send_signal(signal.SIGSTOP)
-    exits(beside_stopped)
-    run.stop(signal.SIGKILL)
-    beside_killed.say("@use=20000")
-
-    run = lab.world.start("run")
-    until(lambda: ask_who_is_connected() == {beside_killed.pid}, 40)
-    assert run.stop() == 0
-    # All that the mod knows of ringdeck is this folder, so that is as if it had been deleted.
-    shutil.rmtree(lab.world.home / ".local/state/ringdeck/acts")
-    exits(beside_killed)

@@ -1,31 +1,29 @@
-"""Hooks and mods meet ringdeck on a channel. Only the user can open one, and one process listens to it."""
+"""The socket that scripts connect to. Only the user can open it, and one process listens to it."""
 
 import sys
 from typing import Protocol
 
 # Seconds after which a peer that does not answer is given up.
 TIMEOUT = 5.0
-# The names of the channels.
-ANSWERS = "answers"
-ACTS = "acts"
 
 
 class Connection(Protocol):
-    """A connection is the part of a socket that a Windows pipe has too."""
+    """The part of a socket that a Windows pipe has too."""
 
     def settimeout(self, seconds: float, /) -> None: ...
     def recv(self, most_bytes: int, /) -> bytes: ...
     def sendall(self, content: bytes, /) -> None: ...
+    def shutdown(self, how: int, /) -> None: ...
     def close(self) -> None: ...
 
 
 # Each system's module imports the names above.
 if sys.platform == "win32":
-    from ringdeck.base.channel.named_pipe import Server, address, connect
+    from ringdeck.link.channel.named_pipe import Server, address, connect
 else:
-    from ringdeck.base.channel.unix_socket import Server, address, connect
+    from ringdeck.link.channel.unix_socket import Server, address, connect
 
-__all__ = ["ACTS", "ANSWERS", "TIMEOUT", "Connection", "Server", "address", "connect", "is_anyone_listening"]
+__all__ = ["TIMEOUT", "Connection", "Server", "address", "connect", "is_anyone_listening"]
 
 
 def is_anyone_listening() -> bool:

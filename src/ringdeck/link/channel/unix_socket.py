@@ -13,27 +13,27 @@ import socket
 import stat
 from contextlib import ExitStack, suppress
 
-from ringdeck.base.channel import ANSWERS, TIMEOUT, Connection
+from ringdeck.link.channel import TIMEOUT, Connection
 
 # How often an idle server makes sure that nobody has deleted its socket.
 _CHECK_EVERY = 10.0
 
 
-def address(name: str = ANSWERS) -> str:
-    """Return the socket's path. No XDG variable counts: a service, a plugin and a hook inherit others.
+def address() -> str:
+    """Return the socket's path. No XDG variable counts: a service, a plugin and an agent inherit others.
 
     It is the same on macOS, where the usual folder would use up more of a socket path's 104 bytes.
     """
-    return os.path.expanduser(f"~/.local/state/ringdeck/{name}/socket")
+    return os.path.expanduser("~/.local/state/ringdeck/link/socket")
 
 
-def connect(name: str = ANSWERS) -> Connection:
+def connect() -> Connection:
     """Connect to the listener, or raise OSError if there is none or it could be another user's."""
-    _require_private_folder(os.path.dirname(address(name)))
+    _require_private_folder(os.path.dirname(address()))
     connection = socket.socket(socket.AF_UNIX)
     try:
         connection.settimeout(TIMEOUT)
-        connection.connect(address(name))
+        connection.connect(address())
     except OSError:
         connection.close()
         raise
@@ -49,8 +49,8 @@ def _require_private_folder(folder: str) -> None:
 class Server:
     """This accepts connections, or raises BlockingIOError while another process listens."""
 
-    def __init__(self, name: str = ANSWERS) -> None:
-        self._path = address(name)
+    def __init__(self) -> None:
+        self._path = address()
         folder = os.path.dirname(self._path)
         os.makedirs(folder, mode=0o700, exist_ok=True)
         _require_private_folder(folder)

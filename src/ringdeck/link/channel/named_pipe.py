@@ -15,7 +15,7 @@ from contextlib import suppress
 from ctypes import byref, wintypes
 from functools import cache
 
-from ringdeck.base.channel import ANSWERS, TIMEOUT, Connection
+from ringdeck.link.channel import TIMEOUT, Connection
 
 _BUFFER_BYTES = 65536
 _REJECT_REMOTE_CLIENTS = 0x8
@@ -32,15 +32,15 @@ _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateEventW.restype = wintypes.HANDLE
 
 
-def address(name: str = ANSWERS) -> str:
+def address() -> str:
     """Return the pipe's name. All users' pipes share one folder, and each home folder gets its own pipe."""
     home = os.path.normcase(os.path.expanduser("~"))
-    return rf"\\.\pipe\ringdeck-{name}-{_current_user_sid()}-{zlib.crc32(os.fsencode(home)):08x}"
+    return rf"\\.\pipe\ringdeck-link-{_current_user_sid()}-{zlib.crc32(os.fsencode(home)):08x}"
 
 
-def connect(name: str = ANSWERS) -> Connection:
+def connect() -> Connection:
     """Connect to the listener, or raise OSError if there is none or it is another user's."""
-    pipe = _PipeConnection(_open_pipe_when_free(address(name)))
+    pipe = _PipeConnection(_open_pipe_when_free(address()))
     try:
         if _owner_of(pipe.handle) != _current_user_sid():
             raise PermissionError(errno.EACCES, "The pipe is another user's")
@@ -66,8 +66,8 @@ def _open_pipe_when_free(path: str) -> int:
 class Server:
     """This accepts connections, or raises BlockingIOError while another process listens."""
 
-    def __init__(self, name: str = ANSWERS) -> None:
-        self._name = address(name)
+    def __init__(self) -> None:
+        self._name = address()
         try:
             self._next = _create_private_pipe(self._name, _winapi.FILE_FLAG_FIRST_PIPE_INSTANCE)
         except PermissionError:
@@ -102,24 +102,30 @@ class _PipeConnection:
     def __init__(self, handle: int) -> None:
         self.handle = handle
         self._seconds = TIMEOUT
+        self._is_shut: int = _kernel.CreateEventW(None, True, False, None)
 
     def settimeout(self, seconds: float) -> None:
         self._seconds = seconds
 
     def recv(self, most_bytes: int) -> bytes:
         reading, _ = _winapi.ReadFile(self.handle, most_bytes, overlapped=True)
-        self._wait_for_transfer(reading)
+        self._wait_for_transfer(reading, self._is_shut)
         return reading.getbuffer() or b""
 
     def sendall(self, content: bytes) -> None:
         writing, _ = _winapi.WriteFile(self.handle, content, overlapped=True)
         self._wait_for_transfer(writing)
 
+    def shutdown(self, how: int) -> None:
+        """End all reading, also on another thread. Writing goes on."""
+        _kernel.SetEvent(wintypes.HANDLE(self._is_shut))
+
     def close(self) -> None:
         _winapi.CloseHandle(self.handle)
+        _winapi.CloseHandle(self._is_shut)
 
-    def _wait_for_transfer(self, transfer: "_winapi.Overlapped") -> None:
-        waited = _winapi.WaitForSingleObject(transfer.event, round(self._seconds * 1000))
+    def _wait_for_transfer(self, transfer: "_winapi.Overlapped", *events: int) -> None:
+        waited = _winapi.WaitForMultipleObjects([transfer.event, *events], False, round(self._seconds * 1000))
         if waited != _winapi.WAIT_OBJECT_0:
             transfer.cancel()
         _, error = transfer.GetOverlappedResult(True)

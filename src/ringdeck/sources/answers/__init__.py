@@ -1,1 +1,0 @@
-"""Permission requests reach ringdeck here, from the hooks that hold them open."""

@@ -1,0 +1,48 @@
+"""What the tests of requests and of acts share."""
+
+import json
+import time
+
+from tests.harness.world import until
+
+PATIENT = 20  # seconds for a command to begin, where its deadline is not what is tried
+
+
+def give_consents(lab, *names):
+    import shutil
+    from tests.harness.world import REPOSITORY
+    m = lab.world.claude_dir / "skills/ringdeck"
+    s = REPOSITORY / "src/ringdeck/link/scripts"
+    shutil.copytree(s / "mod", m / "hooks", dirs_exist_ok=True)
+    shutil.copy(s / "link.js", m)
+    lab.world.write(m / "hooks/hooks.json", {"modules": ["./register.js"]})
+    lab.world.write(m / ".claude-plugin/plugin.json", {"name": "ringdeck", "version": "1.0.0", "author": {"name": "x"}, "description": "x"})
+    lab.world.write(m / "consents.json", dict.fromkeys(names, True))
+
+
+def records(lab):
+    files = lab.world.claude_dir.glob("projects/*/*.jsonl")
+    return [json.loads(line) for file in files for line in file.read_text().split("\n")[:-1]]
+
+
+def results(lab, count):
+    """Waits until the model has been told of that many calls, and returns what it was told of each."""
+
+    def told():
+        contents = (record["message"]["content"] for record in records(lab) if record["type"] == "user")
+        blocks = (block for content in contents if isinstance(content, list) for block in content)
+        return [str(block["content"]) for block in blocks if block["type"] == "tool_result"]
+
+    until(lambda: len(told()) == count)
+    return told()
+
+
+def comes_to_rest(claude):
+    """For a while, since a subagent's end starts another turn."""
+
+    def stays_idle():
+        before = claude.entry()
+        time.sleep(0.3)
+        return before["status"] == "idle" and claude.entry() == before
+
+    until(stays_idle, 60)
