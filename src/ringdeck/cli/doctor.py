@@ -14,7 +14,7 @@ from ringdeck.cli.checks import Finding, check_with_timeout
 from ringdeck.cli.checks.agents import check_other_agents, has_only_other_agents
 from ringdeck.cli.checks.config import check_config
 from ringdeck.cli.checks.decks import check_decks, check_lock
-from ringdeck.cli.checks.mod import check_link
+from ringdeck.cli.checks.link import check_link
 from ringdeck.cli.checks.parts import check_parts
 from ringdeck.cli.checks.presses import check_presses
 from ringdeck.cli.checks.sessions import check_claude, check_sessions
@@ -78,7 +78,7 @@ def _run_all_checks(options: Namespace) -> Iterator[Finding]:
         ("the link", check_link(report, machine), _FILES_TIMEOUT),
         ("a press", check_presses(report, config), _PROGRAM_TIMEOUT),
         ("the lock", check_lock(), _FILES_TIMEOUT),
-        ("the decks", check_decks(config), _FILES_TIMEOUT),
+        ("the decks", check_decks(machine), _FILES_TIMEOUT),
     ):
         yield from check_with_timeout(subject, findings, seconds, "FAIL")
     yield Finding("ok", f"the log of `ringdeck run` is {log_path('run')}")

@@ -26,16 +26,10 @@ def main(options: Namespace) -> int:
     kind = next(filter(machine.is_about, PARTS))
     if options.action == "install":
         return _install_everywhere(kind, machine)
-    parts = kind.everywhere(machine)
-    if any(part.is_installed() for part in parts):
-        record.remember_choice(kind.name, is_wanted=False)
-    else:
-        say(f"{kind.title} is not installed.")
-    is_out = remove_everywhere(kind, parts)
-    for part in parts:
-        for path in part.leftovers():
-            say(f"Left {path}, which holds something of yours.")
-    return int(not is_out)
+    outcomes = [
+        _uninstall(other, machine) for other in PARTS if other is kind or other.goes_with == kind.name
+    ]
+    return int(not all(outcomes))
 
 
 def install_part(part: Part) -> bool:
@@ -76,6 +70,8 @@ def _install_everywhere(kind: type[Part], machine: Machine) -> int:
     if kind.name in ("plugin", "service") and not (find_program("claude") or has_only_other_agents()):
         log.warning("`claude` is not on this shell's PATH, so the %s will not find it either.", kind.name)
     installed = [part for part in parts if install_part(part)]
+    if installed:
+        record.remember_choice(kind.name, is_wanted=True)
     blockers = [part.blocker() for part in installed]
     for blocker in filter(None, blockers):
         log.warning("%s cannot work yet: %s. %s", kind.title, blocker.cause, blocker.fix)
@@ -83,6 +79,19 @@ def _install_everywhere(kind: type[Part], machine: Machine) -> int:
         say_wrapped(f"{kind.title} {parts[0].gives}")
         say_wrapped(parts[0].next_step)
     return int(installed != parts)
+
+
+def _uninstall(kind: type[Part], machine: Machine) -> bool:
+    parts = kind.everywhere(machine)
+    if any(part.is_installed() for part in parts):
+        record.remember_choice(kind.name, is_wanted=False)
+    elif machine.is_about(kind):
+        say(f"{kind.title} is not installed.")
+    is_out = remove_everywhere(kind, parts)
+    for part in parts:
+        for path in part.leftovers():
+            say(f"Left {path}, which holds something of yours.")
+    return is_out
 
 
 def _print_service(options: Namespace) -> None:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from ringdeck.base.errors import UserError, describe
-from ringdeck.cli.install import install_part
+from ringdeck.cli.install import install_part, remove_everywhere
 from ringdeck.cli.questions import ask, ignoring_ctrl_c, say, say_wrapped
 from ringdeck.install import record
 from ringdeck.install.part import Machine, Part, State
@@ -18,7 +18,8 @@ class Plan:
     def __init__(self, machine: Machine) -> None:
         self.accepted: list[Part] = []
         self.failed: list[type[Part]] = []
-        self._declined: set[str] = set()
+        self._retired: list[Part] = []  # each is removed unless it is accepted
+        self._choices: dict[str, bool] = {}  # to remember, by the part's name
         self._machine = machine
         self._demanded: list[str] = machine.options.with_parts
         self._refused: list[str] = machine.options.without_parts
@@ -31,23 +32,23 @@ class Plan:
             return
         first = next(iter(states))
         is_installed = set(states.values()) != {State.ABSENT}
-        left_alone = set() if kind.is_always_due else {State.CURRENT}
+        due = [part for part in states if self._is_due(part, states)]
+        say()
         if is_installed:
             self._machine.present.add(kind.name)
-            if not self._is_wanted(first):
-                left_alone.add(State.ABSENT)  # it stays out of the folders that the user left it out of
-        due = [part for part, state in states.items() if state not in left_alone]
-        say()
-        if not due:
-            say(f"{kind.title} is in place{' already, and stays' if kind.command in self._refused else ''}.")
+            if self._is_wanted(first):
+                self._choices[kind.name] = True
+            self._ask_to_update(kind, due)
         elif kind.command in self._refused:
-            say(f"{kind.title} is left {'as it is' if is_installed else 'out'}.")
-            self._declined.add(kind.name)
-        elif not (is_installed or kind.command in self._demanded) and (why := first.why_needless()):
+            say(f"{kind.title} is left out.")
+            self._choices[kind.name] = False
+        elif kind.command not in self._demanded and (why := (due or [first])[0].why_needless()):
             say(f"{kind.title} {why}")
-        elif self._is_accepted(due, is_installed):
-            self.accepted += due
+        elif self._ask("Install it?", due or list(states), default=bool(due)):
             self._machine.present.add(kind.name)
+            self._choices[kind.name] = True
+        elif self._asks:
+            self._choices[kind.name] = False
 
     def carry_out(self) -> None:
         """Install what was accepted. What draws goes last, so that it starts with the rest in place."""
@@ -56,9 +57,12 @@ class Plan:
         # First, since Ctrl-C must work at sudo's question.
         self._install([part for part in self.accepted if part.root_commands])
         with ignoring_ctrl_c():
-            for name in self._declined - self._machine.present:
-                record.remember_choice(name, is_wanted=False)
+            for name, is_wanted in self._choices.items():
+                record.remember_choice(name, is_wanted)
             self._install([part for part in reversed(self.accepted) if not part.root_commands])
+            for part in self._retired:
+                if part not in self.accepted and not remove_everywhere(type(part), [part]):
+                    self.failed.append(type(part))
 
     def _install(self, parts: Sequence[Part]) -> None:
         for part in parts:
@@ -71,6 +75,12 @@ class Plan:
             return True
         return part.command not in self._refused and part.is_default() and not record.was_declined(part.name)
 
+    def _is_due(self, part: Part, states: dict[Part, State]) -> bool:
+        """Say whether to write it unless told otherwise. What is renewed goes into all of its folders."""
+        if states[part] is State.ABSENT:
+            return self._is_wanted(part) or State.RETIRED in states.values()
+        return states[part] is not State.CURRENT or part.is_always_due
+
     def _parts_that_can_work(self, kind: type[Part]) -> Iterator[tuple[Part, State]]:
         """Yield the part with its state in each folder where it can work, and say why it cannot in others."""
         is_demanded = kind.command in self._demanded
@@ -79,13 +89,15 @@ class Plan:
             self._fail(kind, kind.not_found)
         for part in self._applying(kind):
             try:
-                blocker, state = part.blocker(), part.status().state
+                blocker, status = part.blocker(), part.status()
             except (UserError, OSError) as failure:
                 if self._is_wanted(part):
                     self._fail(kind, describe(failure))
                 continue
+            if status.state is State.RETIRED:
+                self._retired.append(part)
             if blocker is None:
-                yield part, state
+                yield part, status.state
             elif is_demanded:
                 self._fail(kind, f"{blocker.cause}. {blocker.fix}")
             elif kind.command not in self._refused:
@@ -95,23 +107,35 @@ class Plan:
     def _applying(self, kind: type[Part]) -> list[Part]:
         return [part for part in kind.everywhere(self._machine) if part.applies()]
 
-    def _is_accepted(self, due: Sequence[Part], is_installed: bool) -> bool:
-        first = due[0]
+    def _ask_to_update(self, kind: type[Part], due: Sequence[Part]) -> None:
+        retired = [part for part in due if part in self._retired]
+        if kind.command in self._refused:
+            say(f"{kind.title} is left {'out' if retired else 'as it is'}.")
+        elif retired:
+            say_wrapped(f"{kind.title} {retired[0].status().fault}.")
+            self._ask("Keep it?", due, default=True)
+        elif due:
+            self._ask("Update it?", due, default=True)
+        else:
+            say(f"{kind.title} is in place.")
+
+    def _ask(self, question: str, parts: Sequence[Part], default: bool) -> bool:
+        """Show what those parts give and change, and accept them if the answer is yes."""
+        first = parts[0]
         say_wrapped(f"{first.title} {first.gives}")
-        changes = [f"{'Changes' if os.path.lexists(part.path) else 'Adds'} {part.path}" for part in due]
+        changes = [f"{'Changes' if os.path.lexists(part.path) else 'Adds'} {part.path}" for part in parts]
         for line in first.root_commands or changes:
             say(f"  {line}")
-        question = "Run these?" if first.root_commands else "Update it?" if is_installed else "Install it?"
-        answer = is_installed or self._is_wanted(first)
+        answer = default
         if self._asks and first.command not in self._demanded:
-            answer = ask(f"  {question}", answer)
-            if not answer:
-                self._declined.add(first.name)
+            answer = ask(f"  {'Run these?' if first.root_commands else question}", default)
         elif first.root_commands:
-            say(f"  {question} no: only your answer on a terminal runs sudo")
-            return False
+            say("  Run these? no: only your answer on a terminal runs sudo")
+            answer = False
         else:
             say(f"  {question} {'yes' if answer else f'no: `--with {first.command}` adds it'}")
+        if answer:
+            self.accepted += parts
         return answer
 
     def _fail(self, kind: type[Part], cause: str) -> None:

@@ -7,7 +7,6 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ringdeck.base.channel import is_anyone_listening
 from ringdeck.base.errors import UsageError
 from ringdeck.base.files import state_folder
 from ringdeck.cli.install import remove_everywhere
@@ -16,15 +15,22 @@ from ringdeck.config.file import ConfigError, ConfigFile, default_config_path
 from ringdeck.install.part import Part
 from ringdeck.install.parts import PARTS, machine_in_use
 from ringdeck.install.record import created_folders, own_folders, remove_if_empty
-from ringdeck.sources.mods.listener import ask_who_is_connected
+from ringdeck.link.channel import is_anyone_listening
 
 # These are named one by one, since on macOS and Windows the user's own files may be in the same folder.
 _STATE_FILES = (
-    *("acts", "agents", "answers", "snapshots"),
-    *("calibrated.json", "plugin-connection.json", "seen.json", "usage.json", "preview.png"),
+    *("acts", "agents", "answers", "link", "snapshots"),
+    *(
+        "calibrated.json",
+        "plugin-connection.json",
+        "seen.json",
+        "usage.json",
+        "mod-usage.json",
+        "preview.png",
+    ),
     *("deck-*.lock", "deck-*.pid", "seen.lock", "statusline.lock", ".*.tmp"),
     *("plugin.log*", "ringdeck.log", "run.log*"),
-    *("declined.json", "*-folders.json"),
+    *("choices.json", "*-folders.json"),
 )
 
 
@@ -51,7 +57,7 @@ def main(options: Namespace) -> int:
         if not all(outcomes):
             say("The state is kept. Mend what failed, and run `ringdeck uninstall` again.")
             return 1
-        still_runs = is_anyone_listening() or ask_who_is_connected() is not None
+        still_runs = is_anyone_listening()
         _remove_state(purged)
     say(f"Looked in this shell's usual places, and in those that were recorded in {state_folder()}.")
     say()

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program
-from ringdeck.install.apps import has_only_opendeck
+from ringdeck.gauge.models import release
 from ringdeck.install.part import Blocker, Machine, Part
 from ringdeck.install.settings import SettingsError, read_settings
 from ringdeck.install.shells import Shell
 from ringdeck.sources.claude.folders import own_claude_dir
 from ringdeck.sources.claude.settings.files import settings_files
 
+OLDEST_CLAUDE = "2.1.333"  # that loads the mod
 _BASH_PATH = "CLAUDE_CODE_GIT_BASH_PATH"
 _MANAGED_ONLY = ("allowManagedHooksOnly", "allowManagedModsOnly")
 _MOD_ID = "ringdeck@skills-dir"
@@ -28,7 +29,7 @@ class ClaudePart(Part):
 
     @classmethod
     def usual_folders(cls, machine: Machine) -> list[Path]:
-        if machine.is_about(cls) or machine.config.claude_dirs or has_claude():
+        if machine.options.action == "install" or machine.config.claude_dirs or has_claude():
             return list(dict.fromkeys([own_claude_dir(), *machine.config.claude_dirs]))
         return []
 
@@ -66,14 +67,8 @@ def has_claude() -> bool:
     return find_program("claude") is not None or os.path.isdir(own_claude_dir())
 
 
-def why_useless_under_opendeck(machine: Machine) -> str | None:
-    if machine.has_only_the_plugin and has_only_opendeck():
-        return "does nothing under OpenDeck, which lets other programs press its keys."
-    return None
-
-
 def shell_for(claude_dir: Path) -> Shell:
-    """Return the shell in which Claude Code runs a status line or a hook."""
+    """Return the shell in which Claude Code runs a status line."""
     return windows_shell(claude_dir) if sys.platform == "win32" else Shell.SH
 
 
@@ -108,6 +103,14 @@ def mod_blocker(claude_dir: Path, project: Path | None = None) -> Blocker | None
     if enabled and enabled.value is False:
         return enabled.as_blocker()
     return hook_blocker(claude_dir, project)
+
+
+def why_mod_cannot_load(claude_dir: Path, machine: Machine) -> Blocker | None:
+    version = machine.claude_version
+    if version and release(version) < release(OLDEST_CLAUDE):
+        cause = f"Claude Code {version} is too old for the mod, which needs {OLDEST_CLAUDE}"
+        return Blocker(cause, "Run `claude update`.")
+    return mod_blocker(claude_dir)
 
 
 def outranking_status_line(claude_dir: Path, project: Path | None = None) -> ClaudeSetting | None:

@@ -16,6 +16,7 @@ from ringdeck.base.programs import own_path
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.install import record
+from ringdeck.sources.claude.sessions.agents import find_claude
 from ringdeck.surfaces.hid.finder import DeckSelection
 from ringdeck.surfaces.hid.transport import PluggedDeck, plugged_decks
 
@@ -24,7 +25,9 @@ from ringdeck.surfaces.hid.transport import PluggedDeck, plugged_decks
 class Machine:
     """What one command knows of this machine, and of the user's wishes."""
 
-    options: Namespace = field(default_factory=lambda: Namespace(command=None, config=None, debug=False))
+    options: Namespace = field(
+        default_factory=lambda: Namespace(command=None, action=None, config=None, debug=False)
+    )
     config_file: ConfigFile = field(default_factory=ConfigFile)
     config: Config = field(default_factory=Config)
     present: set[str] = field(default_factory=set)  # the parts that `setup` has found or accepted so far
@@ -36,6 +39,13 @@ class Machine:
     @cached_property
     def decks(self) -> list[PluggedDeck]:
         return DeckSelection(self.config.decks).in_order(plugged_decks())
+
+    @cached_property
+    def claude_version(self) -> str | None:
+        try:
+            return find_claude(at_least="0")[1]
+        except UserError:
+            return None
 
     @property
     def has_only_the_plugin(self) -> bool:
@@ -58,6 +68,7 @@ class State(Enum):
     CURRENT = auto()
     OUTDATED = auto()  # it runs, but an install would write something else
     BROKEN = auto()  # it is there, and cannot run
+    RETIRED = auto()  # an earlier release's, which does nothing: `setup` renews or removes it
 
 
 class Status(NamedTuple):
@@ -73,7 +84,8 @@ class Part(ABC):
 
     name: ClassVar[str]  # is stored, and so must not change
     command: ClassVar[str] = ""  # for `--with` and its own command, if that is not its name
-    record_name: ClassVar[str] = ""  # under which its folders are remembered, if that is not its name
+    record_name: str = ""  # under which its folders are remembered, if that is not its name
+    goes_with: ClassVar[str] = ""  # another part, whose own `uninstall` removes this one too
     title: ClassVar[str]
     job: ClassVar[str] = ""  # its line in the help; with none it has no command
     not_found: ClassVar[str] = "it does not apply here."  # why it has no usual folder
@@ -173,7 +185,6 @@ class Part(ABC):
         if not self.stays:
             self.folder.mkdir(parents=True, exist_ok=True)
             record.remember_folder(self.record_name, self.folder)
-            record.remember_choice(self.name, is_wanted=True)
         record.remove_drafts(self.path)
         return self.write()
 

@@ -16,14 +16,14 @@ from pathlib import Path
 
 import msgspec
 
-from ringdeck.base.channel import address
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import read_small, state_folder, write_or_explain
+from ringdeck.link.channel import address
 
 log = logging.getLogger(__name__)
 
 _CREATED = "created"
-_DECLINED = "declined.json"
+_CHOICES = "choices.json"
 
 
 def remembered_folders(name: str) -> list[Path]:
@@ -58,20 +58,22 @@ def created_folders() -> list[Path]:
     return sorted(remembered_folders(_CREATED), reverse=True)
 
 
+def was_chosen(name: str) -> bool:
+    return f"with {name}" in _list_or_nothing(state_folder() / _CHOICES)
+
+
 def was_declined(name: str) -> bool:
-    return name in _list_or_nothing(state_folder() / _DECLINED)
+    return f"without {name}" in _list_or_nothing(state_folder() / _CHOICES)
 
 
 def remember_choice(name: str, is_wanted: bool) -> None:
-    if is_wanted:
-        _change_list(state_folder() / _DECLINED, drop=[name])
-    else:
-        remember_missing_parents(state_folder())
-        _change_list(state_folder() / _DECLINED, add=[name])
+    choice, opposite = ("with", "without") if is_wanted else ("without", "with")
+    remember_missing_parents(state_folder())
+    _change_list(state_folder() / _CHOICES, add=[f"{choice} {name}"], drop=[f"{opposite} {name}"])
 
 
 def own_folders() -> list[Path]:
-    """Return the state folder, and the folder of the sockets where that is another."""
+    """Return the state folder, and the folder of the socket where that is another."""
     sockets = state_folder() if sys.platform == "win32" else Path(address()).parents[1]
     return list(dict.fromkeys([state_folder(), sockets]))
 

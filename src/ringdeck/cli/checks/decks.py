@@ -8,14 +8,18 @@ from ringdeck.base.deadline import CallTimeout
 from ringdeck.base.errors import UserError
 from ringdeck.cli.checks import Finding
 from ringdeck.config.values import Config
+from ringdeck.install.part import Machine
 from ringdeck.install.parts.plugin import installed_plugins
 from ringdeck.sources.lock.source import WITNESSES, ask_afresh
 from ringdeck.surfaces.hid.access import DeckTaken, elgato_app_runs, fix_for_refused_deck, lock_deck
 from ringdeck.surfaces.hid.finder import DeckSelection
 from ringdeck.surfaces.hid.transport import HidDevice, PluggedDeck, plugged_decks
 
+_CONTROLS = 3  # a view's, on the last keys of a deck with at least twice as many
 
-def check_decks(config: Config) -> Iterator[Finding]:
+
+def check_decks(machine: Machine) -> Iterator[Finding]:
+    config = machine.config
     selection = DeckSelection(config.decks)
     plugged = plugged_decks()
     wanted = selection.in_order(plugged)
@@ -28,7 +32,10 @@ def check_decks(config: Config) -> Iterator[Finding]:
     elif wanted:
         yield from map(_check_can_open, wanted)
         if not selection.missing_from(plugged):
-            yield from _check_buttons_have_keys(config, wanted[:1] if selection.is_for_any_one else wanted)
+            used = wanted[:1] if selection.is_for_any_one else wanted
+            yield from _check_buttons_have_keys(config, used)
+            if "answer" in machine.present:
+                yield from _check_keys_under_controls(config, used)
 
 
 def _check_plugged_in(selection: DeckSelection, plugged: Sequence[PluggedDeck]) -> Iterator[Finding]:
@@ -96,3 +103,17 @@ def check_lock() -> Iterator[Finding]:
         yield Finding("ok", f"the deck locks with the screen, going by {' and '.join(known_by)}")
     else:
         yield Finding("ok", "nothing here tells whether the screen is locked, so the deck never is")
+
+
+def _check_keys_under_controls(config: Config, decks: Sequence[PluggedDeck]) -> Iterator[Finding]:
+    """Warn of a Next or Usage key on which a press from habit would decide a request."""
+    last = 0
+    for deck in decks:
+        last += deck.model.key_count
+        for settings in (rule.settings for rule in config.rules if deck.model.key_count >= 2 * _CONTROLS):
+            if settings.show and settings.position in range(last - _CONTROLS + 1, last + 1):
+                yield Finding(
+                    "warn",
+                    f"the {settings.show} key at position {settings.position} lies under a control",
+                    "Move it off the deck's last three keys, so that a press from habit answers nothing.",
+                )

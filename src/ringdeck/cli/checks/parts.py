@@ -22,7 +22,7 @@ def check_parts(report: Report, machine: Machine) -> Iterator[Finding]:
                 machine.present.add(part.name)
                 for project in local_projects(report):
                     yield from check_with_timeout(project, _check_project(part, project))
-    if "statusline" in machine.present:
+    if machine.present & {"mod", "statusline"}:
         yield from _check_plan_usage(report)
 
 
@@ -46,7 +46,7 @@ def _check_part(part: Part, running: list[Part]) -> Iterator[Finding]:
     elif blocker:
         yield Finding("FAIL", f"{title} cannot run: {blocker.cause}", blocker.fix)
     elif status.fault:
-        fix = f"Run `{part.install_command}` again."
+        fix = f"Run `ringdeck setup`, or `{part.install_command}` again."
         yield Finding(
             "FAIL" if status.state is State.BROKEN else "warn", f"{title} in {part.path} {status.fault}", fix
         )

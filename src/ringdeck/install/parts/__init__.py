@@ -5,10 +5,10 @@ from argparse import Namespace
 
 from ringdeck.config.file import ConfigFile
 from ringdeck.install.part import Machine, Part
-from ringdeck.install.parts.answer import HookPart
 from ringdeck.install.parts.config import ConfigPart
-from ringdeck.install.parts.control import ModPart
+from ringdeck.install.parts.consents import AnswerPart, ControlPart
 from ringdeck.install.parts.extensions import OpenCodePart, PiPart
+from ringdeck.install.parts.mod import ModPart
 from ringdeck.install.parts.plugin import PluginPart
 from ringdeck.install.parts.service import ServicePart
 from ringdeck.install.parts.statusline import StatusLinePart
@@ -18,11 +18,12 @@ PARTS: list[type[Part]] = [
     PluginPart,
     ServicePart,
     UdevPart,
-    StatusLinePart,
-    HookPart,
     ModPart,
+    StatusLinePart,
     PiPart,
     OpenCodePart,
+    AnswerPart,
+    ControlPart,
     ConfigPart,
 ]
 

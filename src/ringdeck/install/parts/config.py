@@ -34,15 +34,13 @@ class ConfigPart(Part):
         content = pkgutil.get_data("ringdeck.config", "example.toml") or b""
         if "service" in self.machine.present:  # with the plugin, the user places these keys in the app
             decks = self.machine.decks
-            content += _rules_for_last_keys(decks[0].model if decks else DEFAULT_MODEL).encode()
+            content += _rules_for_first_keys(decks[0].model if decks else DEFAULT_MODEL).encode()
         write_or_explain(self.path, content)
         return True
 
 
-def _rules_for_last_keys(deck: DeckModel) -> str:
+def _rules_for_first_keys(deck: DeckModel) -> str:
+    """Place Next and Usage. On the last keys they would lie under a view's controls."""
     shown = ["next"] if deck.key_count <= _FEW_KEYS else ["next", "usage"]
-    first = deck.key_count - len(shown) + 1
-    rules = [
-        f'[[key]]\nposition = {position}\nshow = "{what}"\n' for position, what in enumerate(shown, first)
-    ]
-    return f"\n# These positions are for a Stream Deck {deck.title}.\n" + "\n".join(rules)
+    rules = [f'\n[[key]]\nposition = {position}\nshow = "{what}"\n' for position, what in enumerate(shown, 1)]
+    return "".join(rules)

@@ -4,7 +4,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ringdeck.base.errors import UserError
-from ringdeck.install.claude import ClaudePart, hook_blocker, outranking_status_line, shell_for
+from ringdeck.install.claude import (
+    ClaudePart,
+    hook_blocker,
+    outranking_status_line,
+    shell_for,
+    why_mod_cannot_load,
+)
 from ringdeck.install.part import Blocker, State, Status
 from ringdeck.install.settings import (
     JsonObject,
@@ -50,13 +56,23 @@ _NEEDS_GIT_BASH = Blocker(
 class StatusLinePart(ClaudePart):
     name = "statusline"
     title = "The status line"
-    job = "get Claude Code's own number from its status line"
+    job = "get Claude Code's number from its status line, where the mod cannot load"
     gives = (
-        "tells ringdeck how full Claude Code itself says the context is, and your plan's usage. A status "
-        "line of your own keeps working. Without one, this hides Claude Code's footer hints."
+        "stands in for the mod: it tells ringdeck Claude Code's own number and your plan's usage, though "
+        "only in a terminal. Your own line keeps working. Without one, this hides the footer's hints."
     )
     lack = "a few numbers can be outdated"
     next_step = "Each Claude Code session reports its own number from its next reply on."
+
+    def is_default(self) -> bool:
+        return super().is_default() and why_mod_cannot_load(self.folder, self.machine) is not None
+
+    def why_needless(self) -> str | None:
+        return (
+            "is not needed beside the mod."
+            if "mod" in self.machine.present and not self.is_default()
+            else None
+        )
 
     def blocker(self) -> Blocker | None:
         if blocker := hook_blocker(self.folder):

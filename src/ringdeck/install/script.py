@@ -1,0 +1,44 @@
+"""What the scripts inside the agents share. Each enforces the consents in the file beside it."""
+
+import json
+import sys
+from importlib import resources
+from pathlib import Path
+
+from ringdeck.base.files import write_or_explain
+from ringdeck.install import record
+from ringdeck.install.part import FilesPart, content_of
+
+SOURCES = resources.files("ringdeck.link") / "scripts"
+# A script on Windows cannot open the named pipe, and starts this program instead.
+RELAY = [sys.executable, "-I", "-m", "ringdeck.link.relay"] if sys.platform == "win32" else None
+
+
+class ScriptPart(FilesPart):
+    consent_names: tuple[str, ...] = ("answer", "control")  # those that its agent has a use for
+
+    @property
+    def consents_file(self) -> Path:
+        return self.path / "consents.json"
+
+    def consents(self) -> dict[str, object]:
+        """Return each consent by its name. As in the script, only `True` gives one."""
+        try:
+            consents = json.loads(content_of(self.consents_file))
+        except (ValueError, RecursionError):
+            return {}
+        return consents if isinstance(consents, dict) else {}
+
+    def set_consent(self, name: str, value: object) -> bool:
+        """Save one consent, and return whether that changed anything."""
+        before = self.consents()
+        after = before | {name: value, "relay": RELAY}
+        record.remove_drafts(self.consents_file)
+        write_or_explain(self.consents_file, json.dumps(after).encode() + b"\n")
+        return after != before
+
+    def remove(self) -> bool:
+        record.remove_drafts(self.consents_file)
+        if self._is_ours():
+            self.consents_file.unlink(missing_ok=True)
+        return super().remove()
