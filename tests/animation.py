@@ -8,19 +8,20 @@ from ringdeck.draw.palette import CASE
 from ringdeck.draw.sheet import draw_sheet, key_corner_in_sheet
 from ringdeck.draw.typeface import REGULAR, bundled
 from ringdeck.gauge.resolver import resolve_codex
-from ringdeck.model.acts import ActKind, ActProgress, ActStage
+from ringdeck.model.acts import ActKind, Progress, Stage
 from ringdeck.model.decks import MODELS
 from ringdeck.model.devices import Device, slots_of
-from ringdeck.model.faces import Choice
+from ringdeck.model.faces import Control
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Allowance, Report, Usage
-from ringdeck.model.requests import Allow, Request
 from ringdeck.model.session import CODEX, State, WaitingFor
 from tests.harness.desk import PAINTERS, WALL, Desk
+from tests.harness.eye import label_on
 from tests.harness.values import session
+from tests.harness.views import AT_REST, bash, link
 
 DECK = replace(MODELS["plus"], strip_size=None, panels=0)  # its keys, which are large enough to read
-CONFIG = '[[key]]\nposition = 7\nshow = "next"\n[[key]]\nposition = 8\nshow = "usage"'
+CONFIG = '[[key]]\nposition = 1\nshow = "next"\n[[key]]\nposition = 2\nshow = "usage"'
 USAGE = Usage("", WALL, Allowance(42, WALL + 8000, WALL), Allowance(31, WALL + 300_000, WALL))
 WHITE = (255, 255, 255)
 CAPTION_HEIGHT = 34
@@ -34,7 +35,7 @@ class Film:
     def __init__(self, *sessions):
         self.sessions = {each.name: each for each in sessions}
         device = Device("A", slots_of(DECK, "A"), may_answer=True)
-        self.desk = Desk(toml=CONFIG, devices=[device], mods=frozenset({1, 2, 3}))
+        self.desk = Desk(toml=CONFIG, devices=[device], linked=link(acts=AT_REST))
         self.frames = []
         self.caption = ""
         self.update(*sessions)
@@ -63,15 +64,18 @@ class Film:
         self.desk.after(seconds)
 
     def hold(self, name, caption):
-        key = self.desk.names.index(name)
+        key = self.desk.names.index(name, 1)  # its own key, not Next
         self.show(1, caption, finger=key)
         self.desk.press(key, hold=0.5)
         self.desk.confirm()
 
-    def press(self, choice):
-        key = self.desk.faces.index(choice)
+    def press(self, what):
+        """A control, or the choice with that label."""
+        key = next(key for key, face in enumerate(self.desk.faces) if what in (face, label_on(face)))
         self.show(0.7, finger=key)
-        return self.desk.press(key)
+        action = self.desk.press(key)
+        self.desk.confirm()
+        return action
 
 
 def fill_and_compact(film):
@@ -83,12 +87,14 @@ def fill_and_compact(film):
     film.show(2, "Red means that it will soon compact by itself.")
     film.hold("api", "Hold its key to compact it now.")
     film.show(1.3)
-    act = film.press(Choice.COMPACT)
+    film.press("Compact")
+    film.show(0.5)
+    act = film.press(Control.COMPACT)
     assert act.kind is ActKind.COMPACT
-    film.desk.board.handle(ActProgress(act.id, ActStage.BEGUN))
+    film.desk.board.handle(Progress(act.id, Stage.BEGUN))
     film.update()
     film.show(1.3)
-    film.desk.board.handle(ActProgress(act.id, ActStage.ENDED))
+    film.desk.board.handle(Progress(act.id, Stage.ENDED))
     film.update(
         replace(full, reading=replace(full.reading, tokens_used=None, pct_used=None, note=Note.COMPACTED))
     )
@@ -101,13 +107,16 @@ def fill_and_compact(film):
 def ask_and_answer(film):
     billing = film.sessions["billing"]
     asks = {"state": State.WAITING, "waiting_for": WaitingFor.PERMISSION, "asks_for": "git push"}
-    request = Request(id=1, pid=2, tool="Bash", fields=(("command", "git push origin fix-vat"),))
-    film.update(replace(billing, since=WALL + film.desk.now, **asks), requests=(request,))
+    linked = link(bash("git push origin fix-vat", rule=("git push *",)), pid=2)
+    film.update(replace(billing, since=WALL + film.desk.now, **asks), linked=linked)
     film.show(2.3, "Blue means that a session waits for you.")
     film.hold("billing", "Hold its key to read the request, and answer it.")
     film.show(2.3)
-    assert film.press(Choice.ALLOW) == Allow(request.id)
-    film.update(billing, requests=())
+    answer = film.press(Control.ALLOW)
+    film.desk.handle(Progress(answer.id, Stage.ALLOWED))
+    film.update(billing, linked={})
+    film.show(1)
+    film.desk.after(3)
     film.show(2.3, "A short press takes you to a session's terminal.")
 
 

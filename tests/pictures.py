@@ -55,7 +55,7 @@ def pictures():
         "finished, compacts soon, at a limit, other machine, window unknown",
     )
     sessions = ", ".join(rows).split(", ")
-    yield "mk2", deck_of(MK2, [*sessions, "Codex", "OpenCode", "Pi", "next", "plan usage"])
+    yield "mk2", deck_of(MK2, ["next", "plan usage", *sessions, "Codex", "OpenCode", "Pi"])
     yield (
         "plugin",
         deck_of(
@@ -69,8 +69,9 @@ def pictures():
     )
     panels = demo_panels(Painter(Shape.PANEL, PLUS.dial_panel_size, bundled()))
     yield "plus", deck_of(PLUS, [*sessions[:4], *sessions[5:9], *panels])
-    yield "answer", deck_of(MK2, demo_views(MK2, Painters(bundled()))[1])
-    yield "menu", deck_of(MODELS["mini"], demo_views(MODELS["mini"], Painters(bundled()))[3])
+    command, *_, menu = demo_views(MK2, Painters(bundled()))
+    yield "answer", deck_of(MK2, command)
+    yield "menu", deck_of(MK2, menu)
 
 
 if __name__ == "__main__":

@@ -13,8 +13,7 @@ from ringdeck.base.log import ProblemLogger
 from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
 from ringdeck.board.board import Board, Event, Inputs
-from ringdeck.board.views.acting import can_show_menu
-from ringdeck.board.views.request_keys import can_show_answer_view
+from ringdeck.board.views.layout import can_show_menu, can_show_request
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.desktop import actions
@@ -148,7 +147,7 @@ class Loop:
         """Listen to hooks and mods while a view could open, also on another page of the app."""
         has_other_pages = self._surface.has_other_pages
         self._could_answer &= has_other_pages
-        self._could_answer |= any(map(can_show_answer_view, devices))
+        self._could_answer |= any(map(can_show_request, devices))
         self._could_act &= has_other_pages
         self._could_act |= any(map(can_show_menu, devices))
         self._listener.listen(self._could_answer)
@@ -162,9 +161,7 @@ class Loop:
         images = self._render_cache.paint(inputs.devices, pictures, self._painters)
         self._surface.show(
             {
-                device: Frame(
-                    images[device], picture.brightness, picture.has_pages, picture.view, picture.view_slots
-                )
+                device: Frame(images[device], picture.brightness, picture.has_pages, picture.view)
                 for device, picture in pictures.items()
             }
         )

@@ -64,6 +64,9 @@ def test_an_age_changes_once_a_minute_and_does_not_keep_the_deck_awake():
     desk = Desk(waiting(1, 30), toml="dim_after = 100")
     captions = [desk.after(10)[0].caption for _ in range(15)]
     assert captions == ["waiting <1m"] * 2 + ["waiting 1m"] * 6 + ["waiting 2m"] * 6 + ["waiting 3m"]
+    assert desk.brightness == 40, "dimmed, but a wait that you have not seen must show across the room"
+    desk.press(0)
+    desk.after(100)
     assert desk.brightness == 8
 
 

@@ -73,7 +73,7 @@ def test_a_hold_shows_the_detail_and_is_no_press():
     desk = Desk(session(1, branch="fix-login"), session(2, model="glm-5"))
     desk.down(0)
     assert desk.after(0.25)[0].name == ("s1",)
-    assert desk.after(0.25)[0] == Detail("Opus 5.6", "138k / 400k", "229k to compact", "fix-login")
+    assert desk.after(0.25)[0] == Detail("Opus 5.6", "138k / 400k", "229k until compaction", "fix-login")
     assert desk.up(0) is None
     assert isinstance(desk.after(3)[0], Detail)
     assert desk.after(1)[0].name == ("s1",)

@@ -142,7 +142,7 @@ def test_press_and_hold(world, model):
     deck.press(0)
     until(lambda: shows(deck, 0, describe.CANNOT_FOCUS) and "api: " in run.log)
     deck.move(0, down=True)
-    assert until(lambda: shows(deck, 0, Detail("Opus 5.6", "138k / 400k", "229k left", "main")))
+    assert until(lambda: shows(deck, 0, Detail("Opus 5.6", "138k / 400k", "229k until compaction", "main")))
 
 
 @pytest.mark.parametrize("model", ["plus", "neo"])

@@ -6,9 +6,9 @@ import time
 
 import psutil
 import pytest
+from tests.harness.answer_view import ALLOW, BACK, DENY, AnswerView
 
 from ringdeck.install.parts.answer import HookPart
-from tests.harness.answer_view import ALLOW, BACK, DENY, AnswerView
 from tests.harness.parts import running
 from tests.harness.world import until
 

@@ -6,8 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageStat
 
-from ringdeck.board.views.request_keys import lay_out_request
-from ringdeck.board.views.view import room_on
 from ringdeck.draw.canvas import Canvas
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.sheet import demo_sheet
@@ -15,10 +13,8 @@ from ringdeck.draw.typeface import bundled
 from ringdeck.model.decks import MODELS
 from ringdeck.model.devices import Shape
 from ringdeck.model.faces import Button, Detail, DisplayState, Ring, SessionFace, Tone, Vacant
-from ringdeck.model.requests import Request
-from tests.harness.desk import deck
 from tests.harness.pixels import alike, arc, hue_of, ring_of, ring_samples
-from tests.harness.values import session
+from tests.harness.views import bash, opened
 from tests.harness.world import REPOSITORY
 
 SIZES = sorted({model.key_size for model in MODELS.values()} | {(144, 144)})
@@ -28,12 +24,8 @@ SMALLEST = PAINTERS[0]
 LAYOUTS = list(itertools.product([("gjpqy_",), ("Åg", "gjpqy_")], ["", "allow? 4m"], [None, "Jgy|ÅÉ"]))
 
 
-def request_faces(command, painter=SMALLEST):
-    request = Request(id=1, pid=1, tool="Bash", fields=(("command", command),))
-    slots = deck("mk2").slots
-    room = room_on(deck("mk2"), slots[0].id, lambda _: painter)
-    page = lay_out_request(request, session(1), ("api",), room)[0]
-    return [page[slot.id].face for slot in slots]
+def request_faces(command):
+    return opened(bash(command)).faces
 
 
 def test_the_demo_matches_the_manuals_picture():
@@ -142,7 +134,7 @@ def test_all_text_that_is_drawn_has_enough_contrast_with_what_lies_under_it(monk
         demo_sheet(MODELS[model], bundled())
     for tone, state in itertools.product(Tone, DisplayState):
         SMALLEST.paint(SessionFace(("a",), Ring("80", 80, tone), state, "why", "host"))
-    SMALLEST.paint(request_faces("é\n")[1])
+    SMALLEST.paint(request_faces("\x1b\n")[1])
     assert len(contrasts) > 500
     assert min(contrasts) >= (4.5, "")
 

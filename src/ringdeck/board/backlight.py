@@ -5,6 +5,7 @@ import math
 from ringdeck.config.values import Config
 
 DIMMED = 8
+READABLE = 40
 _DIAL_STEP = 5
 
 
@@ -25,8 +26,11 @@ class Backlight:
     def dims_at(self) -> float:
         return self._active_at + (self._config.dim_after or math.inf)
 
-    def brightness(self, now: float) -> int:
-        return min(DIMMED, self._level // 2) if now >= self.dims_at else self._level
+    def brightness(self, now: float, is_needed: bool) -> int:
+        """Return the brightness. While a session waits unseen, its key must show across the room."""
+        if now < self.dims_at:
+            return self._level
+        return min(READABLE, self._level) if is_needed else min(DIMMED, self._level // 2)
 
     def wake(self, now: float) -> None:
         """Undo any dimming, and start the wait for it afresh."""

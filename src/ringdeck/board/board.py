@@ -6,23 +6,24 @@ nothing. `now` is monotonic seconds, and `wall` is Unix seconds.
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from ringdeck.board.backlight import Backlight
+from ringdeck.board.backlight import READABLE, Backlight
 from ringdeck.board.input.fingers import LONGEST_HOLD, Fingers, Gesture, Motion
 from ringdeck.board.input.overlays import Overlay, Overlays
-from ringdeck.board.scene import Scene
+from ringdeck.board.scene import Scene, link_of
 from ringdeck.board.seating.lineup import Lineup, has_new_need
 from ringdeck.board.seating.placement import CommandButton, Placement, SessionContent, UsageContent
 from ringdeck.board.text.describe import SpanFormatter
-from ringdeck.board.views.acting import Acting, can_show_menu, lay_out_menu
-from ringdeck.board.views.request_keys import answer_in_terminal, can_show_answer_view, lay_out_request
-from ringdeck.board.views.view import Menu, Move, Offer, View, room_on
+from ringdeck.board.views.commands import Commands
+from ringdeck.board.views.layout import answer_in_terminal, can_show_menu, can_show_request, room_on
+from ringdeck.board.views.steps import Menu, menu_of
+from ringdeck.board.views.view import Move, Origin, View
 from ringdeck.config.values import Config
 from ringdeck.model.actions import Action, ActionEnded, Focus, Notify, Run
-from ringdeck.model.acts import ActProgress
+from ringdeck.model.acts import LinkedSession, Progress
 from ringdeck.model.devices import (
     BrightnessTurned,
     Device,
@@ -36,12 +37,13 @@ from ringdeck.model.faces import Pager, Picture, TextMetricsFor
 from ringdeck.model.report import Problem, Report
 from ringdeck.model.requests import Request
 from ringdeck.model.session import SessionKey
+from ringdeck.seen.urgency import Urgency
 
 # On a full deck, the notice of a broken config covers a session for only this long.
 _ALARM_COVERS_FOR = 10.0
 _SLOWEST_REDRAW = 3.0
 
-Event = DeviceEvent | ActionEnded | ActProgress
+Event = DeviceEvent | ActionEnded | Progress
 
 
 class Inputs(Struct, frozen=True, kw_only=True):
@@ -51,8 +53,7 @@ class Inputs(Struct, frozen=True, kw_only=True):
     metrics_for: TextMetricsFor
     config_error: str | None = None
     report: Report = Report(has_listed=False)
-    requests: tuple[Request, ...] = ()
-    mods: frozenset[int] = frozenset()  # the pids whose mod is connected
+    linked: Mapping[int, LinkedSession] = {}  # by pid
     devices: tuple[Device, ...] = ()
     is_locked: bool = False  # the screen
 
@@ -70,7 +71,7 @@ class Board:
         self._overlays = Overlays()
         self._view: View | None = None
         self._page_ids = itertools.count(1)
-        self._acting = Acting()
+        self._commands = Commands()
         self._backlight = Backlight(inputs.config, now)
         self._arrange_sessions()
 
@@ -104,16 +105,17 @@ class Board:
             self._arrange_sessions()
         elif replied:
             self._backlight.keep_awake(now)
-        view = self._view
-        if view and (view.device not in usable or view.subject != self._subject_of(view.content.key)):
-            self._close_view()
+        if view := self._view:
+            is_current = view.subject == self._subject_of(view.origin.content.key)
+            if not is_current or view.origin.device not in usable:
+                self._close_view()
 
     def handle(self, event: Event) -> Action | None:
         match event:
             case ActionEnded():
                 self._overlays.show_outcome(event, self._now)
-            case ActProgress():
-                self._acting.note_progress(event, self._now)
+            case Progress():
+                self._commands.note_progress(event, self._now)
             case ViewSent():
                 if self._view:
                     self._view.note_sent(event)
@@ -132,7 +134,15 @@ class Board:
         """Return each device's picture, and the moment at which time alone may next change one."""
         inputs, view = self._inputs, self._view
         spans = SpanFormatter(self._wall)
-        scene = Scene(inputs.config, inputs.metrics_for, inputs.report, self._lineup, self._acting, spans)
+        scene = Scene(
+            inputs.config,
+            inputs.metrics_for,
+            inputs.report,
+            inputs.linked,
+            self._lineup,
+            self._commands,
+            spans,
+        )
         slots = [slot for device in inputs.devices for slot in device.slots]
         contents = self._placement.contents()
         faces = {
@@ -143,11 +153,17 @@ class Board:
         faces |= scene.place_notices(slots, faces, inputs.config_error is not None, may_cover)
         if inputs.is_locked:
             faces = {slot: scene.locked_face(content) for slot, content in contents.items()}
-        pictures = {}
-        for device in inputs.devices:
-            own = {slot.id: faces[slot.id] for slot in device.slots}
-            picture = Picture(own, self._backlight.brightness(self._now), self._placement.has_pages)
-            pictures[device.id] = view.cover(picture) if view and view.device == device else picture
+        has_pages = self._placement.has_pages
+        is_needed = any(entry.urgency is Urgency.WAITING for entry in self._lineup.shown.values())
+        brightness = self._backlight.brightness(self._now, is_needed)
+        pictures = {
+            device.id: Picture({slot.id: faces[slot.id] for slot in device.slots}, brightness, has_pages)
+            for device in inputs.devices
+        }
+        if view:
+            pictures[view.origin.device.id] = Picture(
+                view.faces, max(READABLE, brightness), has_pages, view.page_id
+            )
         deadlines = (*self._deadlines(), self._now + spans.changes_in)
         return pictures, min((moment for moment in deadlines if moment > self._now), default=math.inf)
 
@@ -157,7 +173,7 @@ class Board:
         yield self._alarm_covers_until
         yield from self._fingers.deadlines()
         yield from (overlay.until for overlay in self._overlays.shown.values())
-        yield from self._acting.deadlines()
+        yield from self._commands.deadlines()
         if self._view:
             yield self._view.closes_at
 
@@ -190,7 +206,7 @@ class Board:
         for hold in self._fingers.holds_by(moment):
             self._handle_gesture(hold)
         self._overlays.expire(moment, self._lineup.shown)
-        self._acting.settle(self._lineup.shown, self._inputs.mods, moment)
+        self._commands.settle(self._lineup.shown, self._inputs.linked, moment)
         if moment >= self._paging.goes_back_at:
             self._fingers.ignore(self._placement.go_back(), self._now)
 
@@ -212,8 +228,8 @@ class Board:
 
     def _handle_gesture(self, gesture: Gesture) -> Action | None:
         slot, content = gesture.slot, gesture.content
-        if self._view and slot in self._view.keys:
-            return self._press_in_view(self._view, gesture) if gesture.motion is Motion.DOWN else None
+        if self._view and slot in self._view.faces:
+            return self._tap_in_view(self._view, gesture) if gesture.motion is Motion.TAP else None
         match gesture.motion, content:
             case Motion.DOWN, Pager():
                 self._paging.turn_to(self._paging.next_page)
@@ -243,22 +259,18 @@ class Board:
         session = self._lineup.shown[content.key].session
         subject = self._subject_of(content.key)
         self._note_targets()
-        # One view must not turn into another under a finger that rests on the strip.
-        may_open = self._fingers.was_meant(hold) and not (self._view and self._view.device == device)
-        can_show = can_show_answer_view if isinstance(subject, Request) else can_show_menu
-        if may_open and subject and can_show(device):
+        was_meant = self._fingers.was_meant(hold)
+        can_show = can_show_request if isinstance(subject, Request) else can_show_menu
+        if was_meant and subject and can_show(device):
             room = room_on(device, hold.slot, self._inputs.metrics_for)
-            name = self._lineup.fitted_name(content.key, room.metrics_for(room.held))
-            if isinstance(subject, Request):
-                pages = lay_out_request(subject, session, name, room)
-            else:
-                pages = [lay_out_menu(subject, session, name, room)]
+            name = self._lineup.fitted_name(content.key, room.metrics_for(room.title))
+            origin = Origin(device, hold.slot, content, session, name)
             self._close_view()
-            self._view = View(device, hold.slot, content, subject, pages, self._page_ids)
-            self._view.turn_page(self._now)
-            self._fingers.ignore((slot.id for slot in device.slots), self._now, seconds=0)
+            self._view = View(origin, subject, room, self._page_ids, self._now)
+            self._fingers.ignore(self._view.faces, self._now, seconds=0)
         else:
-            notice = answer_in_terminal(session, device) if may_open else None
+            link = link_of(session, self._inputs.linked)
+            notice = answer_in_terminal(session, link, device) if was_meant else None
             self._overlays.shown[hold.slot] = Overlay(content, hold.since + LONGEST_HOLD, notice)
 
     def _note_targets(self) -> None:
@@ -271,32 +283,31 @@ class Board:
     def _subject_of(self, key: SessionKey) -> Request | Menu | None:
         """Return what a hold on a session opens now: its oldest request, else its menu."""
         entry = self._lineup.shown.get(key)
-        if entry is None or not entry.session.is_local_claude:
+        if entry is None or (link := link_of(entry.session, self._inputs.linked)) is None:
             return None
-        inputs = self._inputs
-        request = next((request for request in inputs.requests if request.pid == entry.session.pid), None)
-        return request or self._acting.menu_for(entry.session, inputs.config.prompts, inputs.mods)
+        if link.requests:
+            return link.requests[0]
+        return (
+            None
+            if self._commands.is_running(key)
+            else menu_of(entry.session, link, self._inputs.config.prompts)
+        )
 
-    def _press_in_view(self, view: View, press: Gesture) -> Action | None:
-        meaning = view.press(press.slot, press.since, self._now)
-        if meaning is None:
+    def _tap_in_view(self, view: View, tap: Gesture) -> Action | None:
+        ending = view.press(tap.slot, tap.since, self._now)
+        if ending is None:
             return None
         self._close_view()
-        if isinstance(press.content, CommandButton):
+        if isinstance(tap.content, CommandButton):
             # A slow deck may go on showing the view's key, and so have it pressed again.
-            self._fingers.ignore([press.slot], self._now, _SLOWEST_REDRAW)
-        match meaning:
-            case Move():
-                return self._go_to_session(view.held, view.content) if meaning is Move.TAP else None
-            case Offer():
-                assert isinstance(view.subject, Menu)
-                session = self._lineup.shown[view.content.key].session
-                return self._acting.start(meaning, view.subject, session, press.since)
-            case Focus():
-                self._overlays.note_press(meaning, view.held, view.content)
-        return meaning
+            self._fingers.ignore([tap.slot], self._now, _SLOWEST_REDRAW)
+        origin = view.origin
+        if ending in (Move.APPROVE, Move.REFUSE):
+            session = self._lineup.shown[origin.content.key].session
+            return self._commands.start(view, ending is Move.APPROVE, session, tap.since)
+        return self._go_to_session(origin.slot, origin.content) if ending is Move.TO_TERMINAL else None
 
     def _close_view(self) -> None:
         if self._view:
-            self._fingers.ignore(self._view.keys, self._now)
+            self._fingers.ignore(self._view.faces, self._now)
         self._view = None

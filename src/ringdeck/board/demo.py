@@ -1,15 +1,17 @@
 """The demo shows every face, from made-up sessions that go through the real resolver."""
 
+import itertools
 from datetime import datetime
 from typing import Any
 
+from ringdeck.board.seating.placement import SessionContent
 from ringdeck.board.text import describe
 from ringdeck.board.text.describe import MINUTE, SpanFormatter
 from ringdeck.board.text.fitting import NameFitter
 from ringdeck.board.text.names import Namer
-from ringdeck.board.views.acting import lay_out_menu
-from ringdeck.board.views.request_keys import lay_out_request
-from ringdeck.board.views.view import Menu, Offer, room_on
+from ringdeck.board.views.layout import room_on
+from ringdeck.board.views.steps import Menu
+from ringdeck.board.views.view import Origin, View
 from ringdeck.config.values import Config
 from ringdeck.gauge.evidence import Evidence, History
 from ringdeck.gauge.models import built_in_table
@@ -28,7 +30,7 @@ from ringdeck.model.faces import (
     Vacant,
 )
 from ringdeck.model.report import Allowance, Usage
-from ringdeck.model.requests import Question, Request
+from ringdeck.model.requests import Edit, Field, Form, Option, Plan, Question, Request, ToolCall
 from ringdeck.model.session import (
     CLAUDE,
     CODEX,
@@ -126,15 +128,23 @@ _ON_PANELS = (
     *("asks to edit", "with subagents", "monitor goes on", "will wake"),
     *("asks, seen", "failed, seen", "shell, seen", "idle"),
 )
-_PUSH = ("command", "git push --force-with-lease origin fix-login")
-_EDIT = (
-    ("file_path", "cart/total.py"),
-    ("old_string", "def total(items):\n    return sum(items)"),
-    ("new_string", "def total(items):\n    prices = [i.price for i in items]\n    return sum(prices)"),
+_PUSH = Field("command", "git push --force-with-lease origin fix-login")
+_EDIT = Edit(
+    "return sum(items)",
+    "prices = [i.price for i in items]\n    return sum(prices)",
+    before="def total(items):\n    ",
+    line=41,
 )
-_QUESTION = Question("How should duplicates be kept out?", ("Unique index (Recommended)", "Check first"))
-_PROMPTS = "continue", "Run the tests, and fix what fails"
-_MENU = Menu("", (Offer(ActKind.COMPACT), *(Offer(ActKind.PROMPT, prompt) for prompt in _PROMPTS)))
+_OPTIONS = Option("Unique index (Recommended)", "The database refuses a second copy."), Option("Check first")
+_ACTS = (ActKind.COMPACT, ""), (ActKind.PROMPT, "continue"), (ActKind.PROMPT, "/review")
+# By their session's caption.
+_SUBJECTS: dict[str, Request | Menu] = {
+    "asks to run": Request("", ToolCall("Bash", (_PUSH,), rule=("git push *",))),
+    "asks to edit": Request("", ToolCall("Edit", (Field("file_path", "cart/total.py"),), _EDIT)),
+    "asks you": Request("", Form((Question("How should duplicates be kept out?", _OPTIONS),))),
+    "has a plan": Request("", Plan("# Mend the logout button\n## Clear the cookie\n## Add a test")),
+    "finished": Menu("", "", _ACTS, True, "The guide is rewritten. Shall I go on with the reference?"),
+}
 
 
 def _demo_session_face(caption: str, metrics: TextMetrics, is_next: bool = False) -> SessionFace:
@@ -187,18 +197,14 @@ def demo_panels(metrics: TextMetrics) -> list[Face]:
 
 
 def demo_views(model: DeckModel, metrics_for: TextMetricsFor) -> list[list[Face]]:
-    """Return the keys of four example views: a command, an edit, a question and a menu."""
-    device = Device("", slots_of(model, "")[: model.key_count])
-    room = room_on(device, device.slots[0].id, metrics_for)
-    requests = {
-        "asks to run": Request(id=1, pid=1, tool="Bash", fields=(_PUSH,)),
-        "working": Request(id=2, pid=2, tool="Edit", fields=_EDIT),
-        "asks you": Request(id=3, pid=3, tool="AskUserQuestion", question=_QUESTION),
-    }
-    pages = [
-        lay_out_request(request, _SESSIONS[caption], (_SESSIONS[caption].name,), room)[0]
-        for caption, request in requests.items()
-    ]
-    session = _SESSIONS["finished"]
-    pages.append(lay_out_menu(_MENU, session, (session.name,), room))
-    return [[page[slot.id].face for slot in device.slots] for page in pages]
+    """Return the keys of example views: a command, an edit, a question, a plan and a menu."""
+    device = Device("", slots_of(model, "")[: model.key_count], may_answer=True)
+    held = device.slots[0].id
+    views = []
+    for caption, subject in _SUBJECTS.items():
+        session = _SESSIONS[caption]
+        name = _demo_session_face(caption, metrics_for(device.slots[0])).name
+        origin = Origin(device, held, SessionContent(session.key), session, name)
+        view = View(origin, subject, room_on(device, held, metrics_for), itertools.count(), now=0)
+        views.append(list(view.faces.values()))
+    return views

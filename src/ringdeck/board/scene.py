@@ -1,20 +1,29 @@
 """The scene, which turns what each slot stands for into its face."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ringdeck.board.input.overlays import Overlay
 from ringdeck.board.seating.lineup import Lineup
 from ringdeck.board.seating.placement import CommandButton, SessionContent, SlotContent, UsageContent
 from ringdeck.board.text import describe
 from ringdeck.board.text.describe import SpanFormatter
-from ringdeck.board.views.acting import Acting
+from ringdeck.board.views.commands import Commands
 from ringdeck.config.values import Config
+from ringdeck.model.acts import LinkedSession
 from ringdeck.model.devices import Role, Shape, Slot, SlotId
-from ringdeck.model.faces import Blank, Face, SessionFace, SessionPanel, TextMetricsFor
+from ringdeck.model.faces import Blank, Face, Notice, SessionPanel, TextMetricsFor
 from ringdeck.model.report import Report, Usage
-from ringdeck.model.session import CLAUDE
+from ringdeck.model.session import CLAUDE, Session
+
+
+def link_of(session: Session, linked: Mapping[int, LinkedSession]) -> LinkedSession | None:
+    """Return what a session's script says, if that is of the conversation that its key shows."""
+    link = linked.get(session.pid or 0) if session.host is None else None
+    return link if link and link.session_id == session.reading.session_id else None
 
 
 class Scene(Struct, frozen=True):
@@ -23,8 +32,9 @@ class Scene(Struct, frozen=True):
     config: Config
     metrics_for: TextMetricsFor
     report: Report
+    linked: Mapping[int, LinkedSession]
     lineup: Lineup
-    acting: Acting
+    commands: Commands
     spans: SpanFormatter
 
     def face(self, slot: Slot, content: SlotContent, overlay: Overlay | None) -> Face:
@@ -69,12 +79,17 @@ class Scene(Struct, frozen=True):
         session = self.lineup.shown[content.key].session
         if shows_details:
             return describe.detail_of(session)
+        link = link_of(session, self.linked)
+        words = self.commands.words_for(session)
+        if isinstance(words, Notice):
+            return words
         name = self.lineup.fitted_name(content.key, self.metrics_for(slot))
-        own = describe.session_face(session, name, self.config, self.spans, content.is_next)
-        face = self.acting.cover(content.key, own)
-        if slot.id.shape is Shape.PANEL and isinstance(face, SessionFace):
-            return SessionPanel(face, describe.detail_of(session))
-        return face
+        face = describe.session_face(session, name, self.config, self.spans, content.is_next)
+        if words:
+            face = replace(face, words=words, age="")
+        elif link and len(link.requests) > 1:
+            face = replace(face, words=f"{len(link.requests)} requests")
+        return SessionPanel(face, describe.detail_of(session)) if slot.id.shape is Shape.PANEL else face
 
     def _find_plan_usage(self, content: UsageContent) -> Usage | None:
         wanted = content.claude_dir

@@ -86,6 +86,10 @@ class Canvas:
         corner = round(baseline * self.unit) + top, round(middle * self.unit) - left - mask.width
         self.image.paste(ink, corner, mask.transpose(Image.Transpose.ROTATE_90))
 
+    def halves(self, text: str, size: float) -> list[str]:
+        """Return a text as it is if it fits a line, else with its last word apart."""
+        return [text] if self.measure(text, size, REGULAR) <= self.width - 2 * MARGIN else text.rsplit(" ", 1)
+
     def write_fitted(
         self,
         text: str,

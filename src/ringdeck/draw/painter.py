@@ -6,7 +6,7 @@ from typing import assert_never
 from msgspec import Struct
 from PIL import Image
 
-from ringdeck.draw import gauges, request, session
+from ringdeck.draw import gauges, session, view
 from ringdeck.draw.canvas import KEY_UNITS, MARGIN, Canvas
 from ringdeck.draw.palette import (
     ALARM,
@@ -19,10 +19,10 @@ from ringdeck.draw.palette import (
     WHITE,
     Colour,
 )
-from ringdeck.draw.typeface import BOLD, REGULAR, Typeface, bundled
+from ringdeck.draw.typeface import BOLD, REGULAR, Typeface, view_typeface
 from ringdeck.model import faces
 from ringdeck.model.devices import Device, Shape, Slot, SlotId
-from ringdeck.model.faces import Choice, DisplayState, Face, Glyph, Picture
+from ringdeck.model.faces import DisplayState, Face, Glyph, Picture
 from ringdeck.model.session import NeedReason
 
 _PAGER_WORDS = {
@@ -58,23 +58,19 @@ class Painter(Struct, frozen=True):
             margin = session.PANEL_MARGIN
         return self.typeface.length(line, round(size * unit), BOLD) <= self.size[0] - 2 * margin * unit
 
-    def can_show(self, letter: str) -> bool:
-        return bundled().has(letter)
+    def spell_in_view(self, letter: str) -> str:
+        return view_typeface(letter).spell(letter)
 
     def share_of_line(self, glyph: Glyph) -> float:
         unit = self.size[1] / KEY_UNITS
-        return request.glyph_width(glyph, unit) / (self.size[0] / unit - 2 * MARGIN)
+        return view.glyph_width(glyph, unit) / (self.size[0] / unit - 2 * MARGIN)
 
     def paint(self, face: Face) -> Image.Image:
         units = session.PANEL_UNITS if isinstance(face, faces.SessionPanel) else KEY_UNITS
-        # A user's font could be anything, and a request must be legible.
-        is_of_request = isinstance(face, faces.RequestText | faces.RequestTitle | faces.Option | Choice)
-        canvas = Canvas(
-            self.size,
-            self.size[1] / units,
-            bundled() if is_of_request else self.typeface,
-            _background_colour(face),
-        )
+        canvas = Canvas(self.size, self.size[1] / units, self.typeface, _background_colour(face))
+        if isinstance(face, faces.ViewFace):
+            view.draw_view_face(canvas, face)
+            return canvas.image
         match face:
             case faces.SessionFace():
                 session.draw_session(canvas, face)
@@ -84,8 +80,6 @@ class Painter(Struct, frozen=True):
                 session.draw_detail(canvas, face)
             case faces.UsageFace():
                 gauges.draw_usage(canvas, face)
-            case faces.RequestTitle() | faces.RequestText() | faces.MenuTitle() | faces.Option() | Choice():
-                request.draw_view_face(canvas, face)
             case faces.Pager():
                 _draw_pager(canvas, face)
             case faces.Vacant():
@@ -133,7 +127,7 @@ def _background_colour(face: Face) -> Colour:
             return ALARM
         case faces.Button():
             return SLATE
-    return request.ground_of(face) if isinstance(face, faces.ViewFace) else BLACK
+    return BLACK
 
 
 class RenderCache:

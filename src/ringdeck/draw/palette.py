@@ -1,6 +1,6 @@
 """The colours. Text needs 4.5:1 against its ground, which a test checks on every face."""
 
-from ringdeck.model.faces import Choice, DisplayState, LineKind, Tone
+from ringdeck.model.faces import Control, DisplayState, LineKind, Tone
 from ringdeck.model.session import NeedReason
 
 Colour = tuple[int, int, int]
@@ -16,10 +16,12 @@ BUSY: Colour = (0, 104, 84)
 BUSY_SIGN: Colour = (46, 208, 140)
 BECKON: Colour = (170, 212, 255)
 SLATE: Colour = (36, 40, 48)
-OFFER: Colour = (88, 52, 160)
+CHOICE: Colour = (88, 52, 160)
+MARKED: Colour = (226, 210, 255)
+OF_CHOICE: Colour = (38, 22, 72)
 GO: Colour = (12, 112, 66)
 ACCENT: Colour = (122, 194, 255)
-# In a request: what ringdeck adds, or wants you to look at twice.
+# In a view: what could deceive, or decides the damage.
 SIGN: Colour = (255, 200, 80)
 CASE: Colour = (30, 30, 32)
 
@@ -54,19 +56,21 @@ PAGERS: dict[NeedReason | None, tuple[Colour, Colour]] = {
     NeedReason.FULL: (BLACK, ARCS[Tone.RED]),
 }
 
-# The ground of a changed line, and of its mark.
-CHANGES: dict[LineKind, tuple[Colour, Colour]] = {
+# The ground of a line that has a mark, and of its mark.
+MARKED_LINES: dict[LineKind, tuple[Colour, Colour]] = {
     LineKind.REMOVED: ((84, 16, 20), (255, 120, 120)),
     LineKind.ADDED: ((6, 62, 30), (90, 230, 140)),
+    LineKind.UNCHANGED: (BLACK, DIM),
+    LineKind.JSON: (BLACK, ACCENT),
 }
 
-CHOICES: dict[Choice, Colour] = {
-    Choice.BACK: SLATE,
-    Choice.DENY: ALARM,
-    Choice.ALLOW: GO,
-    Choice.READ_ON: BLACK,
-    Choice.COMPACT: GO,
-    Choice.STOP: ALARM,
-    Choice.TERMINAL: BLUE,
-    Choice.TOO_LONG: BLUE,
+# The ground and the ink of each control that is not white on green. Those that grant more stand out.
+CONTROLS: dict[Control, tuple[Colour, Colour]] = {
+    Control.BACK: (SLATE, WHITE),
+    Control.DENY: (ALARM, WHITE),
+    Control.KEEP_PLANNING: (ALARM, WHITE),
+    Control.STOP: (ALARM, WHITE),
+    Control.ALLOW_ALWAYS: (SIGN, BLACK),
+    Control.APPROVE_EDITS: (SIGN, BLACK),
+    Control.TOO_LONG: (BLUE, WHITE),
 }

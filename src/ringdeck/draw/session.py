@@ -4,7 +4,7 @@ from ringdeck.board.text.fitting import shorten
 from ringdeck.draw.canvas import MARGIN, Canvas, Stroke
 from ringdeck.draw.gauges import WARNINGS, draw_bar, draw_ring
 from ringdeck.draw.palette import ARCS, BANNERS, BLACK, BUSY_SIGN, SEEN_BANNERS, SOFT, WHITE, Colour
-from ringdeck.draw.typeface import REGULAR
+from ringdeck.draw.typeface import BOLD, REGULAR
 from ringdeck.model.faces import Detail, DisplayState, SessionFace, SessionPanel, Tone
 
 # By the number of lines.
@@ -91,16 +91,11 @@ def _draw_signs(canvas: Canvas, face: SessionFace, left: float, top: float, bott
 
 
 def draw_detail(canvas: Canvas, detail: Detail) -> None:
-    canvas.write_fitted(detail.model, 15, (14, 12, 10), WHITE)
-    canvas.write_fitted(detail.tokens, 32, (14, 13, 12, 10), WHITE)
-    outlook = detail.outlook
-    last = detail.branch or ""
-    # Why a ring is grey matters more than the branch, and may need its line.
-    is_reason = outlook[:1].isalpha() and " " in outlook
-    if is_reason and canvas.measure(outlook, 12, REGULAR) > canvas.width - 2 * MARGIN:
-        outlook, _, last = outlook.rpartition(" ")
-    canvas.write_fitted(outlook, 49, (13, 12, 10, 9), SOFT, weight=REGULAR)
-    canvas.write_fitted(last, 65, (13, 12, 10), SOFT, weight=REGULAR)
+    lines = [detail.model, detail.tokens, *canvas.halves(detail.outlook, 12), detail.branch or ""]
+    leading = (canvas.height - 2 * MARGIN) / len(lines)
+    for row, line in enumerate(lines):
+        sizes, ink, weight = ((14, 13, 12, 10), WHITE, BOLD) if row < 2 else ((13, 12, 10), SOFT, REGULAR)
+        canvas.write_fitted(line, (row + 0.5) * leading + 7, sizes, ink, weight=weight)
 
 
 def draw_dial_panel(canvas: Canvas, panel: SessionPanel) -> None:

@@ -1,5 +1,6 @@
 """The font: which letters it has, and how large they come out."""
 
+import contextlib
 import io
 import unicodedata
 from functools import cache, lru_cache
@@ -17,6 +18,14 @@ from ringdeck.config.values import Config
 BOLD = 640
 REGULAR = 480
 _BUNDLED = Path(fontpkg_roboto_condensed.ROOT, "files", "RobotoCondensed[wght].ttf")
+# For the Chinese, Japanese and Korean that it lacks: where Debian, Arch, Fedora, macOS and Windows have one.
+_EAST_ASIAN = (
+    "/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc",
+    "/usr/share/fonts/noto-cjk/NotoSansCJK-Regular.ttc",
+    "/usr/share/fonts/google-noto-sans-cjk-fonts/NotoSansCJK-Regular.ttc",
+    "/System/Library/Fonts/Supplemental/Arial Unicode.ttf",
+    "C:/Windows/Fonts/msyh.ttc",
+)
 _LARGEST_FONT = 64 * MB
 # Pillow copies the whole font for each size, so only this much of them is kept.
 _ROOM_FOR_SIZES = 8 * MB
@@ -27,20 +36,22 @@ Font = ImageFont.FreeTypeFont
 
 
 class Typeface:
-    """A font, held in memory, since FreeType dies of SIGBUS if a mapped file is overwritten."""
+    """A font. Any but the system's is held in memory: FreeType dies if a mapped file is overwritten."""
 
-    def __init__(self, content: bytes, *, has_weights: bool = False) -> None:
-        """Load a font from its bytes, and raise OSError if they are anything else."""
+    def __init__(self, content: bytes | Path, *, has_weights: bool = False) -> None:
+        """Load a font from its bytes or its file, and raise OSError if that is anything else."""
         self._content = content
         self._has_weights = has_weights
-        self.font = lru_cache(maxsize=max(3, _ROOM_FOR_SIZES // (len(content) + 1)))(self._load_font)
+        copied = len(content) + 1 if isinstance(content, bytes) else MB
+        self.font = lru_cache(maxsize=max(3, _ROOM_FOR_SIZES // copied))(self._load_font)
         self.length = lru_cache(maxsize=4096)(self._measure_length)
         self.render = lru_cache(maxsize=256)(self._render_text)
         self.has = lru_cache(maxsize=4096)(self._has_glyph)
         self._empty_box = self._pixels_of_letter(_NO_SUCH_LETTER)
 
     def _load_font(self, size: int, weight: int, /) -> Font:
-        font = Font(io.BytesIO(self._content), size, layout_engine=ImageFont.Layout.BASIC)
+        source = io.BytesIO(self._content) if isinstance(self._content, bytes) else self._content
+        font = Font(source, size, layout_engine=ImageFont.Layout.BASIC)
         if self._has_weights:
             font.set_variation_by_axes([weight])
         return font
@@ -81,6 +92,19 @@ def _transliterated(letter: str) -> str:
 def bundled() -> Typeface:
     """Return the typeface that comes with ringdeck."""
     return Typeface(_BUNDLED.read_bytes(), has_weights=True)
+
+
+@cache
+def _east_asian() -> Typeface:
+    for path in _EAST_ASIAN:
+        with contextlib.suppress(OSError):
+            return Typeface(Path(path))
+    return bundled()
+
+
+def view_typeface(text: str) -> Typeface:
+    """Return the font for a letter of a view. The user's could be anything, and a view must be legible."""
+    return _east_asian() if text and unicodedata.east_asian_width(text[0]) in ("W", "F") else bundled()
 
 
 def typeface_for(config: Config) -> Typeface:

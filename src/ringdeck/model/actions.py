@@ -2,9 +2,8 @@
 
 from msgspec import Struct
 
-from ringdeck.model.acts import Act
+from ringdeck.model.acts import Act, Answer
 from ringdeck.model.focus import FocusOutcome
-from ringdeck.model.requests import Answer
 from ringdeck.model.session import NeedReason, Session, SessionKey
 
 

@@ -130,28 +130,35 @@ class Blank(Struct, frozen=True):
 
 class GlyphKind(Enum):
     LETTER = auto()
-    FOREIGN = auto()  # a letter beyond ASCII, which could pass for one in it
-    ESCAPE = auto()  # spells out what cannot be shown as it is
+    ESCAPE = auto()  # spells out what could deceive
     SPACES = auto()  # one that a gap alone would not prove, or as many as its text says
-    MARK = auto()  # of a line that an edit removes or adds
+    TAB = auto()
+    NEWLINE = auto()
+    MARK = auto()  # begins a line of an edit
     JOIN = auto()  # the word goes on in the next line
 
 
 class Glyph(Struct, frozen=True):
-    """A glyph is one letter or sign of a request, as it is drawn."""
+    """One letter or sign of a view's text, as it is drawn."""
 
     kind: GlyphKind
     text: str = ""
 
 
 class LineKind(Enum):
+    # Set exactly.
     HEADING = auto()
     FIELD = auto()
     VALUE = auto()
-    PROSE = auto()  # of a question or a prompt, which runs nothing
+    JSON = auto()
     REMOVED = auto()
     ADDED = auto()
-    UNCHANGED = auto()  # counts the lines between two changes
+    UNCHANGED = auto()
+    # Set to be read easily, since they run nothing.
+    PROSE = auto()
+    WARNING = auto()  # the agent's
+    NOTE = auto()  # ringdeck's own words
+    ALERT = auto()  # the same, of what decides the damage
 
 
 class TextLine(Struct, frozen=True):
@@ -159,49 +166,55 @@ class TextLine(Struct, frozen=True):
     glyphs: tuple[Glyph, ...]
 
 
-class RequestTitle(Struct, frozen=True):
-    """Names the session and the tool, on the key that was held."""
+class Title(Struct, frozen=True):
+    """Names a view's session, on the key that was held."""
 
     name: tuple[str, ...]
-    lines: tuple[TextLine, ...]
-    page: str = ""
+    lines: tuple[TextLine, ...]  # what it asks
+    notes: tuple[str, ...]  # whose request it is and which page, or for a menu the session's details
+    is_request: bool = False
 
 
-class RequestText(Struct, frozen=True):
-    """One slot's share of a request."""
+class ViewText(Struct, frozen=True):
+    """One slot's share of a view's text, or of a marked choice's."""
 
     lines: tuple[TextLine, ...]
     number: str = ""
+    is_of_choice: bool = False
 
 
-class MenuTitle(Struct, frozen=True):
-    """Names the session of a menu and gives its details, on the key that was held."""
-
-    name: tuple[str, ...]
-    detail: Detail
-
-
-class Option(Struct, frozen=True):
-    """One answer to a question, or one prompt."""
-
+class ChoiceFace(Struct, frozen=True):
     lines: tuple[TextLine, ...]
+    is_marked: bool = False
     is_dim: bool = False
+    number: str = ""  # where not all are in sight
 
 
-class Choice(Enum):
-    """The controls of a view."""
+class Control(Enum):
+    """The keys that decide a view, by their labels."""
 
     BACK = "Back"
     DENY = "Deny"
-    ALLOW = "Allow"
-    READ_ON = "press text to read on"  # under a dim Allow
-    TERMINAL = "Go to terminal"
-    TOO_LONG = "Too long: go to terminal"
-    COMPACT = "Compact"
+    KEEP_PLANNING = "Keep planning"
     STOP = "Stop"
+    ALLOW = "Allow"
+    ALLOW_ALWAYS = "Allow for session"
+    APPROVE = "Approve"
+    APPROVE_EDITS = "Approve, with edits"
+    ANSWER = "Answer"
+    COMPACT = "Compact"
+    SEND = "Send"
+    TOO_LONG = "Too long: go to terminal"
 
 
-ViewFace = RequestTitle | RequestText | MenuTitle | Option | Choice
+class DimControl(Struct, frozen=True):
+    """A control that has nothing to send yet."""
+
+    control: Control
+    hint: str
+
+
+ViewFace = Title | ViewText | ChoiceFace | Control | DimControl
 Face = (
     (SessionFace | SessionPanel | Detail | UsageFace) | (Vacant | Button | Pager | Notice | Blank) | ViewFace
 )
@@ -214,7 +227,6 @@ class Picture(Struct, frozen=True):
     brightness: int = 100
     has_pages: bool = False
     view: int | None = None  # names the page of the view that is open on it
-    view_slots: frozenset[SlotId] = frozenset()
 
 
 class TextMetrics(Protocol):
@@ -230,11 +242,11 @@ class TextMetrics(Protocol):
     def fits(self, line: str, of_lines: int = 1) -> bool:
         """Tell whether a spelled line fits, in a name of that many lines."""
 
-    def can_show(self, letter: str) -> bool:
-        """Tell whether a request can have this letter as it is."""
+    def spell_in_view(self, letter: str) -> str:
+        """Return a letter as it is if a view can show it, else in letters that a view can."""
 
     def share_of_line(self, glyph: Glyph) -> float:
-        """Return how much of a request's line a glyph takes, from 0 to 1."""
+        """Return how much of a view's line a glyph takes, from 0 to 1."""
 
 
 TextMetricsFor = Callable[[Slot], TextMetrics]

@@ -25,6 +25,7 @@ class Edit(Struct, frozen=True):
     new: str
     before: str = ""  # the line above, and the start of the first line that changes
     after: str = ""
+    line: int = 0  # the number of the line that `before` begins in, or 0 if it is not known
 
 
 class ToolCall(Struct, frozen=True, tag="call"):

@@ -17,9 +17,8 @@ class Frame(Struct, frozen=True):
     images: Mapping[SlotId, Image.Image]
     brightness: int = 100
     has_pages: bool = False
-    # Set while a view is open. The surface posts ViewSent once it has sent the view's slots.
+    # Set while a view is open. The surface posts ViewSent once it has sent all the images.
     view: int | None = None
-    view_slots: frozenset[SlotId] = frozenset()
 
 
 class Surface(Protocol):

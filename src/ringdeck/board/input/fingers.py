@@ -57,9 +57,10 @@ class Fingers:
         if not isinstance(event, Released):
             since = event.at - _HOLD if isinstance(event, Tapped) and event.held else event.at
             is_ignored = since < self._ignored_until.get(event.slot, -math.inf)
-            self._down[event.slot] = None if is_ignored else Gesture(Motion.DOWN, event.slot, content, since)
-            if gesture := self._down[event.slot]:
-                yield gesture
+            down = Gesture(Motion.DOWN, event.slot, content, since)
+            self._down[event.slot] = None if is_ignored else down
+            if not is_ignored:
+                yield down
         yield from self.holds_by(event.at)
         if not isinstance(event, Pressed) and event.slot in self._down:
             if gesture := self._down.pop(event.slot):

@@ -204,7 +204,7 @@ def _tokens_left_text(reading: Reading) -> str:
         return reading.note.cause if isinstance(reading.note, Note) else "See status"
     left = (reading.compacts_at or reading.tokens_total) - reading.tokens_used
     if left > 0:
-        return f"{short_size(left)} to compact" if reading.compacts_at else f"{short_size(left)} left"
+        return f"{short_size(left)} until compaction" if reading.compacts_at else f"{short_size(left)} left"
     return "compacts next" if reading.compacts_at else "full"
 
 

@@ -1,128 +1,196 @@
-"""A view, which covers one device's keys with a request or a menu.
+"""An open view: its page, its marks, and what a press on each of its slots means.
 
+Only a control decides, only once its page has been in sight, and the last only once all the text has.
 Times are monotonic seconds.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from enum import Enum, auto
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ringdeck.board.seating.placement import SessionContent
-from ringdeck.model.actions import Focus
-from ringdeck.model.acts import ActKind
-from ringdeck.model.devices import PRESS_DELAY, Device, Shape, Slot, SlotId, ViewSent
-from ringdeck.model.faces import Face, Picture, TextMetricsFor
-from ringdeck.model.requests import Answer, Request
+from ringdeck.board.text.describe import detail_of
+from ringdeck.board.text.typesetting import LINES_ON_A_KEY, label_of
+from ringdeck.board.views.layout import Layout, Page, Room
+from ringdeck.board.views.steps import Menu, step_of_menu, steps_of_request
+from ringdeck.model.devices import PRESS_DELAY, Device, SlotId, ViewSent
+from ringdeck.model.faces import Blank, ChoiceFace, Control, DimControl, Face, LineKind, Title, ViewText
+from ringdeck.model.requests import Request
+from ringdeck.model.session import Session
 
-_REQUEST_LASTS = 30.0  # on one page
+_REQUEST_LASTS = 30.0  # from the last press
 _MENU_LASTS = 10.0
-_READABLE = 40  # brightness
-_LOWEST_TEXT_PANEL = 72  # in pixels: text on a Neo's bar would be too small to read
 
 
 class Move(Enum):
-    """A move is a press in a view that neither answers nor acts."""
-
-    BACK = auto()
     TURN_PAGE = auto()
-    TAP = auto()  # does what a tap on the session's key does
+    BACK = auto()
+    TO_TERMINAL = auto()  # what a tap on the session's key does
+    REFUSE = auto()
+    APPROVE = auto()
 
 
-class Offer(Struct, frozen=True):
-    """An offer is one act that a menu can start."""
-
-    kind: ActKind
-    text: str = ""
-
-
-class Menu(Struct, frozen=True):
-    """A menu holds what can be done in one conversation now."""
-
-    session_id: str
-    offers: tuple[Offer, ...]
-    turn_began_at: float | None = None  # so that a Stop is not for the next turn
-
-
-Meaning = Answer | Offer | Focus | Move
-
-
-class ViewKey(Struct, frozen=True):
-    """One key or panel of a view, with what a press on it means."""
-
-    face: Face
-    meaning: Meaning | None = None
-    # A key that has this face shows it, and means nothing, until every page has been shown.
-    dim_face: Face | None = None
-
-
-Page = Mapping[SlotId, ViewKey]
-
-
-class Room(Struct, frozen=True):
-    """The slots on which a view is laid out."""
-
-    held: Slot
-    keys: tuple[Slot, ...]  # the others, in reading order
-    panels: tuple[Slot, ...]
-    metrics_for: TextMetricsFor
-
-
-def key_slots_of(device: Device) -> list[Slot]:
-    return [slot for slot in device.slots if slot.id.shape is Shape.KEY]
-
-
-def room_on(device: Device, held: SlotId, metrics_for: TextMetricsFor) -> Room:
-    """Return the room for a view. After a hold on a panel, the first key stands in for the held one."""
-    keys = key_slots_of(device)
-    held_key = next((key for key in keys if key.id == held), keys[0])
-    panels = [slot for slot in device.slots if slot.id.shape is Shape.PANEL]
-    return Room(
-        held_key,
-        tuple(key for key in keys if key is not held_key),
-        tuple(panel for panel in panels if panel.size[1] >= _LOWEST_TEXT_PANEL),
-        metrics_for,
-    )
-
-
-class View(Struct):
-    """An open view. Its pages never change, and one is left or answered only once it has been in sight."""
+class Origin(Struct, frozen=True):
+    """The hold that opened a view."""
 
     device: Device
-    held: SlotId
-    content: SessionContent  # of the held slot
-    subject: Request | Menu
-    pages: Sequence[Page]  # each with the same slots
-    page_ids: Iterator[int]
-    keys: Page = {}  # those in sight
-    turns: int = -1
-    page_id: int = 0  # for the surface to confirm
-    counts_from: float = math.inf
-    closes_at: float = math.inf
+    slot: SlotId
+    content: SessionContent
+    session: Session
+    name: tuple[str, ...]
 
-    def cover(self, picture: Picture) -> Picture:
-        faces = {**picture.faces, **{slot: key.face for slot, key in self.keys.items()}}
-        brightness = max(_READABLE, picture.brightness)
-        return Picture(faces, brightness, picture.has_pages, self.page_id, frozenset(self.keys))
+
+class View:
+    def __init__(
+        self, origin: Origin, subject: Request | Menu, room: Room, page_ids: Iterator[int], now: float
+    ) -> None:
+        self.origin = origin
+        self.subject = subject
+        self._room = room
+        self._metrics = room.metrics_for(room.title)
+        self._page_ids = page_ids
+        if isinstance(subject, Request):
+            self._steps = steps_of_request(subject, origin.session.cwd)
+        else:
+            self._steps = [step_of_menu(subject, room.has_controls)]
+        self.marks: list[set[int]] = [set() for _ in self._steps]
+        self._pages: list[Page] = []
+        self._page_number = 0
+        # A second mark need not wait for the first one's picture, since the choices stay where they are.
+        self._marks_from = math.inf
+        self._begin_step(0)
+        self._show(now)
 
     def note_sent(self, sent: ViewSent) -> None:
+        """Note that the page has reached its device, so that presses soon count."""
         if sent.view == self.page_id:
-            self.counts_from = sent.at + PRESS_DELAY
+            self._counts_from = sent.at + PRESS_DELAY
+            self._marks_from = min(self._marks_from, self._counts_from)
 
-    def press(self, slot: SlotId, since: float, now: float) -> Meaning | None:
-        """Return what a press decides, which ends the view. It may also turn the page, or be too soon."""
-        meaning = self.keys[slot].meaning if since >= self.counts_from else None
-        if meaning is Move.TURN_PAGE:
-            self.turn_page(now)
+    def press(self, slot: SlotId, since: float, now: float) -> Move | None:
+        """Apply a tap that began then. If it ends the view, return how."""
+        meaning = self._meanings.get(slot)
+        if since >= self._counts_from:
+            self._seen.add(self._page)
+        elif not isinstance(meaning, int) or since < self._marks_from:
             return None
-        return meaning
+        match meaning:
+            case int():
+                self._toggle(meaning)
+            case Move.TURN_PAGE:
+                self._page_number = (self._page_number + 1) % len(self._pages)
+                self._marks_from = math.inf
+            case Move.BACK if self._step_number > 0:
+                self._begin_step(self._step_number - 1)
+            case Move.APPROVE if self._step_number < len(self._steps) - 1:
+                self._begin_step(self._step_number + 1)
+            case _:
+                return meaning
+        self._show(now)
+        return None
 
-    def turn_page(self, now: float) -> None:
-        self.turns += 1
-        self.page_id = next(self.page_ids)
-        self.counts_from = math.inf
+    @property
+    def _page(self) -> Page:
+        return self._pages[self._page_number]
+
+    def _begin_step(self, number: int) -> None:
+        step = self._steps[number]
+        has_subagent = isinstance(self.subject, Request) and bool(self.subject.subagent)
+        self._heading, is_whole = label_of(step.heading, self._metrics, LineKind.HEADING)
+        if not is_whole or len(self._heading) + len(self.origin.name) + has_subagent > LINES_ON_A_KEY:
+            self._heading = ()
+            step = replace(step, text=((LineKind.HEADING, step.heading), *step.text))
+        self._step_number = number
+        self._step = step
+        self._marked = self.marks[number]
+        self._layout = Layout(step, self._room)
+        self._pages = self._layout.pages(self._marked)
+        self._page_number = 0
+        self._seen: set[Page] = set()
+        self._marks_from = math.inf
+
+    def _toggle(self, choice: int) -> None:
+        """Mark a choice and turn to its text, or unmark it."""
+        choices = self._page.choices
+        if not self._step.takes_several:
+            self._marked &= {choice}
+        self._marked ^= {choice}
+        self._pages = self._layout.pages(self._marked)
+        in_sight = [number for number, page in enumerate(self._pages) if page.choices == choices]
+        added = self._layout.pages_of(choice) if choice in self._marked else []
+        self._page_number = self._pages.index(added[0]) if added else in_sight[0]
+
+    def _show(self, now: float) -> None:
+        self.page_id = next(self._page_ids)  # for the surface to confirm
         self.closes_at = now + (_REQUEST_LASTS if isinstance(self.subject, Request) else _MENU_LASTS)
-        self.keys = page = self.pages[self.turns % len(self.pages)]
-        if self.turns < len(self.pages) - 1:
-            self.keys = {slot: ViewKey(key.dim_face) if key.dim_face else key for slot, key in page.items()}
+        self._counts_from = math.inf
+        self.faces: dict[SlotId, Face] = {slot.id: Blank() for slot in self.origin.device.slots}
+        self._meanings: dict[SlotId, Move | int | None] = {}
+        for slot, face, meaning in self._keys():
+            self.faces[slot] = face
+            self._meanings[slot] = meaning
+
+    def _keys(self) -> Iterator[tuple[SlotId, Face, Move | int | None]]:
+        """Yield each slot in use with its face, and its move or the number of its choice."""
+        room, step, page = self._room, self._step, self._page
+        yield room.title.id, self._title(), Move.TO_TERMINAL
+        text_slots = [slot.id for slot in (*room.free, *room.panels) if slot.id not in page.choices]
+        turns = Move.TURN_PAGE if self._pages[1:] else None
+        yield from ((slot, page.texts.get(slot, Blank()), turns) for slot in text_slots)
+        if turns and not page.texts:
+            yield (
+                text_slots[0],
+                ViewText(label_of("Press here for more", self._metrics, LineKind.NOTE)[0]),
+                turns,
+            )
+        for slot, number in page.choices.items():
+            face = self._choice_face(number, len(page.choices) < len(step.choices))
+            yield slot, face, None if face.is_dim else number
+        if room.back:
+            yield room.back.id, Control.BACK, Move.BACK
+        if not room.has_controls:
+            yield room.second_last.id, *self._stepping_key()
+        elif step.refusal:
+            yield room.second_last.id, step.refusal, Move.REFUSE
+        if step.approval:
+            yield room.last.id, *self._last_key(step.approval)
+
+    def _title(self) -> Face:
+        if isinstance(self.subject, Menu):
+            detail = detail_of(self.origin.session)
+            return Title(self.origin.name, (), (detail.tokens, detail.outlook, detail.model))
+        whose = f"from {self.subject.subagent}" if self.subject.subagent else ""
+        page = f"page {self._page_number + 1}/{len(self._pages)}" if self._pages[1:] else ""
+        return Title(self.origin.name, self._heading, tuple(filter(None, (whose, page))), is_request=True)
+
+    def _choice_face(self, number: int, is_numbered: bool) -> ChoiceFace:
+        place = f"{number + 1}/{len(self._step.choices)}" if is_numbered else ""
+        is_dim = self._step.choices[number].is_dim
+        return ChoiceFace(self._layout.labels[number][0], number in self._marked, is_dim, place)
+
+    def _stepping_key(self) -> tuple[Face, int]:
+        """Return the one key for all choices, which shows the marked one, and the choice after that."""
+        live = [number for number, choice in enumerate(self._step.choices) if not choice.is_dim]
+        for number in self._marked:
+            return self._choice_face(number, True), live[(live.index(number) + 1) % len(live)]
+        lines, _ = label_of("Press to choose", self._metrics)
+        return ChoiceFace(lines), live[0]
+
+    def _last_key(self, unmarked: Control) -> tuple[Face, Move | None]:
+        step = self._step
+        control = step.choices[min(self._marked)].control if self._marked else unmarked
+        to_read = [page for page in self._pages if page.must_be_read]
+        if control is Control.TOO_LONG or any(page.is_cut for page in to_read):
+            return Control.TOO_LONG, Move.TO_TERMINAL
+        choices = self._page.choices.values() if self._room.has_controls else range(len(step.choices))
+        lacks_choice = step.needs_choice and not self._marked
+        if lacks_choice and choices:
+            return DimControl(control, "mark a choice first"), None
+        # Beside another choice, the key would seem to be for that one.
+        is_elsewhere = not step.takes_several and not self._marked <= set(choices)
+        if lacks_choice or is_elsewhere or not self._seen | {self._page} >= set(to_read):
+            return DimControl(control, "press text to read on"), None
+        return control, Move.APPROVE

@@ -145,7 +145,7 @@ class Deck:
 
     def _post_event(self, event: DeviceEvent) -> None:
         frame = self._frame
-        if isinstance(event, Pressed) and frame and frame.view is not None:
+        if isinstance(event, Released) and frame and frame.view is not None:
             self._apps.look()  # if it finds one, the loop closes the view before it judges the press
         self._post(event)
 

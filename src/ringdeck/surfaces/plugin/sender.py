@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection
 
 from ringdeck.base.workers import Worker
-from ringdeck.model.devices import Shape, SlotId, ViewSent
+from ringdeck.model.devices import SlotId, ViewSent
 from ringdeck.surfaces.plugin import messages
 from ringdeck.surfaces.plugin.placements import PlacedAction
 from ringdeck.surfaces.surface import Frame
@@ -125,8 +125,7 @@ class PictureSender:
             if frame.view is None or frame.view == self._asked_about.get(device):
                 continue
             target = self._targets.get(next(iter(frame.images)))
-            slots = (slot for slot in frame.images if slot.shape is Shape.KEY or slot in frame.view_slots)
-            if target and all(self._has_sent_image(slot, frame.images[slot]) for slot in slots):
+            if target and all(self._has_sent_image(slot, image) for slot, image in frame.images.items()):
                 self._asked_about[device] = frame.view
                 self._awaited.append((target, frame.view))
                 self._connection.send(messages.request_for_receipt(target.context))
