@@ -21,9 +21,7 @@ def main() -> int:
 
             return relay(command)
         case ["answer", "hook"]:
-            from ringdeck.cli import hook
-
-            return hook.main()
+            return 0  # Claude Code runs this until `setup` has removed 0.3's hook
         case ["plugin", "run", *arguments]:
             from ringdeck.cli import plugin_run
 

@@ -19,16 +19,14 @@ from ringdeck.config.values import Config
 from ringdeck.desktop import actions
 from ringdeck.draw.painter import Painters, RenderCache
 from ringdeck.draw.typeface import bundled
+from ringdeck.link.listener import Listener
 from ringdeck.model.actions import Action, ActionEnded, Focus, Run
-from ringdeck.model.acts import Act
 from ringdeck.model.devices import Device
 from ringdeck.model.faces import Picture
 from ringdeck.model.focus import Reach
 from ringdeck.model.report import Report
-from ringdeck.sources.answers.listener import RequestListener
 from ringdeck.sources.config import ConfigSource
 from ringdeck.sources.lock.source import ScreenLock
-from ringdeck.sources.mods.listener import ModListener
 from ringdeck.sources.monitor import Monitor
 from ringdeck.surfaces.surface import Frame, Surface
 
@@ -51,8 +49,7 @@ class Loop:
         self._loaded = self._configs.loaded
         self._monitor = Monitor(self._loaded.config, inbox.wake)
         self._lock = ScreenLock(inbox.wake)
-        self._listener = RequestListener(inbox.wake)
-        self._mods = ModListener(inbox.post, inbox.wake)
+        self._listener = Listener(inbox.post, inbox.wake)
         self._could_answer = False
         self._could_act = False
         self._painters = Painters(self._loaded.typeface or bundled())
@@ -72,7 +69,6 @@ class Loop:
             ending.callback(self._configs.close)
             ending.callback(self._lock.close)
             ending.callback(self._listener.close)
-            ending.callback(self._mods.close)
             ending.callback(self._surface.close)
             while not (self._stopping or self._surface.has_ended):
                 # Events first: whatever happened before a press is then known when the press is judged.
@@ -115,8 +111,7 @@ class Loop:
             config_error=loaded.error,
             metrics_for=self._painters,
             report=report.without_conversation() if any(each.is_stored for each in devices) else report,
-            requests=self._listener.requests,
-            mods=self._mods.connected,
+            linked=self._listener.linked,
             devices=devices,
             is_locked=self._lock.is_locked,
         )
@@ -126,12 +121,9 @@ class Loop:
             if action.session:
                 self._monitor.seen.note_press(action.session)
             actions.start_press(action, self._loaded.config, self._inbox.post)
-            return
-        log.debug("%s", action)
-        if isinstance(action, Act):
-            self._lock.if_still_unlocked(lambda: self._mods.offer(action))
         else:
-            self._lock.if_still_unlocked(lambda: self._listener.answer(action))
+            log.debug("%s", action)
+            self._lock.if_still_unlocked(lambda: self._listener.send(action))
 
     def _take_back_failed_press(self, event: Event) -> None:
         if isinstance(event, ActionEnded) and event.action.session and event.outcome.reach is Reach.NOT_THERE:
@@ -144,14 +136,13 @@ class Loop:
                 actions.start_notification(notice, command)
 
     def _listen_if_of_use(self, devices: tuple[Device, ...]) -> None:
-        """Listen to hooks and mods while a view could open, also on another page of the app."""
+        """Listen to the agents while a view could open, also on another page of the app."""
         has_other_pages = self._surface.has_other_pages
         self._could_answer &= has_other_pages
         self._could_answer |= any(map(can_show_request, devices))
         self._could_act &= has_other_pages
         self._could_act |= any(map(can_show_menu, devices))
-        self._listener.listen(self._could_answer)
-        self._mods.listen(self._could_act)
+        self._listener.listen(can_answer=self._could_answer, can_act=self._could_act)
 
     def _paint_and_show(self, pictures: dict[str, Picture], inputs: Inputs) -> None:
         shown = pictures, inputs.devices, inputs.metrics_for
@@ -167,13 +158,7 @@ class Loop:
         )
 
     def _log_problems(self, board: Board, report: Report) -> None:
-        ours = (
-            *self._configs.problems,
-            *self._surface.problems,
-            *self._listener.problems,
-            *self._mods.problems,
-            *board.problems,
-        )
+        ours = (*self._configs.problems, *self._surface.problems, *self._listener.problems, *board.problems)
         self._problem_logger.tell((*ours, *report.problems, *report.why_empty))
 
 

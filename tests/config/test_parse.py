@@ -50,7 +50,6 @@ def test_a_file_as_people_save_it_means_the_same(saved):
     [
         ("brightnes = 5", "`brightnes`; the nearest known one is `brightness`"),
         ('prompts = ["go", " "]', "prompts: number 2 is empty"),
-        ('prompts = [" /clear"]', "prompts: number 1 starts with /"),
         pytest.param(
             f'prompts = ["{"x" * 10_001}"]', "10,001 characters; the limit is 10,000", id="long prompt"
         ),

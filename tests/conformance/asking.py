@@ -9,15 +9,8 @@ PATIENT = 20  # seconds for a command to begin, where its deadline is not what i
 
 
 def give_consents(lab, *names):
-    import shutil
-    from tests.harness.world import REPOSITORY
-    m = lab.world.claude_dir / "skills/ringdeck"
-    s = REPOSITORY / "src/ringdeck/link/scripts"
-    shutil.copytree(s / "mod", m / "hooks", dirs_exist_ok=True)
-    shutil.copy(s / "link.js", m)
-    lab.world.write(m / "hooks/hooks.json", {"modules": ["./register.js"]})
-    lab.world.write(m / ".claude-plugin/plugin.json", {"name": "ringdeck", "version": "1.0.0", "author": {"name": "x"}, "description": "x"})
-    lab.world.write(m / "consents.json", dict.fromkeys(names, True))
+    for name in names:
+        lab.world.ringdeck(name, "install")
 
 
 def records(lab):

@@ -11,9 +11,10 @@ from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.acts import ActKind, Stage
 from ringdeck.model.devices import Shape
-from ringdeck.model.faces import Choice, DisplayState, Notice, Ring, SessionFace
+from ringdeck.model.faces import Control, DisplayState, Notice, Ring, SessionFace
 from tests.conformance.asking import PATIENT, comes_to_rest, give_consents, records
-from tests.harness.pixels import alike, shows
+from tests.harness.hand import Hand
+from tests.harness.pixels import alike
 from tests.harness.records import OPUS
 from tests.harness.world import until
 
@@ -29,7 +30,6 @@ def mod(lab):
     lab.prepare(lab.world.claude_dir, permissions={"allow": ["Bash(sleep:*)"]})
     lab.api.calls["sleep"] = ("Bash", {"command": f"sleep 600.{os.getpid()}"})
     give_consents(lab, "control")
-    return lab.world.claude_dir / "skills/ringdeck"
 
 
 class Menu:
@@ -38,25 +38,15 @@ class Menu:
     def __init__(self, world):
         self.deck = world.plug("mk2")
         self.run = world.start("run", "--debug")
+        self.hand = Hand(self.deck)
         self.shown = []
 
-    def choose(self, key, first_offer):
-        def opens():
-            self.deck.move(0, down=True)
-            time.sleep(1)
-            self.deck.move(0, down=False)
-            time.sleep(0.5)
-            return shows(self.deck, 1, first_offer) and shows(self.deck, 14, Choice.BACK)
-
-        def has_acted():
-            if opens():
-                self.deck.press(key)
-                self.watch(0.5)
-            return self.run.log.count("Act(") > before
-
-        before = self.run.log.count("Act(")
+    def choose(self, control, label=None):
+        self.hand.open(showing=Control.BACK if label else control)
+        if label:
+            self.hand.mark(label)
         self.shown.clear()
-        until(has_acted, 60)
+        self.hand.press(control)
 
     def watch(self, seconds):
         deadline = time.monotonic() + seconds
@@ -98,27 +88,27 @@ def can_do(commander, claude, *kinds):
 
 
 def test_each_act_works_from_the_deck_and_keeps_a_draft(lab):
-    lab.world.write(lab.world.config, 'prompts = ["lab @use=30000 @call:sleep"]')
+    lab.world.write(lab.world.config, 'prompts = ["lab @call:sleep"]')
     menu = Menu(lab.world)
     claude = lab.start(CLAUDE_CODE_MAX_RETRIES=0)
     claude.say("@use=120000")
     claude.tmux("send-keys", "-l", DRAFT)
 
     lab.api.overloaded.add(OPUS)
-    menu.choose(1, Choice.COMPACT)
+    menu.choose(Control.COMPACT, "Compact")
     until(lambda: menu.has_said(Notice("not compacted", alarm=True)), 60)
-    assert (menu.has_said("compacting"), menu.has_said("compacted"), compactions(lab)) == (True, False, 0)
+    assert (menu.has_said("compacted"), compactions(lab)) == (False, 0)
     lab.api.overloaded.clear()
 
-    menu.choose(2, Choice.COMPACT)
+    menu.choose(Control.SEND, "lab @call:sleep")
     until(lambda: menu.has_said("sent") and sleepers(lab))
-    assert prompts(lab) == ["lab @use=30000 @call:sleep"]
+    assert prompts(lab) == ["lab @call:sleep"]
 
-    menu.choose(1, Choice.STOP)
+    menu.choose(Control.STOP)
     until(lambda: menu.has_said("stopped"))
     until(lambda: not sleepers(lab), 5)
 
-    menu.choose(1, Choice.COMPACT)
+    menu.choose(Control.COMPACT, "Compact")
     until(lambda: menu.has_said("compacted"), 60)
     assert (compactions(lab), len(prompts(lab))) == (1, 1)
     assert DRAFT in claude.screen()

@@ -121,7 +121,8 @@ def test_questions_get_their_answers(lab, start):
     user = start()
     request = user.is_asked("form")
     colour, sizes = request.asks.questions
-    assert (colour.options[1], colour.takes_several, sizes.takes_several) == (Option("Blue", "cool"), False, True)
+    assert colour.options[1] == Option("Blue", "cool")
+    assert (colour.takes_several, sizes.takes_several) == (False, True)
     assert user.on_deck(request, True, (0, 1), (0,)) is Stage.LATE
     assert user.on_deck(request, True, (1,), (0, 2)) is Stage.ALLOWED
     assert '"Which colour?"="Blue", "Which sizes?"="S, L"' in results(lab, 1)[0]
@@ -159,7 +160,8 @@ def test_a_subagents_call_shows_its_dialog_and_runs_once_whoever_answers(lab, st
     user.wins_in_dialog(user.is_asked("helper"), True)
     assert user.runs() == 1
 
-    lab.api.calls["count"] = ("Bash", {"command": "sh -c 'until [ -e go ]; do sleep 0.1; done; echo it-$?; echo ran >> runs'"})
+    slow = "sh -c 'until [ -e go ]; do sleep 0.1; done; echo it-$?; echo ran >> runs'"
+    lab.api.calls["count"] = ("Bash", {"command": slow})
     assert user.on_deck(user.is_asked("helper"), True, MARKED) is Stage.ALLOWED
     until(lambda: user.claude.entry()["status"] == "busy")  # so its dialog has gone while it runs
     (lab.work / "shop/go").touch()
@@ -192,7 +194,9 @@ def test_a_close_race_never_runs_a_call_twice_and_the_deck_hears_who_won(start):
 
 def test_what_decides_the_damage_is_shown(lab, commander):
     give_consents(lab, "answer")
-    file = lab.world.write(lab.work / "shop/build/rights.py", "import os\nif is_guest:\n    level = 1\nrun()\nend()\n")
+    file = lab.world.write(
+        lab.work / "shop/build/rights.py", "import os\nif is_guest:\n    level = 1\nrun()\nend()\n"
+    )
     path = Field("file_path", str(file), FieldKind.PATH)
     lab.api.calls |= {
         "read": ("Read", {"file_path": str(file)}),
@@ -213,7 +217,7 @@ def test_what_decides_the_damage_is_shown(lab, commander):
         user.on_deck(request, False)
         user.rests()
     assert (shown["edit"].fields, shown["edit"].warning) == ((path,), "")
-    assert shown["edit"].edit == Edit("= 1", "= 9", "if is_guest:\n    level ", "\nrun()")
+    assert shown["edit"].edit == Edit("= 1", "= 9", "if is_guest:\n    level ", "\nrun()", line=2)
     assert (shown["write"].overwrites, shown["large"]) == (True, TooLong())
     assert (shown["remove"].folder, "Dangerous" in shown["remove"].warning) == (str(file.parent), True)
 

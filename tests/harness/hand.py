@@ -41,6 +41,7 @@ class Hand:
             return _soon(lambda: self.sees(showing), 0.5)
 
         self._held = key
+        until(lambda: key in self.deck.keys)
         until(opens, 60)
 
     def mark(self, label):

@@ -174,6 +174,16 @@ class PluginApp:
         self.down(placed)
         self.up(placed)
 
+    def hold_and_press(self, held, *pressed):
+        """One try at a view. It is lost if its request has not come yet, or the view is too new."""
+        self.down(held)
+        time.sleep(1.5)
+        self.up(held)
+        for placed in pressed:
+            time.sleep(1)
+            self.press(placed)
+        time.sleep(1)
+
     def rotate(self, placed, ticks):
         self.tell(placed, "dialRotate", ticks=ticks, pressed=False)
 

@@ -21,6 +21,10 @@ def question(*labels, text="Which colour?"):
     return {"type": "form", "questions": [{"text": text, "options": [{"label": label} for label in labels]}]}
 
 
+def start_waiting(session):
+    session.register(status="waiting", waitingFor="permission prompt", statusUpdatedAt=time.time() * 1000)
+
+
 def as_http(message, path="/session"):
     body = message if isinstance(message, bytes) else json.dumps(message).encode()
     return f"POST {path} HTTP/1.1\r\nhost: a\r\ncontent-length: {len(body)}\r\n\r\n".encode() + body
@@ -114,7 +118,9 @@ class Commander:
         return self._send(Answer, pid, request_id=request_id, allows=allows, choices=choices, **fields)
 
     def act(self, pid, kind, text="", **fields):
-        return self._send(Act, pid, kind=ActKind(kind), text=text, **{"turn": self.session(pid).turn} | fields)
+        return self._send(
+            Act, pid, kind=ActKind(kind), text=text, **{"turn": self.session(pid).turn} | fields
+        )
 
     def _send(self, type, pid, within=BEGIN_WITHIN, **fields):
         fields = {"session_id": self.session(pid).session_id} | fields

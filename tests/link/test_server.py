@@ -83,10 +83,11 @@ def test_a_deleted_socket_comes_back(monkeypatch):
 
 
 @on_a_socket
-def test_a_folder_that_others_can_enter_is_a_problem_until_it_is_mended():
+@pytest.mark.parametrize("mode", [0o755, 0o720, 0o702], ids=oct)
+def test_a_folder_that_others_can_enter_is_a_problem_until_it_is_mended(mode):
     folder = os.path.dirname(channel.address())
     os.makedirs(folder)
-    os.chmod(folder, 0o755)
+    os.chmod(folder, mode)
     with closing(Commander()) as commander:
         [problem] = until(lambda: commander.listener.problems)
         assert problem.kind is ProblemKind.NOT_LISTENING

@@ -18,7 +18,7 @@ test("all of another tool's input is shown, and none of it as a path", async () 
 test("an edit has context only where its place is certain", async () => {
   const input = { file_path: "/a", old_string: "x", new_string: "y", replace_all: true }
   const once = await asksOf(withFile("1\r\n2\r\n(x)\r\n3\r\n4"), request("Edit", input))
-  assert.deepEqual(once.edit, { old: "x", new: "y", before: "2\n(", after: ")\n3" })
+  assert.deepEqual(once.edit, { old: "x", new: "y", before: "2\n(", after: ")\n3", line: 2 })
   const twice = await asksOf(withFile("a\nx\nb\nx"), request("Edit", input))
   assert.deepEqual([twice.edit, twice.fields.at(-1).name], [{ old: "x", new: "y" }, "replace_all"])
 })

@@ -20,7 +20,6 @@ from tests.conformance import model_api
 from tests.harness.homes import contents_of
 from tests.harness.pixels import arc
 from tests.harness.plugin_app import FOLDER_NAME, MK2, PluginApp
-from tests.packaging import hold_and_press
 from tests.platform.tally import Tally, soon
 from tests.platform.wine import DRIVE, HOME, PYTHON, RINGDECK, SHELL_FOLDER, as_windows, in_chroot
 
@@ -182,7 +181,7 @@ def check_plugin_and_hook(check, desktop):
         claude = desktop.claude("@use=20000 @call:write")
         asks = soon(lambda: '"waiting_for":"permission"' in desktop.ringdeck("status --json"))
         check("status tells that Claude Code asks", asks, claude.text)
-        allowed = soon(lambda: hold_and_press(app, keys[1], keys[-1]) or (WORK / "made.txt").exists(), 60)
+        allowed = soon(lambda: app.hold_and_press(keys[1], keys[-1]) or (WORK / "made.txt").exists(), 60)
         check("a hold and a press allow it", allowed, claude.text + app.output)
         check("the plugin ends with the app", app.quit() == 0, app.output)
     said = desktop.ringdeck("plugin uninstall")

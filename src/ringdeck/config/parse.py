@@ -84,8 +84,6 @@ def _check_prompts(prompts: Iterable[str]) -> None:
     for number, prompt in enumerate(prompts, 1):
         if not prompt.strip():
             raise ValueError(f"prompts: number {number} is empty")
-        if prompt.lstrip().startswith("/"):
-            raise ValueError(f"prompts: number {number} starts with /, and the deck cannot send a command")
         if len(prompt) > _LONGEST_PROMPT:
             raise ValueError(
                 f"prompts: number {number} has {len(prompt):,} characters; the limit is {_LONGEST_PROMPT:,}"

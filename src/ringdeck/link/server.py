@@ -67,7 +67,8 @@ class Server:
                 if self.can_answer and http.post(wire.MAKE_WAY) == b"true":
                     return _TAKE_OVER_AFTER
         except OSError as error:
-            self._report(Problem(ProblemKind.NOT_LISTENING, "agents", f"{channel.address()}: {reason(error)}"))
+            cause = f"{channel.address()}: {reason(error)}"
+            self._report(Problem(ProblemKind.NOT_LISTENING, "agents", cause))
         return _TRY_AGAIN_AFTER
 
     def _report(self, *problems: Problem) -> None:

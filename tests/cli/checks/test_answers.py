@@ -3,11 +3,11 @@
 from contextlib import closing
 
 import pytest
+from ringdeck.cli.checks.mod import check_link
+from ringdeck.install.parts.answer import HookPart
 
 from ringdeck.base import channel
-from ringdeck.cli.checks.mod import check_link
 from ringdeck.install.part import Machine
-from ringdeck.install.parts.answer import HookPart
 from ringdeck.install.settings import edit_settings
 from ringdeck.model.report import Report
 from ringdeck.sources.claude import folders

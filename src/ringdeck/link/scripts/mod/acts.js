@@ -51,7 +51,7 @@ export async function act($, { kind, text }) {
 }
 
 async function send($, text) {
-  const [, command, args] = text.match(/^\/(\S+)\s*(.*)/s) ?? []
+  const [, command, args] = text.match(/^\s*\/(\S+)\s*(.*)/s) ?? []
   if (command) return await $.command.run({ command, args })
   const { drop } = await $.prompt.submit({ text, asUser: true })
   if (drop !== undefined) throw new Error("A hook has dropped the prompt.")

@@ -52,6 +52,7 @@ async function contextOf($, { file_path, old_string }) {
   return {
     before: before.slice(-LONGEST_CONTEXT).split("\n").slice(-2).join("\n"),
     after: after.slice(0, LONGEST_CONTEXT).split("\n", 2).join("\n"),
+    line: Math.max(1, before.split("\n").length - 1),
   }
 }
 
