@@ -287,11 +287,9 @@ class Board:
             return None
         if link.requests:
             return link.requests[0]
-        return (
-            None
-            if self._commands.is_running(key)
-            else menu_of(entry.session, link, self._inputs.config.prompts)
-        )
+        if self._commands.is_running(key):
+            return None
+        return menu_of(entry.session, link, self._inputs.config.prompts)
 
     def _tap_in_view(self, view: View, tap: Gesture) -> Action | None:
         ending = view.press(tap.slot, tap.since, self._now)

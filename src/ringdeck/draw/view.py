@@ -88,7 +88,9 @@ def draw_view_face(canvas: Canvas, face: faces.ViewFace) -> None:
 
 def _draw_title(canvas: Canvas, title: faces.Title) -> None:
     canvas.fill(0, 0, canvas.width, canvas.height, palette.BLUE if title.is_request else palette.SLATE)
-    notes = [line for note in title.notes for line in canvas.halves(note, 11)][: 5 - len(title.name)]
+    notes = list(title.notes)
+    if not title.is_request:
+        notes = [line for note in notes for line in canvas.halves(note, 11)][: 5 - len(title.name)]
     height = canvas.height - len(notes) * _NOTE_HEIGHT
     top = (height - (len(title.name) + len(title.lines)) * _LEADING) / 2
     for row, text in enumerate(title.name):

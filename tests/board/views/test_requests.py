@@ -113,7 +113,7 @@ def test_the_view_closes_and_presses_just_after_are_ignored(ending):
     [
         (deck(may_answer=False), {}, link(bash("ls")), "another app can press keys"),
         (Device("A", deck().slots[:5], True), {}, link(bash("ls")), "answering takes 6 keys"),
-        (deck(), {"host": "devbox"}, link(bash("ls")), "it is on another machine"),
+        (deck(), {"host": "devbox"}, link(bash("ls")), "on another machine"),
         (deck(), {}, link(bash("ls"), session_id="another"), "answering is off there"),
         (deck(), {}, link(may_answer=False), "answering is off there"),
         (deck(), {}, link(), "the deck can't show this"),

@@ -29,7 +29,6 @@ _ROOMY = 4  # keys for text, beside which the choices can stay on every page
 class Page(Struct, frozen=True, eq=False):
     texts: dict[SlotId, ViewText]
     choices: dict[SlotId, int]  # their numbers, from 0
-    must_be_read: bool = False
     is_cut: bool = False  # its text goes on beyond the last page
 
 
@@ -63,7 +62,7 @@ def answer_in_terminal(session: Session, link: LinkedSession | None, device: Dev
     if session.state is not State.WAITING:
         return None
     if session.host:
-        why = "it is on another machine"
+        why = "on another machine"
     elif not device.may_answer:
         why = "another app can press keys"
     elif not can_show_request(device):
@@ -85,9 +84,8 @@ def room_on(device: Device, held: SlotId, metrics_for: TextMetricsFor) -> Room:
         others = [*keys[:-4], *(keys[-4] if key is title else key for key in keys[-3:])]
     panels = [slot for slot in device.slots[len(keys) :] if slot.size[1] >= _LOWEST_TEXT_PANEL]
     back = others[-3] if len(others) >= 3 else None
-    return Room(
-        title, others[:-3], panels, back, others[-2], others[-1], can_show_request(device), metrics_for
-    )
+    has_controls = len(keys) >= _KEYS_FOR_A_REQUEST
+    return Room(title, others[:-3], panels, back, others[-2], others[-1], has_controls, metrics_for)
 
 
 class Layout:
@@ -130,7 +128,8 @@ class Layout:
                 return self._share_out(self._text_for(slots), slots, groups[0]) or [Page({}, groups[0])]
         slots = [*room.free, *room.panels]
         pages = self._share_out(self._text_for(slots), slots, {}) if slots else []
-        return pages + [Page({}, group) for group in groups] or [Page({}, {})]
+        pages += (Page({}, group) for group in groups)
+        return pages or [Page({}, {})]
 
     def _groups(self) -> list[dict[SlotId, int]]:
         """Put the choices just before the controls, as many at a time as leave a slot for text."""
@@ -170,7 +169,7 @@ class Layout:
         ]
         ids = [slot.id for slot in slots]
         texts = (dict(zip(ids, faces[start:], strict=False)) for start in range(0, len(faces), len(ids)))
-        return [Page(each, choices, not self._step.may_go_unread, is_cut) for each in texts]
+        return [Page(each, choices, is_cut) for each in texts]
 
     def _fits(self, text: Sequence[Paragraph], slots: Sequence[Slot]) -> bool:
         return bool(slots) and len(self._set(text, slots, len(slots) + 1)) <= len(slots)

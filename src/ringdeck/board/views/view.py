@@ -114,14 +114,14 @@ class View:
 
     def _toggle(self, choice: int) -> None:
         """Mark a choice and turn to its text, or unmark it."""
-        choices = self._page.choices
         if not self._step.takes_several:
             self._marked &= {choice}
         self._marked ^= {choice}
+        in_sight = self._page.choices
         self._pages = self._layout.pages(self._marked)
-        in_sight = [number for number, page in enumerate(self._pages) if page.choices == choices]
         added = self._layout.pages_of(choice) if choice in self._marked else []
-        self._page_number = self._pages.index(added[0]) if added else in_sight[0]
+        target = added[0] if added else next(page for page in self._pages if page.choices == in_sight)
+        self._page_number = self._pages.index(target)
 
     def _show(self, now: float) -> None:
         self.page_id = next(self._page_ids)  # for the surface to confirm
@@ -141,11 +141,8 @@ class View:
         turns = Move.TURN_PAGE if self._pages[1:] else None
         yield from ((slot, page.texts.get(slot, Blank()), turns) for slot in text_slots)
         if turns and not page.texts:
-            yield (
-                text_slots[0],
-                ViewText(label_of("Press here for more", self._metrics, LineKind.NOTE)[0]),
-                turns,
-            )
+            lines, _ = label_of("Press here for more", self._metrics, LineKind.NOTE)
+            yield text_slots[0], ViewText(lines), turns
         for slot, number in page.choices.items():
             face = self._choice_face(number, len(page.choices) < len(step.choices))
             yield slot, face, None if face.is_dim else number
@@ -182,7 +179,7 @@ class View:
     def _last_key(self, unmarked: Control) -> tuple[Face, Move | None]:
         step = self._step
         control = step.choices[min(self._marked)].control if self._marked else unmarked
-        to_read = [page for page in self._pages if page.must_be_read]
+        to_read = set() if step.may_go_unread else set(self._pages)
         if control is Control.TOO_LONG or any(page.is_cut for page in to_read):
             return Control.TOO_LONG, Move.TO_TERMINAL
         choices = self._page.choices.values() if self._room.has_controls else range(len(step.choices))
@@ -191,6 +188,7 @@ class View:
             return DimControl(control, "mark a choice first"), None
         # Beside another choice, the key would seem to be for that one.
         is_elsewhere = not step.takes_several and not self._marked <= set(choices)
-        if lacks_choice or is_elsewhere or not self._seen | {self._page} >= set(to_read):
+        has_unread = any(page.texts for page in to_read - self._seen - {self._page})
+        if lacks_choice or is_elsewhere or has_unread:
             return DimControl(control, "press text to read on"), None
         return control, Move.APPROVE
