@@ -135,12 +135,16 @@ def check_upgrade(wheel, venv):
         assert then["sessions"][0].items() <= now["sessions"][0].items(), (then, now)
         assert (now["usage"], now["problems"]) == (then["usage"], []), (then, now)
         assert now["sessions"][0]["window_source"] == "statusline"
+        assert says("doctor").count("until you renew it") == 2
         for _ in ("as the release installed them", "as setup has updated them"):
             shutil.rmtree(world.state / "snapshots")
             check_status_line(world, session)
             check_service(world)
             check_plugin(world, ringdeck)
             says("setup", "--yes")
+        consents = json.loads((world.claude_dir / "skills/ringdeck/consents.json").read_bytes())
+        assert (consents["answer"], consents["control"]) == (True, True)
+        assert "hooks" not in json.loads((world.claude_dir / "settings.json").read_bytes())
         assert says("setup", "--dry-run").count("Update it?") == 1, "only the service is always due"
 
         assert "yours" not in says("uninstall", "--yes", "--purge")

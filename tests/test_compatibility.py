@@ -9,12 +9,9 @@ import pytest
 
 import ringdeck
 from ringdeck.cli.main import parser
-from ringdeck.model.requests import Allow
-from tests.harness.hooks import ask
 from tests.harness.pixels import arc
 from tests.harness.plugin_app import FOLDER_NAME, MK2, PluginApp
 from tests.harness.world import RINGDECK, until
-from tests.sources.answers.conftest import listener  # noqa: F401
 
 # As release 0.1 wrote them, for a ringdeck in /opt/bin. tests/install/released has its service files.
 RELEASED = Path(__file__).with_name("released")
@@ -190,7 +187,7 @@ def test_the_usage_file_and_the_json_of_0_2(world):
 
 
 @on_posix
-def test_the_status_line_and_the_hook_of_0_2_run_and_come_out_whole(world, listener):  # noqa: F811
+def test_the_status_line_and_the_hook_of_0_2_run_and_come_out_whole(world):
     file = restore_0_2(world, "settings.json", world.claude_dir)
     backup = restore_0_2(world, "settings.json.ringdeck-backup", world.claude_dir).read_bytes()
     settings = json.loads(file.read_text())
@@ -198,11 +195,8 @@ def test_the_status_line_and_the_hook_of_0_2_run_and_come_out_whole(world, liste
     shown = world.call("sh", "-c", settings["statusLine"]["command"], input=session.payload(100_000, 25))
     assert shown.stdout == "mine\n"
     until(lambda: world.status()["sessions"][0]["window_source"] == "statusline")
-    hook = ask(
-        session, command=("sh", "-c", settings["hooks"]["PermissionRequest"][0]["hooks"][0]["command"])
-    )
-    listener.answer(Allow(until(lambda: listener.requests)[0].id))
-    assert hook.decision() == {"behavior": "allow"}
+    hook = world.call("sh", "-c", settings["hooks"]["PermissionRequest"][0]["hooks"][0]["command"])
+    assert (hook.returncode, hook.stdout, hook.stderr) == (0, "", "")
     world.ringdeck("statusline", "uninstall")
     world.ringdeck("answer", "uninstall")
     assert file.read_bytes() == backup

@@ -1,14 +1,10 @@
 """`ringdeck setup` and `ringdeck uninstall`."""
 
 import json
-import os
-import select
 import shutil
-import signal
 import sys
 import tomllib
 
-import psutil
 import pytest
 
 from ringdeck.install.apps import known_apps
@@ -20,6 +16,7 @@ from tests.harness.homes import contents_of
 from tests.harness.pixels import has_arc, is_black
 from tests.harness.plugin_app import FOLDER_NAME
 from tests.harness.system import WINDOWS
+from tests.harness.terminal_answers import answer_on_a_terminal
 from tests.harness.world import RINGDECK, until, without_root_powers
 
 MANAGER = {"darwin": "launchctl", "win32": "schtasks"}.get(sys.platform, "systemctl")
@@ -27,16 +24,7 @@ MANAGER = {"darwin": "launchctl", "win32": "schtasks"}.get(sys.platform, "system
 USERS_SETTINGS = b'{\r\n\t"model": "opus"%s }' % (
     b"" if WINDOWS else b', "statusLine": {"type": "command", "command": "echo mine"}'
 )
-EVERYTHING = ("--with", "answer", *([] if WINDOWS else ["control"]))
-# The udev rule is the one file outside the home folder.
-WITH_A_UDEV_FOLDER = """
-import pathlib, signal, sys
-from ringdeck.surfaces.hid import access
-from ringdeck.__main__ import main
-signal.signal(signal.SIGINT, signal.default_int_handler)
-access.UDEV_RULE_PATH = pathlib.Path.home() / "work/70-ringdeck.rules"
-sys.exit(main())
-"""
+EVERYTHING = ("--with", "statusline", "answer", "control")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it has the udev rule, and pseudo-terminals")
 
 
@@ -64,34 +52,6 @@ def settings_of(claude_dir):
 
 def shown_by_config(world):
     return {rule["position"]: rule["show"] for rule in tomllib.loads(world.config.read_text()).get("key", [])}
-
-
-def answer_on_a_terminal(world, arguments, *answers):
-    """Types one answer at each question. Returns the exit code and the screen."""
-    controller, tty = os.openpty()
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), tty)
-    command = (sys.executable, "-c", WITH_A_UDEV_FOLDER, *arguments.split())
-    process = world.spawn(*command, start_new_session=True, **streams)
-    os.close(tty)
-    screen, waiting = b"", list(answers)
-    try:
-        while select.select([controller], [], [], 60)[0]:
-            screen += os.read(controller, 4096)
-            if screen.lower().endswith(b"[y/n] "):
-                # Python misses a signal that comes between its prompt and its read.
-                until(lambda: psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING)
-                answer = waiting.pop(0)
-                if answer == "^C":
-                    os.killpg(process.pid, signal.SIGINT)
-                else:
-                    os.write(controller, b"\x04" if answer == "^D" else f"{answer}\n".encode())
-                screen += b"|"
-    except OSError:
-        pass  # the terminal's other end has closed
-    os.close(controller)
-    assert not waiting, screen
-    assert b"Traceback" not in screen
-    return process.wait(60), screen.decode()
 
 
 def real_sudo_without_root(world):
@@ -128,16 +88,14 @@ def test_with_no_app_the_defaults_lead_to_rings_and_a_next_key(world, service_ca
     deck = world.plug()
     assert "Look at the deck" in world.ringdeck("setup", "--yes").stdout
     assert (bool(service_calls()), sudo()) == (True, [])
-    assert list(settings_of(world.claude_dir)) == ["statusLine"]
-    assert not (world.claude_dir / "skills").exists()
     world.start(*service().saved_job().command[1:])
-    until(lambda: has_arc(deck, 0, "green", 35))
-    until(lambda: [key for key in range(15) if not is_black(deck.keys.get(key))] == [0, 13, 14])
+    until(lambda: has_arc(deck, 2, "green", 35))
+    until(lambda: [key for key in range(15) if not is_black(deck.keys.get(key))] == [0, 1, 2])
 
 
 @pytest.mark.parametrize(
     ("model", "shown"),
-    [(None, {14: "next", 15: "usage"}), ("mini", {6: "next"}), ("xl", {31: "next", 32: "usage"})],
+    [(None, {1: "next", 2: "usage"}), ("mini", {1: "next"}), ("xl", {1: "next", 2: "usage"})],
 )
 def test_the_config_fits_the_deck(world, model, shown):
     if model:
@@ -173,9 +131,7 @@ def test_without_leaves_each_part_out(world):
     add_app()
     world.program("pi", "")
     before = contents_of(world.home)
-    said = world.ringdeck(
-        "setup", "-y", "--without", "plugin", "statusline", "extensions", "--without", "config"
-    )
+    said = world.ringdeck("setup", "-y", "--without", "plugin", "mod", "extensions", "--without", "config")
     assert "Run `ringdeck run`" in said.stdout
     assert world.ringdeck("setup", "--yes").stdout.count("is installed") == 0, "the choice is remembered"
     assert {name for name in contents_of(world.home).keys() - before if not name.startswith("state")} == set()
@@ -187,14 +143,14 @@ def test_a_repeat_changes_no_file_and_restarts_the_service(world, service_calls)
     world.ringdeck("setup", "--yes", *EVERYTHING, "service")
     before, calls = contents_of(world.home), service_calls()
     said = world.ringdeck("setup", "--yes").stdout
-    assert said.count("is in place") == (5 if WINDOWS else 6), said
+    assert said.count("is in place") == 7, said
     assert (contents_of(world.home), service_calls()) == (before, calls * 2)
 
 
 def test_a_part_that_fails_is_named_and_the_others_go_on(world):
     broken = world.write(world.claude_dir / "settings.json", "{nonsense")
-    assert "not valid JSON" in world.ringdeck("setup", "--dry-run", code=1).stderr
-    done = world.ringdeck("setup", "--yes", "--with", "Extension", code=1)
+    assert "not valid JSON" in world.ringdeck("setup", "--dry-run", "--with", "statusline", code=1).stderr
+    done = world.ringdeck("setup", "--yes", "--with", "Extension", "statusline", code=1)
     assert "The status line was not installed" in done.stderr
     assert "OpenCode was not found" in done.stderr
     assert "reports its own number" not in done.stdout
@@ -210,7 +166,9 @@ def test_settings_that_cannot_be_replaced_get_no_backup(world):
     real = world.write(world.home / "dotfiles/settings.json", USERS_SETTINGS)
     (world.claude_dir / "settings.json").symlink_to(real)
     real.parent.chmod(0o555)
-    said = world.ringdeck("setup", "--yes", code=1, preexec_fn=without_root_powers).stderr
+    said = world.ringdeck(
+        "setup", "--yes", "--with", "statusline", code=1, preexec_fn=without_root_powers
+    ).stderr
     real.parent.chmod(0o755)
     assert ("read-only" in said, list(world.claude_dir.glob("*backup*"))) == (True, [])
 
@@ -257,8 +215,10 @@ def test_after_a_move_each_part_runs_this_ringdeck_and_keeps_its_settings(world,
 @on_linux
 def test_each_answer_counts_and_the_rule_is_shown_before_sudo_runs(world):
     sudo = real_sudo_without_root(world)
-    code, screen = answer_on_a_terminal(world, "setup", "", "YES", "n", "what", "y", "", " No ")
-    assert (code, list(settings_of(world.claude_dir)), world.config.exists()) == (0, ["hooks"], False)
+    code, screen = answer_on_a_terminal(world, "setup", "", "YES", "n", "", "what", "y", "", " No ")
+    consents = json.loads((world.claude_dir / "skills/ringdeck/consents.json").read_bytes())
+    assert (code, settings_of(world.claude_dir), world.config.exists()) == (0, {}, False)
+    assert (consents["answer"], consents.get("control")) == (True, None)
     assert screen.index(UDEV_RULE) < screen.index("Run these?")
     assert (world.home / "work/70-ringdeck.rules").read_text() == f"{UDEV_RULE}\n"
     assert [call[0] for call in sudo()] == ["tee", "udevadm", "udevadm"]
@@ -312,7 +272,7 @@ def test_after_a_days_use_and_a_purge_the_home_is_as_it_was(world, has_files):
     world.ringdeck("setup", "--yes", *EVERYTHING, "service")
     session.tell_status_line(138_000, 35)
     run = world.start("run")
-    until(lambda: has_arc(deck, 0, "green", 35))
+    until(lambda: has_arc(deck, 2, "green", 35))
     world.call(RINGDECK, "focus", "api")
     run.stop()
     said = world.ringdeck("uninstall", "--yes", "--purge").stdout
@@ -328,11 +288,7 @@ def test_parts_are_removed_from_wherever_another_shell_put_them(world):
     env = {"CLAUDE_CONFIG_DIR": "claude", "PI_CODING_AGENT_DIR": "pi", "XDG_CONFIG_HOME": "config"}
     env = {name: str(other / folder) for name, folder in env.items()}
     commands = ["statusline install", "answer install", "service install", "plugin install --into other/apps"]
-    commands += [
-        "extension install pi",
-        "extension install opencode",
-        *([] if WINDOWS else ["control install"]),
-    ]
+    commands += ["extension install pi", "extension install opencode", "control install"]
     for command in commands:
         world.ringdeck(*command.split(), env=env)
     world.ringdeck("uninstall", "--yes")
@@ -351,7 +307,7 @@ def test_the_config_and_files_of_the_users_own_are_kept_and_named(world):
 def test_a_part_that_cannot_be_removed_keeps_its_backup_for_the_next_try(world):
     settings = world.write(world.claude_dir / "settings.json", USERS_SETTINGS)
     before = contents_of(world.home)
-    world.ringdeck("setup", "--yes")
+    world.ringdeck("setup", "--yes", "--with", "statusline")
     installed = settings.read_bytes()
     settings.write_bytes(installed[:-9])
     assert "was not removed" in world.ringdeck("uninstall", "--yes", "--purge", code=1).stderr
@@ -364,6 +320,6 @@ def test_a_part_that_cannot_be_removed_keeps_its_backup_for_the_next_try(world):
 def test_broken_settings_that_ringdeck_never_changed_do_not_hold_up_an_uninstall(world):
     world.write(world.claude_dir / "settings.json", "{ // mine\n}")
     before = contents_of(world.home)
-    world.ringdeck("setup", "--yes", code=1)
+    world.ringdeck("setup", "--yes")
     world.ringdeck("uninstall", "--yes", "--purge")
     assert contents_of(world.home) == before

@@ -11,8 +11,8 @@ import pytest
 from ringdeck.install.parts.extensions import OpenCodePart
 from ringdeck.install.parts.statusline import StatusLinePart
 from tests.harness.homes import contents_of
-from tests.harness.mods import Acts
 from tests.harness.plugin_app import install_plugin
+from tests.harness.scripts import Commander
 from tests.harness.world import until
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs a systemd unit, or file modes")
@@ -220,8 +220,8 @@ def test_an_uninstall_whose_reader_has_gone_goes_on_and_reports_no_failure(world
 
 
 @on_linux
-def test_an_uninstall_names_a_ringdeck_that_listens_only_for_the_mod(world):
-    with contextlib.closing(Acts()):
+def test_an_uninstall_names_a_ringdeck_that_still_listens(world):
+    with contextlib.closing(Commander(can_answer=False)):
         until(lambda: list(world.home.glob(".local/state/ringdeck/*/socket")))
         assert "A ringdeck that still runs" in world.ringdeck("uninstall", "--yes").stdout
 

@@ -1,93 +1,97 @@
-"""`control install` and `uninstall`, and what `doctor` says of the mod."""
+"""The mod as a part, and the status line that stands in for it."""
 
-import contextlib
-import os
-import sys
+import json
 
 import pytest
 
-from ringdeck.base import channel
-from ringdeck.base.errors import UserError
-from ringdeck.cli.checks.mod import check_link
-from ringdeck.install.part import Machine, State
-from ringdeck.install.parts.control import ModPart
-from ringdeck.model.report import Report
-from ringdeck.sources.mods import http
-from tests.harness.mods import Acts
+from ringdeck.install.parts.mod import ModPart
+from ringdeck.sources.claude import folders
+from tests.harness.homes import contents_of
 from tests.harness.parts import findings_of
-from tests.harness.values import session
-from tests.harness.world import until
 
-on_posix = pytest.mark.skipif(sys.platform == "win32", reason="the mod is not installed on Windows")
+SETUP = ("setup", "--yes", "--without", "service")
 
 
-def tree(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+def settings_of(claude_dir):
+    file = claude_dir / "settings.json"
+    return json.loads(file.read_bytes()) if file.exists() else {}
 
 
-def findings(*sessions):
-    machine = Machine()
-    return findings_of(ModPart, Report(sessions), machine) + list(check_link(Report(sessions), machine))
+def make_claude_old(world):
+    world.mend_claude(before='[ "$1" = --version ] && echo "2.1.290 (Claude Code)" && exit')
 
 
-@on_posix
+def test_setup_installs_the_mod_with_no_consent_and_leaves_the_settings_untouched(world):
+    settings = world.write(world.claude_dir / "settings.json", '{"model":  "opus"}')
+    stamp = settings.stat().st_ino, settings.stat().st_mtime_ns
+    world.ringdeck(*SETUP)
+    mod = ModPart(world.claude_dir)
+    assert (mod.is_installed(), mod.consents()) == (True, {})
+    assert (settings.stat().st_ino, settings.stat().st_mtime_ns) == stamp
+    assert list(world.claude_dir.glob("settings.json?*")) == []
+
+
 def test_install_is_safe_to_repeat_and_uninstall_puts_back_what_was_there(world):
-    before = tree(world.claude_dir)
-    assert "installed in" in world.ringdeck("control", "install").stdout
-    assert "Nothing to change" in world.ringdeck("control", "install").stdout
-    part = ModPart(world.claude_dir)
-    (part.path / "hooks/register.js").write_text("// an older one")
-    assert (part.status().state, findings()[0].level) == (State.OUTDATED, "warn")
-    assert (part.install(), part.status().state) == (True, State.CURRENT)
-    assert "The control mod is removed from" in world.ringdeck("control", "uninstall").stdout
-    assert tree(world.claude_dir) == before
+    before = contents_of(world.claude_dir)
+    assert "installed in" in world.ringdeck("mod", "install").stdout
+    assert "Nothing to change" in world.ringdeck("mod", "install").stdout
+    mod = ModPart(world.claude_dir)
+    (mod.path / "hooks/register.js").write_text("// an older one")
+    assert [finding.level for finding in findings_of(ModPart)] == ["warn"]
+    assert (mod.install(), findings_of(ModPart)[0].level) == (True, "ok")
+    snapshot = world.write(world.state / "snapshots/mod.7.json", "{}")
+    world.ringdeck("mod", "uninstall")
+    assert (contents_of(world.claude_dir), snapshot.exists()) == (before, False)
 
 
-@on_posix
 def test_a_skill_of_the_same_name_is_left_alone(world):
     world.write(world.claude_dir / "skills/ringdeck/SKILL.md", "mine")
-    before = tree(world.claude_dir)
-    assert "is not ringdeck's" in world.ringdeck("control", "install", code=1).stderr
-    world.ringdeck("control", "uninstall")
-    assert tree(world.claude_dir) == before
+    world.write(world.claude_dir / "skills/ringdeck/consents.json", {"answer": True})
+    before = contents_of(world.claude_dir)
+    for part in ("mod", "answer"):
+        assert "is not ringdeck's" in world.ringdeck(part, "install", code=1).stderr
+        world.ringdeck(part, "uninstall")
+    assert contents_of(world.claude_dir) == before
 
 
-def test_on_windows_nothing_is_installed(world, monkeypatch):
-    monkeypatch.setattr(sys, "platform", "win32")
-    with pytest.raises(UserError, match=r"on Windows.*Nothing was installed"):
-        ModPart(world.claude_dir).install()
-    assert not (world.claude_dir / "skills").exists()
-
-
-@on_posix
 @pytest.mark.parametrize(
-    "settings", [{"disableAllHooks": True}, {"enabledPlugins": {"ringdeck@skills-dir": False}}]
+    ("is_managed", "settings"),
+    [
+        (False, {"disableAllHooks": True}),
+        (False, {"enabledPlugins": {"ringdeck@skills-dir": False}}),
+        (True, {"allowManagedModsOnly": True}),
+    ],
 )
-def test_doctor_names_a_setting_that_stops_the_mod(world, settings):
-    ModPart(world.claude_dir).install()
-    file = world.write(world.claude_dir / "settings.json", settings)
-    [finding] = findings()
-    assert (finding.level, str(file) in finding.text) == ("FAIL", True)
-
-
-@on_posix
-def test_doctor_says_which_sessions_have_loaded_the_mod(world):
-    assert "`ringdeck control install`" in findings()[0].text
-    ModPart(world.claude_dir).install()
-    assert "no ringdeck listens" in findings()[1].text
-    blocked = world.write(world.home / "shut/.claude/settings.json", {"disableAllHooks": True})
-    sessions = (
-        session(os.getpid()),
-        session(2),
-        session(3, cwd=str(blocked.parents[1])),
-        session(4, agent="pi"),
+def test_doctor_names_a_setting_that_stops_the_mod(world, is_managed, settings):
+    file = world.write(
+        folders.MANAGED_SETTINGS if is_managed else world.claude_dir / "settings.json", settings
     )
-    with contextlib.closing(Acts()) as acts:
-        until(lambda: "connected in 0 of 3" in findings(*sessions)[1].text)
-        with contextlib.closing(channel.connect(channel.ACTS)) as mod:
-            acts.offer("stop", os.getpid(), "id")
-            http.post(mod, "/wait")
-            _, count, unloaded, stopped = findings(*sessions)
-    assert "connected in 1 of 3" in count.text
-    assert ("s2" in unloaded.text, "/reload-plugins" in unloaded.fix) == (True, True)
-    assert ("s3" in stopped.text, str(blocked) in stopped.text) == (True, True)
+    for level in ("warn", "FAIL"):
+        [finding] = findings_of(ModPart)
+        assert (finding.level, str(file) in finding.text) == (level, True)
+        ModPart(world.claude_dir).install()
+
+
+def test_with_an_old_claude_code_the_status_line_stands_in_and_all_say_why(world):
+    make_claude_old(world)
+    said = world.ringdeck(*SETUP).stdout
+    for title in ("The mod", "The consent to answer"):
+        assert f"{title} cannot work here: Claude Code 2.1.290 is too old" in said
+    assert (ModPart(world.claude_dir).is_installed(), list(settings_of(world.claude_dir))) == (
+        False,
+        ["statusLine"],
+    )
+    assert "warn the mod cannot run: Claude Code 2.1.290" in world.ringdeck("doctor").stdout
+
+    world.mend_claude()
+    assert "The status line is in place" in world.ringdeck(*SETUP).stdout
+    assert ModPart(world.claude_dir).is_installed()
+
+
+def test_the_status_line_goes_only_into_the_folder_in_which_the_mod_is_turned_off(world):
+    second = world.home / "second"
+    world.write(second / "settings.json", {"enabledPlugins": {"ringdeck@skills-dir": False}})
+    world.write(world.config, f"claude_dirs = ['{second}']")
+    world.ringdeck(*SETUP)
+    assert ["statusLine" in settings_of(folder) for folder in (world.claude_dir, second)] == [False, True]
+    assert [ModPart(folder).is_installed() for folder in (world.claude_dir, second)] == [True, False]

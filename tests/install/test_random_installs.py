@@ -1,4 +1,4 @@
-"""Random installs, edits by the user, kills and uninstalls. RANDOM_HOMES=200 tries more than the usual few."""
+"""Random installs, edits by the user, kills and uninstalls. RANDOM_HOMES=200 tries more homes."""
 
 import itertools
 import json
@@ -59,15 +59,12 @@ def run(world, command, claude_dir, killed_at=0):
         os._exit(CRASHED)
 
 
-def edit(world, chance, word):
-    """Puts a word of the user's into some file, or empties one by accident. Returns that file's name."""
-    name = chance.choice(JSON_FILES * 2 + TEXT_FILES)
+def edit(world, chance, word, name):
+    """Puts a word of the user's into a file."""
     file = world.home / name
     text = file.read_text() if file.exists() else ""
     if name in TEXT_FILES:
         world.write(file, f"{text}# {word}\n")
-    elif chance.random() < 0.2:
-        world.write(file, "")
     else:
         values = json.loads(text or "{}")
         if chance.random() < 0.4 and "tui" not in name:
@@ -75,7 +72,11 @@ def edit(world, chance, word):
         else:
             values[word] = True
         world.write(file, json.dumps(values, indent=chance.choice([None, 2, 7])))
-    return name
+
+
+def empty_by_accident(world, name):
+    if (world.home / name).exists():
+        world.write(world.home / name, "")
 
 
 def users_words(world):
@@ -91,11 +92,14 @@ def test_nothing_of_the_users_is_lost_and_whatever_stays_is_named(world, monkeyp
     for folder in ("work", "second", ".pi/agent", "config/opencode", "config/opendeck"):
         (world.home / folder).mkdir(parents=True)
     chance = random.Random(seed)
-    users_files = set(contents_of(world.home))
-    for step in range(20):
-        if chance.random() < 0.4:
-            users_files.add(edit(world, chance, f"mine-{step}-"))
-            continue
+    for number, name in enumerate(chance.sample(JSON_FILES, 2), 100):
+        edit(world, chance, f"mine-{number}-", name)
+    users_files = {*contents_of(world.home), *JSON_FILES, *TEXT_FILES}
+    for step in range(12):
+        if chance.random() < 0.5:
+            edit(world, chance, f"mine-{step}-", chance.choice(JSON_FILES + TEXT_FILES))
+        if chance.random() < 0.25:
+            empty_by_accident(world, chance.choice(JSON_FILES))
         command = chance.choice(chance.choice([OWN_COMMANDS, SHARED_COMMANDS]))
         before = users_words(world)
         killed_at = chance.choice([0, chance.randint(1, 8), chance.randint(1, 60)])

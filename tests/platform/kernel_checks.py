@@ -126,8 +126,8 @@ def check_setup(check, desk):
     said = desk.answers_yes("setup")
     check("setup adds the rule with sudo, and the deck draws", UDEV_RULE_PATH.exists() and desk.draws(), said)
     check(
-        "Next and Usage are its last keys",
-        soon(lambda: all(k in desk.deck.keys and not is_black(desk.deck.keys[k]) for k in (13, 14))),
+        "Next and Usage are its first keys",
+        soon(lambda: all(k in desk.deck.keys and not is_black(desk.deck.keys[k]) for k in (0, 1))),
     )
     said = desk.says(RINGDECK, "uninstall", "--yes", "--purge")
     check("uninstall clears the keys", desk.clears(), said)

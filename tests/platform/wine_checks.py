@@ -113,9 +113,11 @@ def check_setup(check, desktop):
     before = profile()
     check.has("setup with no terminal", desktop.ringdeck("setup"), "[2]")
     said = desktop.ringdeck("setup --yes --with answer")
-    has_parts = (STATE / "logon-task.xml").exists() and "answer hook" in SETTINGS.read_text("utf-8")
-    check("setup installs the logon task and the hook", "[0]" in said and has_parts, said)
-    check.has("setup again", desktop.ringdeck("setup --yes"), "[0]", "The answer hook is in place")
+    has_parts = (STATE / "logon-task.xml").exists() and (
+        CLAUDE_DIR / "skills/ringdeck/consents.json"
+    ).exists()
+    check("setup installs the logon task, the mod and a consent", "[0]" in said and has_parts, said)
+    check.has("setup again", desktop.ringdeck("setup --yes"), "[0]", "The consent to answer is in place")
     said = desktop.ringdeck("uninstall --yes --purge")
     check("uninstall leaves the profile as it was", "[0]" in said and profile() == before, said)
     shutil.move(WORK / ELGATO.name, ELGATO)

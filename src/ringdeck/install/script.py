@@ -27,7 +27,7 @@ class ScriptPart(FilesPart):
             consents = json.loads(content_of(self.consents_file))
         except (ValueError, RecursionError):
             return {}
-        return consents if isinstance(consents, dict) else {}
+        return consents if isinstance(consents, dict) and self._is_ours() else {}
 
     def set_consent(self, name: str, value: object) -> bool:
         """Save one consent, and return whether that changed anything."""

@@ -18,6 +18,7 @@ from tests.harness.parts import findings_of, running
 from tests.harness.values import session
 from tests.harness.world import RINGDECK
 
+NO_MOD = {"enabledPlugins": {"ringdeck@skills-dir": False}}
 OWN_LINE = {"statusLine": {"type": "command", "command": "echo mine"}}
 
 
@@ -37,6 +38,8 @@ def test_each_way_of_not_being_installed_is_mended_by_installing(world):
         wrapper.StatusLinePart(world.claude_dir).install()
         assert not warnings()
 
+    assert not warnings(), "the mod can load"
+    world.write(world.claude_dir / "settings.json", NO_MOD)
     warns_until_installed("not installed")
     wrapper.StatusLinePart(world.claude_dir, running(world.home / "moved/ringdeck")).install()
     warns_until_installed(f"{world.home / 'moved/ringdeck'}, which is gone")
@@ -82,7 +85,7 @@ def test_the_command_suggested_for_a_project_works(world):
 
 
 def test_install_is_not_suggested_where_it_would_refuse(world, monkeypatch):
-    world.write(world.claude_dir / "settings.json", OWN_LINE)
+    world.write(world.claude_dir / "settings.json", OWN_LINE | NO_MOD)
     monkeypatch.setattr(wrapper, "shell_for", lambda claude_dir: Shell.POWERSHELL)
     (warning,) = warnings(config=Config(claude_dirs=(world.home / "mistyped",)))
     assert warning.fix.startswith("Install Git for Windows")

@@ -1,1 +1,0 @@
-from tests.sources.answers.conftest import listener, session  # noqa: F401
