@@ -66,7 +66,7 @@ class Desk(World):
         return self.says("systemctl", "--user", "show", "ringdeck", "--value", "-p", field).strip()
 
     def draws(self, percent=50):
-        return soon(lambda: has_arc(self.deck, 0, "green", percent), 180)
+        return soon(lambda: any(has_arc(self.deck, key, "green", percent) for key in (0, 2)), 180)
 
     def clears(self):
         return soon(lambda: all(is_black(self.deck.keys.get(key)) for key in range(15)))

@@ -70,9 +70,12 @@ class Consent(Part):
             return Status(State.OUTDATED, "runs another ringdeck")
         return Status(State.CURRENT)
 
-    def write(self) -> bool:
+    def install(self) -> bool:
         if self.script.install():
-            log.info("%s is installed in %s, to carry that consent.", self.script.title, self.script.path)
+            log.info("%s is installed in %s, to carry a consent.", self.script.title, self.script.path)
+        return self.write()
+
+    def write(self) -> bool:
         return self.script.set_consent(self.name, True)
 
     def remove(self) -> bool:

@@ -95,8 +95,9 @@ class StatusLinePart(ClaudePart):
 
     def status(self) -> Status:
         command = _command_in(read_settings(self.path))
-        if managed := outranking_status_line(self.folder):
-            return Status(State.CURRENT if _runs_ringdeck(managed.value) else State.ABSENT)
+        managed = outranking_status_line(self.folder)
+        if managed and _runs_ringdeck(managed.value):
+            return Status(State.CURRENT)
         line = unwrap_status_line(command)
         if line is None:
             return Status(State.CURRENT if runs_ringdeck(command, "statusline") else State.ABSENT)
