@@ -3,11 +3,13 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
+from ringdeck.install.apps import known_apps
 from ringdeck.install.parts.extensions import OpenCodePart
 from ringdeck.install.parts.statusline import StatusLinePart
 from tests.harness.homes import contents_of
@@ -231,3 +233,14 @@ def test_sudo_is_not_offered_for_a_deck_that_can_be_opened(world):
     assert "sudo" in world.ringdeck("setup", "--dry-run").stdout
     world.plug()
     assert "sudo" not in world.ringdeck("setup", "--dry-run").stdout
+
+
+def test_an_agent_or_an_app_that_was_deleted_since_does_not_hold_up_an_uninstall(world):
+    folders = [world.home / ".pi/agent", next(iter(known_apps())).parent, world.claude_dir]
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+    world.ringdeck("setup", "--yes")
+    world.remove_program("claude")
+    for folder in folders:
+        shutil.rmtree(folder)
+    world.ringdeck("uninstall", "--yes")

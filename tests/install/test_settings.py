@@ -40,10 +40,11 @@ def test_both_parts_come_out_in_either_order_and_leave_the_bytes(file, original,
     assert (file.read_bytes() if file.exists() else None) == original
 
 
-def test_a_layout_from_between_two_installs_comes_back(file):
+def test_a_layout_that_an_earlier_release_saved_between_two_installs_comes_back(file):
     install(file)
     between = json.dumps(json.loads(file.read_bytes()) | {"b": 1}, indent=7)
     file.write_text(between)
+    file.with_name("settings.json.ringdeck-backup-2").write_text(between)
     install(file, "hooks")
     uninstall(file, "hooks")
     assert file.read_text() == between

@@ -29,7 +29,7 @@ class ClaudePart(Part):
 
     @classmethod
     def usual_folders(cls, machine: Machine) -> list[Path]:
-        if machine.options.action == "install" or machine.config.claude_dirs or has_claude():
+        if machine.options.action or machine.is_removing or machine.config.claude_dirs or has_claude():
             return list(dict.fromkeys([own_claude_dir(), *machine.config.claude_dirs]))
         return []
 

@@ -51,6 +51,11 @@ class Machine:
     def has_only_the_plugin(self) -> bool:
         return "plugin" in self.present and "service" not in self.present
 
+    @property
+    def is_removing(self) -> bool:
+        """Whether parts are being removed. An agent's or app's folder is then usual although it is gone."""
+        return "uninstall" in (self.options.command, self.options.action)
+
     def is_about(self, kind: "type[Part]") -> bool:
         """Say whether the command is that part's own."""
         return self.options.command == kind.command and getattr(self.options, "agent", kind.name) == kind.name

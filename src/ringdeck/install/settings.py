@@ -128,11 +128,9 @@ def _edit_once(path: Path, change: Callable[[JsonObject], None], undoing: bool) 
     if after == before:
         return False
     _require_replaceable(path)
-    if undoing:
-        file.replace_with(_content_after_uninstall(path, after))
-    else:
-        _back_up(file, before)
-        file.replace_with(_encode_settings(after))
+    if not (undoing or _holds_a_part(file.content)):
+        _back_up(file)
+    file.replace_with(_content_after_uninstall(path, after) if undoing else _encode_settings(after))
     return True
 
 
@@ -148,23 +146,18 @@ def _require_replaceable(path: Path) -> None:
         raise SettingsError(f"{path} has a second hard link, which a save would cut. Use a symlink instead")
 
 
-def _back_up(file: _SettingsFile, settings: JsonObject) -> None:
-    """Keep a copy of the file before an install, unless ringdeck itself laid it out."""
-    first, second = _backup_paths(file.path)
-    if file.content and _holds_a_part(file.content):
-        if file.content != _encode_settings(settings):
-            write_atomically(second, file.content)
-        return
-    for backup in (first, second):
+def _back_up(file: _SettingsFile) -> None:
+    """Keep a copy of the file before an install. An older one is never written over."""
+    for backup in _backup_paths(file.path):
         if not _is_redundant(backup, file.path):
             record.set_aside(backup, f"has settings that {file.path.name} no longer has")
         backup.unlink(missing_ok=True)
     if file.content is not None:
-        write_atomically(first, file.content)
+        write_atomically(_backup_paths(file.path)[0], file.content)
 
 
 def _backup_paths(path: Path) -> tuple[Path, Path]:
-    """Return where the file is kept as it was before ringdeck's first part, and before a second."""
+    """Return where the file is kept before an install, and where 0.2 and 0.3 kept a later one."""
     return path.with_name(f"{path.name}.ringdeck-backup"), path.with_name(f"{path.name}.ringdeck-backup-2")
 
 

@@ -47,7 +47,11 @@ class ExtensionPart(FilesPart):
 
     @classmethod
     def usual_folders(cls, machine: Machine) -> list[Path]:
-        return [cls.agents_folder()] if machine.is_about(cls) or cls.is_agent_here() else []
+        return (
+            [cls.agents_folder()]
+            if machine.is_about(cls) or machine.is_removing or cls.is_agent_here()
+            else []
+        )
 
     @classmethod
     def add_arguments(cls, parser: ArgumentParser) -> None:

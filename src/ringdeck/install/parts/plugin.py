@@ -20,7 +20,7 @@ from ringdeck.base.files import write_or_explain
 from ringdeck.base.log import log_path
 from ringdeck.base.programs import find_program, output_of, own_path, refuse_private_app_data
 from ringdeck.config.file import ConfigFile
-from ringdeck.install.apps import found_apps
+from ringdeck.install.apps import found_apps, known_apps
 from ringdeck.install.launch import FOLDER_VARIABLES, SETTINGS_NAME, SSH_AGENT, Launch, read_launch
 from ringdeck.install.part import Blocker, FilesPart, Machine, State, Status
 from ringdeck.install.parts.service import ServicePart
@@ -67,7 +67,7 @@ class PluginPart(FilesPart):
 
     @classmethod
     def usual_folders(cls, machine: Machine) -> list[Path]:
-        return list(found_apps())
+        return list(known_apps() if machine.is_removing else found_apps())
 
     @classmethod
     def everywhere(cls, machine: Machine) -> list[Self]:
