@@ -396,9 +396,10 @@ def test_a_press_in_a_view_is_posted_only_once_another_app_is_known(world, start
     rig = start(forced=["A"])
     rig.fill(BLUE, view=1)
     until(lambda: rig.controls)
-    start_app(name)
     deck.move(14, down=True)
-    until(lambda: len(rig.controls) == 2)
+    start_app(name)
+    deck.move(14, down=False)
+    until(lambda: len(rig.controls) == 3)
     assert [device.may_answer for device in rig.surface.devices] == [False]
 
 

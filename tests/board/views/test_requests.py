@@ -9,7 +9,7 @@ from ringdeck.board.text.describe import CANNOT_FOCUS
 from ringdeck.model.actions import ActionEnded, Focus
 from ringdeck.model.acts import Answer, Progress, Stage
 from ringdeck.model.decks import MODELS
-from ringdeck.model.devices import Device, Pressed, Tapped, ViewSent
+from ringdeck.model.devices import Device, Pressed, Released, Tapped, ViewSent
 from ringdeck.model.faces import Blank, Control, DimControl, Notice, Title, ViewText
 from ringdeck.model.focus import FocusOutcome, Reach
 from ringdeck.model.requests import Edit, Field, Form, Plan, Request, ToolCall, TooLong
@@ -87,6 +87,13 @@ def test_a_press_counts_only_from_400_ms_after_the_last_picture_was_sent():
     for since, answer in ((0.39, None), (0.41, (True, ()))):
         desk.handle(Pressed(desk.slot(ALLOW), desk.now - 0.5 + since))
         assert sent(desk.up(ALLOW)) == answer
+
+
+def test_a_tap_is_no_hold_though_word_of_its_end_comes_late():
+    desk = opened(bash("ls"))
+    desk.down(ALLOW)
+    desk.after(0.75)
+    assert desk.handle(Released(desk.slot(ALLOW), desk.now - 0.5)).allows
 
 
 @pytest.mark.parametrize(

@@ -246,11 +246,15 @@ def test_a_view_is_reported_once_and_only_when_all_of_it_is_sent(app, rig, monke
     ]
 
 
-def test_a_dial_that_keeps_changing_does_not_hold_up_the_report_of_a_view(app, rig, monkeypatch):
+def test_a_view_is_reported_only_once_its_dials_have_it_too(app, rig, monkeypatch):
     key, dial = app.place(SESSION, PLUS, 0, 0), app.place(SESSION, PLUS, 0, 0, "Encoder")
     rig.has_slots(key, dial)
     monkeypatch.setattr(sender, "_GAP", 1000)
     rig.draws([dial], [Image.new("RGB", (200, 100), "red")])
+    rig.show([key, dial], [BLUE, Image.new("RGB", (200, 100), "blue")], view=7)
+    app.wait_for(lambda: key.image)
+    assert rig.controls() == []
+    monkeypatch.setattr(sender, "_GAP", 0)
     rig.show([key, dial], [BLUE, Image.new("RGB", (200, 100), "blue")], view=7)
     assert [sent.view for sent in rig.controls(1)] == [7]
 

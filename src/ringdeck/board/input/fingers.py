@@ -64,7 +64,8 @@ class Fingers:
         yield from self.holds_by(event.at)
         if not isinstance(event, Pressed) and event.slot in self._down:
             if gesture := self._down.pop(event.slot):
-                yield replace(gesture, motion=Motion.TAP if gesture.motion is Motion.DOWN else Motion.LIFT)
+                # By the device's times, since word of a release may come late.
+                yield replace(gesture, motion=Motion.TAP if event.at < gesture.since + _HOLD else Motion.LIFT)
             else:
                 self.ignore([event.slot], event.at)  # it may bounce as it comes up, or tap once more
 
