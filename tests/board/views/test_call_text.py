@@ -71,6 +71,13 @@ def test_an_edit_is_its_changed_lines_with_one_around_each_and_where_they_are():
     assert read(opened(edit(old, new)).faces)[5:9] == ["=a", "=b", "=c", "=d"], "with no line number"
 
 
+def test_a_short_line_of_an_edit_is_not_split_between_keys():
+    faces = opened(edit("level = 1", "level = 9", before="if is_admin:\n    ", line=5)).faces
+    assert {face.lines[0].glyphs[0].kind for face in faces[2:] if isinstance(face, ViewText)} == {
+        GlyphKind.MARK
+    }
+
+
 @pytest.mark.parametrize(
     "path", ["/work/s12/a", "/work/s1/../a", "/work/s1//etc/a", "/work/s1/~/a", "/work/s1/", "/etc/a"]
 )

@@ -28,6 +28,7 @@ _FIRST_GLYPHS = {
     LineKind.UNCHANGED: Glyph(GlyphKind.MARK),
 }
 _WHITE_SPACE = {" ": _SPACE, "\n": _NEWLINE, "\t": Glyph(GlyphKind.TAB), "\r": Glyph(GlyphKind.ESCAPE, r"\r")}
+_OF_AN_EDIT = (LineKind.REMOVED, LineKind.ADDED, LineKind.UNCHANGED)
 _PROSE = (LineKind.PROSE, LineKind.WARNING, LineKind.NOTE, LineKind.ALERT)
 _SHORTEST_LINE = 3
 _WIDEST_WORD = 1.3  # of a line: prose draws such a word smaller, rather than break it
@@ -102,14 +103,14 @@ def _escaped(letter: str) -> Glyph:
 
 
 def fill_slots(text: Iterable[Paragraph], slots: Iterator[TextMetrics]) -> Iterator[Lines]:
-    """Yield each slot's lines. None ends with a field's name, which belongs with its value."""
+    """Yield each slot's lines. An edit's short line stays whole, and a field's name with its value."""
     metrics = next(slots)
     lines: list[TextLine] = []
     for kind, words in text:
         glyphs = _glyphs_of(kind, words, metrics)
         start = 0
         while start < len(glyphs):
-            if len(lines) >= LINES_ON_A_KEY - (kind is LineKind.FIELD):
+            if len(lines) + (1 if start else _lines_to_keep_together(kind, glyphs, metrics)) > LINES_ON_A_KEY:
                 yield tuple(lines)
                 metrics = next(slots)
                 lines = []
@@ -117,6 +118,15 @@ def fill_slots(text: Iterable[Paragraph], slots: Iterator[TextMetrics]) -> Itera
             lines.append(line)
     if lines:
         yield tuple(lines)
+
+
+def _lines_to_keep_together(kind: LineKind, glyphs: list[Glyph], metrics: TextMetrics) -> int:
+    end = 0
+    for count in range(1, LINES_ON_A_KEY + 1) if kind in _OF_AN_EDIT else ():
+        _, end = _take_line(kind, glyphs, end, metrics)
+        if end == len(glyphs):
+            return count
+    return 2 if kind is LineKind.FIELD else 1
 
 
 def _take_line(kind: LineKind, glyphs: list[Glyph], start: int, metrics: TextMetrics) -> tuple[TextLine, int]:
