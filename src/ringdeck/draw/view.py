@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ringdeck.draw import palette
-from ringdeck.draw.canvas import MARGIN, Canvas, Stroke
+from ringdeck.draw.canvas import KEY_UNITS, MARGIN, Canvas, Stroke
 from ringdeck.draw.palette import ACCENT, BLACK, DIM, MARKED_LINES, SIGN, SOFT, WHITE, Colour
 from ringdeck.draw.typeface import REGULAR, bundled, view_typeface
 from ringdeck.model import faces
@@ -88,9 +88,9 @@ def draw_view_face(canvas: Canvas, face: faces.ViewFace) -> None:
 
 def _draw_title(canvas: Canvas, title: faces.Title) -> None:
     canvas.fill(0, 0, canvas.width, canvas.height, palette.BLUE if title.is_request else palette.SLATE)
-    notes = list(title.notes)
-    if not title.is_request:
-        notes = [line for note in notes for line in canvas.halves(note, 11)][: 5 - len(title.name)]
+    rows = (KEY_UNITS - (len(title.name) + len(title.lines)) * _LEADING) // _NOTE_HEIGHT
+    notes = [line for note in title.notes for line in canvas.halves(note, 11)]
+    notes = list(title.notes) if title.is_request and len(notes) > rows else notes[:rows]
     height = canvas.height - len(notes) * _NOTE_HEIGHT
     top = (height - (len(title.name) + len(title.lines)) * _LEADING) / 2
     for row, text in enumerate(title.name):

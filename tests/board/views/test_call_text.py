@@ -53,14 +53,18 @@ def test_a_usual_commit_message_fits_one_page_of_an_mk2_with_no_alarm():
     assert (labels_of(faces), faces[-1]) == (["Don't ask again"], Control.ALLOW)
 
 
-def test_what_decides_the_damage_comes_first():
+def test_what_decides_the_damage_is_shown():
     def shown(**more):
         return read(opened(bash("rm -rf ./*", **more)).faces)[1:-2]
 
     assert shown(folder="/work/s1") == []
     assert shown(folder="/work/s1/build") == ["runs in", "build"]
     assert shown(folder="/") == ["runs in", "/"]
-    assert shown(overwrites=True, warning="Outside the project") == ["Outside the project", "overwrites"]
+    assert shown(overwrites=True) == ["overwrites"]
+    assert read(opened(bash("ls /", warning="Outside the project")).faces)[2:] == [
+        "ls /",
+        "Outside the project",
+    ]
 
 
 def test_an_edit_is_its_changed_lines_with_one_around_each_and_where_they_are():

@@ -13,9 +13,7 @@ _LONGEST_CONTEXT = 50
 
 
 def text_of(call: ToolCall, cwd: str | None) -> Iterator[Paragraph]:
-    """Yield what decides the damage, and then the call's input."""
-    if call.warning:
-        yield LineKind.WARNING, call.warning
+    """Yield what decides the damage, the call's input, and the agent's warning, which may be long."""
     if call.overwrites:
         yield LineKind.ALERT, "overwrites"
     if call.folder and call.folder != cwd:
@@ -27,6 +25,8 @@ def text_of(call: ToolCall, cwd: str | None) -> Iterator[Paragraph]:
         yield LineKind.JSON if field.kind is FieldKind.JSON else LineKind.VALUE, value
     if call.edit:
         yield from _changes(call.edit)
+    if call.warning:
+        yield LineKind.WARNING, call.warning
 
 
 def _relative_path(path: str, cwd: str | None) -> str:
