@@ -22,7 +22,7 @@ FULL = re.sub(r"^# (?=\[\[|(?!font)\w+ = )", "", EXAMPLE, flags=re.MULTILINE)
 def test_the_example_holds_the_defaults_and_working_rules():
     assert config(EXAMPLE) == config()
     full = config(FULL)
-    assert [rule.settings.position for rule in full.rules] == [1, None, None, 4, 5]
+    assert [rule.settings.position for rule in full.rules] == [3, None, None, 4, 5]
     assert (full.rules[1].settings.window, full.remotes[0].host) == (128_000, "devbox")
 
 
