@@ -30,7 +30,7 @@ def make_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if folder.resolve().is_relative_to(state_folder().resolve()):
         with contextlib.suppress(PermissionError):  # some file systems have no modes
-            state_folder().chmod(0o700)
+            state_folder().chmod(state_folder().stat().st_mode & 0o700)
 
 
 def open_regular(path: Path) -> BufferedReader:
