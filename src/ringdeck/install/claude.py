@@ -29,7 +29,9 @@ class ClaudePart(Part):
 
     @classmethod
     def usual_folders(cls, machine: Machine) -> list[Path]:
-        if machine.options.action or machine.is_removing or machine.config.claude_dirs or has_claude():
+        # `doctor` does not ask for parts in a folder that Claude Code may only have left behind.
+        is_here = find_program("claude") if machine.options.command == "doctor" else has_claude()
+        if is_here or machine.config.claude_dirs or machine.options.action or machine.is_removing:
             return list(dict.fromkeys([own_claude_dir(), *machine.config.claude_dirs]))
         return []
 
