@@ -4,10 +4,11 @@ import pytest
 
 from ringdeck.model.actions import Focus
 from ringdeck.model.devices import BrightnessTurned, PageTurned
-from ringdeck.model.faces import Blank, SessionFace, Tone
+from ringdeck.model.faces import Blank, Control, SessionFace, Tone
 from ringdeck.model.session import State
 from tests.harness.desk import WALL, Desk, deck
 from tests.harness.values import session
+from tests.harness.views import ALLOW, ASKS, bash, link, settle
 
 RULES = """
 [[key]]
@@ -60,3 +61,15 @@ def test_a_finger_that_was_down_before_the_lock_does_nothing_after_it():
     assert desk.up(0) is None
     desk.after(1)
     assert isinstance(desk.press(0), Focus)
+
+
+def test_an_open_view_closes_and_a_finger_on_allow_answers_nothing():
+    desk = Desk(session(1, **ASKS), linked=link(bash("ls")))
+    desk.after(1)
+    desk.press(0, hold=1)
+    settle(desk)
+    assert desk.faces[ALLOW] is Control.ALLOW
+    desk.down(ALLOW)
+    assert desk.change(is_locked=True)[1:] == [Blank()] * 5
+    desk.change(is_locked=False)
+    assert (desk.up(ALLOW), desk.faces[ALLOW]) == (None, Blank())

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -11,12 +12,14 @@ from ringdeck.base.errors import UserError
 from ringdeck.draw.painter import Painter
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.devices import Shape
-from ringdeck.model.faces import DisplayState, Ring, SessionFace, Tone
+from ringdeck.model.faces import Control, DisplayState, Ring, SessionFace, Tone
 from ringdeck.sources.lock import source
 from tests.harness.buses import Bus, Logind, ScreenSaver, Service, addresses_in
 from tests.harness.desktop import X11Desktop
+from tests.harness.hand import Hand
 from tests.harness.pixels import alike
 from tests.harness.plugin_app import MK2, PluginApp, install_plugin
+from tests.harness.scripts import Script
 from tests.harness.world import RINGDECK, SYSTEM_PATH, until
 
 pytestmark = pytest.mark.system
@@ -194,6 +197,24 @@ def test_the_words_leave_the_keys_the_strip_and_the_plugin_and_no_press_counts_u
     assert presses() == []
     deck.press(0)
     until(presses)
+
+
+def test_an_allow_just_after_the_lock_does_nothing_and_afterwards_it_does(world):
+    ways = ways_to_lock(world)
+    session = add_secret(world)
+    hand, run = Hand(world.plug()), world.start("run")
+    with closing(Script(session.pid, session.id)) as script:
+        for count, set_locked in enumerate(ways.values(), 1):
+            script.ask()
+            hand.open(showing=Control.DENY)
+            set_locked(True, announce=False)  # as if its signal were still on the way
+            hand.press(Control.ALLOW)
+            until(lambda count=count: run.log.count("The press was refused") == count)
+            assert script.commands == []
+            set_locked(False)
+            hand.open(showing=Control.DENY)
+            hand.press(Control.ALLOW)
+            assert script.command()["allows"]
 
 
 def test_i3lock_itself_locks_the_deck(world):
