@@ -5,9 +5,10 @@ A prompt that starts with "lab " scripts its own reply:
     +use=N    report N tokens in all       +slow=S   wait S seconds first
     +fail=N   answer with HTTP status N    +full     fail as too long for the window (Codex)
     +hold     wait until `gate` is set     +retry=S  with +fail: ask for another try in S seconds
-    +plan     propose a plan (Codex)
+    +plan     propose a plan (Codex)       +quota    with +fail: in words that Pi does not retry
     +call:A   make the tool call A: `ask` needs approval, `agent` starts a subagent that does, `question`,
               `side` starts a subagent whose reply is held, `build` is an `ask` that runs until `built` exists
+              OpenCode also has `form`, `edit`, `write` and `plan`
 
 A compaction's summary is held too.
 """
@@ -23,6 +24,12 @@ _OPTIONS = [{"label": "Red", "description": "warm"}, {"label": "Blue", "descript
 _QUESTIONS = {
     "questions": [{"id": "c", "header": "Colour", "question": "Which colour?", "options": _OPTIONS}]
 }
+_SIZES = {
+    "header": "Sizes",
+    "question": "Which sizes?",
+    "options": [{"label": size, "description": ""} for size in "SML"],
+    "multiple": True,
+}
 _SUBAGENT = "lab +use=90000 +call:ask"
 _ESCALATED = {"sandbox_permissions": "require_escalated", "justification": "Make a file?"}
 _BUILD = "until [ -e built ]; do sleep 0.2; done"
@@ -37,7 +44,18 @@ _CHAT_CALLS = {
     "ask": ("bash", {"command": "touch made", "description": "Make a file"}),
     "question": ("question", _QUESTIONS),
     "agent": ("task", {"description": "Side task", "subagent_type": "general", "prompt": _SUBAGENT}),
+    "side": (
+        "task",
+        {"description": "Side", "subagent_type": "general", "prompt": "lab +hold", "background": True},
+    ),
+    "plan": ("plan_exit", {}),
+    "form": ("question", {"questions": [*_QUESTIONS["questions"], _SIZES]}),
+    "edit": ("edit", {"filePath": "notes", "oldString": "two", "newString": "2"}),
+    "write": ("write", {"filePath": "notes", "content": "new"}),
 }
+_IN_OPENCODE_2 = {"bash": "shell", "task": "subagent", "subagent_type": "agent", "filePath": "path"}
+# OpenCode 2 refuses a summary without this heading.
+_SUMMARY = "## Objective\nDone."
 
 
 class Api(ThreadingHTTPServer):
@@ -46,6 +64,7 @@ class Api(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.prompts = 0
         self.headers_seen = []
+        self.bodies = []
         self.extra_headers = {}
         self.gate = threading.Event()
         self.gate.set()
@@ -61,14 +80,14 @@ def _script_in(request):
         metadata = json.loads(request.get("client_metadata", {}).get("x-codex-turn-metadata", "{}"))
         items = request["input"] if metadata.get("request_kind") == "turn" else []
     else:
-        items = request["messages"] if request.get("tools") else []
+        items = request["messages"] if request.get("tools") and not _asks_for_summary(request) else []
     if not items:
         return {"hold": ""}, True
     answered = False
     for item in reversed(items):
         if item.get("role") == "tool" or item.get("type", "").endswith("_output"):
             answered = True
-        elif prompt := re.search(r"\blab (\+[^\"\\]*)", json.dumps(item.get("content"))):
+        elif prompt := re.search(r"lab (\+[^\"\\]*)", json.dumps(item.get("content"))):
             return dict(re.findall(r"\+(\w+)[=:]?(\w*)", prompt[1])), answered
     return {}, answered
 
@@ -90,11 +109,18 @@ def _responses_events(script, call, total):
     yield {"type": "response.completed", "response": {"id": name, "usage": usage}}
 
 
-def _chat_events(call, total):
+def _asks_for_summary(request):
+    return "## Objective" in json.dumps(request["messages"][-1])
+
+
+def _chat_events(request, call, total):
     name = uuid.uuid4().hex
-    delta = {"content": "Done."}
+    delta = {"content": _SUMMARY if _asks_for_summary(request) else "Done."}
     if call:
         tool, arguments = _CHAT_CALLS[call]
+        if any(each["function"]["name"] == "shell" for each in request["tools"]):
+            tool = _IN_OPENCODE_2.get(tool, tool)
+            arguments = {_IN_OPENCODE_2.get(key, key): value for key, value in arguments.items()}
         function = {"name": tool, "arguments": json.dumps(arguments)}
         delta = {"tool_calls": [{"index": 0, "id": name, "type": "function", "function": function}]}
     usage = {
@@ -123,6 +149,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         script, answered = _script_in(request)
+        self.server.bodies.append(request)
         self.server.headers_seen.append(str(self.headers))
         self.server.prompts += bool(script) and not answered
         time.sleep(int(script.get("slow", 0)))
@@ -131,7 +158,7 @@ class _Handler(BaseHTTPRequestHandler):
         if "fail" in script:
             error = {
                 "type": "usage_limit_reached" if script["fail"] == "429" else "lab",
-                "message": "refused",
+                "message": "quota exceeded" if "quota" in script else "refused",
             }
             headers = {"retry-after": script["retry"]} if "retry" in script else {}
             self.answer(int(script["fail"]), "application/json", json.dumps({"error": error}), headers)
@@ -141,5 +168,5 @@ class _Handler(BaseHTTPRequestHandler):
         if "input" in request:
             events = list(map(json.dumps, _responses_events(script, call, total)))
         else:
-            events = [*map(json.dumps, _chat_events(call, total)), "[DONE]"]
+            events = [*map(json.dumps, _chat_events(request, call, total)), "[DONE]"]
         self.answer(200, "text/event-stream", "".join(f"data: {event}\n\n" for event in events), {})

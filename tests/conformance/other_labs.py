@@ -67,6 +67,7 @@ class OtherLab:
             "PI_OFFLINE": "1",
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS": "1",
             "npm_config_offline": "true",
             "npm_config_fetch_retries": "0",
         }
@@ -87,7 +88,11 @@ class OtherLab:
             "options": {"baseURL": url, "apiKey": "lab"},
             "models": {"big": {"limit": {"context": WINDOW, "output": 32_000}}},
         }
-        settings = {"model": "lab/big", "permission": {"bash": "ask"}, "provider": {"lab": provider}}
+        settings = {
+            "model": "lab/big",
+            "permission": {"bash": "ask", "edit": "ask"},
+            "provider": {"lab": provider},
+        }
         write(home / "config/opencode/opencode.json", settings)
 
     def start(self, agent, *flags, folder="shop"):
@@ -96,8 +101,8 @@ class OtherLab:
         self.world.call("tmux", "start-server", ";", "set-option", "-s", "exit-empty", "off")
         command = f"exec {shlex.join([agent, *flags])}"
         pane, pid = self.world.call("tmux", "new-session", *options, command).stdout.split()
-        terminal = Terminal(self, agent, pane, int(pid))
-        terminal.sees(_READY[agent], 180)
+        terminal = Terminal(self, agent.removesuffix("2"), pane, int(pid))  # `opencode2` is OpenCode too
+        terminal.sees(_READY[terminal.agent], 180)
         return terminal
 
     def attach(self):

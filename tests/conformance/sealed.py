@@ -23,6 +23,7 @@ CHIP = {"x86_64": "x64", "aarch64": "arm64"}[platform.machine()]
 OTHER_AGENTS = {
     "codex": (f"@openai/codex@0.177.3-linux-{CHIP}", "@openai/codex/vendor/*/bin/codex"),
     "opencode": (f"opencode-linux-{CHIP}@1.19.5", "opencode-linux-*/bin/opencode"),
+    "opencode2": (f"@opencode/cli-linux-{CHIP}@2.2.5", "@opencode/cli-linux-*/bin/opencode"),
     "pi": ("@earendil-works/pi-coding-agent@1.10.0", ".bin/pi"),
 }
 NODE_FOR_PI = (22, 19)

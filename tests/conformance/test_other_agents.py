@@ -33,18 +33,10 @@ def test_pi(world, others):
     pi.keys("Enter")
     pi.agrees(watch, tokens_used=138_000, finished_at=None)
 
-    pi.send("+use=160000 +call:ask")
-    pi.agrees(watch, state="waiting", waiting_for="permission")
-    pi.keys("Enter")
-    pi.agrees(watch, state="idle", pct_used=40)
     pi.send("+fail=401")
     pi.agrees(watch, state="error", error="auth", finished_at=None)
-    pi.send("+slow=60")
-    pi.agrees(watch, state="working")
-    pi.keys("Escape")
-    pi.agrees(watch, state="idle", finished_at=None)
     pi.type("/compact")
-    pi.agrees(watch, state="idle", tokens_used=None)
+    pi.agrees(watch, tokens_used=None)
     pi.say(383_616, watch)
     pi.send("+use=383617")
     pi.agrees(watch, state="idle", tokens_used=None)
@@ -55,7 +47,7 @@ def test_pi(world, others):
     twin.agrees(watch, tokens_used=137_600)
     os.kill(twin.pid, signal.SIGKILL)
     until(lambda: pids_in(watch) == [pi.pid])
-    until(lambda: os.listdir(world.state / "agents") == [f"pi.{pi.pid}.json"])
+    until(lambda: [file.name for file in world.state.glob("agents/*.json")] == [f"pi.{pi.pid}.json"])
     assert watch.status["problems"] == []
 
     # A status folder that cannot be written costs the key, and nothing of Pi's.
@@ -90,10 +82,6 @@ def test_opencode(world, others):
     code.agrees(watch, state="idle", tokens_used=170_000)
     code.send("+fail=401")
     code.agrees(watch, state="error", error="auth", finished_at=None)
-    code.send("+slow=60")
-    code.agrees(watch, state="working")
-    code.keys("Escape", "Escape")
-    code.agrees(watch, state="idle", finished_at=None)
     code.type("/compact")
     code.agrees(watch, state="idle", tokens_used=7_000)
     code.say(367_999, watch)
@@ -107,6 +95,47 @@ def test_opencode(world, others):
     os.kill(twin.pid, signal.SIGKILL)
     until(lambda: pids_in(watch) == [code.pid])
     assert watch.status["problems"] == []
+
+
+def test_opencode_2_and_an_uninstall_that_leaves_nothing_of_it(world, others):
+    world.remove_program("claude")
+    watch = world.watch()
+    world.ringdeck("extension", "install", "opencode")
+    assert "extension has never reported" in world.ringdeck("doctor").stdout
+    code = others.start("opencode2")
+    code.agrees(watch, state="idle", name="shop", tokens_used=None)
+    assert "never reported" not in world.ringdeck("doctor").stdout
+    first = code.say(138_000, watch, pct_used=35, tokens_total=400_000, model="big")
+    code.say(137_999, watch, pct_used=34)
+    code.type("/undo")
+    code.agrees(watch, state="idle", tokens_used=138_000)
+    code.keys("C-c")  # clears the prompt that came back
+
+    code.send("+use=160000 +call:agent")
+    code.agrees(watch, state="waiting", waiting_for="permission", session_id=first["session_id"])
+    code.keys("Enter")
+    code.agrees(watch, state="idle", tokens_used=160_000)
+    code.send("+use=170000 +call:question")
+    code.agrees(watch, state="waiting", waiting_for="question")
+    code.keys("Enter")
+    code.agrees(watch, state="idle", tokens_used=170_000)
+    code.send("+fail=401")
+    code.agrees(watch, state="error", error="auth", finished_at=None)
+    code.type("/compact")
+    code.agrees(watch, state="idle", tokens_used=None)
+    code.type("/new")
+    assert code.say(40_000, watch, pct_used=10)["session_id"] != first["session_id"]
+
+    config = world.home / "config/opencode"
+    assert "ringdeck" in (config / "cli.json").read_text()
+    watch.stop()
+    world.ringdeck("uninstall", "--yes")
+    code.send("+use=80000")
+    code.sees("20% used")
+    assert "plugin" not in code.screen().lower()
+    assert sorted(os.listdir(config)) == ["cli.json", "opencode.json", "service.json"]
+    assert "ringdeck" not in (config / "cli.json").read_text()
+    assert not world.state.exists()
 
 
 def test_codex_has_no_number_when_an_early_prompt_is_too_long_and_compacts_at_its_limit(world, others):

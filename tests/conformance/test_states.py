@@ -6,12 +6,19 @@ import time
 import pytest
 
 from tests.conformance.drivers import ClaudeDriver, CodexDriver
+from tests.conformance.extension_drivers import OpenCode1Driver, OpenCode2Driver, PiDriver
 from tests.conformance.situations import SITUATIONS
 from tests.harness.world import until
 
 pytestmark = pytest.mark.conformance
 
-DRIVERS = {"claude": ClaudeDriver, "codex": CodexDriver}
+DRIVERS = {
+    "claude": ClaudeDriver,
+    "codex": CodexDriver,
+    "opencode1": OpenCode1Driver,
+    "opencode2": OpenCode2Driver,
+    "pi": PiDriver,
+}
 
 
 @pytest.mark.parametrize("agent", DRIVERS)

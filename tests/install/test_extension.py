@@ -1,32 +1,13 @@
 import json
-import shutil
-import subprocess
-from importlib.resources import files
 
 import pytest
 
 ENTRY = "./ringdeck.js"
-NODE = shutil.which("node")  # found before a world replaces the environment
 PLAIN = {
     "none": None,
     "own plugins": b'\xef\xbb\xbf{\r\n\t"theme":"nord", "plugin": ["mine"]}\r\n',
     "an empty list": b'{"plugin": [ ]}',
 }
-
-# Windows refuses to replace a file that ringdeck is reading.
-REFUSED_TWICE = """
-import fs from "node:fs"
-import { syncBuiltinESMExports } from "node:module"
-const reallyRename = fs.promises.rename
-let refusals = 2
-fs.promises.rename = async (...paths) => {
-  if (refusals-- > 0) throw Object.assign(new Error(), { code: "EPERM" })
-  await reallyRename(...paths)
-}
-syncBuiltinESMExports()
-statusFile("pi", () => ({ state: "waiting" })).changed()
-setTimeout(() => {}, 200)
-"""
 
 
 @pytest.fixture
@@ -46,12 +27,11 @@ def test_pi_gets_one_script_which_doctor_checks_and_uninstall_removes(world):
     assert "ringdeck extension install pi" in world.ringdeck("doctor", "--all", env=env).stdout
 
     world.ringdeck("extension", "install", "Pi", env=env)
-    assert json.dumps(str(world.state / "agents")) in script.read_text()
     assert "Nothing to change" in world.ringdeck("extension", "install", "pi", env=env).stdout
     world.write(script, script.read_text() + "// an older release")
     assert "not as this ringdeck would write it" in world.ringdeck("doctor", "--all", env=env).stdout
     world.ringdeck("extension", "uninstall", "pi", env=env)
-    assert not script.exists()
+    assert list(script.parent.iterdir()) == []
 
 
 @pytest.mark.parametrize("before", PLAIN.values(), ids=PLAIN)
@@ -80,9 +60,24 @@ def test_settings_with_comments_are_left_to_the_user_who_is_told_what_to_add(wor
     assert (tui.parent / ENTRY).exists()
 
 
-@pytest.mark.skipif(not NODE, reason="the script needs Node")
-def test_a_status_is_not_lost_when_its_file_cannot_be_replaced_at_once(world):
-    writer = files("ringdeck.install").joinpath("extension/writer.js").read_text()
-    script = world.write(world.home / "agent.mjs", writer.replace("<folder>", "agents") + REFUSED_TWICE)
-    subprocess.run([NODE, script], cwd=world.home, check=True)
-    assert [json.loads(file.read_text())["state"] for file in world.home.glob("agents/*.json")] == ["waiting"]
+def test_the_entry_that_opencode_2_has_copied_goes_too(world, tui):
+    world.ringdeck("extension", "install", "opencode")
+    copy = world.write(tui.with_name("cli.json"), {"theme": "nord", "plugins": ["mine", ENTRY]})
+    world.ringdeck("extension", "uninstall", "opencode")
+    assert json.loads(copy.read_text()) == {"theme": "nord", "plugins": ["mine"]}
+    assert list(tui.parent.iterdir()) == [copy]
+
+
+@pytest.mark.parametrize("command", ["install", "uninstall"])
+def test_the_single_script_of_an_earlier_release_is_replaced_or_removed(world, command):
+    before = "// This gives each session a key.\n// `ringdeck extension install` wrote it, and"
+    script = world.write(world.home / ".pi/agent/extensions/ringdeck.js", before)
+    world.ringdeck("extension", command, "pi")
+    assert script.read_text() != before if command == "install" else not script.exists()
+
+
+def test_scripts_whose_first_file_was_deleted_are_still_removed(world, tui):
+    world.ringdeck("extension", "install", "opencode")
+    (tui.parent / ENTRY).unlink()
+    world.ringdeck("extension", "uninstall", "opencode")
+    assert list(tui.parent.iterdir()) == []

@@ -116,3 +116,21 @@ def test_a_file_as_powershell_writes_it_gets_its_key(world, encoding):
     writer = StatusWriter(world, name="café", session_id=7)
     world.write(writer.path, writer.path.read_text().replace("\\u00e9", "é").encode(encoding))
     assert [(row["name"], row["session_id"]) for row in world.status()["sessions"]] == [("café", "7")]
+
+
+def test_retries_subagents_and_limits_mean_what_they_do_for_any_agent(world):
+    retry = {"state": "working", "error": "rate_limit", "failed_at": 1000}
+    StatusWriter(world, name="soon", retries_at=1010, **retry)
+    StatusWriter(world, name="in hours", retries_at=18_000, **retry)
+    StatusWriter(world, name="reset later", retries_at=1900, resets_at=18_000, **retry)
+    StatusWriter(world, name="delegating", state="idle", finished_at=5, subagents=2)
+    StatusWriter(world, name="serving", state="idle", finished_at=5, background="Shell")
+    StatusWriter(world, name="milliseconds", retries_at=time.time() * 1000, **retry)
+    fields = ("state", "retrying", "resets_at", "finished_at", "background")
+    assert {row["name"]: tuple(map(row.get, fields)) for row in world.status()["sessions"]} == {
+        "soon": ("working", True, None, None, None),
+        "in hours": ("error", False, 18_000, None, None),
+        "reset later": ("error", False, 18_000, None, None),
+        "delegating": ("working", False, None, None, None),
+        "serving": ("idle", False, None, 5, "shell"),
+    }

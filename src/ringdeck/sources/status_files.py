@@ -21,7 +21,8 @@ from ringdeck.gauge.resolver import resolve_reported
 from ringdeck.gauge.sizes import MAX_TOKENS
 from ringdeck.model.reading import Note
 from ringdeck.model.report import MAX_SESSIONS, Problem, ProblemKind, Report, too_many_sessions
-from ringdeck.model.session import ErrorKind, Session, State, WaitingFor
+from ringdeck.model.session import Background, ErrorKind, Session, State, WaitingFor
+from ringdeck.model.states import settle
 from ringdeck.polling.follower import Follower
 from ringdeck.polling.poller import Failures
 
@@ -30,7 +31,6 @@ LARGEST_FILE = 64 * 1024
 _FILE_NAME = re.compile(r"(?P<agent>[a-z0-9][a-z0-9_-]{0,31})\.(?P<pid>[1-9][0-9]{0,8})\.json", re.I | re.A)
 # A process's start is known to the second at best, and so are some file systems' times.
 _CLOCK_SLACK = 2.0
-_LONGEST_NAME = 200
 _LATEST_TIME = 10**11
 
 _Text = Annotated[str, Meta(max_length=4096, pattern=r"\A[^\x00]*\Z")]
@@ -51,8 +51,13 @@ class _Status(Struct):
     name: _Text | None = None
     waiting_for: _Text | None = None
     error: _Text | None = None
+    background: _Text | None = None
+    subagents: _Count | None = None
     since: _Time | None = None
     finished_at: _Time | None = None
+    failed_at: _Time | None = None
+    retries_at: _Time | None = None
+    resets_at: _Time | None = None
     model: _Text | None = None
     tokens_used: _Count | None = None
     tokens_total: _Count | None = None
@@ -72,7 +77,8 @@ def _parse_status(content: bytes, agent: str, pid: int) -> _Status:
         raise ValueError("its `agent` and `pid` are not those in its name")
     if status.state.lower() not in list(State):
         raise ValueError(f"`state` must be one of {', '.join(State)}; done is idle, with `finished_at`")
-    if max(status.since or 0, status.finished_at or 0) > _LATEST_TIME:
+    times = (status.since, status.finished_at, status.failed_at, status.retries_at, status.resets_at)
+    if any(time and time > _LATEST_TIME for time in times):
         raise ValueError("its times must be in seconds, not milliseconds")
     if status.pct_used is not None and status.tokens_used is None:
         raise ValueError("`pct_used` needs `tokens_used` beside it")
@@ -81,8 +87,6 @@ def _parse_status(content: bytes, agent: str, pid: int) -> _Status:
 
 def _session_of(status: _Status, branch: str | None) -> Session:
     state = State(status.state.lower())
-    waiting_for = WaitingFor.__members__.get((status.waiting_for or "").upper(), WaitingFor.OTHER)
-    error = ErrorKind.__members__.get((status.error or "").upper(), ErrorKind.OTHER)
     reading = resolve_reported(
         str(status.session_id),
         status.model,
@@ -91,19 +95,25 @@ def _session_of(status: _Status, branch: str | None) -> Session:
         status.pct_used,
         status.compacts_at,
     )
-    return Session(
+    told = Session(
         agent=status.agent.lower(),
         pid=status.pid,
-        name=(status.name or folder_name(status.cwd) or status.agent)[:_LONGEST_NAME],
+        name=status.name or folder_name(status.cwd) or status.agent,
         cwd=status.cwd,
         branch=branch,
         state=state,
-        waiting_for=waiting_for if state is State.WAITING else None,
-        error=error if state is State.ERROR else None,
+        waiting_for=WaitingFor.__members__.get((status.waiting_for or "").upper()),
+        error=ErrorKind.__members__.get((status.error or "").upper()),
+        background=Background.__members__.get((status.background or "").upper()),
+        subagents=status.subagents,
         since=status.since,
         finished_at=status.finished_at if state is State.IDLE else None,
+        failed_at=status.failed_at,
+        retries_at=status.retries_at,
+        resets_at=status.resets_at,
         reading=reading,
     )
+    return settle(told)
 
 
 class _FileFollower(Follower[Report]):

@@ -5,28 +5,33 @@ import os
 import re
 from abc import abstractmethod
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from functools import partial
 from importlib import resources
 from pathlib import Path
+from typing import ClassVar
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program, refuse_private_app_data
 from ringdeck.install import record
-from ringdeck.install.part import FilesPart, Machine, State, Status, content_of
+from ringdeck.install.part import Blocker, FilesPart, Machine, State, Status, content_of
 from ringdeck.install.settings import JsonObject, SettingsError, edit_settings, undo_in_settings
 from ringdeck.sources.other_agents import status_folder
 
+_HEADER = b"// `ringdeck extension install` wrote it, and `ringdeck extension uninstall` removes it.\n"
 _ENTRY = "./ringdeck.js"  # OpenCode takes it as relative to tui.json
 _QUOTED_ENTRY = json.dumps(_ENTRY)
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 class ExtensionPart(FilesPart):
-    """One script in an agent's own folder, which is the same on every system."""
+    """A folder of scripts inside the agent's own, and a one-line script wherever the agent looks for one."""
 
     command = "extension"
     job = "give the sessions of Pi or OpenCode keys"
     mark = b"`ringdeck extension install` wrote it"
     agent: str
+    loaders: ClassVar[dict[str, str]]  # the place of each one-line script, and the script that it loads
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -63,21 +68,45 @@ class ExtensionPart(FilesPart):
         return f"{super().install_command} {self.name}"
 
     def files(self) -> dict[Path, bytes]:
-        scripts = resources.files("ringdeck.install") / "extension"
-        # It names the status folder itself, since the agent's variables may differ.
+        # The scripts name the status folder themselves, since the agent's variables may differ.
         folder = json.dumps(str(status_folder())).encode()
-        writer = (scripts / "writer.js").read_bytes().replace(b'"<folder>"', folder)
-        return {self.path: writer + b"\n" + (scripts / f"{self.name}.js").read_bytes()}
+        files = {}
+        for script in (resources.files("ringdeck") / "link/scripts/extension").iterdir():
+            files[self.path / "extension" / script.name] = script.read_bytes().replace(b'"<folder>"', folder)
+        # These come last and go first, since a running OpenCode 2 loads a script as soon as it is there.
+        for place, loaded in self.loaders.items():
+            files[self.folder / place] = f'export {{ default }} from "{loaded}"\n'.encode()
+        return {file: _HEADER + content for file, content in files.items()}
 
     def write(self) -> bool:
         refuse_private_app_data()
+        for loader in (self.folder / place for place in self.loaders):
+            if os.path.lexists(loader) and self.mark not in content_of(loader):
+                raise UserError(f"{loader} is not ringdeck's, so nothing was changed. Rename it.")
         status_folder().mkdir(parents=True, exist_ok=True)
         return super().write()
+
+    def remove(self) -> bool:
+        self._proof_of_running.unlink(missing_ok=True)
+        return super().remove()
+
+    def remarks(self) -> Iterator[Blocker]:
+        if not self._proof_of_running.exists():
+            fix = f"Start {self.agent}. If it gets no key, run `{self.install_command}`, or update ringdeck."
+            yield Blocker(f"the {self.agent} extension has never reported", fix)
+
+    @property
+    def _proof_of_running(self) -> Path:
+        return status_folder() / f".{self.name}"
+
+    def _is_ours(self) -> bool:
+        return self.mark in next(filter(None, map(content_of, reversed(self.files()))), b"")
 
 
 class PiPart(ExtensionPart):
     name = "pi"
     agent = "Pi"
+    loaders: ClassVar = {"extensions/ringdeck.js": "./ringdeck/extension/pi.js"}
 
     @staticmethod
     def agents_folder() -> Path:
@@ -85,14 +114,18 @@ class PiPart(ExtensionPart):
 
     @property
     def path(self) -> Path:
-        return self.folder / "extensions/ringdeck.js"
+        return self.folder / "extensions/ringdeck"
 
 
 class OpenCodePart(ExtensionPart):
-    """OpenCode's script is also listed in tui.json. A file with comments is left for the user to edit."""
+    """OpenCode 1 also needs its script listed in tui.json. A file with comments is left to the user."""
 
     name = "opencode"
     agent = "OpenCode"
+    loaders: ClassVar = {
+        "plugins/ringdeck/tui.js": "./extension/opencode2.js",
+        "ringdeck.js": "./plugins/ringdeck/extension/opencode1.js",
+    }
 
     @staticmethod
     def agents_folder() -> Path:
@@ -102,7 +135,7 @@ class OpenCodePart(ExtensionPart):
 
     @property
     def path(self) -> Path:
-        return self.folder / "ringdeck.js"
+        return self.folder / "plugins/ringdeck"
 
     @property
     def _settings(self) -> Path:
@@ -130,22 +163,24 @@ class OpenCodePart(ExtensionPart):
             ) from error
 
     def remove(self) -> bool:
-        was_listed = self._listed_in() is not None
+        copy = self.folder / "cli.json"  # into which OpenCode 2 copies tui.json's list when it first starts
+        was_listed = self._listed_in(copy) is not None
         cause = ""
         try:
-            undo_in_settings(self._settings, _remove_entry)
+            undo_in_settings(self._settings, partial(_remove_entry, "plugin"))
+            undo_in_settings(copy, partial(_remove_entry, "plugins"))
         except SettingsError as error:
             cause = f" ({error})"
-        if file := self._listed_in():
+        if file := self._listed_in(copy):
             raise UserError(f"take {_QUOTED_ENTRY} out of {file} yourself{cause}, and run this again.")
         return super().remove() or was_listed
 
     def leftovers(self) -> list[Path]:
         return super().leftovers() + record.copies_of(self._settings)
 
-    def _listed_in(self) -> Path | None:
+    def _listed_in(self, *others: Path) -> Path | None:
         """Return the settings file that names the script. It may have comments, so it is read as text."""
-        for file in (self._settings, self._settings.with_suffix(".jsonc")):
+        for file in (self._settings, self._settings.with_suffix(".jsonc"), *others):
             if _QUOTED_ENTRY in _STRING_OR_COMMENT.findall(content_of(file).decode(errors="replace")):
                 return file
         return None
@@ -158,12 +193,12 @@ class OpenCodePart(ExtensionPart):
             plugins.append(_ENTRY)
 
 
-def _remove_entry(settings: JsonObject) -> None:
-    plugins = settings.get("plugin")
+def _remove_entry(key: str, settings: JsonObject) -> None:
+    plugins = settings.get(key)
     if isinstance(plugins, list) and _ENTRY in plugins:
-        settings["plugin"] = [plugin for plugin in plugins if plugin != _ENTRY]
-        if not settings["plugin"]:
-            del settings["plugin"]
+        settings[key] = [plugin for plugin in plugins if plugin != _ENTRY]
+        if not settings[key]:
+            del settings[key]
 
 
 EXTENSIONS = (PiPart, OpenCodePart)

@@ -1,12 +1,14 @@
-// This gives each session of the agent a key on ringdeck, by keeping a status file current.
-// `ringdeck extension install` wrote it, and `ringdeck extension uninstall` removes it.
-import { mkdir, rename, rm, writeFile } from "node:fs/promises"
+// The status file that gives a session its key. The agent never waits for it, and hears of no failure.
+import { rename, rm, writeFile } from "node:fs/promises"
 import { join } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
 
-const FOLDER = "<folder>"
+const FOLDER = "<folder>" // never made here, so that an uninstall lasts
+// An agent that goes straight on, after a subagent or at another extension's word, is idle in between.
+const LONGEST_PAUSE_MS = 500
 
-// `describe` returns the status. It is called a moment after `changed`, so that the agent never waits for it.
-function statusFile(agent, describe) {
+// `describe` returns the status. It is called a moment after `changed`.
+export function statusFile(agent, describe) {
   const path = join(FOLDER, `${agent}.${process.pid}.json`)
   let written = ""
   let last = {}
@@ -14,15 +16,23 @@ function statusFile(agent, describe) {
   let isClosed = false
   let writes = Promise.resolve()
 
-  async function write() {
+  async function update() {
     isScheduled = false
     if (isClosed) return
     const status = describe()
+    const hasStopped = last.state === "working" && status.state === "idle" && status.session_id === last.session_id
+    if (!hasStopped) return write(status)
+    await write({ ...status, state: "working" })
+    await sleep(LONGEST_PAUSE_MS, null, { ref: false })
+    if (!isClosed) await write(describe())
+  }
+
+  async function write(status) {
     const isSameState = status.state === last.state && status.session_id === last.session_id
     last = { ...status, since: isSameState ? last.since : Date.now() / 1000 }
     const content = JSON.stringify({ format: 1, agent, pid: process.pid, ...last })
     if (content === written) return
-    await mkdir(FOLDER, { recursive: true })
+    if (!written) await writeFile(join(FOLDER, `.${agent}`), "") // tells `ringdeck doctor` that the script runs
     await writeFile(`${path}.tmp`, content, { mode: 0o600 })
     await replaceWithDraft()
     written = content
@@ -34,12 +44,12 @@ function statusFile(agent, describe) {
       await rename(`${path}.tmp`, path)
     } catch (error) {
       if (!triesLeft || !["EPERM", "EACCES", "EBUSY"].includes(error.code)) throw error
-      await new Promise((resolve) => setTimeout(resolve, 50))
+      await sleep(50)
       await replaceWithDraft(triesLeft - 1)
     }
   }
 
-  // With no file there is no key, which is better than an old number. The agent hears of no failure.
+  // With no file there is no key, which is better than an old number.
   async function remove() {
     written = ""
     await rm(path, { force: true }).catch(() => {})
@@ -49,7 +59,7 @@ function statusFile(agent, describe) {
     changed() {
       if (isScheduled) return
       isScheduled = true
-      setTimeout(() => (writes = writes.then(write).catch(remove)), 20).unref()
+      setTimeout(() => (writes = writes.then(update).catch(remove)), 20).unref()
     },
     close({ keepFile = false } = {}) {
       isClosed = true
@@ -58,7 +68,7 @@ function statusFile(agent, describe) {
   }
 }
 
-function errorKind(httpStatus) {
+export function errorKind(httpStatus) {
   if (httpStatus === 429) return "rate_limit"
   if (httpStatus === 401 || httpStatus === 403) return "auth"
   return httpStatus >= 500 ? "server" : "other"

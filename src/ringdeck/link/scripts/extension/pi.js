@@ -1,11 +1,16 @@
+// Pi's extension. A run with no terminal gets no key.
+import { errorKind, statusFile } from "./status.js"
+
+const TOO_LONG = [400, 413] // such a reply is taken out of the context too, but no retry follows
+
 export default function (pi) {
   let context
   let usage
   let countedAt
   let timer
   let dialog
-  let httpStatus
-  let isWorking = false
+  let response // the newest from the model's API
+  let failures = 0 // in a row, in this turn
   let outcome = {} // of the last turn
 
   const file = statusFile("pi", () => {
@@ -16,6 +21,7 @@ export default function (pi) {
     return {
       session_id: context.sessionManager.getSessionId(),
       cwd: context.cwd,
+      name: pi.getSessionName(),
       ...activity(),
       model: context.model?.id,
       tokens_used: usage?.tokens || null,
@@ -26,9 +32,24 @@ export default function (pi) {
 
   function activity() {
     // A dialog while it is idle is one that the user has opened.
-    if (!isWorking) return { state: "idle", ...outcome }
-    if (!dialog) return { state: "working" }
-    return { state: "waiting", waiting_for: dialog === "confirm" ? "permission" : "other" }
+    if (context.isIdle()) return { state: "idle", ...outcome }
+    if (dialog) return { state: "waiting", waiting_for: dialog === "confirm" ? "permission" : "other" }
+    if (!isRetrying()) return { state: "working" }
+    const { baseDelayMs = 2000, maxAgentDelayMs = 60_000 } = pi.getSettings?.().retry ?? {}
+    const delayMs = Math.min(baseDelayMs * 2 ** (failures - 1), maxAgentDelayMs)
+    return { ...outcome, state: "working", retries_at: outcome.failed_at + delayMs / 1000 }
+  }
+
+  // No event tells of a retry's wait, or of Esc in it. But Pi first takes the failed reply out of the context.
+  function isRetrying() {
+    if (!failures || !outcome.error || TOO_LONG.includes(response?.status)) return false
+    return context.sessionManager.getLeafEntry()?.type === "context_edit"
+  }
+
+  function failure() {
+    const now = Date.now() / 1000
+    const resetsAt = now + Number(response?.headers["retry-after"])
+    return { state: "error", error: errorKind(response?.status), failed_at: now, resets_at: resetsAt || null }
   }
 
   function compactionPoint(window) {
@@ -38,7 +59,7 @@ export default function (pi) {
     return settings.enabled === false || point <= 0 ? null : point
   }
 
-  // A handler returns nothing, since Pi would act on a result. A run with no terminal gets no key.
+  // A handler returns nothing, since Pi would act on a result.
   function on(name, handle = () => {}) {
     pi.on(name, (event, newest) => {
       if (newest.mode !== "tui") return
@@ -50,26 +71,31 @@ export default function (pi) {
 
   on("session_start", () => {
     // No event tells that a `!command` has added its output.
-    timer ??= setInterval(() => isWorking || file.changed(), 3000).unref()
+    timer ??= setInterval(file.changed, 3000).unref()
   })
   on("session_shutdown", (event) => {
     clearInterval(timer)
     // When another session follows, the key should not go and come.
     file.close({ keepFile: event.reason !== "quit" && event.reason !== "reload" })
   })
-  on("agent_start", () => (isWorking = true))
-  on("turn_start", () => (httpStatus = undefined))
-  on("after_provider_response", (event) => (httpStatus = event.status))
+  on("turn_start", () => {
+    response = undefined
+    outcome = {}
+  })
+  on("after_provider_response", (event) => (response = event))
   on("turn_end", (event) => {
-    outcome = event.message?.stopReason === "error" ? { state: "error", error: errorKind(httpStatus) } : {}
+    failures = event.message?.stopReason === "error" ? failures + 1 : 0
+    if (failures) outcome = failure()
   })
   on("agent_settled", (event) => {
-    isWorking = false
-    if (event.aborted) outcome = {}
+    if (event.aborted || isRetrying()) outcome = {}
     else if (!outcome.error) outcome = { finished_at: Date.now() / 1000 }
+    failures = 0
   })
+  on("session_before_compact", () => (failures = 0))
   on("ui_prompt_start", (event) => (dialog = event.kind))
   on("ui_prompt_end", () => (dialog = undefined))
   on("session_tree", () => (outcome = {}))
-  for (const name of ["message_end", "session_compact", "model_select"]) on(name)
+  for (const name of ["agent_end", "message_end", "model_select"]) on(name)
+  for (const name of ["session_compact", "session_compact_failed", "session_info_changed"]) on(name)
 }
