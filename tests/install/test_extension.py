@@ -81,3 +81,26 @@ def test_scripts_whose_first_file_was_deleted_are_still_removed(world, tui):
     (tui.parent / ENTRY).unlink()
     world.ringdeck("extension", "uninstall", "opencode")
     assert list(tui.parent.iterdir()) == []
+
+
+def test_a_consent_reaches_each_extension_that_has_a_use_for_it_and_goes_with_it(world, tui):
+    world.remove_program("claude")
+    pi, opencode = world.home / ".pi/agent/extensions/ringdeck", tui.parent / "plugins/ringdeck"
+
+    def given(folder):
+        return [
+            name
+            for name, value in json.loads((folder / "consents.json").read_text()).items()
+            if value is True
+        ]
+
+    for agent in ("pi", "opencode"):
+        world.ringdeck("extension", "install", agent)
+    assert not list(world.home.rglob("consents.json"))
+    for consent in ("answer", "control"):
+        world.ringdeck(consent, "install")
+    assert (given(pi), given(opencode)) == (["control"], ["answer", "control"])
+    world.ringdeck("control", "uninstall")
+    assert (given(pi), given(opencode)) == ([], ["answer"])
+    world.ringdeck("extension", "uninstall", "opencode")
+    assert not opencode.exists()

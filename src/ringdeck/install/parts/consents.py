@@ -8,12 +8,13 @@ from ringdeck.install import record
 from ringdeck.install.apps import has_only_opendeck
 from ringdeck.install.old_hook import has_old_hook, remove_old_hook
 from ringdeck.install.part import Blocker, Machine, Part, State, Status
+from ringdeck.install.parts.extensions import EXTENSIONS
 from ringdeck.install.parts.mod import GIVEN_IN_0_3, ModPart
 from ringdeck.install.script import RELAY, ScriptPart
 
 log = logging.getLogger(__name__)
 
-SCRIPTS: list[type[ScriptPart]] = [ModPart]
+SCRIPTS: list[type[ScriptPart]] = [ModPart, *EXTENSIONS]
 
 
 class Consent(Part):

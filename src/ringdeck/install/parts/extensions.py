@@ -1,4 +1,4 @@
-"""The extensions by which Pi and OpenCode write a status file for each session."""
+"""The extensions by which Pi and OpenCode write a status file for each session, and join the link."""
 
 import json
 import os
@@ -7,14 +7,14 @@ from abc import abstractmethod
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from functools import partial
-from importlib import resources
 from pathlib import Path
 from typing import ClassVar
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program, refuse_private_app_data
 from ringdeck.install import record
-from ringdeck.install.part import Blocker, FilesPart, Machine, State, Status, content_of
+from ringdeck.install.part import Blocker, Machine, State, Status, content_of
+from ringdeck.install.script import SOURCES, ScriptPart
 from ringdeck.install.settings import JsonObject, SettingsError, edit_settings, undo_in_settings
 from ringdeck.sources.other_agents import status_folder
 
@@ -24,7 +24,7 @@ _QUOTED_ENTRY = json.dumps(_ENTRY)
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
-class ExtensionPart(FilesPart):
+class ExtensionPart(ScriptPart):
     """A folder of scripts inside the agent's own, and a one-line script wherever the agent looks for one."""
 
     command = "extension"
@@ -70,8 +70,8 @@ class ExtensionPart(FilesPart):
     def files(self) -> dict[Path, bytes]:
         # The scripts name the status folder themselves, since the agent's variables may differ.
         folder = json.dumps(str(status_folder())).encode()
-        files = {}
-        for script in (resources.files("ringdeck") / "link/scripts/extension").iterdir():
+        files = {self.path / "link.js": (SOURCES / "link.js").read_bytes()}
+        for script in (SOURCES / "extension").iterdir():
             files[self.path / "extension" / script.name] = script.read_bytes().replace(b'"<folder>"', folder)
         # These come last and go first, since a running OpenCode 2 loads a script as soon as it is there.
         for place, loaded in self.loaders.items():
@@ -106,6 +106,7 @@ class ExtensionPart(FilesPart):
 class PiPart(ExtensionPart):
     name = "pi"
     agent = "Pi"
+    consent_names = ("control",)  # it asks no permission of its own
     loaders: ClassVar = {"extensions/ringdeck.js": "./ringdeck/extension/pi.js"}
 
     @staticmethod

@@ -1,7 +1,11 @@
 // What OpenCode 1 and 2 have in common. The key follows the session on screen, with its subagents.
+import { openLink } from "../link.js"
+import { callOf } from "./calls.js"
+import { host } from "./host.js"
 import { statusFile } from "./status.js"
 
 const UNTITLED = /^New session - /
+const DENIED = "The user denied this on their Stream Deck."
 
 // `opencode` reads one release's API. Returns what to call after a change, and at the end.
 export function follow(opencode) {
@@ -34,16 +38,71 @@ export function follow(opencode) {
     return { state: "idle", ...opencode.outcome(id) }
   }
 
+  const link = openLink(host, translate(opencode))
   // No event tells that the user has gone to another session.
-  const timer = setInterval(file.changed, 1000).unref()
-  file.changed()
-  return {
-    changed: file.changed,
-    close() {
-      clearInterval(timer)
-      file.close()
-    },
+  const timer = setInterval(changed, 1000).unref()
+
+  function changed() {
+    file.changed()
+    void link.changed()
   }
+
+  function close() {
+    clearInterval(timer)
+    file.close()
+    link.close()
+  }
+
+  file.changed()
+  return { changed, close }
+}
+
+// The session on screen, as the link knows an agent.
+function translate(opencode) {
+  const openRequests = (id) => opencode.family(id).flatMap(opencode.requests)
+  const running = (id) => opencode.family(id).filter(opencode.isRunning)
+
+  function describe() {
+    const { id, cwd } = opencode.shown()
+    const session = { pid: process.pid, session_id: id ?? "none", requests: [] }
+    if (!id) return session
+    // A request whose call or questions are not known stays in the terminal.
+    for (const request of openRequests(id).filter((each) => each.questions || each.state?.status === "running")) {
+      const asks = request.questions ? { type: "form", questions: request.questions } : callOf(request, cwd)
+      const subagent = request.sessionID === id ? "" : opencode.agentOf(request.sessionID) || "subagent"
+      session.requests.push({ id: request.id, asks, subagent })
+    }
+    if (openRequests(id).length) return session
+    const turn = opencode.turn(id)
+    if (running(id).length) return { ...session, turn, acts: ["stop"] }
+    return { ...session, turn, acts: ["compact", "prompt"], last_reply: opencode.lastReply(id) }
+  }
+
+  // OpenCode takes one answer to a request, and refuses any that comes later.
+  async function answer({ request_id, allows, choices }) {
+    const { id } = opencode.shown()
+    const request = openRequests(id).find((each) => each.id === request_id)
+    const labels = request.questions?.map(({ options }, at) => choices[at]?.map((number) => options[number].label))
+    // Given a reason, OpenCode refuses only the call. Without one it stops the turn.
+    const reason = allows || request.sessionID === id ? undefined : DENIED
+    const outcome = allows ? "allowed" : "denied"
+    return await opencode.answer(request, allows, labels, reason).then(() => outcome, () => "late")
+  }
+
+  async function stop(id) {
+    await Promise.all(running(id).map(opencode.stop))
+    await opencode.stop(id) // OpenCode 2 starts a turn when a subagent has been stopped
+  }
+
+  function act({ kind, text }) {
+    const { id } = opencode.shown()
+    if (kind === "stop") return stop(id)
+    if (kind === "compact") return opencode.compact(id)
+    const [, command, rest] = text.match(/^\/(\S+)\s*(.*)/s) ?? []
+    return command ? opencode.command(id, command, rest) : opencode.prompt(id, text)
+  }
+
+  return { describe, answer, act }
 }
 
 export function totalOf({ input, output, reasoning, cache }) {

@@ -6,8 +6,12 @@ const EVENTS = [
   ...["session.status", "session.updated", "message.updated", "message.removed"],
   ...["permission.asked", "permission.replied", "question.asked", "question.replied", "question.rejected"],
 ]
+const OR_THROW = { throwOnError: true }
+
+const questionOf = ({ question, options, multiple }) => ({ text: question, options, takes_several: multiple })
 
 async function tui(api) {
+  const { client } = api
   const { session } = api.state
   const heardOf = new Set() // the API has no list of a session's subagents
 
@@ -27,11 +31,22 @@ async function tui(api) {
   }
 
   function requests(id) {
-    const permissions = session.permission(id).map(() => ({ kind: "permission" }))
-    const questions = session.question(id).map((asked) => ({
+    const permissions = session.permission(id).map((asked) => {
+      const { tool, state } = callOf(asked) ?? {}
+      return { ...asked, kind: "permission", tool, state, diff: asked.metadata.diff }
+    })
+    const forms = session.question(id).map((asked) => ({
+      ...asked,
       kind: callOf(asked)?.tool === "plan_exit" ? "plan" : "question",
+      questions: asked.questions.map(questionOf),
     }))
-    return [...permissions, ...questions]
+    return [...permissions, ...forms]
+  }
+
+  function answer({ id, sessionID, questions }, allows, answers, message) {
+    const to = { requestID: id, directory: session.get(sessionID).directory }
+    if (!questions) return client.permission.reply({ ...to, reply: allows ? "once" : "reject", message }, OR_THROW)
+    return allows ? client.question.reply({ ...to, answers }, OR_THROW) : client.question.reject(to, OR_THROW)
   }
 
   function callOf({ tool }) {
@@ -83,8 +98,32 @@ async function tui(api) {
     return settings.auto === false || point <= 0 ? null : point
   }
 
-  const isRunning = (id) => (session.status(id)?.type ?? "idle") !== "idle"
-  const key = follow({ shown, family, isRunning, requests, retry, outcome, gauge })
+  function lastReply(id) {
+    const replies = session.messages(id).filter((each) => each.role === "assistant" && !each.summary)
+    return replies.flatMap((each) => api.state.part(each.id)).findLast((part) => part.type === "text")?.text
+  }
+
+  // Without these, a prompt would go to the default agent and model: out of Plan, for one.
+  function asBefore(sessionID) {
+    const { agent, model } = session.get(sessionID)
+    return { sessionID, agent, model: { providerID: model.providerID, modelID: model.id }, variant: model.variant }
+  }
+
+  function command(id, name, rest) {
+    const { model, ...same } = asBefore(id)
+    const fields = { ...same, model: `${model.providerID}/${model.modelID}`, command: name, arguments: rest }
+    return client.session.command(fields, OR_THROW)
+  }
+
+  const key = follow({
+    ...{ shown, family, requests, retry, outcome, gauge, answer, lastReply, command },
+    isRunning: (id) => (session.status(id)?.type ?? "idle") !== "idle",
+    agentOf: (id) => session.get(id).agent,
+    turn: (id) => session.messages(id).findLast((each) => each.role === "user")?.id,
+    prompt: (id, text) => client.session.promptAsync({ ...asBefore(id), parts: [{ type: "text", text }] }, OR_THROW),
+    compact: (sessionID) => client.session.summarize({ sessionID, ...asBefore(sessionID).model }, OR_THROW),
+    stop: (sessionID) => client.session.abort({ sessionID }, OR_THROW),
+  })
   for (const name of EVENTS) {
     api.event.on(name, (event) => {
       heardOf.add(event.properties?.sessionID)

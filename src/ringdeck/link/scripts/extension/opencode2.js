@@ -5,8 +5,10 @@ import { errorKind } from "./status.js"
 const LONGEST_WAIT_MS = 900_000 // it tries again after this, even if the API has named a later time
 
 const isReply = (message) => message.type === "assistant"
+const takesSeveral = (field) => field.type === "multiselect"
+const questionOf = (field) => ({ text: field.description, options: field.options, takes_several: takesSeveral(field) })
 
-function setup({ data, ui }) {
+function setup({ client, data, ui }) {
   const { session } = data
 
   function shown() {
@@ -17,9 +19,26 @@ function setup({ data, ui }) {
   }
 
   function requests(id) {
-    const permissions = (session.permission.list(id) ?? []).map(() => ({ kind: "permission" }))
-    const forms = (session.form.list(id) ?? []).map(() => ({ kind: "question" }))
-    return [...permissions, ...forms]
+    return [...(session.permission.list(id) ?? []).map(permissionOf), ...(session.form.list(id) ?? []).map(formOf)]
+  }
+
+  function permissionOf({ id, sessionID, action, resources, metadata, source }) {
+    const call = session.message.get(sessionID, source?.messageID)?.content.find((part) => part.id === source.id)
+    const asked = { id, sessionID, kind: "permission", permission: action, patterns: resources }
+    return { ...asked, tool: call?.name, state: call?.state, diff: metadata?.files?.[0]?.patch }
+  }
+
+  function formOf({ id, sessionID, metadata, fields }) {
+    if (metadata?.kind !== "question") return { kind: "other" } // an MCP server's, with fields of any type
+    return { id, sessionID, kind: "question", fields, questions: fields.map(questionOf) }
+  }
+
+  function answer({ id, sessionID, fields }, allows, labels, message) {
+    const decision = allows ? "once" : "reject"
+    if (!fields) return client.permission.reply({ sessionID, requestID: id, decision, message })
+    if (!allows) return client.session.form.cancel({ sessionID, formID: id, message })
+    const entries = fields.map((field, at) => [field.key, takesSeveral(field) ? labels[at] : labels[at][0]])
+    return client.session.form.reply({ sessionID, formID: id, answer: Object.fromEntries(entries) })
   }
 
   function retry(id) {
@@ -55,9 +74,22 @@ function setup({ data, ui }) {
     return { model, tokens_used: totalOf(reply.tokens) || null, tokens_total: known?.limit.context || null }
   }
 
-  const family = (id) => [...new Set([id, ...session.family(id)])]
-  const isRunning = (id) => session.status(id) === "running"
-  const key = follow({ shown, family, isRunning, requests, retry, outcome, gauge })
+  function lastReply(id) {
+    const parts = session.message.list(id).filter(isReply).flatMap((reply) => reply.content)
+    return parts.findLast((part) => part.type === "text")?.text
+  }
+
+  const key = follow({
+    ...{ shown, requests, retry, outcome, gauge, answer, lastReply },
+    family: (id) => [...new Set([id, ...session.family(id)])],
+    isRunning: (id) => session.status(id) === "running",
+    agentOf: (id) => session.get(id)?.agent,
+    turn: (id) => session.message.list(id).findLast((each) => each.type === "user")?.id,
+    prompt: (sessionID, text) => client.session.prompt({ sessionID, text }),
+    command: (sessionID, name, text) => client.session.command({ sessionID, name, text }),
+    compact: (sessionID) => client.session.compact({ sessionID }),
+    stop: (sessionID) => client.session.interrupt({ sessionID }),
+  })
   data.listen(({ details }) => details.type.endsWith(".delta") || key.changed())
   return key.close
 }

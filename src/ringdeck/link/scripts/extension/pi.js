@@ -1,4 +1,6 @@
 // Pi's extension. A run with no terminal gets no key.
+import { openLink } from "../link.js"
+import { host } from "./host.js"
 import { errorKind, statusFile } from "./status.js"
 
 const TOO_LONG = [400, 413] // such a reply is taken out of the context too, but no retry follows
@@ -8,6 +10,8 @@ export default function (pi) {
   let usage
   let countedAt
   let timer
+  let link
+  let turns = 0
   let dialog
   let response // the newest from the model's API
   let failures = 0 // in a row, in this turn
@@ -59,25 +63,52 @@ export default function (pi) {
     return settings.enabled === false || point <= 0 ? null : point
   }
 
+  // Pi asks no permission of its own, so it has acts but no requests.
+  function describe() {
+    const session = { pid: process.pid, session_id: context.sessionManager.getSessionId(), turn: `${turns}` }
+    if (dialog) return session
+    if (!context.isIdle()) return { ...session, acts: ["stop"] }
+    const reply = context.sessionManager.getBranch().findLast((entry) => entry.message?.role === "assistant")
+    const lastReply = reply?.message.content.findLast((part) => part.type === "text")?.text
+    return { ...session, acts: ["compact", "prompt"], last_reply: lastReply }
+  }
+
+  function act({ kind, text }) {
+    if (kind === "stop") return context.abort()
+    if (kind === "compact") return new Promise((onComplete, onError) => context.compact({ onComplete, onError }))
+    // Pi would send a command of its own interface, such as /new, to the model.
+    const [, command] = text.match(/^\/(\S+)/) ?? []
+    if (command && !pi.getCommands().some(({ name }) => name === command)) throw new Error("No such command.")
+    return pi.sendUserMessage(text, { expandPromptTemplates: true })
+  }
+
+  function changed() {
+    file.changed()
+    void link?.changed()
+  }
+
   // A handler returns nothing, since Pi would act on a result.
   function on(name, handle = () => {}) {
     pi.on(name, (event, newest) => {
       if (newest.mode !== "tui") return
       context = newest
       handle(event)
-      file.changed()
+      changed()
     })
   }
 
   on("session_start", () => {
+    link ??= openLink(host, { describe, act })
     // No event tells that a `!command` has added its output.
-    timer ??= setInterval(file.changed, 3000).unref()
+    timer ??= setInterval(changed, 3000).unref()
   })
   on("session_shutdown", (event) => {
     clearInterval(timer)
+    link?.close()
     // When another session follows, the key should not go and come.
     file.close({ keepFile: event.reason !== "quit" && event.reason !== "reload" })
   })
+  on("before_agent_start", () => turns++)
   on("turn_start", () => {
     response = undefined
     outcome = {}

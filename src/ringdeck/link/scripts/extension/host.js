@@ -1,0 +1,29 @@
+// How the link reaches files, programs and its socket under Node or Bun.
+import { spawn } from "node:child_process"
+import { once } from "node:events"
+import { readFile } from "node:fs/promises"
+import { request } from "node:http"
+import { homedir } from "node:os"
+import { text } from "node:stream/consumers"
+import { setTimeout as sleep } from "node:timers/promises"
+
+export const host = {
+  home: homedir(),
+  consentsFile: new URL("../consents.json", import.meta.url),
+  read: (path) => readFile(path, "utf8"),
+  sleep: (ms, signal) => sleep(ms, null, { signal, ref: false }),
+
+  async run([program, ...rest], input, signal) {
+    const child = spawn(program, rest, { cwd: "/", signal, stdio: ["pipe", "pipe", "ignore"], windowsHide: true })
+    child.stdin.on("error", () => {}).end(input)
+    const [printed] = await Promise.all([text(child.stdout), once(child, "close")])
+    return printed
+  },
+
+  async post(socketPath, path, body, signal) {
+    const sending = request({ method: "POST", socketPath, path, signal, agent: false })
+    sending.on("socket", (socket) => socket.unref())
+    const [reply] = await once(sending.on("error", () => {}).end(body), "response")
+    return await text(reply)
+  },
+}
