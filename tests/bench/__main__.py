@@ -8,7 +8,7 @@ import time
 from tests.bench.agents import mixed, rollout
 from tests.bench.busy import busy, clear
 from tests.bench.idle import idle
-from tests.bench.mod import mod
+from tests.bench.mod import mod, mod_turn
 from tests.bench.names import names
 from tests.bench.resident import latency, memory, soak, terminal
 from tests.bench.setbacks import hung, unnotified
@@ -32,6 +32,7 @@ PARTS = {
         memory,
         idle,
         mod,
+        mod_turn,
         soak,
     )
 }

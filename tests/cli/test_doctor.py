@@ -12,7 +12,7 @@ def test_all_is_well_without_a_deck_and_with_one(world):
     world.add("fresh")
     world.program("wezterm", "")
     report = world.ringdeck("doctor", "--all").stdout
-    assert "files 35% (138k / 400k) | status line 35% (138k / 400k)" in report
+    assert "35% (138k / 400k), from the status line" in report
     assert "a press focuses it through wezterm" in report or WINDOWS
     assert "warn no Stream Deck" in report
     deck = world.plug()
@@ -20,17 +20,6 @@ def test_all_is_well_without_a_deck_and_with_one(world):
     run = world.start("run")
     until(lambda: deck.keys)
     assert f"pid {run.pid}" in world.ringdeck("doctor", "--all").stdout
-
-
-def test_files_that_disagree_with_the_status_line_fail_and_name_the_session(world):
-    world.add("fine", 138_000).tell_status_line(138_000, 35)
-    world.add("api", 138_000).tell_status_line(138_000, 23)
-    [failure] = [
-        line for line in world.ringdeck("doctor", "--all", code=1).stdout.splitlines() if "FAIL" in line
-    ]
-    assert failure.startswith("FAIL api ")
-    assert "files 35%" in failure
-    assert "status line 23%" in failure
 
 
 def test_what_is_fine_is_one_line_and_what_is_wrong_comes_last_with_its_fix(world):
@@ -46,11 +35,6 @@ def test_what_is_fine_is_one_line_and_what_is_wrong_comes_last_with_its_fix(worl
     assert (lines[-2][:4], "brightness" in lines[-2], "Mend it" in lines[-1]) == ("FAIL", True, True)
     presses = [index for index, line in enumerate(lines) if "a press cannot" in line]
     assert presses == list(range(presses[0], presses[0] + 6)), "their one fix is given once"
-
-
-def test_a_newer_claude_is_a_warning(world):
-    world.mend_claude(before='[ "$1" = --version ] && echo "9.0.0 (Claude Code)" && exit')
-    assert "warn Claude Code is newer" in world.ringdeck("doctor", "--all").stdout
 
 
 def test_each_failure_has_its_fix(world):

@@ -1,5 +1,5 @@
-"""After every step, the status line route must match Claude Code. The files must too, or be grey where the
-step says so. Only after /rewind may they be wrong.
+"""After every step, the mod and the status line must match Claude Code. The files must too, or be grey where
+the step says so. Only after /rewind may they be wrong.
 """
 
 import json
@@ -38,7 +38,7 @@ def test_a_day_in_one_session(judge):
     judge.files_only.shows(state="waiting", tokens_used=60_000, pct_used=15)
     claude.sees("Do you want to proceed")
     claude.key("Enter")
-    judge.with_route.shows(state="idle")
+    judge.with_status_line.shows(state="idle")
     judge.expect(claude, 60_000, 15)
 
 
@@ -71,6 +71,8 @@ def test_compactions_and_clear(judge):
 def test_models_and_switches(judge, model, flags, env, window):
     claude = judge.warm(*flags, model=model, pct=2_000_000 // window, **env)
     judge.turn(claude, 160_000, 16_000_000 // window)
+    limits = ("tokens_total", "model_window", "compacts_at")
+    judge.with_mod.shows(**{name: judge.files_only.shows()[name] for name in limits})
 
 
 @pytest.mark.parametrize(
@@ -78,7 +80,8 @@ def test_models_and_switches(judge, model, flags, env, window):
 )
 def test_it_compacts_at_the_tick(judge, env, point):
     claude = judge.warm("--autocompact", "400k", **env)
-    judge.files_only.shows(compacts_at=point)
+    for watch in judge.watches:
+        watch.shows(compacts_at=point)
     compactions = []
     for tokens in (point - 2_000, point + 2_000, 30_000):
         claude.say(f"@use={tokens}")
@@ -123,24 +126,23 @@ def test_rewind(judge):
     claude = judge.warm()
     judge.turn(claude, 100_000, 25)
     judge.turn(claude, 200_000, 50)
-    claude.type("/rewind")
-    claude.sees("(current)")
-    claude.key("Up")
-    claude.key("Enter")
-    claude.sees("Restore conversation")
-    claude.key("Enter")
-    judge.expect(claude, 100_000, 25, WRONG)
-    assert "disagree" in judge.lab.world.ringdeck("doctor", "--all", code=1).stdout
-    claude.key("C-u")
+    for prompts_back, tokens, pct in [(1, 100_000, 25), (2, None, None)]:
+        claude.type("/rewind")
+        claude.sees("(current)")
+        claude.tmux("send-keys", *["Up"] * prompts_back)
+        claude.key("Enter")
+        claude.sees("Restore conversation")
+        claude.key("Enter")
+        judge.expect(claude, tokens, pct, WRONG)
+        claude.key("C-u")
     judge.turn(claude, 120_000, 30)
-    judge.lab.world.ringdeck("doctor", "--all")
 
 
 def test_kill_and_resume(judge, lab):
     first = judge.warm()
     judge.turn(first, 100_000, 25)
     os.kill(first.pid, 9)
-    until(lambda: not judge.with_route.status["sessions"] and not judge.files_only.status["sessions"])
+    until(lambda: not judge.with_status_line.status["sessions"] and not judge.files_only.status["sessions"])
     resumed = lab.start("--resume", first.shown()[0])
     judge.expect(resumed, 100_000, 10)
     judge.turn(resumed, 120_000, 30)

@@ -1,4 +1,4 @@
-"""Seeded random steps in the real Claude Code, with both routes judged after each.
+"""Seeded random steps in the real Claude Code, with all three routes judged after each.
 
 RANDOM_DAYS=1-10 asks for those seeds; `-s` shows the counts.
 """
@@ -156,15 +156,20 @@ class Day:
         until(lambda: self.claude.entry()["cwd"].endswith(self.folder), 60)
 
     def rewind(self):
-        if self.plain_turns < 2:
+        """Goes back to any point that the menu lists, the start included."""
+        if not self.plain_turns:
             return False
-        before = self.tokens
         self._send("/rewind")
         self.claude.sees("(current)")
-        self.claude.key("Up")
+        for _ in range(self.random.choice([1, 1, 2, 3, STEPS])):
+            self.claude.key("Up")
+        before = self.tokens
         self.claude.key("Enter")
-        self.claude.sees("Restore conversation")
-        self.claude.key("Enter")
+        # After a /clear, the first point is the session before it, which needs no second key.
+        until(lambda: self.tokens != before or "Restore conversation" in self.claude.screen(), 60)
+        if self.tokens == before:
+            self.claude.sees("Restore conversation")
+            self.claude.key("Enter")
         until(lambda: self.tokens != before, 60)
         self.claude.key("C-u")
         return None
@@ -180,16 +185,17 @@ class Day:
 
 
 def steady_verdicts(judge, claude, allowed):
-    """Both routes' verdicts, once they are as allowed and nothing has moved for a moment."""
+    """The three routes' verdicts, once they are as allowed and nothing has moved for a moment."""
     deadline = time.monotonic() + 30
     last = since = None
     while True:
-        verdicts = judge.verdict(judge.with_route, claude), judge.verdict(judge.files_only, claude)
+        verdicts = [judge.verdict(watch, claude) for watch in judge.watches]
         now = time.monotonic()
         if (verdicts, claude.shown()) != last:
             last = verdicts, claude.shown()
             since = now
-        if now > deadline or (verdicts[0] == MATCH and verdicts[1] in allowed and now - since > STEADY_FOR):
+        are_right = verdicts[:2] == [MATCH, MATCH] and verdicts[2] in allowed
+        if now > deadline or (are_right and now - since > STEADY_FOR):
             return verdicts
         time.sleep(0.05)
 
@@ -206,13 +212,35 @@ def test_a_random_day(lab, seed):
         except AssertionError:
             pytest.fail(f"Claude Code did not do the step after {steps}:\n{day.claude.screen()}")
         allowed = (MATCH, GREY, WRONG) if steps[-1] == "rewind" else (MATCH, GREY)
-        with_route, files = steady_verdicts(judge, day.claude, allowed)
-        seen = f"{steps}\n{day.claude.shown()}\n{judge.with_route.status}\n{judge.files_only.status}"
-        assert with_route == MATCH, seen
+        mod, status_line, files = steady_verdicts(judge, day.claude, allowed)
+        seen = f"{steps}\n{day.claude.shown()}\n{[watch.status for watch in judge.watches]}"
+        assert (mod, status_line) == (MATCH, MATCH), seen
         assert files in allowed, seen
         note = judge.files_only.shows(pid=day.claude.pid)["note"]
         counts[
             files if files == MATCH else f"{files} after {steps[-1]} ({(note or '').partition(':')[0]})"
         ] += 1
-    print(f"\nseed {seed}: the status line matches {STEPS} times; the files: {dict(counts)}")
+    print(f"\nseed {seed}: the mod and the status line match {STEPS} times; the files: {dict(counts)}")
     assert counts[MATCH] >= STEPS // 2, "grey is for what the files cannot tell"
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_random_day_in_an_editor(lab, seed):
+    judge = Judge(lab)
+    chance = random.Random(seed)
+    editor = lab.start_in_editor()
+
+    def turn():
+        editor.say(f"@use={chance.randrange(20_000, FITS_ANY_MODEL)}")
+
+    others = {
+        "error": lambda: editor.say("@fail=429"),
+        "clear": lambda: editor.run("/clear"),
+        "compact": lambda: editor.run("/compact"),
+        "set_model": lambda: editor.ask("set_model", model=chance.choice(MODELS)),
+        "autocompact": lambda: editor.run(f"/autocompact {chance.choice(['auto', '450k', '1m'])}"),
+    }
+    for step in chance.choices([*others, *["turn"] * len(others)], k=STEPS):
+        others.get(step, turn)()
+        session_id, tokens, pct = editor.shown()
+        judge.with_mod.shows(session_id=session_id, tokens_used=tokens, pct_used=pct, window_source="agent")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ringdeck.gauge.evidence import Snapshot, Switches, WindowCommand, WindowSettings
+from ringdeck.gauge.evidence import StatusLineSnapshot, Switches, WindowCommand, WindowSettings
 from ringdeck.gauge.models import Row, Table
 from ringdeck.gauge.resolver import percentage, resolve, with_configured_window
 from tests.harness.records import HAIKU, OPUS, SONNET
@@ -10,7 +10,7 @@ from tests.harness.values import evidence
 
 
 def snapshot(tokens=138_000, pct=35, model=OPUS, size=1_000_000, at=200.0):
-    return Snapshot(saved_at=at, model=model, tokens=tokens, pct=pct, model_window=size)
+    return StatusLineSnapshot(saved_at=at, model=model, tokens=tokens, pct=pct, model_window=size)
 
 
 def calibrated(model=OPUS, version="2.1.358", auto_window=600_000):
@@ -26,10 +26,10 @@ def test_each_source_outranks_the_next():
     shot = snapshot(pct=20)
     readings = [
         with_configured_window(
-            resolve(evidence(switches={"override": 900_000}, snapshot=shot), calibrated()), 800_000, False
+            resolve(evidence(switches={"override": 900_000}, status_line=shot), calibrated()), 800_000, False
         ),
-        with_configured_window(resolve(evidence(snapshot=shot), calibrated()), 800_000, False),
-        resolve(evidence(snapshot=shot), calibrated()),
+        with_configured_window(resolve(evidence(status_line=shot), calibrated()), 800_000, False),
+        resolve(evidence(status_line=shot), calibrated()),
         resolve(evidence(), calibrated()),
         resolve(evidence()),
         resolve(evidence(model="claude-next")),
@@ -124,12 +124,12 @@ def test_measuring_against_the_model_keeps_the_tick():
     [
         (evidence(model="claude-sonnet-55"), "ringdeck calibrate"),
         (evidence(model="glm-5"), "`window`"),
-        (evidence(model=SONNET, history={"marker_recorded": False}), "statusline install"),
+        (evidence(model=SONNET, history={"marker_recorded": False}), "ringdeck setup"),
         (evidence(history={"model_set_at": 150.0}), "next reply"),
-        (evidence(shared=True), "statusline install"),
-        (evidence(earlier_switches=Switches(settings=(settings(600_000),))), "statusline install"),
-        (evidence(200_001, HAIKU), "statusline install"),
-        (evidence(440_001), "statusline install"),
+        (evidence(shared=True), "ringdeck setup"),
+        (evidence(earlier_switches=Switches(settings=(settings(600_000),))), "ringdeck setup"),
+        (evidence(200_001, HAIKU), "ringdeck setup"),
+        (evidence(440_001), "ringdeck setup"),
     ],
 )
 def test_doubt_is_grey_and_names_its_fix(doubtful, fix):
@@ -156,37 +156,37 @@ def test_no_reading_is_never_zero():
 
 @pytest.mark.parametrize(("pct", "total"), [(35, 400_000), (14, 1_000_000), (23, 600_000)])
 def test_a_snapshots_window_is_the_first_that_gives_its_percentage(pct, total):
-    reading = resolve(evidence(snapshot=snapshot(pct=pct)))
+    reading = resolve(evidence(status_line=snapshot(pct=pct)))
     assert (reading.tokens_total, reading.pct_used, reading.window_source) == (total, pct, "statusline")
 
 
 def test_the_default_window_is_no_candidate_for_a_snapshot():
-    unknown = evidence(900, "glm-5", snapshot=snapshot(900, 0, "glm-5"))
+    unknown = evidence(900, "glm-5", status_line=snapshot(900, 0, "glm-5"))
     assert resolve(unknown).tokens_total == 1_000_000
 
 
 def test_a_percentage_that_fits_no_window_is_grey():
-    assert resolve(evidence(snapshot=snapshot(pct=100))).window_source == "default"
+    assert resolve(evidence(status_line=snapshot(pct=100))).window_source == "default"
 
 
 @given(st.integers(1_000, 1_000_000), st.integers(100_000, 1_000_000))
 def test_a_snapshot_never_gives_another_percentage_than_claude_codes(tokens, window):
     pct = percentage(tokens, window)
-    reading = resolve(evidence(tokens, snapshot=snapshot(tokens, pct)))
+    reading = resolve(evidence(tokens, status_line=snapshot(tokens, pct)))
     assert reading.pct_used == pct or (reading.window_source == "default" and pct == 100)
 
 
 @pytest.mark.parametrize(
     ("fields", "tokens", "source"),
     [
-        ({"snapshot": snapshot(100_000, 25)}, 100_000, "statusline"),
-        ({"snapshot": snapshot(100_000, 25), "working": True}, 138_000, "statusline"),
-        ({"snapshot": snapshot(100_000, 25, at=50)}, 138_000, "statusline"),
-        ({"snapshot": snapshot(100_000, 25, at=50), "shared": True}, 100_000, "statusline"),
-        ({"snapshot": snapshot(100_000, 50, HAIKU, 200_000, at=50)}, 138_000, "model_table"),
-        ({"snapshot": snapshot(360_000, 100, size=200_000)}, 138_000, "model_table"),
-        ({"snapshot": snapshot(), "history": {"model_set_at": 300.0}}, 138_000, "default"),
-        ({"snapshot": snapshot(), "history": {"compacted_at": 300.0, "tokens": None}}, None, "statusline"),
+        ({"status_line": snapshot(100_000, 25)}, 100_000, "statusline"),
+        ({"status_line": snapshot(100_000, 25), "working": True}, 138_000, "statusline"),
+        ({"status_line": snapshot(100_000, 25, at=50)}, 138_000, "statusline"),
+        ({"status_line": snapshot(100_000, 25, at=50), "shared": True}, 100_000, "statusline"),
+        ({"status_line": snapshot(100_000, 50, HAIKU, 200_000, at=50)}, 138_000, "model_table"),
+        ({"status_line": snapshot(360_000, 100, size=200_000)}, 138_000, "model_table"),
+        ({"status_line": snapshot(), "history": {"model_set_at": 300.0}}, 138_000, "default"),
+        ({"status_line": snapshot(), "history": {"compacted_at": 300.0, "tokens": None}}, None, "statusline"),
     ],
 )
 def test_when_a_snapshot_counts(fields, tokens, source):

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from ringdeck.base.decode import decode
-from ringdeck.gauge.evidence import Snapshot
+from ringdeck.gauge.evidence import Snapshot, StatusLineSnapshot
 from ringdeck.model.report import Allowance, Usage
 from ringdeck.sources.claude.followers import read_usage
 from ringdeck.sources.claude.payload import Payload
@@ -50,10 +50,10 @@ def saved_tokens():
     return decode(snapshots.snapshot_path("s", None).read_bytes(), Snapshot).tokens
 
 
-def test_a_snapshot_is_written_as_release_0_1_wrote_it(world):
+def test_a_snapshot_of_release_0_1_reads_as_one_of_today(world):
     Payload(payload(world.claude_dir, tokens=68_000, five_hour=used(5)), 1798270151.433711).save()
-    released = RELEASED_SNAPSHOT.replace('"/home/dev/.claude"', json.dumps(str(world.claude_dir)))
-    assert snapshots.snapshot_path("s", None).read_text() == released
+    saved = snapshots.snapshot_path("s", None).read_bytes()
+    assert decode(saved, StatusLineSnapshot) == decode(RELEASED_SNAPSHOT.encode(), StatusLineSnapshot)
 
 
 @pytest.mark.parametrize(("first_dated", "kept"), [(-1, 2_000), (-3, 4_000), (600, 4_000)])

@@ -21,8 +21,7 @@ _OTHER_VENDOR = (
     "Set `window` in a [[key]] rule of the config."
 )
 _HIDDEN_MODEL = (
-    "{} is an inference profile, whose id hides its model. "
-    "`ringdeck statusline install` gives its sessions their window."
+    "{} is an inference profile, whose id hides its model. `ringdeck setup` gives its sessions their window."
 )
 
 

@@ -15,6 +15,7 @@ from ringdeck.cli.checks.agents import check_other_agents, has_only_other_agents
 from ringdeck.cli.checks.config import check_config
 from ringdeck.cli.checks.decks import check_decks, check_lock
 from ringdeck.cli.checks.link import check_link
+from ringdeck.cli.checks.mod import check_mod_is_loaded
 from ringdeck.cli.checks.parts import check_parts
 from ringdeck.cli.checks.presses import check_presses
 from ringdeck.cli.checks.sessions import check_claude, check_sessions
@@ -69,12 +70,14 @@ def _run_all_checks(options: Namespace) -> Iterator[Finding]:
         report = monitor.wait_for_report()
         yield from check_with_timeout("`claude`", _check_claude_if_used(report), _PROGRAM_TIMEOUT, "FAIL")
         yield from check_sessions(monitor, config)
+        folders = {path: folder.details for path, folder in monitor.folders.items()}
         others = monitor.other_agents.report(time.monotonic())
     machine = Machine(options, file, config)
     for subject, findings, seconds in (
         ("the other agents", check_other_agents(others, config), _FILES_TIMEOUT),
         ("the config", check_config(report, config), _FILES_TIMEOUT),
         ("the parts", check_parts(report, machine), _PROGRAM_TIMEOUT),
+        ("the mod", check_mod_is_loaded(folders, machine), _FILES_TIMEOUT),
         ("the link", check_link(report, machine), _FILES_TIMEOUT),
         ("a press", check_presses(report, config), _PROGRAM_TIMEOUT),
         ("the lock", check_lock(), _FILES_TIMEOUT),

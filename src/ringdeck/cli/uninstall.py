@@ -25,7 +25,6 @@ _STATE_FILES = (
         "plugin-connection.json",
         "seen.json",
         "usage.json",
-        "mod-usage.json",
         "preview.png",
     ),
     *("deck-*.lock", "deck-*.pid", "seen.lock", "statusline.lock", ".*.tmp"),

@@ -74,15 +74,32 @@ class Process(Struct, frozen=True, kw_only=True):
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
-    """Holds what Claude Code last handed to its status line."""
+    """What Claude Code last said of a session. The field names are those of the stored file."""
 
     format: Literal[1] = 1
     saved_at: float
     model: str
-    tokens: Size
+    tokens: Size | None
+    cache_expires_at: Size | None = None
+    cache_lifetime: Size | None = None
+
+
+class StatusLineSnapshot(Snapshot, frozen=True, kw_only=True):
+    """A status line's snapshot, which has the percentage but not the window."""
+
     pct: Annotated[int, Meta(ge=0, le=100)]
     model_window: Size
-    claude_dir: str | None = None
+
+
+class ModSnapshot(Snapshot, frozen=True, kw_only=True):
+    """The mod's snapshot, of whichever session its process has now."""
+
+    session_id: str
+    window: Size
+    model_window: Size | None
+    compacts_at: Size | None = None
+    has_keyboard: bool | None = None
+    used_at: float | None = None
 
 
 class WindowSettings(Struct, frozen=True):
@@ -127,7 +144,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     # The switches as the process is known to have adopted them.
     earlier_switches: Switches | None = None
     own_command: WindowCommand | None = None
-    snapshot: Snapshot | None = None
+    status_line: StatusLineSnapshot | None = None
+    mod: ModSnapshot | None = None  # only while it follows the session
     version: str | None = None
     working: bool = False
     # Another live interactive process has the same session id, or had when the newest reply came.

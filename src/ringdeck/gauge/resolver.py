@@ -4,10 +4,11 @@ import math
 
 from msgspec.structs import replace
 
-from ringdeck.gauge.evidence import Evidence, History, Snapshot, Switches
+from ringdeck.gauge.evidence import Evidence, ModSnapshot, Snapshot, StatusLineSnapshot, Switches
 from ringdeck.gauge.limits import Limits, compaction_point, is_raised, limits_of, model_window
-from ringdeck.gauge.models import Row, Table, claude_id, hides_its_model, is_marked, look_up, same_model
+from ringdeck.gauge.models import Row, Table, claude_id, hides_its_model, look_up
 from ringdeck.gauge.sizes import MAX_TOKENS
+from ringdeck.gauge.snapshots import is_newer, status_line_follows
 from ringdeck.gauge.startup import awaits_default_again, default_applies, session_model
 from ringdeck.model.reading import Note, Reading, Window, WindowSource
 
@@ -19,14 +20,17 @@ _CODEX_BASELINE = 12_000
 
 
 def resolve(evidence: Evidence, calibrated: Table | None = None) -> Reading:
-    """Return a Claude Code session's reading. An override wins, then status line, calibration and table."""
-    snapshot = _current_snapshot(evidence)
+    """Return a Claude Code session's reading. An override wins, then a snapshot, calibration and table."""
+    line = evidence.status_line
+    snapshot = evidence.mod or (line if line and status_line_follows(line, evidence) else None)
     tokens = _tokens_used(evidence, snapshot)
-    found = (
-        _limits_from_snapshot(evidence, snapshot, calibrated)
-        if snapshot
-        else _limits_from_table(evidence, calibrated)
-    )
+    found: Limits | Note
+    if isinstance(snapshot, ModSnapshot):
+        found = _limits_from_mod(evidence, snapshot, calibrated)
+    elif snapshot and snapshot.tokens:
+        found = _limits_from_status_line(evidence, snapshot, snapshot.tokens, calibrated)
+    else:
+        found = _limits_from_table(evidence, calibrated)
     limits = found if isinstance(found, Limits) else None
     doubt = None
 
@@ -40,6 +44,9 @@ def resolve(evidence: Evidence, calibrated: Table | None = None) -> Reading:
 
     total = window.tokens
     point = limits.compacts_at if limits else None
+    # Each reply moves the expiry, and only the mod is sure to tell of it.
+    has_cache = isinstance(snapshot, ModSnapshot) or (snapshot and is_newer(snapshot, evidence.history))
+    cache = snapshot if has_cache else None
     return Reading(
         session_id=evidence.session_id,
         model=_model_to_show(evidence, snapshot),
@@ -49,6 +56,8 @@ def resolve(evidence: Evidence, calibrated: Table | None = None) -> Reading:
         window_source=window.source,
         model_window=limits.model_window if limits else None,
         compacts_at=point if point and point <= total else None,
+        cache_expires_at=cache.cache_expires_at if cache else None,
+        cache_lifetime=cache.cache_lifetime if cache else None,
         note=_why_no_reading(evidence) if tokens is None else doubt,
     )
 
@@ -150,43 +159,15 @@ def _why_no_reading(evidence: Evidence) -> Note:
     )
 
 
-def _current_snapshot(evidence: Evidence) -> Snapshot | None:
-    """Return the snapshot, unless the transcript shows that the model or the window has changed since."""
-    snapshot = evidence.snapshot
-    history = evidence.history
-    if snapshot is None or snapshot.tokens > snapshot.model_window:
-        return None
-    if evidence.shared:
-        # The transcript mixes two processes, and the snapshot is this one's alone.
-        return snapshot
-    if history.clock_set_back and snapshot.saved_at >= history.latest_at:
-        return None  # dated by the clock as it was, and so older than it looks
-    command = history.window_command
-    changes = (history.model_set_at, command.at if command else None, evidence.process.default_since)
-    if any(changed_at and changed_at > snapshot.saved_at for changed_at in changes):
-        return None
-    if history.model is None or _snapshot_is_newer(snapshot, history):
-        return snapshot
-    same_marker = not history.marker_recorded or is_marked(history.model) == is_marked(snapshot.model)
-    fits = (history.tokens or 0) <= snapshot.model_window
-    return snapshot if same_model(history.model, snapshot.model) and same_marker and fits else None
-
-
-def _snapshot_is_newer(snapshot: Snapshot, history: History) -> bool:
-    """Say whether a snapshot is newer than the newest reply. A reply with no time counts as the newer."""
-    return history.model is None or (
-        history.replied_at is not None and snapshot.saved_at > history.replied_at
-    )
-
-
 def _tokens_used(evidence: Evidence, snapshot: Snapshot | None) -> int | None:
     history = evidence.history
     if evidence.unreadable_reason is Note.UNREADABLE:
         return None
     if snapshot is None or (history.compacted_at or 0) > snapshot.saved_at:
         return history.tokens
-    # While a session works, a payload can arrive after a newer record.
-    newer = _snapshot_is_newer(snapshot, history) and not (evidence.working and history.model)
+    # While a session works, the status line's payload can arrive after a newer record.
+    may_be_late = isinstance(snapshot, StatusLineSnapshot) and evidence.working and history.model
+    newer = is_newer(snapshot, history) and not may_be_late
     return snapshot.tokens if newer or evidence.shared else history.tokens
 
 
@@ -257,24 +238,40 @@ def _settings_changed(evidence: Evidence, model: str, found: tuple[Row, WindowSo
     return before.auto_window != after.auto_window
 
 
-def _limits_from_snapshot(evidence: Evidence, snapshot: Snapshot, calibrated: Table | None) -> Limits | Note:
+def _expected_limits(evidence: Evidence, model: str, calibrated: Table | None) -> Limits | None:
+    found = _table_row_for(model, evidence.switches, calibrated)
+    return found and limits_of(model, found, evidence.switches, evidence.own_command, evidence.version)
+
+
+def _limits_from_mod(evidence: Evidence, snapshot: ModSnapshot, calibrated: Table | None) -> Limits:
+    """Return the limits that the mod tells. Its compaction point leaves out two things that lower it."""
+    point = snapshot.compacts_at
+    expected = _expected_limits(evidence, snapshot.model, calibrated)
+    if point and evidence.switches.percent:
+        point = compaction_point(snapshot.window, evidence.switches)
+    elif point and expected and _divides_by_whole_window(evidence, expected):
+        point = min(point, expected.compacts_at or point)  # the first request brings in the default's
+    whole = snapshot.model_window or max(snapshot.window, expected.model_window if expected else 0)
+    return Limits(WindowSource.AGENT, whole, snapshot.window, point)
+
+
+def _limits_from_status_line(
+    evidence: Evidence, snapshot: StatusLineSnapshot, tokens: int, calibrated: Table | None
+) -> Limits | Note:
     """Return the limits that give the status line's percentage, whose denominator it does not tell."""
-    model = snapshot.model
-    switches = evidence.switches
-    found = _table_row_for(model, switches, calibrated)
-    expected = limits_of(model, found, switches, evidence.own_command, evidence.version) if found else None
+    expected = _expected_limits(evidence, snapshot.model, calibrated)
     candidates = [min(expected.auto_window, snapshot.model_window)] if expected else []
     # At a low percentage both may fit, so the likelier goes first.
     candidates.insert(
         0 if expected and _divides_by_whole_window(evidence, expected) else 1, snapshot.model_window
     )
     if 1 <= snapshot.pct <= 99:
-        candidates.append(round(100 * snapshot.tokens / snapshot.pct))
-    window = next((size for size in candidates if percentage(snapshot.tokens, size) == snapshot.pct), None)
+        candidates.append(round(100 * tokens / snapshot.pct))
+    window = next((size for size in candidates if percentage(tokens, size) == snapshot.pct), None)
     if window is None:
         return Note.OFF_THE_SCALE
     if expected and _divides_by_whole_window(evidence, expected) and window == snapshot.model_window:
         return Limits(WindowSource.STATUSLINE, window, window, expected.compacts_at)
     compacts = window < snapshot.model_window or (expected and expected.compacts_at)
-    point = compaction_point(window, switches) if compacts else None
+    point = compaction_point(window, evidence.switches) if compacts else None
     return Limits(WindowSource.STATUSLINE, snapshot.model_window, window, point)

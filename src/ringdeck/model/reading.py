@@ -5,7 +5,8 @@ from typing import Self
 
 from msgspec import Struct
 
-_INSTALL = "run `ringdeck statusline install`"
+# It installs the mod, or the status line where the mod cannot load.
+_INSTALL = "run `ringdeck setup`, then /reload-plugins there"
 
 
 class Note(StrEnum):
@@ -73,5 +74,7 @@ class Reading(Struct, frozen=True, kw_only=True):
     window_source: WindowSource
     model_window: int | None = None
     compacts_at: int | None = None
+    cache_expires_at: int | None = None  # in Unix seconds
+    cache_lifetime: int | None = None  # the seconds that each request gives it
     # A Note, unless another release on a remote has worded it.
     note: str | None = None

@@ -14,7 +14,7 @@ CODEX = "codex"
 HEADLESS = ("sdk-cli", "sdk-py", "exec")
 _TRUE_ONLY_NOW = (
     *("waiting_for", "asks_for", "error", "failed_at", "resets_at", "retries_at", "since"),
-    *("subagents", "background", "wakes_at", "need", "seen"),
+    *("subagents", "background", "wakes_at", "keyboard", "need", "seen"),
 )
 
 
@@ -87,6 +87,13 @@ class Job(Struct, frozen=True):
     claude_dir: Path
 
 
+class Keyboard(Struct, frozen=True):
+    """What the mod tells of the keyboard."""
+
+    is_here: bool | None  # None where the terminal does not say, or there is none
+    used_at: float | None  # when the terminal last gained it, or the user typed
+
+
 class Session(Struct, frozen=True, kw_only=True):
     agent: str = CLAUDE
     pid: int | None = None
@@ -119,6 +126,7 @@ class Session(Struct, frozen=True, kw_only=True):
     need: Need | None = None
     seen: bool | None = None
     seen_at: float | None = None  # by this machine's clock
+    keyboard: Keyboard | None = None  # set only while the mod follows a session on this machine
     stale: bool = False
     # The session that goes on as this one, in another process, and whose key this one takes.
     replaces: SessionKey | None = None
@@ -136,6 +144,6 @@ class Session(Struct, frozen=True, kw_only=True):
 
     def gone_stale(self, why: Note) -> "Session":
         """Return the same session with nothing left that could pass for live."""
-        reading = replace(self.reading, tokens_used=None, pct_used=None, note=why)
+        reading = replace(self.reading, tokens_used=None, pct_used=None, cache_expires_at=None, note=why)
         unknown = dict.fromkeys(_TRUE_ONLY_NOW) | {"may_be_asking": False, "retrying": False}
         return replace(self, stale=True, state=State.UNKNOWN, reading=reading, **unknown)

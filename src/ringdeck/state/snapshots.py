@@ -1,4 +1,4 @@
-"""A snapshot holds what the status line last said of one session. Many sessions may save at once."""
+"""Snapshots: what the mod and the status line last said of each session. Many may be saved at once."""
 
 import contextlib
 import os
@@ -21,6 +21,11 @@ def snapshot_folder() -> Path:
 def snapshot_path(session_id: str, pid: int | None) -> Path:
     """Return a session's snapshot file. The pid tells apart two processes that have resumed one session."""
     return snapshot_folder() / (f"{session_id}.{pid}.json" if pid else f"{session_id}.json")
+
+
+def mod_snapshot_path(pid: int | None) -> Path:
+    """Return the file that the mod keeps in that process, for whichever session it has."""
+    return snapshot_folder() / f"mod.{pid}.json"
 
 
 def save_snapshot(path: Path, fields: Mapping[str, object], arrived_at: float) -> None:

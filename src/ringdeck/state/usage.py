@@ -51,7 +51,8 @@ def load_usage() -> dict[str, dict[str, UsageLedger]]:
     """Read each config folder's ledger of each period. A file that is absent or damaged has none."""
     try:
         return {
-            folder: {period: _parse_ledger(*stored) for period, stored in periods.items()}
+            # The mod leaves the case of a Windows path as it is.
+            os.path.normcase(folder): {period: _parse_ledger(*stored) for period, stored in periods.items()}
             for folder, periods in read_stored(usage_path())["folders"].items()
         }
     except MALFORMED:

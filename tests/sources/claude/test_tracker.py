@@ -284,7 +284,7 @@ def test_a_window_written_after_the_process_started_is_doubt_unless_it_is_its_ow
 def test_an_inference_profile_hides_its_model(world):
     session = world.add("api", 100_000, PROFILE)
     assert gauge(session) == Note.HIDDEN_MODEL
-    assert "statusline install" in world.ringdeck("calibrate", PROFILE, code=1).stderr
+    assert "ringdeck setup" in world.ringdeck("calibrate", PROFILE, code=1).stderr
     session.tell_status_line(100_000, 50, PROFILE, 200_000)
     assert gauge(session) == 50
 

@@ -20,6 +20,11 @@ def received(**changes):
     return report.sessions[0]
 
 
+def test_the_caches_expiry_crosses():
+    reading = received(cache_expires_at=1_800_000_000, cache_lifetime=300).reading
+    assert (reading.cache_expires_at, reading.cache_lifetime) == (1_800_000_000, 300)
+
+
 def test_sessions_cross_whole_and_usage_does_not():
     sessions = (
         session(1, state=State.WAITING, waiting_for=WaitingFor.PLAN, since=17.5, title="Fix the login"),

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from ringdeck.base.errors import UserError
 from ringdeck.cli.checks import HUNG, Finding, who_is
 from ringdeck.config.values import Config, Remote
-from ringdeck.gauge.evidence import Evidence
-from ringdeck.gauge.models import Table, built_in_table, release
+from ringdeck.gauge.models import built_in_table, release
 from ringdeck.gauge.resolver import resolve
 from ringdeck.gauge.sizes import short_size, tokens_of_window
 from ringdeck.model.reading import Note, Reading, WindowSource
@@ -29,6 +28,7 @@ _FOLDER_FIXES = {
     ProblemKind.NOT_ANSWERING: HUNG,
     ProblemKind.TOO_MANY: "End some sessions.",
 }
+_ROUTES = {WindowSource.AGENT: "the mod", WindowSource.STATUSLINE: "the status line"}
 _SESSION_FIXES = {
     ProblemKind.NO_READING: "If the file is there, mend its permissions. Then send that session a prompt.",
     ProblemKind.IGNORED: "Mend that file, or its permissions.",
@@ -46,16 +46,6 @@ def check_claude() -> Iterator[Finding]:
         yield Finding("FAIL", str(failure), "Update or reinstall Claude Code.")
         return
     yield Finding("ok", f"Claude Code {version} at {program}")
-    verified = built_in_table().verified_on
-    if release(version) > release(verified):
-        fix = "Run `ringdeck statusline install` or `ringdeck calibrate`, or update ringdeck."
-        yield Finding(
-            "warn",
-            f"Claude Code is newer than ringdeck's list of context windows, last checked on {verified}",
-            fix,
-        )
-    else:
-        yield Finding("ok", f"ringdeck's list of context windows was checked on {verified}")
 
 
 def check_sessions(monitor: Monitor, config: Config) -> Iterator[Finding]:
@@ -92,8 +82,7 @@ def _check_session_reading(result: SessionResult, config: Config) -> Iterator[Fi
         yield Finding("FAIL", f"{who}: {problem}", _SESSION_FIXES.get(problem.kind, _REPORT_IT))
     if result.session.reading.note != Note.NOT_ANSWERING:
         yield _check_transcript(who, result)
-        shown = config.apply_window(result.session).reading
-        yield _compare_readings(who, result.evidence, result.inputs.calibrated, shown)
+        yield _check_number(who, result, config.apply_window(result.session).reading)
 
 
 def _check_transcript(who: str, result: SessionResult) -> Finding:
@@ -101,35 +90,27 @@ def _check_transcript(who: str, result: SessionResult) -> Finding:
     if result.transcript:
         return Finding("ok", f"{who}: transcript {result.transcript}")
     if result.session.reading.tokens_used is not None:
-        return Finding("ok", f"{who}: no transcript, but the status line gives its reading")
+        return Finding("ok", f"{who}: no transcript, but Claude Code tells its number")
     if entry.is_interactive and entry.prompted_at:
         fix = (
             "If it was deleted, the next prompt writes a new one. "
-            "If this session saves none, run `ringdeck statusline install`, which gives a reading without."
+            "If this session saves none, run `ringdeck setup`, then /reload-plugins there."
         )
         return Finding("FAIL", f"{who}: it has been prompted, but its transcript was not found", fix)
     return Finding("ok", f"{who}: no transcript yet, as before a session's first prompt")
 
 
-def _compare_readings(who: str, evidence: Evidence, calibrated: Table | None, shown: Reading) -> Finding:
-    """Compare the files' number with the status line's, both against Claude Code's own window."""
-    evidence = replace(evidence, switches=replace(evidence.switches, override=None))
-    files = resolve(replace(evidence, snapshot=None), calibrated)
-    live = resolve(evidence, calibrated)
-    has_live = live.window_source is WindowSource.STATUSLINE
-    live_in_words = reading_in_words(live) if has_live else "none"
-    text = f"{who}: files {reading_in_words(files)} | status line {live_in_words}"
-    files_are_sure = files.window_source is not WindowSource.DEFAULT
-    if has_live and files_are_sure and files.pct_used != live.pct_used:
-        fix = (
-            "The status line is right, and outranks the files. After /rewind, a resume or a model change, "
-            "the next reply should end that; if it does not, run `ringdeck calibrate`."
-        )
-        return Finding("FAIL", f"{text}: the two disagree", fix)
+def _check_number(who: str, result: SessionResult, shown: Reading) -> Finding:
+    """Say where a session's number comes from, before any rule or variable sizes it."""
+    evidence = replace(result.evidence, switches=replace(result.evidence.switches, override=None))
+    own = resolve(evidence, result.inputs.calibrated)
+    text = f"{who}: {reading_in_words(own)}, from {_ROUTES.get(own.window_source, 'its files')}"
+    verified = built_in_table().verified_on
     if shown.window_source is WindowSource.DEFAULT and shown.tokens_used is not None:
-        return Finding(
-            "warn", text, f"{shown.note} Once the status line is installed, the next reply gives the window."
-        )
+        return Finding("warn", text, shown.note)
+    if shown.window_source is WindowSource.MODEL_TABLE and release(evidence.version) > release(verified):
+        doubt = f"its Claude Code is newer than ringdeck's list of context windows, checked on {verified}"
+        return Finding("warn", f"{text}, but {doubt}", "Run `ringdeck setup` or `ringdeck calibrate`.")
     return Finding("ok", text)
 
 

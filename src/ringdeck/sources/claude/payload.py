@@ -44,7 +44,7 @@ class Payload:
                 raise ValueError
             self.transcript = Path(fields["transcript_path"]) if fields.get("transcript_path") else None
             self._claude_dir = claude_dir_of(self.transcript) if self.transcript else None
-            self._snapshot = _snapshot_in(fields, self._claude_dir)
+            self._snapshot = _snapshot_in(fields)
         except MALFORMED:
             raise ValueError("the input is not a status line payload from Claude Code") from None
         self._samples = _usage_samples_in(fields.get("rate_limits"), self._arrived_at)
@@ -77,19 +77,28 @@ def _claude_pid() -> int | None:
     return int(pid) if pid.isdecimal() else None
 
 
-def _snapshot_in(fields: dict[str, Any], claude_dir: Path | None) -> dict[str, object] | None:
-    """Return the snapshot's fields, or None if the payload has no tokens or more than fit."""
+def _snapshot_in(fields: dict[str, Any]) -> dict[str, object] | None:
+    """Return the snapshot's fields, or None if the payload counts no tokens or more than fit."""
     window = fields.get("context_window") or {}
-    tokens = sum((window.get("current_usage") or {}).get(name) or 0 for name in _COUNTED)
-    if not 0 < tokens <= (window.get("context_window_size") or 0):
+    usage = window.get("current_usage")  # null with no reply to count, as after a rewind to the start
+    tokens = sum(usage.get(name) or 0 for name in _COUNTED) if usage else None
+    size = window.get("context_window_size")
+    if not size or (tokens is not None and not 0 < tokens <= size):
         return None
     return {
         "model": str(fields["model"]["id"])[:200],
-        "tokens": int(tokens),
-        "pct": int(window["used_percentage"] + 0.5),
-        "model_window": int(window["context_window_size"]),
-        "claude_dir": str(claude_dir) if claude_dir else None,
+        "tokens": tokens and int(tokens),
+        "pct": int(window["used_percentage"] + 0.5) if tokens else 0,
+        "model_window": int(size),
+        **_cache_in(fields.get("prompt_cache")),
     }
+
+
+def _cache_in(prompt_cache: object) -> dict[str, int]:
+    match prompt_cache:
+        case {"expires_at": int(expires_at), "ttl": "5m" | "1h" as lifetime} if 0 < expires_at < LATEST_TIME:
+            return {"cache_expires_at": expires_at, "cache_lifetime": 300 if lifetime == "5m" else 3600}
+    return {}
 
 
 def _usage_samples_in(rate_limits: object, arrived_at: float) -> dict[str, UsageSample]:

@@ -1,5 +1,6 @@
 """The tracker of one Claude Code process, which keeps the evidence about it current."""
 
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,10 +10,11 @@ from ringdeck.base.git import BranchReader
 from ringdeck.gauge.evidence import Evidence, History, Process
 from ringdeck.gauge.models import Table
 from ringdeck.gauge.resolver import resolve
+from ringdeck.gauge.snapshots import mod_follows
 from ringdeck.gauge.startup import default_applies, default_asked_at, session_model
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Problem, ProblemKind
-from ringdeck.model.session import Session
+from ringdeck.model.session import Keyboard, Session
 from ringdeck.sources.claude.conversation import Conversation
 from ringdeck.sources.claude.describe import describe_session, to_seconds
 from ringdeck.sources.claude.sessions.registry import Entry
@@ -92,7 +94,7 @@ class Tracker:
     def evidence(self) -> Evidence:
         conversation = self.conversation
         shared = self._shared or conversation.disputed
-        return Evidence(
+        evidence = Evidence(
             session_id=self.entry.session_id,
             history=conversation.history,
             unreadable_reason=conversation.why_unreadable(self.entry),
@@ -100,11 +102,13 @@ class Tracker:
             switches=self._switches.current.value,
             earlier_switches=self._switches.adopted,
             own_command=self._switches.own_command,
-            snapshot=conversation.snapshot.newest(shared),
+            status_line=conversation.snapshots.of_status_line(shared),
             version=self.entry.version or conversation.history.version,
             working=self.entry.status == "busy",
             shared=shared,
         )
+        mod = conversation.snapshots.of_mod()
+        return replace(evidence, mod=mod) if mod and mod_follows(mod, evidence, time.time()) else evidence
 
     def session(self, calibrated: Table | None, override: int | None = None) -> Session:
         """Return the session as of the last refresh. `override` is the caller's CLAUDE_CONTEXT_WINDOW."""
@@ -113,6 +117,8 @@ class Tracker:
             evidence = replace(evidence, switches=replace(evidence.switches, override=override))
         reading = resolve(evidence, calibrated)
         session = describe_session(self._claude_dir, self.entry, self._activity(), reading)
+        if mod := evidence.mod:
+            session = replace(session, keyboard=Keyboard(mod.has_keyboard, mod.used_at))
         return replace(session, stale=True) if self.conversation.transcript.error else session
 
     def _activity(self) -> Activity:

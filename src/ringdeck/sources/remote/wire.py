@@ -59,6 +59,8 @@ class _SessionRow(Struct, kw_only=True):
     window_source: str
     model_window: Size | None = None
     compacts_at: Size | None = None
+    cache_expires_at: Size | None = None
+    cache_lifetime: Size | None = None
     note: _Text | None = None
 
 
