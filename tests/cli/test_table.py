@@ -1,5 +1,6 @@
 import re
 
+from msgspec.structs import replace
 from rich.console import Console
 
 from ringdeck.board.text.describe import SpanFormatter
@@ -65,3 +66,12 @@ def test_status_tells_twins_apart_as_the_keys_do(world):
         "shop:main",
         "shop:hotfix",
     ]
+
+
+def test_the_cache_has_a_column_once_any_session_tells_of_it():
+    def cached(pid, expires_at):
+        return replace(session(pid), reading=replace(session(pid).reading, cache_expires_at=expires_at))
+
+    assert "cache" not in rows(Report((session(1),)))[0]
+    heading, warm, cold = rows(Report((cached(1, NOW + 42 * 60), cached(2, NOW))))
+    assert ("tokens cache model" in heading, "400k 42m Opus" in warm, "400k cold Opus" in cold) == (True,) * 3

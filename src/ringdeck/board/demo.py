@@ -4,6 +4,8 @@ import itertools
 from datetime import datetime
 from typing import Any
 
+from msgspec.structs import replace
+
 from ringdeck.board.seating.placement import SessionContent
 from ringdeck.board.text import describe
 from ringdeck.board.text.describe import MINUTE, SpanFormatter
@@ -21,6 +23,7 @@ from ringdeck.model.decks import DeckModel
 from ringdeck.model.devices import Device, slots_of
 from ringdeck.model.faces import (
     Button,
+    Detail,
     Face,
     Pager,
     SessionFace,
@@ -62,6 +65,7 @@ def _session(name: str, tokens: int | None, model: str = "claude-opus-5-6", **fi
         reading = resolve_codex(session_id, "gpt-6.3-astra", tokens, 258_400)
     elif "agent" in fields:
         reading = resolve_reported(session_id, "glm-5", tokens, 200_000, compacts_at=180_000)
+    reading = replace(reading, cache_expires_at=fields.pop("cache_expires_at", None), cache_lifetime=3600)
     session = Session(name=name, reading=reading, **fields)
     return NeedFinder(_NOW, add_marks=lambda _: None).judge(
         session, Config(), {}, has_terminal=True, wall=_NOW
@@ -109,6 +113,8 @@ _SESSIONS = {
     "reset unknown": _session("reports", 200_000, **_failed(70, ErrorKind.RATE_LIMIT)),
     "logged out": _session("mobile", 72_000, **_failed(2, ErrorKind.AUTH)),
     "failed, seen": _session("mailer", 44_000, **_failed(8, ErrorKind.SERVER), seen=True),
+    "cache ends soon": _session("payments", 236_000, finished_at=_ago(51), cache_expires_at=_ago(-9)),
+    "cache is cold": _session("invoices", 172_000, cache_expires_at=_ago(30)),
     "full, no tick": _session("scratch", 179_000, "claude-haiku-4-5"),
     "window unknown": _session("gateway", 100_000, "claude-opus-6"),
     "no reading yet": _session("new-idea", None),
@@ -126,7 +132,7 @@ _ON_PANELS = (
     *("asks to run", "at a limit", "finished", "working"),
     *("has a plan", "waits there", "compacts soon", "window unknown"),
     *("asks to edit", "with subagents", "monitor goes on", "will wake"),
-    *("asks, seen", "failed, seen", "shell, seen", "idle"),
+    *("asks, seen", "failed, seen", "cache is cold", "idle"),
 )
 _PUSH = Field("command", "git push --force-with-lease origin fix-login")
 _EDIT = Edit(
@@ -153,6 +159,10 @@ def _demo_session_face(caption: str, metrics: TextMetrics, is_next: bool = False
     return describe.session_face(session, names[session.key], Config(), SpanFormatter(_NOW), is_next)
 
 
+def _demo_detail(caption: str) -> Detail:
+    return describe.detail_of(_SESSIONS[caption], SpanFormatter(_NOW))
+
+
 def _demo_usage_face(five_hour: int, seen_minutes_ago: int, agent: str = CLAUDE) -> Face:
     seen_at = _ago(seen_minutes_ago)
     usage = Usage("", seen_at, Allowance(five_hour, _ago(-80), seen_at), Allowance(31, _ago(-4000), seen_at))
@@ -169,8 +179,8 @@ def demo_keys(metrics: TextMetrics) -> dict[str, Face]:
         "usage, older": _demo_usage_face(42, 25),
         "Codex's usage": _demo_usage_face(64, 25, CODEX),
         "no usage": describe.usage_face(None, Config(), SpanFormatter(_NOW)),
-        "held": describe.detail_of(_SESSIONS["idle"]),
-        "held, grey": describe.detail_of(_SESSIONS["window unknown"]),
+        "held": _demo_detail("cache ends soon"),
+        "held, grey": _demo_detail("window unknown"),
         "pager, waiting": Pager(4, NeedReason.WAITING, 1),
         "pager, failed": Pager(4, NeedReason.ERROR, 1),
         "pager, finished": Pager(4, NeedReason.FINISHED, 2),
@@ -191,8 +201,7 @@ def demo_keys(metrics: TextMetrics) -> dict[str, Face]:
 
 def demo_panels(metrics: TextMetrics) -> list[Face]:
     return [
-        SessionPanel(_demo_session_face(caption, metrics), describe.detail_of(_SESSIONS[caption]))
-        for caption in _ON_PANELS
+        SessionPanel(_demo_session_face(caption, metrics), _demo_detail(caption)) for caption in _ON_PANELS
     ]
 
 

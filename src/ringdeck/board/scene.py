@@ -78,7 +78,7 @@ class Scene(Struct, frozen=True):
     def _session_face(self, slot: Slot, content: SessionContent, shows_details: bool) -> Face:
         session = self.lineup.shown[content.key].session
         if shows_details:
-            return describe.detail_of(session)
+            return describe.detail_of(session, self.spans)
         link = link_of(session, self.linked)
         words = self.commands.words_for(session)
         if isinstance(words, Notice):
@@ -89,7 +89,11 @@ class Scene(Struct, frozen=True):
             face = replace(face, words=words, age="")
         elif link and len(link.requests) > 1:
             face = replace(face, words=f"{len(link.requests)} requests")
-        return SessionPanel(face, describe.detail_of(session)) if slot.id.shape is Shape.PANEL else face
+        if slot.id.shape is not Shape.PANEL:
+            return face
+        # A panel has room for the cache only in place of the model.
+        spans = None if face.cache_minutes is None else self.spans
+        return SessionPanel(face, describe.detail_of(session, spans))
 
     def _find_plan_usage(self, content: UsageContent) -> Usage | None:
         wanted = content.claude_dir

@@ -30,11 +30,12 @@ _HEADINGS = {
     "bar": "",
     "used": "used",
     "tokens": "tokens",
+    "cache": "cache",
     "model": "model",
     "source": "source",
 }
 # The first to go in a narrow terminal comes first.
-_DISPENSABLE = ("source", "bar", "model", "tokens")
+_DISPENSABLE = ("source", "cache", "bar", "model", "tokens")
 _GAP = 2
 _TONES = {Tone.CALM: "green", Tone.AMBER: "yellow", Tone.RED: "red", Tone.GUESS: "dim", None: "dim"}
 _STATES = {State.WAITING: "bold blue", State.ERROR: "red", State.WORKING: "cyan"}
@@ -94,6 +95,8 @@ def _columns_that_fit(rows: Sequence[dict[str, Text]], width: int) -> list[str]:
     }
     if all(row["agent"].plain == CLAUDE for row in rows):
         del widths["agent"]
+    if not any(row["cache"] for row in rows):
+        del widths["cache"]
     widths = {column: needed for column, needed in widths.items() if needed}
     for column in _DISPENSABLE:
         if sum(widths.values()) + _GAP * (len(widths) - 1) > width:
@@ -116,6 +119,7 @@ def _session_row(session: Session, name: str, config: Config, spans: SpanFormatt
         "bar": Text(bar, _TONES[ring.tone]),
         "used": Text(f"{ring.text}%" if ring.is_measured else unmeasured, _TONES[ring.tone]),
         "tokens": Text(detail.tokens),
+        "cache": Text(describe.cache_words(session.reading, spans), "dim"),
         "model": Text(plain(detail.model)),
         "source": Text(session.reading.window_source, "dim"),
     }

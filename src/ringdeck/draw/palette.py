@@ -23,6 +23,7 @@ GO: Colour = (12, 112, 66)
 ACCENT: Colour = (122, 194, 255)
 # In a view: what could deceive, or decides the damage.
 SIGN: Colour = (255, 200, 80)
+COLD: Colour = (150, 214, 255)
 CASE: Colour = (30, 30, 32)
 
 ARCS: dict[Tone, Colour] = {

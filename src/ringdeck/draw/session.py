@@ -3,7 +3,7 @@
 from ringdeck.board.text.fitting import shorten
 from ringdeck.draw.canvas import MARGIN, Canvas, Stroke
 from ringdeck.draw.gauges import WARNINGS, draw_bar, draw_ring
-from ringdeck.draw.palette import ARCS, BANNERS, BLACK, BUSY_SIGN, SEEN_BANNERS, SOFT, WHITE, Colour
+from ringdeck.draw.palette import ARCS, BANNERS, BLACK, BUSY_SIGN, COLD, SEEN_BANNERS, SOFT, WHITE, Colour
 from ringdeck.draw.typeface import BOLD, REGULAR
 from ringdeck.model.faces import Detail, DisplayState, SessionFace, SessionPanel, Tone
 
@@ -34,6 +34,12 @@ _PLAY: _Points = ((-0.8, -1), (1, 0), (-0.8, 1))
 _SHACKLE: _Points = ((-0.5, 0), (-0.5, -0.65), (-0.25, -0.95), (0.25, -0.95), (0.5, -0.65), (0.5, 0))
 _LOCK_BODY: _Points = ((-0.9, -0.2), (0.9, -0.2), (0.9, 1), (-0.9, 1))
 _CHEVRON: _Points = ((-0.8, -1), (0, 0), (-0.8, 1))
+_HOURGLASS: _Points = ((-0.75, -1), (0.75, -1), (-0.75, 1), (0.75, 1))
+_SNOWFLAKE: tuple[_Points, ...] = (
+    ((0, -1), (0, 1)),
+    ((-0.87, -0.5), (0.87, 0.5)),
+    ((-0.87, 0.5), (0.87, -0.5)),
+)
 
 
 def draw_session(canvas: Canvas, face: SessionFace) -> None:
@@ -47,7 +53,8 @@ def draw_session(canvas: Canvas, face: SessionFace) -> None:
     draw_ring(canvas, face.ring, canvas.width / 2, (top + bottom) / 2, radius)
     _draw_name(canvas, face)
     _draw_signs(canvas, face, _TAG_HEIGHT if tag_is_upright else 0, top, bottom)
-    _draw_caption(canvas, face, top)
+    free_corner = _draw_caption(canvas, face, top)
+    _draw_cache(canvas, face.cache_minutes, canvas.width - 7, free_corner + 5.5)
     ink = WHITE if face.state is DisplayState.WAITING else SOFT
     if tag_is_upright:
         tag = shorten(tag, lambda short: canvas.measure(short, _TAG_SIZE, REGULAR) <= bottom - top - 1)
@@ -71,14 +78,25 @@ def _draw_name(canvas: Canvas, face: SessionFace) -> None:
         canvas.stamp(Stroke(_move_and_scale(_LOCK_BODY, canvas.width / 2, 9, 5)), ink)
 
 
-def _draw_caption(canvas: Canvas, face: SessionFace, top: float) -> None:
-    """Draw the words and the age on one line. If they do not fit, the age goes beside the ring."""
+def _draw_caption(canvas: Canvas, face: SessionFace, top: float) -> float:
+    """Draw the words and the age, which goes beside the ring if need be. Return from where there is room."""
     caption = canvas.typeface.spell(face.caption)
     if not face.age or canvas.measure(caption, 11) <= canvas.width - 2 * MARGIN:
         canvas.write_fitted(caption, _LAST_BASELINE, _CAPTION_SIZES, WHITE)
-    else:
-        canvas.write_fitted(face.words, _LAST_BASELINE, _CAPTION_SIZES, WHITE)
-        canvas.write(canvas.width - 2.5, top + 8, face.age, 9, WHITE, "r", REGULAR)
+        return top
+    canvas.write_fitted(face.words, _LAST_BASELINE, _CAPTION_SIZES, WHITE)
+    canvas.write(canvas.width - 2.5, top + 8, face.age, 9, WHITE, "r", REGULAR)
+    return top + 8
+
+
+def _draw_cache(canvas: Canvas, minutes: int | None, x: float, y: float) -> None:
+    """Draw an hourglass over the minutes left, or a snowflake. With no unit, they cannot pass for an age."""
+    if minutes:
+        canvas.stamp(Stroke(_move_and_scale(_HOURGLASS, x, y, 3.5)), COLD)
+        canvas.write(x, y + 12, str(minutes), 9, COLD)
+    elif minutes == 0:
+        for points in _SNOWFLAKE:
+            canvas.stamp(Stroke(_move_and_scale(points, x, y, 4), 1.1), COLD)
 
 
 def _draw_signs(canvas: Canvas, face: SessionFace, left: float, top: float, bottom: float) -> None:
@@ -92,10 +110,13 @@ def _draw_signs(canvas: Canvas, face: SessionFace, left: float, top: float, bott
 
 def draw_detail(canvas: Canvas, detail: Detail) -> None:
     lines = [detail.model, detail.tokens, *canvas.halves(detail.outlook, 12), detail.branch or ""]
+    if detail.cache:
+        lines = [*filter(None, lines), detail.cache]
     leading = (canvas.height - 2 * MARGIN) / len(lines)
     for row, line in enumerate(lines):
         sizes, ink, weight = ((14, 13, 12, 10), WHITE, BOLD) if row < 2 else ((13, 12, 10), SOFT, REGULAR)
-        canvas.write_fitted(line, (row + 0.5) * leading + 7, sizes, ink, weight=weight)
+        fitting = [min(size, leading) for size in sizes]
+        canvas.write_fitted(line, (row + 0.5) * leading + 7, fitting, ink, weight=weight)
 
 
 def draw_dial_panel(canvas: Canvas, panel: SessionPanel) -> None:
@@ -130,7 +151,7 @@ def draw_dial_panel(canvas: Canvas, panel: SessionPanel) -> None:
 
     detail = panel.detail
     about = detail.outlook if face.ring.tone in (None, Tone.GUESS) else detail.tokens
-    facts = f"{about} · {face.tag or detail.model}"
+    facts = f"{about} · {detail.cache or face.tag or detail.model}"
     if face.is_next:
         right -= 10
         _draw_next_sign(canvas, right + 6, 51, 3.5)

@@ -52,6 +52,7 @@ class SessionFace(Struct, frozen=True):
     age: str = ""  # for how long: `4m`
     is_seen: bool = False  # its wait or failure no longer needs you
     agent: str | None = None  # unless it is Claude Code
+    cache_minutes: int | None = None  # until its cache is cold, if that is worth showing
 
     @property
     def caption(self) -> str:
@@ -67,12 +68,13 @@ class SessionFace(Struct, frozen=True):
 
 
 class Detail(Struct, frozen=True):
-    """Four lines, which cover a key after a hold."""
+    """Four or five lines, which cover a key after a hold."""
 
     model: str
     tokens: str
     outlook: str
     branch: str | None
+    cache: str = ""
 
 
 class SessionPanel(Struct, frozen=True):

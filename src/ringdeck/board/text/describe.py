@@ -33,7 +33,7 @@ BROKEN_CONFIG = Notice("config error", alarm=True)
 PICK_THE_TAB = Notice("pick the tab")
 CANNOT_FOCUS = Notice("can't focus", alarm=True)
 PRESS_FAILED = Notice("press failed", alarm=True)
-USAGE_NEVER_SEEN = Notice("needs the status line and a plan")
+USAGE_NEVER_SEEN = Notice("needs the mod and a plan")
 CODEX_USAGE_NEVER_SEEN = Notice("needs a Codex reply and a plan")
 USAGE_WAS_RESET = Notice("reset since the last reply")
 
@@ -51,6 +51,8 @@ _DISPLAY_STATES = {
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 # Use on other machines is not seen, so an older value may be well behind.
 _USAGE_FRESH_FOR = 15 * MINUTE
+# With fewer tokens, a cold cache costs too little to be worth a mark.
+_COSTLY_CONTEXT = 50_000
 
 
 class SpanFormatter:
@@ -67,10 +69,14 @@ class SpanFormatter:
         self.note_change_in(unit - seconds % unit)
         return f"{min(seconds // unit, 999):.0f}{_UNIT_SIGNS[unit]}" if seconds >= MINUTE else "<1m"
 
-    def until(self, moment: float) -> str:
+    def minutes_until(self, moment: float) -> int:
         seconds = max(0, moment - self.wall)
-        self.note_change_in(seconds % MINUTE or MINUTE)
-        hours, minutes = divmod(math.ceil(seconds / MINUTE), 60)
+        if seconds:
+            self.note_change_in(seconds % MINUTE or MINUTE)
+        return math.ceil(seconds / MINUTE)
+
+    def until(self, moment: float) -> str:
+        hours, minutes = divmod(self.minutes_until(moment), 60)
         if hours >= 24:
             return f"{min(hours // 24, 999)}d {hours % 24}h"
         return f"{hours}h{minutes:02}" if hours else f"{minutes}m"
@@ -87,9 +93,30 @@ def session_face(
     is_seen = session.state in (State.WAITING, State.ERROR) and not has_need
     ring = ring_of(session, config)
     agent = None if session.agent == CLAUDE else session.agent
-    return SessionFace(
-        name, ring, display_state_of(session), words, session.host, is_next, age, is_seen, agent
-    )
+    state = display_state_of(session)
+    cache_minutes = _cache_minutes(session, spans)
+    return SessionFace(name, ring, state, words, session.host, is_next, age, is_seen, agent, cache_minutes)
+
+
+def _cache_minutes(session: Session, spans: SpanFormatter) -> int | None:
+    """Return the minutes that the cache has left, once a large session at rest is in its last fifth."""
+    reading = session.reading
+    is_costly = (reading.tokens_used or 0) >= _COSTLY_CONTEXT and session.state is not State.WORKING
+    if not (is_costly and reading.cache_expires_at and reading.cache_lifetime):
+        return None
+    shown_in = reading.cache_expires_at - reading.cache_lifetime / 5 - spans.wall
+    if shown_in > 0:
+        spans.note_change_in(shown_in)
+        return None
+    return spans.minutes_until(reading.cache_expires_at)
+
+
+def cache_words(reading: Reading, spans: SpanFormatter) -> str:
+    """Say `42m` or `cold`, or nothing if the cache's expiry is not known."""
+    if reading.cache_expires_at is None:
+        return ""
+    minutes = spans.minutes_until(reading.cache_expires_at)
+    return f"{minutes}m" if minutes else "cold"
 
 
 def display_state_of(session: Session) -> DisplayState:
@@ -184,11 +211,17 @@ def _tone_for_percent(percent: float, config: Config) -> Tone:
     return Tone.AMBER if percent >= amber_from else Tone.CALM
 
 
-def detail_of(session: Session) -> Detail:
-    """Return the details that a hold on a session's key shows."""
+def detail_of(session: Session, spans: SpanFormatter | None = None) -> Detail:
+    """Return the details that a hold on a session's key shows. With `spans`, they tell of the cache."""
     reading = session.reading
+    words = cache_words(reading, spans) if spans else ""
+    cache = f"cache {words}" if words else ""
     return Detail(
-        _model_name(reading.model), tokens_of_window(reading), _tokens_left_text(reading), session.branch
+        _model_name(reading.model),
+        tokens_of_window(reading),
+        _tokens_left_text(reading),
+        session.branch,
+        cache,
     )
 
 
