@@ -1,14 +1,22 @@
 import contextlib
 import os
+import subprocess
+import sys
 import time
 
 import pytest
 from PIL import ImageGrab
 
+from ringdeck.board.text.describe import CANNOT_FOCUS
+from ringdeck.model.faces import DisplayState, Ring, SessionFace
 from ringdeck.model.focus import Reach
 from tests.conformance.lab import Claude
+from tests.conformance.test_numbers import GAINED, LOST, saved
 from tests.harness.desktop import X11Desktop
+from tests.harness.pixels import shows
 from tests.harness.records import OPUS
+from tests.harness.system import BASE_PYTHON
+from tests.harness.terminals import fake_xdotool, tmux_client
 from tests.harness.world import until
 
 pytestmark = pytest.mark.conformance
@@ -71,3 +79,48 @@ def test_a_press_reaches_claude_code_in_the_older_of_two_windows_and_leaves_no_t
         assert (until(screen) == before, desktop.windows()) == (True, titles)
         say("@use=200000")
         assert world.watch().shows(name="shop", tokens_used=200_000)
+
+
+def tell(claude, terminal, has_keyboard):
+    """Reports a move of the keyboard as a terminal does, until Claude Code has taken it in."""
+
+    def is_heard():
+        os.write(terminal, (GAINED if has_keyboard else LOST).encode())
+        return saved(claude).get("has_keyboard") is has_keyboard
+
+    until(is_heard)
+
+
+def test_a_terminal_that_reports_success_is_not_believed_against_the_session(world, lab):
+    world.ringdeck("mod", "install")
+    raised = fake_xdotool(world)
+    relay = ("xterm", "-c", "import pty, sys; pty.spawn(sys.argv[1:])", "env", "DISPLAY=:7", "claude")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL}
+    xterm = world.spawn(
+        *relay, executable=BASE_PYTHON, env={"PYTHONHOME": sys.base_prefix}, cwd=lab.work, **pipes
+    )
+    world.write(world.home / f"window-of-{xterm.pid}", "")
+    claude = Claude(lab, world.watch().shows(seconds=90, window_source="agent")["pid"])
+    tell(claude, xterm.stdin.fileno(), True)
+    assert world.ringdeck("focus", "work").stderr == ""
+
+    tell(claude, xterm.stdin.fileno(), False)
+    assert "did not get the keyboard" in world.ringdeck("focus", "work", code=1).stderr
+    deck = world.plug()
+    world.start("run")
+    until(lambda: shows(deck, 0, SessionFace(("work",), Ring("–"), DisplayState.IDLE)))
+    deck.press(0)
+    until(lambda: shows(deck, 0, CANNOT_FOCUS))
+    assert raised() == [xterm.pid] * 3
+
+
+def test_the_session_is_no_witness_in_a_tmux_that_tells_it_of_only_some_moves(world, lab):
+    world.ringdeck("mod", "install")
+    claude = lab.start()
+    world.call("tmux", "set-option", "-s", "focus-events", "on")
+    with tmux_client(world, claude.pane) as terminal:
+        tell(claude, terminal, True)
+        tell(claude, terminal, False)
+        world.ringdeck("focus", "shop", code=1)
+        world.call("tmux", "set-option", "-s", "focus-events", "off")
+        world.ringdeck("focus", "shop")

@@ -16,6 +16,7 @@ from ringdeck.desktop.local import focus_local_session
 from ringdeck.desktop.remote import focus_remote_session
 from ringdeck.desktop.terminals.route import OVERTAKEN, FocusAttempt
 from ringdeck.desktop.terminals.steps import obstacle_in
+from ringdeck.desktop.witness import witnessed
 from ringdeck.model.actions import ActionEnded, Focus, Notify, Run
 from ringdeck.model.focus import FocusObstacle, FocusOutcome, Reach
 from ringdeck.model.session import Session
@@ -79,8 +80,11 @@ def _focus_session(session: Session, config: Config, attempt: FocusAttempt) -> F
         else:
             return _not_there(f"the config no longer has a [[remote]] for {session.host}")
     except UserError as error:
-        return FocusOutcome(Reach.NOT_THERE, obstacle_in(error), attempt.outcome.through)
-    return attempt.outcome
+        attempt.outcome = FocusOutcome(Reach.NOT_THERE, obstacle_in(error), attempt.outcome.through)
+    if not (attempt.moves and attempt.ask_session):
+        return attempt.outcome
+    outcome = witnessed(attempt.outcome, attempt.ask_session)
+    return FocusOutcome(Reach.NOT_THERE, OVERTAKEN) if attempt.is_overtaken else outcome
 
 
 def _not_there(cause: str) -> FocusOutcome:

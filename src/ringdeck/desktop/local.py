@@ -16,6 +16,7 @@ from ringdeck.desktop.terminals.macos import run_applescript
 from ringdeck.desktop.terminals.multiplexers import list_tmux_clients
 from ringdeck.desktop.terminals.route import FocusAttempt, focus_process
 from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, require_program
+from ringdeck.desktop.witness import has_keyboard
 from ringdeck.model.focus import FocusObstacle
 from ringdeck.model.session import CODEX, Job, Kind, Session
 
@@ -66,6 +67,8 @@ def show_session_process(session: Session, attempt: FocusAttempt) -> ProcessCont
         raise FocusBlocked("it has no process")
     if session.shares_terminal:
         attempt.add_doubt(FocusObstacle("its terminal may be showing another thread", "Switch to it there."))
+    if session.keyboard:
+        attempt.ask_session = lambda: has_keyboard(session.pid)
     return context_of(session.pid, session.cwd, session.entrypoint == _EDITOR_PANEL)
 
 

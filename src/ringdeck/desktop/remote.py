@@ -40,6 +40,7 @@ class RemoteFocusReply(Struct, frozen=True, tag_field="ringdeck", tag="focus"):
     doubt: FocusObstacle | None = None  # why it is only near
     workspace: EditorWorkspace | None = None
     ssh_port: int | None = None  # this side's end of the connection that shows the session
+    has_keyboard: bool | None = None  # as the session says, where it can be trusted
 
     def json_line(self) -> str:
         return msgspec.json.encode(self).decode()
@@ -59,7 +60,11 @@ def focus_for_another_machine(session: Session, mode: RemoteMode) -> RemoteFocus
     if workspace and not workspace.is_served:
         workspace = None
     done, doubt = attempt.outcome.through, attempt.outcome.obstacle
-    return RemoteFocusReply(done, doubt=doubt, workspace=workspace, ssh_port=ssh_port)
+    # On this machine's own desktop, the keyboard is not the one of the user who asks.
+    has_keyboard = attempt.ask_session() if attempt.ask_session and (ssh_port or workspace) else None
+    return RemoteFocusReply(
+        done, doubt=doubt, workspace=workspace, ssh_port=ssh_port, has_keyboard=has_keyboard
+    )
 
 
 def focus_remote_session(session: Session, remote: Remote, attempt: FocusAttempt) -> None:
@@ -69,6 +74,9 @@ def focus_remote_session(session: Session, remote: Remote, attempt: FocusAttempt
     if reply.obstacle:
         raise FocusBlocked(f"on {remote.host}, {reply.obstacle.cause}", reply.obstacle.fix)
     attempt.outcome = FocusOutcome(through=tuple(f"{name} on {remote.host}" for name in reply.done))
+    if reply.has_keyboard is not None:
+        # The keyboard can arrive only after this side's steps, so that takes a second connection.
+        attempt.ask_session = lambda: _has_keyboard_on(remote, session)
     if reply.doubt:
         attempt.add_doubt(FocusObstacle(f"on {remote.host}, {reply.doubt.cause}", reply.doubt.fix))
     if reply.workspace:
@@ -76,6 +84,7 @@ def focus_remote_session(session: Session, remote: Remote, attempt: FocusAttempt
         return
     login, is_sure = _find_login_to(remote, reply.ssh_port)
     if login is None:
+        attempt.ask_session = None
         fix = "Run the session in tmux there, and attach to it from here."
         obstacle = FocusObstacle(f"no terminal here is connected to {remote.host}", fix)
         if not reply.done:
@@ -85,6 +94,13 @@ def focus_remote_session(session: Session, remote: Remote, attempt: FocusAttempt
     if not is_sure:
         attempt.add_doubt(FocusObstacle(f"nothing tells which connection to {remote.host} shows it"))
     focus_process(context_of(login.pid), attempt)
+
+
+def _has_keyboard_on(remote: Remote, session: Session) -> bool | None:
+    try:
+        return _run_remote_focus(remote, str(session.key.process), RemoteMode.LOOK).has_keyboard
+    except FocusBlocked:
+        return None
 
 
 def _run_remote_focus(remote: Remote, word: str, mode: RemoteMode) -> RemoteFocusReply:

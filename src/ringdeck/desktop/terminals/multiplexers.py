@@ -51,6 +51,16 @@ class TmuxClient(Struct, frozen=True):
     name: str
 
 
+def hides_keyboard(context: ProcessContext) -> bool:
+    """Say whether a process is in a multiplexer that tells it of only some of the keyboard's moves."""
+    if (server := context.variables.get("TMUX")) and context.may_be_in("tmux"):
+        with contextlib.suppress(UserError):
+            return "on" not in context.run(
+                "tmux", "-S", server.rsplit(",", 2)[0], "show", "-sv", "focus-events"
+            )
+    return any(name in context.host_program.casefold() for name in ("tmux", "screen", "zellij", "herdr"))
+
+
 def tmux_focus_step(context: ProcessContext) -> FocusStep | None:
     """Return the step that shows a process's pane in the tmux client that has to move least."""
     server = context.variables.get("TMUX")

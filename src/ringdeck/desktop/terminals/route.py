@@ -1,6 +1,7 @@
 """The route to a process: through its panes from the inside out, then its tab, then its window."""
 
 import logging
+from collections.abc import Callable
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -40,13 +41,19 @@ class FocusAttempt:
     def __init__(self, moves: bool) -> None:
         self.moves = moves
         self.outcome = FocusOutcome()
+        # Asks whether the session has the keyboard, where its answer can be trusted.
+        self.ask_session: Callable[[], bool | None] | None = None
         if moves:
             FocusAttempt._newest = self
+
+    @property
+    def is_overtaken(self) -> bool:
+        return FocusAttempt._newest is not self
 
     def take(self, step: FocusStep) -> None:
         """Make a step's move unless this is a prediction, and add it to the outcome."""
         if self.moves:
-            if FocusAttempt._newest is not self:
+            if self.is_overtaken:
                 raise FocusBlocked(OVERTAKEN.cause)
             step.call()
             log.debug("Focused through %s.", step.name)
@@ -78,6 +85,8 @@ def focus_as_far_as_possible(
 ) -> tuple[ProcessContext, FocusObstacle] | None:
     """Show a process's panes, tab and window. Return the process whose window is out of reach, and why."""
     for _ in range(_DEEPEST_NESTING):
+        if attempt.ask_session and multiplexers.hides_keyboard(context):
+            attempt.ask_session = None
         if pane := _innermost_pane_step(context):
             attempt.take(pane)
             if pane.client is None:
