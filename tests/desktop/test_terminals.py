@@ -295,6 +295,32 @@ def test_any_other_macos_terminal_is_raised_whatever_it_inherited(world, on_maco
     assert (scripts(), calls()) == ([], [["-a", "/A B/Alacritty.app"]])
 
 
+FRAMEWORK_PYTHON = "Python3.framework/Versions/3.9/Resources/Python.app/Contents/MacOS/Python"
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("between", "has_device", "reach"),
+    [
+        ([f"/Library/Frameworks/{FRAMEWORK_PYTHON}", "/usr/local/bin/pipenv"], True, Reach.THERE),
+        ([f"/Applications/Xcode.app/Contents/Developer/{FRAMEWORK_PYTHON}", "-m"], False, Reach.THERE),
+        (["/Applications/MacVim.app/Contents/MacOS/Vim"], True, Reach.NEAR),
+    ],
+)
+def test_a_program_from_inside_an_app_is_not_taken_for_the_terminal(
+    world, monkeypatch, between, has_device, reach
+):
+    scripts, opened = world.recorder("osascript"), world.recorder("open")
+    pid = world.add("api").pid
+    devices = {pid: "/dev/ttys009", os.getpid(): "/dev/ttys004" if has_device else None}
+    monkeypatch.setattr(context, "terminal_device_of", devices.get)
+    monkeypatch.setattr(
+        context, "arguments_of", lambda one: between if one == os.getpid() else [TERMINAL_APP]
+    )
+    assert (press(pid).reach, opened()) == (reach, [])
+    assert [call[2] for call in scripts()] == [devices[os.getpid()] or devices[pid]]
+
+
 @pytest.mark.parametrize(("answer", "device"), [("ttys004 \n", "/dev/ttys004"), ("??\n", None)])
 def test_on_macos_ps_tells_a_processs_device(monkeypatch, answer, device):
     monkeypatch.setattr(processes, "sys", mock.Mock(platform="darwin"))

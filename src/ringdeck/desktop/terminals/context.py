@@ -72,7 +72,7 @@ class ProcessInfo(Struct, frozen=True):
     def program(self) -> str:
         """Return the name of the program's file, or of the script if Python runs one."""
         names = [os.path.basename(word).removesuffix(".exe") for word in self.arguments[:2]]
-        if len(names) == 2 and names[0].startswith("python"):
+        if len(names) == 2 and names[0].casefold().startswith("python"):
             return names[1]
         return names[0] if names else ""
 
@@ -114,8 +114,12 @@ class ProcessContext(Struct, frozen=True):
     @property
     def macos_app(self) -> str | None:
         """Return the path of the nearest macOS app among the process's hosts."""
-        for host in self.hosts:
-            if host.arguments and (found := re.match(r"/.*?\.app(?=/Contents/)", host.arguments[0])):
+        # An app's program can also run inside a terminal, as MacVim's does.
+        is_inside_terminal = self.is_nested and not self.is_in_known_terminal
+        for host in self.hosts[:-1] if is_inside_terminal else self.hosts:
+            path = "".join(host.arguments[:1])
+            # A framework's Python is Python.app, which has no window.
+            if ".framework/" not in path and (found := re.match(r"/.*?\.app(?=/Contents/)", path)):
                 return found[0]
         return None
 
