@@ -268,10 +268,19 @@ def test_applescript_gets_its_values_as_arguments(world, on_macos, app, env, lin
 
 
 @posix_only
+@pytest.mark.parametrize("knows_the_url", [True, False])
+def test_iterm2_is_asked_to_reveal_the_session_that_has_the_device(world, on_macos, knows_the_url):
+    world.program("osascript", "echo 'C898A315-42EC&c=ls'")
+    opened = world.recorder("open", then=f"exit {int(not knows_the_url)}")
+    assert on_macos(*ITERM).reach is Reach.THERE
+    assert opened() == [["iterm2:reveal?sessionid=w0t0p0:C898A315-42EC%26c%3Dls"]]
+
+
+@posix_only
 def test_a_script_may_wait_for_the_automation_prompt(world, on_macos, monkeypatch):
     world.program("osascript", "")
-    monkeypatch.setattr(context, "output_of", started := mock.Mock())
-    on_macos(*ITERM)
+    monkeypatch.setattr(context, "output_of", started := mock.Mock(return_value=""))
+    on_macos(TERMINAL_APP)
     assert started.call_args.args[1] > 120
 
 

@@ -1,6 +1,8 @@
 """macOS apps are focused by AppleScript, which gets its values as arguments so that they stay text."""
 
+import contextlib
 from pathlib import PurePosixPath
+from urllib.parse import quote
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program
@@ -20,11 +22,12 @@ _ITERM = """on run argv
       repeat with aTab in tabs of aWindow
         repeat with aSession in sessions of aTab
           if tty of aSession is item 1 of argv then
+            set sessionId to id of aSession
             select aSession
             select aTab
             select aWindow
             activate
-            return
+            return sessionId
           end if
         end repeat
       end repeat
@@ -95,10 +98,20 @@ def macos_tab_step(context: ProcessContext) -> FocusStep | None:
         doubt = FocusObstacle(
             "this Ghostty tells its tabs only by their folders", "Upgrade Ghostty past 1.3.1."
         )
-    folder = context.folder or ""
-    return FocusStep(
-        name, lambda: run_applescript(context, script, device, folder), doubt, raises_window=True
-    )
+
+    def pick_tab() -> None:
+        answer = run_applescript(context, script, device, context.folder or "")
+        if script is _ITERM:
+            _reveal_iterm_session(context, answer.strip())
+
+    return FocusStep(name, pick_tab, doubt, raises_window=True)
+
+
+def _reveal_iterm_session(context: ProcessContext, session_id: str) -> None:
+    """Show a session even in a hotkey window or behind a maximised pane, which selecting it does not."""
+    # An older iTerm2 has no such URL. It reads only what follows the id's colon.
+    with contextlib.suppress(UserError):
+        context.run("open", f"iterm2:reveal?sessionid=w0t0p0:{quote(session_id, safe='')}")
 
 
 def _term_program_of(context: ProcessContext) -> str | None:
@@ -126,10 +139,10 @@ def raise_app_step(context: ProcessContext) -> FocusStep | None:
     return FocusStep("its app", lambda: context.run(*command), doubt)
 
 
-def run_applescript(context: ProcessContext, script: str, *values: str) -> None:
-    """Run an AppleScript on these values. The first ends osascript's options, so it may have no dash."""
+def run_applescript(context: ProcessContext, script: str, *values: str) -> str:
+    """Return an AppleScript's result. The first value ends osascript's options, so it may have no dash."""
     try:
-        context.run("osascript", "-e", script, *values, timeout=SCRIPT_TIMEOUT)
+        return context.run("osascript", "-e", script, *values, timeout=SCRIPT_TIMEOUT)
     except UserError as failure:
         if _NOT_PERMITTED in str(failure):
             fix = "Allow it in System Settings, Privacy & Security, Automation."
