@@ -450,6 +450,8 @@ def test_an_old_herdr_is_named_before_any_press(world):
         ),
         (r"C:\Users\dev\AppData\Local\Programs\cursor\Cursor.exe", "cursor"),
         ("/usr/share/code-insiders/code-insiders", "code-insiders"),
+        ("/Applications/Devin.app/Contents/MacOS/Devin", "devin-desktop"),
+        ("/Applications/Antigravity IDE.app/Contents/MacOS/Electron", "antigravity-ide"),
     ],
 )
 def test_an_editor_opens_the_repository_and_not_the_terminal_that_launched_it(world, path, program):
@@ -462,6 +464,12 @@ def test_an_editor_opens_the_repository_and_not_the_terminal_that_launched_it(wo
         outcome = focus(world, VS_CODE | inherited | {"VSCODE_GIT_ASKPASS_NODE": path}, folder="shop/src")
     assert (outcome.reach, calls()) == (Reach.NEAR, [[str(world.home / "work/shop")]])
     assert [other() for other in others] == [[], [], []]
+
+
+def test_an_unknown_fork_is_not_taken_for_vs_code(world):
+    calls = world.recorder("code")
+    outcome = focus(world, VS_CODE | {"VSCODE_GIT_ASKPASS_NODE": "/opt/kiro/kiro"})
+    assert (outcome.reach, calls()) == (Reach.NOT_THERE, [])
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,8 @@ VS_CODE = Editor("VS Code", "code", "Visual Studio Code.app", "Code.exe")
 _FORKS = {
     "cursor": Editor("Cursor", "cursor", "Cursor.app", "Cursor.exe"),
     "windsurf": Editor("Windsurf", "windsurf", "Windsurf.app", "Windsurf.exe"),
+    "devin": Editor("Devin Desktop", "devin-desktop", "Devin.app", "Devin.exe"),
+    "antigravity": Editor("Antigravity", "antigravity-ide", "Antigravity IDE.app", "Antigravity IDE.exe"),
     "codium": Editor("VSCodium", "codium", "VSCodium.app", "VSCodium.exe"),
     "insiders": Editor(
         "VS Code Insiders", "code-insiders", "Visual Studio Code - Insiders.app", "Code - Insiders.exe"
@@ -77,8 +79,11 @@ def editor_workspace_of(context: ProcessContext) -> EditorWorkspace:
     is_served = bool(_SSH_SERVER_FOLDER.search(path))
     if "REMOTE_CONTAINERS" in context.variables or (_OTHER_SERVER_FILE.search(path) and not is_served):
         raise FocusBlocked("its editor's window is in a browser, or outside its container")
+    fork = next((word for word in _FORKS if word in path), None)
+    if fork is None and "code" not in path and not context.is_editor_panel:
+        raise FocusBlocked("its editor is a fork of VS Code that ringdeck does not know")
     return EditorWorkspace(
-        fork=next((word for word in _FORKS if word in path), None),
+        fork=fork,
         # The extension starts a session in the window's own folder; a terminal may have gone below it.
         folder=context.folder if context.is_editor_panel else _guess_project_folder(context.folder),
         is_served=is_served,
