@@ -177,9 +177,9 @@ def test_screen_windows_that_have_swapped_numbers_keep_their_titles(desktop, ter
     assert titles[1].startswith("v2  7 api")
     lands_in(desktop, "first", "second")
     until(lambda: [ask(window, "-Q", "@title") for window in "01"] == titles, 5)
-    ask("0", "-X", "number", "1")
+    # A title that screen would garble rules the search out, and the old number is now the other's.
     ask("0", "-X", "title", "zoë")
-    lands_in(desktop, "first")
+    assert (desktop.press("first"), desktop.keyboard()) == (Reach.NEAR, "second")
     assert ask("0", "-Q", "@title") == "zoë"
 
 

@@ -134,8 +134,13 @@ def screen_focus_step(context: ProcessContext) -> FocusStep | None:
         return None
     require_program("screen")
     # A window keeps its variable when it is given another number.
+    doubt = None
     if context.device:
-        window = find_screen_window(context.device, lambda: _screen_titles(context)) or window
+        found = find_screen_window(context.device, lambda: _screen_titles(context))
+        if found is None and list(_screen_titles(context)) != [window]:
+            cause = "screen does not tell whether its window has been given another number"
+            doubt = FocusObstacle(cause, "Give screen's windows titles in plain ASCII.")
+        window = found or window
 
     def is_shown() -> bool:
         return _ask_screen(context, window, "%?%Fshown%?") == "shown"
@@ -148,7 +153,7 @@ def screen_focus_step(context: ProcessContext) -> FocusStep | None:
     client = _ask_screen(context, window, "%+p")
     if not client.isdecimal() or client == session.partition(".")[0]:
         raise FocusBlocked("its screen session is detached", f"Run `screen -r {shlex.quote(session)}`.")
-    return FocusStep("screen", switch_to_window, client=context_of(int(client)))
+    return FocusStep("screen", switch_to_window, doubt, context_of(int(client)))
 
 
 def _screen_titles(context: ProcessContext) -> dict[str, str]:
