@@ -6,10 +6,11 @@ import pytest
 from ringdeck.config.values import Config
 from ringdeck.desktop import local
 from ringdeck.desktop.actions import perform_press
-from ringdeck.desktop.terminals import windows
+from ringdeck.desktop.terminals import steps, windows
 from ringdeck.model.actions import Focus
+from ringdeck.model.focus import Reach
 from ringdeck.model.session import Job, Kind
-from tests.harness.terminals import can_pose, fake_xdotool, pose_as, posix_only
+from tests.harness.terminals import can_pose, fake_xdotool, pose_as, pose_in_terminal, posix_only
 from tests.harness.values import session
 from tests.harness.world import until
 
@@ -17,6 +18,8 @@ from tests.harness.world import until
 @pytest.fixture(autouse=True)
 def _as_on_linux(monkeypatch):
     monkeypatch.setattr(local, "ON_MACOS", False)
+    monkeypatch.setattr(local, "_OPEN_TIME", 0.01)
+    monkeypatch.setattr(steps, "MOVE_TIMEOUT", 0)
 
 
 def focus_job(world, env=None, job_id="99cdba27", folder="other;"):
@@ -40,10 +43,35 @@ def test_the_window_that_a_job_inherited_is_not_its_own(world):
 @can_pose
 def test_the_terminal_that_is_attached_is_focused(world):
     raised = fake_xdotool(world)
-    pose_as(world, "/opt/claude", "attach", "99cdba27", env={"WINDOWID": "2"})
-    pose_as(world, "claude", "attach", "00000000", env={"WINDOWID": "3"})
-    pose_as(world, "tmux", "attach", "99cdba27", env={"WINDOWID": "4"})
-    assert (focus_job(world, {"WINDOWID": "9"}).obstacle, raised()) == (None, [2])
+    _, window = pose_in_terminal(world, "/opt/claude", "attach", "99cdba27")
+    pose_in_terminal(world, "claude", "attach", "00000000")
+    pose_in_terminal(world, "tmux", "attach", "99cdba27")
+    pose_as(world, "xterm", "-e", "claude", "attach", "99cdba27", env={"WINDOWID": "4"})
+    assert (focus_job(world, {"WINDOWID": "9"}).obstacle, raised()) == (None, [window])
+
+
+@can_pose
+@pytest.mark.parametrize(("stays_behind", "reach"), [(False, Reach.THERE), (True, Reach.NOT_THERE)])
+def test_a_new_window_is_there_only_once_it_has_the_keyboard(world, monkeypatch, stays_behind, reach):
+    def open_terminal(*_):
+        opened.append(pose_in_terminal(world, "claude", "attach", "99cdba27")[1])
+
+    opened = []
+    raised = fake_xdotool(world)
+    if stays_behind:
+        (world.home / "active-window").symlink_to("/dev/null")
+    world.program("foot", "")
+    monkeypatch.setattr(local, "_launch_terminal", open_terminal)
+    assert (focus_job(world, {"DISPLAY": ":7"}).reach, raised()) == (reach, opened)
+
+
+@posix_only
+def test_a_new_window_that_does_not_show_the_job_is_not_there(world):
+    world.program("foot", "")
+    assert (
+        focus_job(world, {"DISPLAY": ":7"}).obstacle.cause
+        == "`claude attach` does not run in a new foot window"
+    )
 
 
 @posix_only

@@ -9,13 +9,14 @@ import threading
 from pathlib import Path
 
 from ringdeck.base.errors import UserError, reason
+from ringdeck.base.processes import terminal_device_of
 from ringdeck.base.programs import find_program, resolved
 from ringdeck.desktop.terminals import windows
 from ringdeck.desktop.terminals.context import ProcessContext, ProcessInfo, context_of, find_users_processes
 from ringdeck.desktop.terminals.macos import run_applescript
 from ringdeck.desktop.terminals.multiplexers import list_tmux_clients
 from ringdeck.desktop.terminals.route import FocusAttempt, focus_process
-from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, require_program
+from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, confirm_move, require_program
 from ringdeck.desktop.witness import has_keyboard
 from ringdeck.model.focus import FocusObstacle
 from ringdeck.model.session import CODEX, Job, Kind, Session
@@ -24,6 +25,7 @@ _EDITOR_PANEL = "claude-vscode"
 ON_MACOS = sys.platform == "darwin"
 # A terminal that cannot open ends within this time. One that can may run for days.
 _START_TIME = 1.0
+_OPEN_TIME = 10.0
 _JOB_ID = re.compile(r"\w[\w-]*")
 # Each with what goes before a command. The first two stand for the user's own choice.
 _LINUX_TERMINALS = {
@@ -57,7 +59,7 @@ def focus_local_session(session: Session, attempt: FocusAttempt) -> None:
 
 
 def show_session_process(session: Session, attempt: FocusAttempt) -> ProcessContext | None:
-    """Return the process that shows a session, or None after opening a new window for a background job."""
+    """Return the process that shows a session, or None if a press has yet to open its window."""
     if session.kind is Kind.BACKGROUND:
         return _show_job(session.job, session.pid, attempt)
     if not session.pid and session.agent == CODEX:
@@ -76,32 +78,37 @@ def _show_job(job: Job | None, pid: int | None, attempt: FocusAttempt) -> Proces
     """Return the process that shows a background job, after opening a terminal for it if none does."""
     if job is None or not _JOB_ID.fullmatch(job.id):
         raise FocusBlocked("it is a background job with no id to attach to", "Open it from `claude agents`.")
-    # A terminal that was started to run `claude attach` has the same words, but is older.
-    if clients := find_users_processes(lambda process: _is_attached_to_job(process, job)):
-        return context_of(clients[0].pid)
+    if client := _client_of(job):
+        return client
     require_program("claude")
     # The job's variables are those of whoever started the daemon: no terminal's, but likely this desktop's.
     daemons_desktop = context_of(pid).desktop_variables if pid else {}
     here = ProcessContext(os.getpid(), {**daemons_desktop, **os.environ})
     window = _attach_in_console(job) or _attach_in_terminal_app(job, here) or _attach_on_linux(job, here)
-    if window:
-        attempt.take(window)
-        return None
-    if pane := _attach_in_tmux_window(job, here):
-        attempt.take(pane)
-        return pane.client
-    fix = f"Run `claude attach {job.id}` in a terminal"
-    if _needs_config_variable(job.claude_dir):
-        fix += f", with CLAUDE_CONFIG_DIR set to {job.claude_dir}"
-    raise FocusBlocked("it is a background job, and there is no terminal to open it in", f"{fix}.")
+    window = window or _attach_in_tmux_window(job, here)
+    if window is None:
+        fix = f"Run `claude attach {job.id}` in a terminal"
+        if _needs_config_variable(job.claude_dir):
+            fix += f", with CLAUDE_CONFIG_DIR set to {job.claude_dir}"
+        raise FocusBlocked("it is a background job, and there is no terminal to open it in", f"{fix}.")
+    attempt.take(window)
+    if not attempt.moves:
+        return window.client
+    # A new window may open behind another, or close at once. So the press goes on to it, as to any other.
+    return confirm_move(lambda: _client_of(job), f"`claude attach` does not run in {window.name}", _OPEN_TIME)
 
 
-def _is_attached_to_job(process: ProcessInfo, job: Job) -> bool:
-    """Say whether a process's command line ends in `claude attach` and this job's id."""
-    match process.arguments:
-        case [*_, program, "attach", job.id]:
-            return "claude" in program
-    return False
+def _client_of(job: Job) -> ProcessContext | None:
+    """Return the newest process whose command line ends in `claude attach` and this job's id."""
+
+    def is_client(process: ProcessInfo) -> bool:
+        match process.arguments:
+            case [*_, program, "attach", job.id] if "claude" in program:
+                # A terminal that was started to run it has the same words, but is in no terminal itself.
+                return windows.ON_WINDOWS or bool(terminal_device_of(process.pid))
+        return False
+
+    return next((context_of(client.pid) for client in find_users_processes(is_client)), None)
 
 
 def _attach_in_console(job: Job) -> FocusStep | None:

@@ -55,10 +55,11 @@ def run_for_json(context: ProcessContext, command: tuple[str, ...], shape: type[
         raise UserError(f"cannot read what `{command[0]}` answered") from error
 
 
-def confirm_move(has_moved: Callable[[], bool], failure: str) -> None:
-    """Wait a moment for a check to pass, and raise UserError with these words if it does not."""
-    deadline = time.monotonic() + MOVE_TIMEOUT
-    while not has_moved():
+def confirm_move(check: Callable[[], T | None], failure: str, seconds: float | None = None) -> T:
+    """Wait a moment for a check to pass, and return its result. Else raise UserError with these words."""
+    deadline = time.monotonic() + (seconds or MOVE_TIMEOUT)
+    while not (result := check()):
         if time.monotonic() > deadline:
             raise UserError(failure)
         time.sleep(0.02)
+    return result
