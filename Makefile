@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 FLOORS := $(VENV)/floors
 FLOORS_PYTHON ?= $(BIN)/python
 
-.PHONY: run test lint system-test terminal-test conformance bench wheel-check floors platform-test pictures
+.PHONY: run test lint system-test terminal-test wayland-test editor-test conformance bench wheel-check floors platform-test pictures
 
 run: $(VENV)/.test
 	@exec $(BIN)/ringdeck run
@@ -25,6 +25,16 @@ system-test: $(VENV)/.test
 # Presses in every terminal, which is too slow for .ci/run. docs/testing.md lists what it needs.
 terminal-test: $(VENV)/.test
 	$(BIN)/pytest -q -m terminals $(ARGS)
+
+# Presses under KWin and GNOME Shell, and in code-server. docs/testing.md lists what these two need.
+wayland-test: $(VENV)/.test
+	$(BIN)/pytest -q -m wayland $(ARGS)
+
+editor-test: $(VENV)/.test | $(VENV)/code-server
+	CODE_SERVER=$(abspath $(VENV)/code-server) $(BIN)/pytest -q -m editor $(ARGS)
+
+$(VENV)/code-server:
+	micromamba create -q -y -p $(abspath $@) -c conda-forge code-server
 
 # These two need what system-test does. CLAUDE_VERSION=2.1.400 tries another release.
 conformance: $(VENV)/.test

@@ -170,18 +170,6 @@ def test_a_tab_that_cannot_be_picked_is_near_for_that_reason_or_else_not_there(w
     assert calls() == [["-b", "wez"]]
 
 
-@posix_only
-def test_a_konsole_tab_that_has_moved_to_another_window_is_not_claimed(world):
-    calls = world.recorder("gdbus", then="""echo "(['1', '12'],)" """)
-    env = {
-        "KONSOLE_DBUS_SERVICE": ":1.4",
-        "KONSOLE_DBUS_WINDOW": "/Windows/1",
-        "KONSOLE_DBUS_SESSION": "/Sessions/2",
-    }
-    assert says(focus(world, env), Reach.NOT_THERE, "has left the Konsole window")
-    assert [call[-1] for call in calls()] == ["org.kde.konsole.Window.sessionList"]
-
-
 def fake_hyprctl(world, clients, dispatch="echo ok", active="0xb"):
     answers = f"""[ "$HYPRLAND_INSTANCE_SIGNATURE" = h ] && case $2 in
       clients) echo '{json.dumps(clients)}' ;;

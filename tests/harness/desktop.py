@@ -14,6 +14,7 @@ import psutil
 from ringdeck.board.text import describe
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import predict_focus
+from ringdeck.desktop.terminals.context import context_of
 from ringdeck.model.focus import Reach
 from tests.harness.pixels import has_arc, shows
 from tests.harness.values import session
@@ -35,7 +36,7 @@ exec --no-startup-id touch ready
 
 
 class Desktop:
-    """What X11 and sway share. Each session copies its input to a file, and has a key of a virtual deck."""
+    """What all desktops share. Each session copies its input to a file, and has a key of a virtual deck."""
 
     def __init__(self, world):
         self.world = world
@@ -61,6 +62,14 @@ class Desktop:
     def start_bus(self):
         self.start('dbus-daemon --session --nofork --address="$DBUS_SESSION_BUS_ADDRESS"')
         until((self.runtime / "bus").exists)
+
+    def start_xvfb(self):
+        """Returns its display."""
+        number = self.world.home / "display"
+        # Without -noreset, it restarts whenever its last client leaves.
+        self.start("Xvfb -displayfd 3 -nolisten tcp -noreset -screen 0 1280x800x24 3> display")
+        until(lambda: number.exists() and number.read_text().endswith("\n"))
+        return f":{number.read_text().strip()}"
 
     def start(self, command):
         """Starts a shell command, as a launcher would."""
@@ -110,6 +119,13 @@ class Desktop:
         self.pids[name] = int(until(lambda: file.exists() and file.read_text()))
         self.world.add(name, 100_000, pid=self.pids[name])
 
+    def terminal_of(self, name):
+        """The pid of the program that provides a session's device."""
+        return context_of(self.pids[name]).hosts[0].pid
+
+    def predict(self, name):
+        return predict_focus(session(self.pids[name]), Config())
+
     def press(self, name):
         """Presses a session's key, and returns the outcome, once the key and the prediction agree with it."""
         if self._run is None:
@@ -122,7 +138,7 @@ class Desktop:
         key = list(self.pids).index(name)
         until(lambda: has_arc(self._deck, key, "green", 25), 60)
         focused = self.focused()
-        predicted = predict_focus(session(self.pids[name]), Config())
+        predicted = self.predict(name)
         assert self.focused() == focused
 
         earlier = len(self._run.err)
@@ -134,6 +150,39 @@ class Desktop:
             face = describe.PICK_THE_TAB if reach is Reach.NEAR else describe.CANNOT_FOCUS
             until(lambda: shows(self._deck, key, face))
         return reach
+
+    def keyboard(self, seconds=10):
+        """The session that gets a word which is typed now, with nothing stray before it."""
+        word = str(uuid.uuid4().int)[-8:]
+        self.type(f"{word}\n")
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            for file in self.world.home.glob("work/*/typed"):
+                if word.encode() in file.read_bytes().split(b"\n"):
+                    return file.parent.name
+            time.sleep(0.02)
+        return None
+
+    def wait_for_keyboard_in(self, name):
+        until(lambda: self.keyboard(1) == name)
+
+    def lands_in(self, *names):
+        """Each press says that it got there, and the very next word proves it."""
+        for name in names:
+            reached = self.press(name), self.keyboard()
+            assert reached == (Reach.THERE, name), (name, reached)
+
+    def tmux_with(self, *names):
+        return "tmux -f /dev/null new-session " + r" \; new-window ".join(
+            str(self.pose(name)) for name in names
+        )
+
+    def titles_once_set(self, *names):
+        until(lambda: all(any(name in title for title in self.windows().values()) for name in names))
+        return self.windows()
+
+    def keeps_its_titles(self, before):
+        until(lambda: self.windows() == before, 5)
 
     def close(self):
         """Ends all that this desktop has started, which includes daemons that are no longer our children."""
@@ -152,12 +201,8 @@ class Desktop:
 class X11Desktop(Desktop):
     def log_in(self, manager):
         self.manager = manager
-        self.world.link_real_programs("xdotool", "gdbus")
-        number = self.world.home / "display"
-        # Without -noreset, it restarts whenever its last client leaves.
-        self.start("Xvfb -displayfd 3 -nolisten tcp -noreset -screen 0 1280x800x24 3> display")
-        until(lambda: number.exists() and number.read_text().endswith("\n"))
-        self.env["DISPLAY"] = f":{number.read_text().strip()}"
+        self.world.link_real_programs("xdotool")
+        self.env["DISPLAY"] = self.start_xvfb()
         self.start_bus()
         # Each makes `ready` once it manages windows. One that opens sooner may never be shown.
         self.world.write(self.world.home / "i3.conf", _I3_CONFIG)
@@ -178,20 +223,8 @@ class X11Desktop(Desktop):
         )
         until(lambda: self.focused() not in self.windows())
 
-    def keyboard(self, seconds=10):
-        """The session that gets a word which is typed now, with nothing stray before it."""
-        word = str(uuid.uuid4().int)[-8:]
-        self.call("xdotool", "type", f"{word}\n")
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            for file in self.world.home.glob("work/*/typed"):
-                if word.encode() in file.read_bytes().split(b"\n"):
-                    return file.parent.name
-            time.sleep(0.02)
-        return None
-
-    def wait_for_keyboard_in(self, name):
-        until(lambda: self.keyboard(1) == name)
+    def type(self, text):
+        self.call("xdotool", "type", text)
 
 
 class SwayDesktop(Desktop):

@@ -36,27 +36,6 @@ def desktop(request, world):
         yield desktop
 
 
-def lands_in(desktop, *names):
-    """Each press says that it got there, and the very next word proves it."""
-    for name in names:
-        assert (desktop.press(name), desktop.keyboard()) == (Reach.THERE, name)
-
-
-def keeps_its_titles(desktop, before):
-    until(lambda: desktop.windows() == before, 5)
-
-
-def titles_once_set(desktop, *names):
-    until(lambda: all(any(name in title for title in desktop.windows().values()) for name in names))
-    return desktop.windows()
-
-
-def tmux_with(desktop, *names):
-    return "tmux -f /dev/null new-session " + r" \; new-window ".join(
-        str(desktop.pose(name)) for name in names
-    )
-
-
 def screen_with(desktop, *names):
     windows = "".join(f"screen {desktop.pose(name)}\n" for name in names)
     return f"screen -S work -c {desktop.world.write(desktop.world.home / 'screenrc', windows)}"
@@ -68,8 +47,8 @@ def test_each_of_two_windows(desktop, terminal):
     desktop.open(terminal, "newer")
     desktop.wait_for_keyboard_in("newer")
     titles = desktop.windows()
-    lands_in(desktop, "older", "newer")
-    keeps_its_titles(desktop, titles)
+    desktop.lands_in("older", "newer")
+    desktop.keeps_its_titles(titles)
 
 
 @cases([*TERMINALS, "tilix"], always=("openbox", "gnome-terminal"))
@@ -79,8 +58,8 @@ def test_a_window_on_another_workspace(desktop, terminal):
     desktop.open(terminal, "here")
     desktop.wait_for_keyboard_in("here")
     titles = desktop.windows()
-    lands_in(desktop, "away", "here")
-    keeps_its_titles(desktop, titles)
+    desktop.lands_in("away", "here")
+    desktop.keeps_its_titles(titles)
 
 
 @cases(["gnome-terminal"], managers=["openbox"])
@@ -88,7 +67,7 @@ def test_a_minimised_window(desktop, terminal):
     window = desktop.open(terminal, "hidden")
     desktop.open(terminal, "shown")
     desktop.call("xdotool", "windowminimize", "--sync", str(window))
-    lands_in(desktop, "hidden")
+    desktop.lands_in("hidden")
 
 
 @cases(["qterminal"], managers=["openbox"])
@@ -98,9 +77,9 @@ def test_a_terminal_that_cannot_save_a_title_gets_its_own_back(desktop, terminal
     desktop.wait_for_keyboard_in("older")
     desktop.call("xdotool", "key", "ctrl+shift+n")
     desktop.adopt("newer")
-    titles = titles_once_set(desktop, "older", "newer")
-    lands_in(desktop, "older", "newer")
-    keeps_its_titles(desktop, titles)
+    titles = desktop.titles_once_set("older", "newer")
+    desktop.lands_in("older", "newer")
+    desktop.keeps_its_titles(titles)
 
 
 def open_two_tabs(desktop, terminal):
@@ -125,7 +104,7 @@ def open_two_tabs(desktop, terminal):
 def test_a_tab_that_can_be_picked(desktop, terminal):
     open_two_tabs(desktop, terminal)
     desktop.open("xterm", "other")
-    lands_in(desktop, "back", "other", "front")
+    desktop.lands_in("back", "other", "front")
 
 
 @cases(["kitty", "gnome-terminal", "qterminal", "xfce4-terminal"], always=("openbox", "gnome-terminal"))
@@ -134,7 +113,7 @@ def test_a_tab_that_cannot_be_picked_is_near(desktop, terminal):
     window = desktop.focused()
     desktop.open("xterm", "other")
     assert (desktop.press("back"), desktop.focused(), desktop.keyboard()) == (Reach.NEAR, window, "front")
-    lands_in(desktop, "other")
+    desktop.lands_in("other")
     # qterminal could not put back the title of a tab that is behind, so it is not asked which is in front.
     assert desktop.press("front") is (Reach.NEAR if terminal == "qterminal" else Reach.THERE)
     assert desktop.keyboard() == "front"
@@ -145,9 +124,9 @@ def test_a_tab_that_cannot_be_picked_is_near(desktop, terminal):
 
 @cases(TERMINALS)
 def test_tmux(desktop, terminal):
-    desktop.launch(desktop.window(terminal, tmux_with(desktop, "first", "second")), "first", "second")
+    desktop.launch(desktop.window(terminal, desktop.tmux_with("first", "second")), "first", "second")
     desktop.open(terminal, "other")
-    lands_in(desktop, "first", "other", "second")
+    desktop.lands_in("first", "other", "second")
 
 
 @cases(TERMINALS, always=("openbox", "xterm"))
@@ -156,13 +135,13 @@ def test_screen_and_then_attached_again_in_another_window(desktop, terminal):
         desktop.window(terminal, screen_with(desktop, "first", "second") + "; cat"), "first", "second"
     )
     desktop.open(terminal, "other")
-    lands_in(desktop, "first", "other", "second")
+    desktop.lands_in("first", "other", "second")
     desktop.call("screen", "-S", "work", "-d")
     until(lambda: "Detached" in desktop.call("screen", "-ls"))
     assert desktop.press("first") is Reach.NOT_THERE
     desktop.launch(desktop.window(terminal, "screen -r work"))
     desktop.wait_for_keyboard_in("second")
-    lands_in(desktop, "other", "first")
+    desktop.lands_in("other", "first")
 
 
 @cases(["xterm"], managers=["openbox"])
@@ -175,7 +154,7 @@ def test_screen_windows_that_have_swapped_numbers_keep_their_titles(desktop, ter
     ask("0", "-X", "number", "1")
     titles = [ask(window, "-Q", "@title") for window in "01"]
     assert titles[1].startswith("v2  7 api")
-    lands_in(desktop, "first", "second")
+    desktop.lands_in("first", "second")
     until(lambda: [ask(window, "-Q", "@title") for window in "01"] == titles, 5)
     # A title that screen would garble rules the search out, and the old number is now the other's.
     ask("0", "-X", "title", "zoë")
@@ -188,7 +167,7 @@ def test_a_terminal_that_was_started_from_a_tmux_pane(desktop, terminal):
     pane = desktop.script(f"{desktop.window(terminal, desktop.pose('child'))} &\nexec {desktop.pose('pane')}")
     desktop.launch(desktop.window("xterm", f"tmux -f /dev/null new-session {pane}"), "pane", "child")
     until(lambda: len(desktop.windows()) == 2)
-    lands_in(desktop, "pane", "child", "pane")
+    desktop.lands_in("pane", "child", "pane")
 
 
 @cases([*TERMINALS, "terminator", "lxterminal"])
@@ -197,7 +176,7 @@ def test_a_terminal_that_was_started_from_another(desktop, terminal):
     commands = f"{desktop.window(terminal, desktop.pose('child'))} &\nexec {desktop.pose('parent')}"
     desktop.launch(desktop.window(outer, commands), "parent", "child")
     until(lambda: len(desktop.windows()) == 2)
-    lands_in(desktop, "parent", "child", "parent")
+    desktop.lands_in("parent", "child", "parent")
 
 
 @cases(["xterm"], managers=["openbox"], always=("openbox", "xterm"))
@@ -206,7 +185,7 @@ def test_multiplexers_inside_each_other(desktop, terminal):
     tmux = rf"tmux -f /dev/null new-session {inner} \; new-window {desktop.pose('shallow')}"
     desktop.launch(desktop.window(terminal, tmux), "deep", "beside", "shallow")
     desktop.open(terminal, "other")
-    lands_in(desktop, "deep", "shallow", "other", "beside")
+    desktop.lands_in("deep", "shallow", "other", "beside")
 
 
 @cases(["xterm"], managers=["openbox"])
@@ -220,7 +199,7 @@ def test_a_program_between_a_session_and_its_pane(desktop, terminal):
     ]
     tmux = rf"tmux -f /dev/null new-session '{panes[0]}' \; new-window '{panes[1]}' \; new-window cat"
     desktop.launch(desktop.window(terminal, tmux), "relayed", "inside")
-    lands_in(desktop, "relayed")
+    desktop.lands_in("relayed")
     assert (desktop.press("inside"), desktop.keyboard()) == (Reach.NEAR, "inside")
 
 
@@ -233,7 +212,7 @@ def test_under_sway_each_of_three_windows_on_two_workspaces(desktop, terminal):
     windows = {name: desktop.open(terminal, name) for name in ("older", "newer")}
     desktop.go_to_another_workspace()
     windows["away"] = desktop.open(terminal, "away")
-    titles = titles_once_set(desktop, *windows)
+    titles = desktop.titles_once_set(*windows)
     for name, window in windows.items():
         assert (desktop.press(name), desktop.focused()) == (Reach.THERE, window)
-    keeps_its_titles(desktop, titles)
+    desktop.keeps_its_titles(titles)

@@ -6,7 +6,7 @@ import * as Main from "resource:///org/gnome/shell/ui/main.js";
 
 const INTERFACE = `<node><interface name="org.ringdeck.Windows">
   <method name="List"><arg type="u" direction="in"/><arg type="a{ss}" direction="out"/></method>
-  <method name="Activate"><arg type="s" direction="in"/></method>
+  <method name="Activate"><arg type="s" direction="in"/><arg type="b" direction="out"/></method>
   <method name="Focused"><arg type="s" direction="out"/></method>
 </interface></node>`;
 // To tell a terminal's windows apart, ringdeck sets such a title in one of them for a moment.
@@ -22,16 +22,21 @@ const methods = {
     return Object.fromEntries(windows.map((window) => [idOf(window), markOf(window)]));
   },
 
+  // Returns false while the overview is closing: a window that is activated meanwhile gets no keyboard.
   Activate(id) {
+    if (Main.overview.visible) {
+      Main.overview.hide();
+      return false;
+    }
     const window = allWindows().find((each) => idOf(each) === id);
     if (window) Main.activateWindow(window);
+    return true;
   },
 
   Focused() {
     const window = global.display.focus_window;
     // The overview, a menu or a dialog of the Shell's takes the keyboard, whichever window has the focus.
-    const shellHasKeyboard = Main.overview.visible || Main.modalCount > 0;
-    return window && !shellHasKeyboard ? idOf(window) : "";
+    return window && Main.modalCount === 0 ? idOf(window) : "";
   },
 };
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import psutil
 from msgspec import Struct
 
+from ringdeck.base import dbus
 from ringdeck.base.errors import UserError
 from ringdeck.base.processes import arguments_of, terminal_device_of, variables_of
 from ringdeck.base.programs import output_of
@@ -145,6 +146,11 @@ class ProcessContext(Struct, frozen=True):
     def run(self, *command: str, timeout: float = TIMEOUT) -> str:
         """Run a program on the process's desktop, and return its output or raise UserError."""
         return output_of(command, timeout, {**os.environ, **self.desktop_variables})
+
+    def session_bus(self) -> contextlib.AbstractContextManager[dbus.Bus]:
+        """Connect to the D-Bus of the process's desktop, for the length of a block."""
+        usual = f"unix:path={self.variables.get('XDG_RUNTIME_DIR', '')}/bus"
+        return dbus.connected(self.variables.get("DBUS_SESSION_BUS_ADDRESS", usual), TIMEOUT)
 
 
 def context_of(pid: int, folder: str | None = None, is_editor_panel: bool = False) -> ProcessContext:

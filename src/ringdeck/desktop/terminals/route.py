@@ -10,7 +10,7 @@ from ringdeck.base.errors import UserError
 from ringdeck.desktop.terminals import editors, macos, multiplexers, tabs, windows
 from ringdeck.desktop.terminals.context import ProcessContext, context_of
 from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, obstacle_in
-from ringdeck.desktop.terminals.window_search import TabState, linux_window_step
+from ringdeck.desktop.terminals.window_search import linux_window_step
 from ringdeck.model.focus import FocusObstacle, FocusOutcome
 
 log = logging.getLogger(__name__)
@@ -158,13 +158,10 @@ def _pick_tab(context: ProcessContext, attempt: FocusAttempt) -> FocusStep | Non
 
 def _window_step(context: ProcessContext, tab: FocusStep | None, attempt: FocusAttempt) -> FocusStep | None:
     """Return the step that raises a process's window, or at least its app, after its tab's step if any."""
-    state = TabState.UNKNOWN
-    if tab:
-        state = TabState.PICKED if attempt.moves else TabState.WOULD_BE_PICKED
-        if tab.raises_window:
-            return linux_window_step(context, state)  # which can check that it did
+    if tab and tab.raises_window:
+        return linux_window_step(context, tab, attempt.moves)  # which can check that it did
     return (
         macos.raise_app_step(context)
-        or linux_window_step(context, state)
+        or linux_window_step(context, tab, attempt.moves)
         or windows.raise_console_step(context)
     )

@@ -26,6 +26,7 @@ class FocusStep(Struct, frozen=True):
     doubt: FocusObstacle | None = None  # why the keyboard may be in another session afterwards
     client: ProcessContext | None = None  # a multiplexer's: the process that shows the pane
     raises_window: bool = False  # a tab's: whether picking it also brings its window to the front
+    window_title: Callable[[], str] | None = None  # a tab's: how its window's title starts
 
 
 class FocusBlocked(UserError):

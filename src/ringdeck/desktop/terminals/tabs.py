@@ -9,6 +9,8 @@ from ringdeck.desktop.terminals.context import ProcessContext
 from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, require_program, run_for_json
 from ringdeck.model.focus import FocusObstacle
 
+_SHOWN_TITLE = 1  # of a Konsole tab's two titles
+
 
 def kitty_focus_step(context: ProcessContext) -> FocusStep | None:
     """Return the step that picks a process's tab and split in kitty."""
@@ -66,9 +68,19 @@ def konsole_focus_step(context: ProcessContext) -> FocusStep | None:
     tab = context.variables.get("KONSOLE_DBUS_SESSION", "").removeprefix("/Sessions/")
     if not (service and window and tab.isdecimal() and context.may_be_in("konsole")):
         return None
-    require_program("gdbus")
-    gdbus = ("gdbus", "call", "--session", f"--dest={service}", f"--object-path={window}", "--method")
-    # Its `currentSession` cannot check the move, since it changes only once the window has the keyboard.
-    if f"'{tab}'" not in context.run(*gdbus, "org.kde.konsole.Window.sessionList"):
-        raise FocusBlocked("its tab has left the Konsole window that it was opened in", "Move it back.")
-    return FocusStep("Konsole", lambda: context.run(*gdbus, "org.kde.konsole.Window.setCurrentSession", tab))
+    konsole = (service, window, "org.kde.konsole.Window")
+
+    def pick_tab() -> None:
+        # Its `currentSession` cannot check the move, since it changes only once the window has the keyboard.
+        with context.session_bus() as bus:
+            bus.call(konsole, "setCurrentSession", "i", int(tab))
+
+    def window_title() -> str:
+        with context.session_bus() as bus:
+            front_tab = f"/Sessions/{bus.call(konsole, 'currentSession')}"
+            return str(bus.call((service, front_tab, "org.kde.konsole.Session"), "title", "i", _SHOWN_TITLE))
+
+    with context.session_bus() as bus:
+        if tab not in bus.call(konsole, "sessionList"):
+            raise FocusBlocked("its tab has left the Konsole window that it was opened in", "Move it back.")
+    return FocusStep("Konsole", pick_tab, window_title=window_title)

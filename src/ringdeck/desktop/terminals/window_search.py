@@ -1,9 +1,7 @@
 """The desktop window that shows a process on Linux, and whether its tab is the one in front."""
 
-from enum import Enum, auto
-
 from ringdeck.desktop.terminals.context import ProcessContext
-from ringdeck.desktop.terminals.linux import LinuxDesktop, X11Desktop, linux_desktop_of
+from ringdeck.desktop.terminals.linux import GnomeDesktop, LinuxDesktop, X11Desktop, linux_desktop_of
 from ringdeck.desktop.terminals.steps import FocusStep, confirm_move
 from ringdeck.desktop.terminals.titles import find_desktop_window
 from ringdeck.model.focus import FocusObstacle
@@ -13,20 +11,15 @@ _OTHER_TAB = FocusObstacle(
 )
 
 
-class TabState(Enum):
-    """Whether a press has brought the session's tab to the front of its window."""
+def linux_window_step(context: ProcessContext, tab: FocusStep | None, moves: bool) -> FocusStep | None:
+    """Return the step that raises a process's window on a Linux desktop, and checks that it is in front.
 
-    UNKNOWN = auto()
-    PICKED = auto()
-    WOULD_BE_PICKED = auto()  # in a prediction, which moves nothing
-
-
-def linux_window_step(context: ProcessContext, tab: TabState) -> FocusStep | None:
-    """Return the step that raises a process's window on a Linux desktop, and checks that it is in front."""
+    `tab` is the step that has picked its tab, if any. A prediction, which never `moves`, has not taken it.
+    """
     desktop = linux_desktop_of(context)
     if desktop is None:
         return None
-    window, is_sure = _find_window(desktop, context, tab)
+    window, is_sure = _find_window(desktop, context, tab, moves)
     if window is None:
         return None
 
@@ -37,7 +30,9 @@ def linux_window_step(context: ProcessContext, tab: TabState) -> FocusStep | Non
     return FocusStep(desktop.name, raise_window, None if is_sure else _OTHER_TAB)
 
 
-def _find_window(desktop: LinuxDesktop, context: ProcessContext, tab: TabState) -> tuple[str | None, bool]:
+def _find_window(
+    desktop: LinuxDesktop, context: ProcessContext, tab: FocusStep | None, moves: bool
+) -> tuple[str | None, bool]:
     """Return the window that most likely shows a process, and whether it surely does."""
     hinted = _hinted_window(context) if isinstance(desktop, X11Desktop) else None
     if hinted and context.device is None:
@@ -47,20 +42,23 @@ def _find_window(desktop: LinuxDesktop, context: ProcessContext, tab: TabState) 
             break
     else:
         # A sandboxed terminal's windows have no pid that means anything here.
-        return hinted, tab is not TabState.UNKNOWN
+        return hinted, tab is not None
     likeliest = hinted if hinted in titles else list(titles)[-1]
     if context.device is None:
         return likeliest, len(titles) == 1
-    if tab is TabState.WOULD_BE_PICKED:
-        return likeliest, True
-    is_front_tab = tab is TabState.PICKED or context.count_tabs() <= len(titles)
+    is_front_tab = tab is not None or context.count_tabs() <= len(titles)
     if len(titles) == 1 and is_front_tab and context.is_in_known_terminal:
         return likeliest, True
-    if _title_can_be_put_back(context, is_front_tab):
-        found = find_desktop_window(context.device, lambda: desktop.window_titles(host.pid))
-        if found:
+    if _title_can_be_put_back(desktop, context, is_front_tab):
+        if tab and not moves:
+            return likeliest, True
+        if found := find_desktop_window(context.device, lambda: desktop.window_titles(host.pid)):
             return found, True
-    return likeliest, tab is TabState.PICKED and likeliest == hinted
+    if tab and tab.window_title and likeliest != hinted:
+        wanted = tab.window_title()
+        fitting = [window for window, title in titles.items() if title.startswith(wanted)]
+        return (fitting or [likeliest])[-1], len(fitting) == 1
+    return likeliest, tab is not None and likeliest == hinted
 
 
 def _hinted_window(context: ProcessContext) -> str | None:
@@ -71,9 +69,11 @@ def _hinted_window(context: ProcessContext) -> str | None:
     return window
 
 
-def _title_can_be_put_back(context: ProcessContext, is_front_tab: bool) -> bool:
-    """Say whether a title could be restored: its window shows it, or its terminal can save one."""
+def _title_can_be_put_back(desktop: LinuxDesktop, context: ProcessContext, is_front_tab: bool) -> bool:
+    """Say whether a title could be restored: its terminal can save one, or its window tells it."""
     if context.may_be_in("konsole"):  # which does neither
         return False
     is_built_on_vte = "VTE_VERSION" in context.variables and not context.is_inherited("VTE_VERSION")
-    return (is_front_tab and context.is_in_known_terminal) or is_built_on_vte or context.may_be_in("kitty")
+    if is_built_on_vte or context.host_program.startswith(("alacritty", "foot", "kitty")):
+        return True
+    return is_front_tab and context.is_in_known_terminal and not isinstance(desktop, GnomeDesktop)

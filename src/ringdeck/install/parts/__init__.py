@@ -8,6 +8,7 @@ from ringdeck.install.part import Machine, Part
 from ringdeck.install.parts.config import ConfigPart
 from ringdeck.install.parts.consents import AnswerPart, ControlPart
 from ringdeck.install.parts.extensions import OpenCodePart, PiPart
+from ringdeck.install.parts.gnome import GnomePart
 from ringdeck.install.parts.mod import ModPart
 from ringdeck.install.parts.plugin import PluginPart
 from ringdeck.install.parts.service import ServicePart
@@ -22,6 +23,7 @@ PARTS: list[type[Part]] = [
     StatusLinePart,
     PiPart,
     OpenCodePart,
+    GnomePart,
     AnswerPart,
     ControlPart,
     ConfigPart,
