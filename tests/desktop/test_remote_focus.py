@@ -7,6 +7,7 @@ import pytest
 
 from ringdeck.config.ssh import RemoteMode, focus_command_for
 from ringdeck.config.values import Remote
+from tests.harness.editors import IN_EDITOR, editor_window
 from tests.harness.terminals import can_pose, fake_xdotool, fake_zellij, pose_as, posix_only
 from tests.harness.world import RINGDECK, World
 
@@ -68,16 +69,13 @@ def test_ringdecks_own_link_is_not_the_users_terminal(world, far):
     assert raised() == []
 
 
-@pytest.mark.parametrize(("server", "program"), [(".vscode-server", "code"), (".cursor-server", "cursor")])
-def test_remote_ssh_opens_the_far_folder_here(world, far, server, program):
-    calls = world.recorder(program)
-    far.add(
-        "a b#$(x)/next.js",
-        env={"TERM_PROGRAM": "vscode", "VSCODE_GIT_ASKPASS_NODE": f"{far.home}/{server}/node"},
-    )
-    world.ringdeck("focus", "next.js")
-    address = f"vscode-remote://ssh-remote+dev@devbox{far.home}/work/a%20b%23%24%28x%29/next.js"
-    assert calls() == [["--folder-uri", address]]
+def test_the_editor_here_shows_the_terminal_of_a_process_there(world, far):
+    pid = far.add("train", env=IN_EDITOR).pid
+    assert "no editor's window with ringdeck's extension" in world.ringdeck("focus", "train", code=1).stderr
+    with editor_window(pid) as local, editor_window(pid, is_remote=True) as shown:
+        assert (world.ringdeck("focus", "train").stderr, len(shown), local) == ("", 1, [])
+        with editor_window(pid, is_remote=True):
+            assert "the same process id" in world.ringdeck("focus", "train").stderr
 
 
 def test_a_failure_there_is_the_cause_here(world, far):

@@ -14,7 +14,7 @@ import pytest
 from ringdeck.base import processes
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import perform_press, predict_focus
-from ringdeck.desktop.terminals import context, editors, steps, titles, windows, windows_console
+from ringdeck.desktop.terminals import context, steps, titles, windows, windows_console
 from ringdeck.model.actions import Focus
 from ringdeck.model.focus import Reach
 from tests.harness.terminals import can_pose, fake_xdotool, fake_zellij, pose_as, pose_in_terminal, posix_only
@@ -22,7 +22,7 @@ from tests.harness.values import session
 
 KITTY = {"KITTY_WINDOW_ID": "7", "KITTY_LISTEN_ON": "unix:/k"}
 ZELLIJ = {"ZELLIJ_SESSION_NAME": "work", "ZELLIJ_PANE_ID": "4"}
-VS_CODE = {"TERM_PROGRAM": "vscode", "VSCODE_GIT_ASKPASS_NODE": "/usr/share/code/code"}
+VS_CODE = {"TERM_PROGRAM": "vscode"}
 
 
 @pytest.fixture(autouse=True)
@@ -426,104 +426,6 @@ def test_an_old_herdr_is_named_before_any_press(world):
     with fake_herdr(world, "0.7.1") as (env, _):
         outcome = predict_focus(session(world.add("api", env=env).pid), Config())
     assert says(outcome, Reach.NOT_THERE, "0.7.2")
-
-
-@pytest.mark.parametrize(
-    ("path", "program"),
-    [
-        ("/usr/share/code/code", "code"),
-        (
-            "/Applications/Cursor.app/Contents/Frameworks/Cursor Helper (Plugin).app/Contents/MacOS/x",
-            "cursor",
-        ),
-        (r"C:\Users\dev\AppData\Local\Programs\cursor\Cursor.exe", "cursor"),
-        ("/usr/share/code-insiders/code-insiders", "code-insiders"),
-        ("/Applications/Devin.app/Contents/MacOS/Devin", "devin-desktop"),
-        ("/Applications/Antigravity IDE.app/Contents/MacOS/Electron", "antigravity-ide"),
-    ],
-)
-def test_an_editor_opens_the_repository_and_not_the_terminal_that_launched_it(world, path, program):
-    calls = world.recorder(program)
-    others = [world.recorder(name) for name in ("wezterm", "tmux", "xdotool")]
-    (world.home / "work/shop/.git").mkdir(parents=True)
-    inherited = {"WEZTERM_PANE": "3", "WINDOWID": "9", "TMUX": "/t,1,0", "TMUX_PANE": "%1"}
-    # Were these tests run in tmux, it would be the session's true ancestor.
-    with mock.patch("psutil.Process.parents", return_value=[]):
-        outcome = focus(world, VS_CODE | inherited | {"VSCODE_GIT_ASKPASS_NODE": path}, folder="shop/src")
-    assert (outcome.reach, calls()) == (Reach.NEAR, [[str(world.home / "work/shop")]])
-    assert [other() for other in others] == [[], [], []]
-
-
-def test_an_unknown_fork_is_not_taken_for_vs_code(world):
-    calls = world.recorder("code")
-    outcome = focus(world, VS_CODE | {"VSCODE_GIT_ASKPASS_NODE": "/opt/kiro/kiro"})
-    assert (outcome.reach, calls()) == (Reach.NOT_THERE, [])
-
-
-@pytest.mark.parametrize(
-    ("folder", "opened"), [("-notes/next.js", "-notes/next.js"), ("shop/.claude/worktrees/fix", "shop")]
-)
-def test_an_editors_folder_is_neither_a_home_under_git_nor_claude_codes_worktree(world, folder, opened):
-    calls = world.recorder("code")
-    (world.home / ".git").mkdir()
-    world.write(world.home / "work/shop/.claude/worktrees/fix/.git", "gitdir: elsewhere")
-    focus(world, VS_CODE, folder=folder)
-    assert calls() == [[str(world.home / "work" / opened)]]
-
-
-def test_the_extensions_window_is_raised_without_the_link_that_could_duplicate_its_conversation(world):
-    calls = world.recorder("code")
-    (world.home / "work/shop/.git").mkdir(parents=True)
-    assert focus(world, {}, folder="shop/web", entrypoint="claude-vscode").reach is Reach.NEAR
-    assert calls() == [[str(world.home / "work/shop/web")]]
-
-
-@can_pose
-def test_the_extension_tells_its_editor_by_where_its_claude_is(world):
-    calls = world.recorder("cursor")
-    claude = pose_as(world, f"{world.home}/.cursor/extensions/anthropic.claude-code/claude", "--verbose")
-    perform_press(Focus(session(claude.pid, "shop", entrypoint="claude-vscode")), Config())
-    assert calls() == [["/work/shop"]]
-
-
-@posix_only
-@pytest.mark.parametrize("app", ["Visual Studio Code.app", "Visual Studio Code - Insiders.app"])
-def test_an_editor_that_is_not_on_path_is_found_in_its_app(world, monkeypatch, app):
-    monkeypatch.setattr(editors, "APPLICATIONS", world.home)
-    calls = world.recorder("code")
-    in_app = world.home / app / "Contents/Resources/app/bin"
-    in_app.mkdir(parents=True)
-    (world.bin / "code").rename(in_app / "code")
-    focus(world, VS_CODE | {"VSCODE_GIT_ASKPASS_NODE": f"/Applications/{app}/Contents/MacOS/Code"})
-    assert calls() == [[str(world.home / "work/api")]]
-
-
-@pytest.mark.parametrize(
-    ("path", "launcher", "program"),
-    [("Code.exe", "bin/code.cmd", "Code.exe"), ("Cursor.exe", "resources/app/bin/cursor.cmd", "Cursor.exe")],
-)
-def test_an_editors_exe_is_started_in_place_of_its_cmd(world, monkeypatch, path, launcher, program):
-    exe = world.write(world.home / "editor" / program, "")
-    monkeypatch.setattr(editors, "find_program", lambda name: str(world.home / "editor" / launcher))
-    monkeypatch.setattr(context, "output_of", started := mock.Mock())
-    focus(world, VS_CODE | {"VSCODE_GIT_ASKPASS_NODE": path}, folder="R&D")
-    assert started.call_args.args[0] == (str(exe), str(world.home / "work/R&D"))
-
-
-@pytest.mark.parametrize(
-    "env",
-    [
-        {"VSCODE_GIT_ASKPASS_NODE": "/usr/lib/code-server/lib/node"},
-        {"VSCODE_GIT_ASKPASS_NODE": "/vscode/vscode-server/bin/linux-x64/6c3e3dba/node"},
-        {"VSCODE_GIT_ASKPASS_NODE": "/root/.vscode-server/bin/6c3e3dba/node", "REMOTE_CONTAINERS": "true"},
-        {"VSCODE_GIT_ASKPASS_NODE": "/vscode/bin/linux-x64/65091741/node"},
-    ],
-)
-@posix_only
-def test_an_editor_in_a_browser_or_outside_a_container_is_not_taken_for_a_desktop_one(world, env):
-    calls = world.recorder("code")
-    assert says(focus(world, VS_CODE | env), Reach.NOT_THERE, "in a browser, or outside its container")
-    assert calls() == []
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from ringdeck.link.channel import is_anyone_listening
 
 # These are named one by one, since on macOS and Windows the user's own files may be in the same folder.
 _STATE_FILES = (
-    *("acts", "agents", "answers", "link", "snapshots"),
+    *("acts", "agents", "answers", "editors", "link", "snapshots"),
     *(
         "calibrated.json",
         "plugin-connection.json",

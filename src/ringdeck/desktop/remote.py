@@ -19,7 +19,7 @@ from ringdeck.config.ssh import IS_FAR_SIDE, NO_DIALOGS, RemoteMode, focus_comma
 from ringdeck.config.values import Remote
 from ringdeck.desktop.local import show_session_process
 from ringdeck.desktop.terminals.context import ProcessContext, ProcessInfo, context_of, find_users_processes
-from ringdeck.desktop.terminals.editors import EditorWorkspace, editor_workspace_of, remote_editor_focus_step
+from ringdeck.desktop.terminals.editors import EditorTab, editor_tab_of, editor_tab_step
 from ringdeck.desktop.terminals.route import FocusAttempt, focus_as_far_as_possible, focus_process
 from ringdeck.desktop.terminals.steps import FocusBlocked
 from ringdeck.model.focus import FocusObstacle, FocusOutcome
@@ -38,7 +38,7 @@ class RemoteFocusReply(Struct, frozen=True, tag_field="ringdeck", tag="focus"):
     done: tuple[str, ...] = ()  # the steps that the far side has taken
     obstacle: FocusObstacle | None = None  # why it is not there
     doubt: FocusObstacle | None = None  # why it is only near
-    workspace: EditorWorkspace | None = None
+    editor_tab: EditorTab | None = None
     ssh_port: int | None = None  # this side's end of the connection that shows the session
     has_keyboard: bool | None = None  # as the session says, where it can be trusted
 
@@ -49,21 +49,19 @@ class RemoteFocusReply(Struct, frozen=True, tag_field="ringdeck", tag="focus"):
 def focus_for_another_machine(session: Session, mode: RemoteMode) -> RemoteFocusReply:
     """Switch the panes on the machine that has the session, and tell the one that asked what is left."""
     attempt = FocusAttempt(moves=mode is RemoteMode.FOCUS)
-    workspace = ssh_port = None
+    editor_tab = ssh_port = None
     context = show_session_process(session, attempt)
     if context and (unreached := focus_as_far_as_possible(context, attempt)):
         # Whatever keeps a window on this machine out of reach, the user is not in front of it.
         outermost, _ = unreached
         ssh_port = _ssh_client_port(outermost)
         if outermost.is_in_editor:
-            workspace = editor_workspace_of(outermost)
-    if workspace and not workspace.is_served:
-        workspace = None
+            editor_tab = editor_tab_of(outermost)
     done, doubt = attempt.outcome.through, attempt.outcome.obstacle
     # On this machine's own desktop, the keyboard is not the one of the user who asks.
-    has_keyboard = attempt.ask_session() if attempt.ask_session and (ssh_port or workspace) else None
+    has_keyboard = attempt.ask_session() if attempt.ask_session and (ssh_port or editor_tab) else None
     return RemoteFocusReply(
-        done, doubt=doubt, workspace=workspace, ssh_port=ssh_port, has_keyboard=has_keyboard
+        done, doubt=doubt, editor_tab=editor_tab, ssh_port=ssh_port, has_keyboard=has_keyboard
     )
 
 
@@ -79,8 +77,8 @@ def focus_remote_session(session: Session, remote: Remote, attempt: FocusAttempt
         attempt.ask_session = lambda: _has_keyboard_on(remote, session)
     if reply.doubt:
         attempt.add_doubt(FocusObstacle(f"on {remote.host}, {reply.doubt.cause}", reply.doubt.fix))
-    if reply.workspace:
-        attempt.take(remote_editor_focus_step(reply.workspace, remote.host))
+    if reply.editor_tab:
+        attempt.take(editor_tab_step(reply.editor_tab))
         return
     login, is_sure = _find_login_to(remote, reply.ssh_port)
     if login is None:

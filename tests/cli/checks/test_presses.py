@@ -23,11 +23,6 @@ def finding_for(world, env=None, rules="", **fields):
     [
         ({"WEZTERM_PANE": "3"}, "wezterm", "focuses it through wezterm"),
         ({"WINDOWID": "9"}, "xdotool", "focuses it through X11"),
-        (
-            {"TERM_PROGRAM": "vscode", "VSCODE_GIT_ASKPASS_NODE": "/opt/windsurf/windsurf"},
-            "windsurf",
-            "only near",
-        ),
         (KITTY | {"KITTY_LISTEN_ON": "unix:/k"}, "kitty", "focuses it through kitty"),
     ],
 )

@@ -39,14 +39,12 @@ _TERMINAL_VARIABLES = (
     "KONSOLE_DBUS_SERVICE",
     "KONSOLE_DBUS_SESSION",
     "KONSOLE_DBUS_WINDOW",
-    "REMOTE_CONTAINERS",
     "SSH_CONNECTION",
     "STY",
     "TERM_PROGRAM",
     "TERM_PROGRAM_VERSION",
     "TMUX",
     "TMUX_PANE",
-    "VSCODE_GIT_ASKPASS_NODE",
     "VTE_VERSION",
     "WEZTERM_PANE",
     "WINDOW",
@@ -90,6 +88,7 @@ class ProcessContext(Struct, frozen=True):
     is_nested: bool = False
     folder: str | None = None
     is_editor_panel: bool = False  # whether an editor's Claude Code extension runs it
+    shells: tuple[int, ...] = ()  # the pids of its ancestors on the same device
 
     @property
     def host_program(self) -> str:
@@ -163,8 +162,10 @@ def context_of(pid: int, folder: str | None = None, is_editor_panel: bool = Fals
         ancestors = [parent.pid for parent in process.parents() if parent.pid > 1]
         folder = folder or process.cwd()
     # Its shell has what the terminal itself set, even if the process was started without some of it.
+    shells = []
     while device and ancestors and terminal_device_of(ancestors[0]) == device:
-        variables |= variables_of(ancestors.pop(0), _TERMINAL_VARIABLES)
+        shells.append(ancestors.pop(0))
+        variables |= variables_of(shells[-1], _TERMINAL_VARIABLES)
     hosts = []
     is_nested = False
     for ancestor in ancestors:
@@ -172,7 +173,9 @@ def context_of(pid: int, folder: str | None = None, is_editor_panel: bool = Fals
         if device and terminal_device_of(ancestor):
             is_nested = True
             break
-    return ProcessContext(pid, variables, device, tuple(hosts), is_nested, folder, is_editor_panel)
+    return ProcessContext(
+        pid, variables, device, tuple(hosts), is_nested, folder, is_editor_panel, tuple(shells)
+    )
 
 
 def find_users_processes(is_wanted: Callable[[ProcessInfo], bool]) -> list[ProcessInfo]:

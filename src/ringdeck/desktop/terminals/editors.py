@@ -1,119 +1,136 @@
-"""VS Code and its forks raise the window that has a folder open when asked to open it again."""
+"""VS Code and its forks, through ringdeck's extension, which has a socket for each of their windows."""
 
-import os
-import re
+import contextlib
+import functools
+import socket
+import sys
+from collections.abc import Callable
 from pathlib import Path
-from urllib.parse import quote
 
+import msgspec
 from msgspec import Struct
 
-from ringdeck.base.processes import arguments_of
-from ringdeck.base.programs import find_program
-from ringdeck.desktop.terminals.context import ProcessContext
-from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep
+from ringdeck.base.deadline import call_with_timeout
+from ringdeck.base.decode import decode
+from ringdeck.base.errors import UserError
+from ringdeck.base.files import MB
+from ringdeck.desktop.terminals.context import ProcessContext, context_of
+from ringdeck.desktop.terminals.linux import linux_desktop_of
+from ringdeck.desktop.terminals.macos import raise_app_step
+from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, confirm_move, obstacle_in
 from ringdeck.model.focus import FocusObstacle
 
-APPLICATIONS = Path("/Applications")
-_SSH_SERVER_FOLDER = re.compile(r"/\.(vscode|cursor|windsurf|vscodium)-server")
-# Every server runs a plain `node`, and keeps its extensions in a folder of its own.
-_OTHER_SERVER_FILE = re.compile(r"/node$|/(code-server|\.openvscode-server|\.vscode-remote)/")
-# The extension has a link to a conversation, but it opens a second copy of one that is in the side bar.
-_OTHER_TAB = FocusObstacle("its editor offers no way to pick a terminal or a conversation")
-_WORKTREES = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\]")
+ANSWER_TIMEOUT = 2.0
+_NOTICE_TIME = 0.4  # in which a window notices that it has the keyboard
+# Claude Code's extension has a URL for a conversation, but it opens a second copy of one in the side bar.
+_IN_PANEL = FocusObstacle("its editor offers no safe way to pick a conversation")
+_SAME_PID = FocusObstacle("another machine has a terminal with the same process id")
 
 
-class Editor(Struct, frozen=True):
-    name: str
-    program: str
-    macos_app: str
-    windows_exe: str
+class EditorTab(Struct, frozen=True):
+    """What an editor's window knows a session by. It also crosses ssh."""
+
+    pids: tuple[int, ...]  # one of these is a terminal's shell, or runs the editor's extensions
+    folder: str | None = None  # a panel's, by which a remote window knows it
 
 
-VS_CODE = Editor("VS Code", "code", "Visual Studio Code.app", "Code.exe")
-# By a word in the path of their files. They all call themselves `vscode` otherwise.
-_FORKS = {
-    "cursor": Editor("Cursor", "cursor", "Cursor.app", "Cursor.exe"),
-    "windsurf": Editor("Windsurf", "windsurf", "Windsurf.app", "Windsurf.exe"),
-    "devin": Editor("Devin Desktop", "devin-desktop", "Devin.app", "Devin.exe"),
-    "antigravity": Editor("Antigravity", "antigravity-ide", "Antigravity IDE.app", "Antigravity IDE.exe"),
-    "codium": Editor("VSCodium", "codium", "VSCodium.app", "VSCodium.exe"),
-    "insiders": Editor(
-        "VS Code Insiders", "code-insiders", "Visual Studio Code - Insiders.app", "Code - Insiders.exe"
-    ),
-}
+class _Answer(Struct, frozen=True):
+    editor: str
+    pid: int
+    is_terminal: bool
+    is_in_browser: bool
+    is_focused: bool
+    is_shown: bool
 
 
-class EditorWorkspace(Struct, frozen=True):
-    """This identifies the editor window that shows a session. It crosses ssh, so it names no program."""
+class _EditorWindow(Struct, frozen=True):
+    socket_file: Path
+    tab: EditorTab
+    is_remote: bool
 
-    fork: str | None
-    folder: str
-    is_served: bool = False  # its window is on another machine, through Remote-SSH or WSL
-    wsl_distro: str | None = None
+    def ask(self, show: bool = False) -> _Answer | None:
+        """Return what the window says of the tab, or None if it lacks the tab or does not answer."""
+        question = msgspec.json.encode({"tab": self.tab, "is_remote": self.is_remote, "show": show})
+        try:
+            return decode(call_with_timeout("editor", lambda: self._send(question), ANSWER_TIMEOUT), _Answer)
+        except (ConnectionRefusedError, FileNotFoundError):
+            self.socket_file.unlink(missing_ok=True)  # its window has gone
+        except (OSError, ValueError, UserError):
+            pass
+        return None
+
+    def _send(self, question: bytes) -> bytes:
+        if sys.platform == "win32":
+            with open(rf"\\.\pipe\ringdeck-editor-{self.socket_file.name}", "r+b", buffering=0) as pipe:
+                pipe.write(question + b"\n")
+                return pipe.readline(MB)
+        with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as replies:
+            connection.settimeout(ANSWER_TIMEOUT)
+            connection.connect(str(self.socket_file))
+            connection.sendall(question + b"\n")
+            return replies.readline(MB)
+
+    def has_keyboard(self) -> bool:
+        answer = self.ask()
+        return bool(answer and answer.is_focused and answer.is_shown)
+
+
+def socket_folder() -> Path:
+    """Return the folder of the sockets. No XDG variable counts, since the editor may have others."""
+    return Path.home() / ".local/state/ringdeck/editor"
+
+
+def editor_tab_of(context: ProcessContext) -> EditorTab:
+    # A host has another device, and so may be a program inside the editor's terminal, such as Neovim.
+    hosts = () if context.device else tuple(host.pid for host in context.hosts)
+    folder = context.folder if context.is_editor_panel else None
+    return EditorTab((context.pid, *context.shells, *hosts), folder)
 
 
 def editor_focus_step(context: ProcessContext) -> FocusStep:
-    """Return the step that raises the editor window which has a process's folder open."""
-    workspace = editor_workspace_of(context)
-    if workspace.is_served:
-        raise FocusBlocked(
-            "its editor's window is on another machine", "List this one there as a [[remote]]."
-        )
-    return _open_workspace_step(workspace, context, workspace.folder)
+    """Return the step that shows a process's terminal in its editor, and raises that window."""
+    return editor_tab_step(editor_tab_of(context), context)
 
 
-def remote_editor_focus_step(workspace: EditorWorkspace, host: str) -> FocusStep:
-    """Return the step that raises the editor window here which shows a folder of another machine."""
-    authority = f"wsl+{workspace.wsl_distro}" if workspace.wsl_distro else f"ssh-remote+{host}"
-    address = f"vscode-remote://{quote(authority, safe='+@')}/{quote(workspace.folder.lstrip('/'))}"
-    return _open_workspace_step(workspace, ProcessContext(os.getpid(), {}), "--folder-uri", address)
+def editor_tab_step(tab: EditorTab, context: ProcessContext | None = None) -> FocusStep:
+    """Return that step for a tab. With no context its process is on another machine, as with Remote-SSH."""
+    windows = [_EditorWindow(file, tab, context is None) for file in socket_folder().glob("[0-9a-f]" * 12)]
+    found = [(window, answer) for window in windows if (answer := window.ask())]
+    if not found:
+        fix = "Run `ringdeck editor install` on the machine that shows the editor, and reload its window."
+        raise FocusBlocked("no editor's window with ringdeck's extension has it", fix)
+    window, answer = found[0]
+    try:
+        ways = _ways_to_raise(answer, context or context_of(answer.pid))
+    except UserError as error:
+        return FocusStep(answer.editor, lambda: window.ask(show=True), obstacle_in(error), raises_window=True)
+
+    def show() -> None:
+        window.ask(show=True)
+        failure = f"{answer.editor} kept its window behind"
+        for raise_one in ways:
+            with contextlib.suppress(UserError):
+                confirm_move(window.has_keyboard, failure, _NOTICE_TIME)
+                return
+            raise_one()
+        confirm_move(window.has_keyboard, failure)
+
+    doubt = _SAME_PID if len(found) > 1 else None
+    return FocusStep(answer.editor, show, doubt if answer.is_terminal else _IN_PANEL, raises_window=True)
 
 
-def editor_workspace_of(context: ProcessContext) -> EditorWorkspace:
-    """Return the editor window that shows a process, or raise FocusBlocked if no command can raise it."""
-    if not (context.folder and os.path.isabs(context.folder)):
-        raise FocusBlocked("the folder that its editor has open is unknown")
-    # The extension has no such variable, but runs a `claude` from among the editor's files.
-    path = context.variables.get("VSCODE_GIT_ASKPASS_NODE") or "".join(arguments_of(context.pid)[:1])
-    path = path.removeprefix(str(Path.home())).casefold()
-    is_served = bool(_SSH_SERVER_FOLDER.search(path))
-    if "REMOTE_CONTAINERS" in context.variables or (_OTHER_SERVER_FILE.search(path) and not is_served):
-        raise FocusBlocked("its editor's window is in a browser, or outside its container")
-    fork = next((word for word in _FORKS if word in path), None)
-    if fork is None and "code" not in path and not context.is_editor_panel:
-        raise FocusBlocked("its editor is a fork of VS Code that ringdeck does not know")
-    return EditorWorkspace(
-        fork=fork,
-        # The extension starts a session in the window's own folder; a terminal may have gone below it.
-        folder=context.folder if context.is_editor_panel else _guess_project_folder(context.folder),
-        is_served=is_served,
-        wsl_distro=context.variables.get("WSL_DISTRO_NAME"),
-    )
-
-
-def _guess_project_folder(folder: str) -> str:
-    """Guess the folder that the editor has open, without Claude Code's `ide/*.lock`, which holds a secret."""
-    start = Path(_WORKTREES.split(folder)[0])
-    # A home folder under git is somebody's dotfiles.
-    roots = (root for root in (start, *start.parents) if root != Path.home())
-    return str(next((root for root in roots if os.path.exists(root / ".git")), start))
-
-
-def _open_workspace_step(workspace: EditorWorkspace, context: ProcessContext, *arguments: str) -> FocusStep:
-    app = _FORKS.get(workspace.fork or "", VS_CODE)
-    launcher = _find_editor_launcher(app)
-    return FocusStep(app.name, lambda: context.run(launcher, *arguments), _OTHER_TAB, raises_window=True)
-
-
-def _find_editor_launcher(app: Editor) -> str:
-    in_bundle = APPLICATIONS / app.macos_app / "Contents/Resources/app/bin"
-    name_in_bundle = app.program.removesuffix("-insiders")  # only the link on PATH has that ending
-    launcher = find_program(app.program) or find_program(name_in_bundle, str(in_bundle))
-    if launcher is None:
-        fix = f"Add the folder that holds {app.name}'s `{app.program}` to PATH."
-        raise FocusBlocked(f"`{app.program}` is not on PATH", fix)
-    if not launcher.lower().endswith(".cmd"):
-        return launcher
-    # A .cmd would hand the folder's name to cmd as code. The program that it starts is in a folder above.
-    programs = (folder / app.windows_exe for folder in Path(launcher).parents[:4])
-    return str(next((program for program in programs if program.is_file()), launcher))
+def _ways_to_raise(answer: _Answer, context: ProcessContext) -> list[Callable[[], object]]:
+    """Return what to try in turn, if an editor's window does not come to the front by itself."""
+    if answer.is_in_browser and not answer.is_focused:
+        raise FocusBlocked("a browser lets no page raise itself", "Pick the editor's tab in the browser.")
+    if answer.is_in_browser:
+        return []
+    if app := raise_app_step(context):
+        return [app.call]
+    if desktop := linux_desktop_of(context):
+        # Only the editor can tell which of its windows this is, and only once that has the keyboard.
+        windows = next(filter(None, (desktop.window_titles(host.pid) for host in context.hosts)), {})
+        return [functools.partial(desktop.activate, window) for window in reversed(windows)]
+    if "WAYLAND_DISPLAY" in context.variables:
+        raise FocusBlocked("ringdeck knows no way to raise a window on its desktop")
+    return []

@@ -127,14 +127,14 @@ def _focus_tab_and_window(context: ProcessContext, attempt: FocusAttempt) -> Foc
         tab = _pick_tab(context, attempt)
     except UserError as error:
         tab_obstacle = obstacle_in(error)
-    if tab and tab.raises_window and tab.doubt:
+    if tab and tab.raises_window and (tab.doubt or context.is_in_editor):
         return None
     window = None
     obstacle = FocusObstacle("ringdeck knows no way to raise its terminal's window")
     try:
         window = _window_step(context, tab, attempt)
-    except FocusBlocked as blocked:
-        obstacle = blocked.obstacle
+    except UserError as error:
+        obstacle = obstacle_in(error)
     if tab and tab.raises_window and (window is None or window.doubt):
         return None
     if window is None:

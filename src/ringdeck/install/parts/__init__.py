@@ -7,6 +7,7 @@ from ringdeck.config.file import ConfigFile
 from ringdeck.install.part import Machine, Part
 from ringdeck.install.parts.config import ConfigPart
 from ringdeck.install.parts.consents import AnswerPart, ControlPart
+from ringdeck.install.parts.editor import EditorPart
 from ringdeck.install.parts.extensions import OpenCodePart, PiPart
 from ringdeck.install.parts.gnome import GnomePart
 from ringdeck.install.parts.mod import ModPart
@@ -24,6 +25,7 @@ PARTS: list[type[Part]] = [
     PiPart,
     OpenCodePart,
     GnomePart,
+    EditorPart,
     AnswerPart,
     ControlPart,
     ConfigPart,
