@@ -17,6 +17,7 @@ from ringdeck.desktop.terminals.macos import run_applescript
 from ringdeck.desktop.terminals.multiplexers import list_tmux_clients
 from ringdeck.desktop.terminals.route import FocusAttempt, focus_process
 from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, confirm_move, require_program
+from ringdeck.desktop.terminals.urls import conversation_focus_step
 from ringdeck.desktop.witness import has_keyboard
 from ringdeck.model.focus import FocusObstacle
 from ringdeck.model.session import CODEX, Job, Kind, Session
@@ -54,7 +55,9 @@ end run"""
 
 def focus_local_session(session: Session, attempt: FocusAttempt) -> None:
     """Put the keyboard in a session on this machine, or raise UserError if that gets nowhere near."""
-    if context := show_session_process(session, attempt):
+    if conversation := conversation_focus_step(session):
+        attempt.take(conversation)
+    elif context := show_session_process(session, attempt):
         focus_process(context, attempt)
 
 

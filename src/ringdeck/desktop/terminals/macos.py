@@ -102,16 +102,11 @@ def macos_tab_step(context: ProcessContext) -> FocusStep | None:
     def pick_tab() -> None:
         answer = run_applescript(context, script, device, context.folder or "")
         if script is _ITERM:
-            _reveal_iterm_session(context, answer.strip())
+            # Only this shows a hotkey window, or a pane behind a maximised one. An older iTerm2 lacks it.
+            with contextlib.suppress(UserError):
+                context.run("open", f"iterm2:reveal?sessionid=w0t0p0:{quote(answer.strip(), safe='')}")
 
     return FocusStep(name, pick_tab, doubt, raises_window=True)
-
-
-def _reveal_iterm_session(context: ProcessContext, session_id: str) -> None:
-    """Show a session even in a hotkey window or behind a maximised pane, which selecting it does not."""
-    # An older iTerm2 has no such URL. It reads only what follows the id's colon.
-    with contextlib.suppress(UserError):
-        context.run("open", f"iterm2:reveal?sessionid=w0t0p0:{quote(session_id, safe='')}")
 
 
 def _term_program_of(context: ProcessContext) -> str | None:

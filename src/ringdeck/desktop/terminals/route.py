@@ -7,7 +7,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from ringdeck.base.errors import UserError
-from ringdeck.desktop.terminals import editors, macos, multiplexers, tabs, windows
+from ringdeck.desktop.terminals import editors, macos, multiplexers, tabs, urls, windows
 from ringdeck.desktop.terminals.context import ProcessContext, context_of
 from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, obstacle_in
 from ringdeck.desktop.terminals.window_search import linux_window_step
@@ -21,7 +21,14 @@ _MULTIPLEXERS = {
     "zellij": multiplexers.zellij_focus_step,
     "herdr": multiplexers.herdr_focus_step,
 }
-_TABS = (tabs.kitty_focus_step, tabs.wezterm_focus_step, tabs.konsole_focus_step, macos.macos_tab_step)
+_TABS = (
+    tabs.kitty_focus_step,
+    tabs.wezterm_focus_step,
+    tabs.konsole_focus_step,
+    urls.warp_focus_step,
+    urls.cmux_focus_step,
+    macos.macos_tab_step,
+)
 # These give a program a device of its own, and pass every key on to it.
 _RELAYS = {"asciinema", "doas", "pipenv", "poetry", "script", "su", "sudo"}
 # A process with any of these is shown in some window, even if ringdeck cannot find it.
