@@ -11,7 +11,7 @@ WindowChoice = int | Literal["auto"]
 
 
 class WindowCommand(Struct, frozen=True):
-    """Records a session's own `/autocompact`."""
+    """A session's own `/autocompact`."""
 
     model_name: str
     window: WindowChoice
@@ -19,7 +19,7 @@ class WindowCommand(Struct, frozen=True):
 
 
 class History(Struct, frozen=True):
-    """Holds what a transcript says of tokens and models, as of its last line."""
+    """What a transcript says of tokens and models, as of its last line."""
 
     tokens: int | None = None
     # The fewest in a reply of the session's own model since it began or was compacted: MAX_TOKENS
@@ -56,7 +56,7 @@ class History(Struct, frozen=True):
 
 
 class Process(Struct, frozen=True, kw_only=True):
-    """Describes the process that has a session. With no `started_at`, the whole transcript is its own."""
+    """The process that has a session. With no `started_at`, the whole transcript is its own."""
 
     started_at: float | None = None
     prompted_at: float | None = None
@@ -103,14 +103,14 @@ class ModSnapshot(Snapshot, frozen=True, kw_only=True):
 
 
 class WindowSettings(Struct, frozen=True):
-    """Holds the auto-compact windows of one settings file."""
+    """The auto-compact windows of one settings file."""
 
     by_model: tuple[tuple[str, WindowChoice], ...] = ()
     for_all: WindowChoice | None = None
 
 
 class ModelChoice(Struct, frozen=True):
-    """Holds what picks the model of a process as it starts."""
+    """What picks the model of a process as it starts."""
 
     given: str | None = None  # --model, else ANTHROPIC_MODEL
     saved: str | None = None  # `model` in the settings
@@ -118,7 +118,7 @@ class ModelChoice(Struct, frozen=True):
 
 
 class Switches(Struct, frozen=True):
-    """Holds a session's variables, flags and settings, as far as they bear on its window."""
+    """A session's variables, flags and settings, as far as they bear on its window."""
 
     override: int | None = None  # CLAUDE_CONTEXT_WINDOW
     env_window: int | None = None  # CLAUDE_CODE_AUTO_COMPACT_WINDOW
@@ -133,7 +133,7 @@ class Switches(Struct, frozen=True):
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
-    """Holds all that the resolver needs to work out one Claude Code session's reading."""
+    """All that the resolver needs to work out one Claude Code session's reading."""
 
     session_id: str
     history: History = History()

@@ -16,7 +16,7 @@ _DEFAULTS_SINCE = (2, 1, 339)
 
 
 class Limits(Struct, frozen=True):
-    """Holds a session's whole window, the one that it divides by, and where it compacts."""
+    """A session's whole window, the one that it divides by, and where it compacts."""
 
     source: WindowSource
     model_window: int

@@ -68,7 +68,7 @@ def release(version: str | None) -> tuple[int, ...]:
 
 
 class Row(Struct, frozen=True, omit_defaults=True):
-    """Holds the windows of one model."""
+    """The windows of one model."""
 
     id: Annotated[str, Meta(min_length=1)]
     window: Size
@@ -84,7 +84,7 @@ class Row(Struct, frozen=True, omit_defaults=True):
 
 
 class Table(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Holds the windows of many models, and the aliases for some."""
+    """The windows of many models, and the aliases for some."""
 
     format: Literal[1]
     verified_on: str

@@ -29,7 +29,7 @@ _URGENT_FOR = 2.0
 
 
 class SessionInputs(Struct, frozen=True):
-    """Holds all that a session's reading depends on, but for its own files."""
+    """All that a session's reading depends on, but for its own files."""
 
     entry: Entry
     shared: bool = False  # another process has the same session open
@@ -39,7 +39,7 @@ class SessionInputs(Struct, frozen=True):
 
 
 class SessionResult(Struct, frozen=True, kw_only=True):
-    """Holds a session as it was last read, with what lies behind it."""
+    """A session as it was last read, with what lies behind it."""
 
     session: Session
     inputs: SessionInputs

@@ -22,7 +22,7 @@ from ringdeck.sources.source import PolledSource, PollThread
 
 
 class FolderDetails(Struct, frozen=True):
-    """Holds what `doctor` and the Monitor want to know of a config folder beyond its report."""
+    """What `doctor` and the Monitor want to know of a config folder beyond its report."""
 
     sessions: SessionList | None = None
     results: tuple[SessionResult, ...] = ()

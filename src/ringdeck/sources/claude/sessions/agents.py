@@ -94,7 +94,7 @@ def _array_in(output: str) -> list[object]:
 
 
 class AgentsResult(Struct, frozen=True):
-    """Holds the sessions that one run of `claude agents --json` listed, and what went wrong."""
+    """The sessions that one run of `claude agents --json` listed, and what went wrong."""
 
     asked_at: float = -math.inf
     asked_about: frozenset[int | None] | None = None  # the pids that were registered then

@@ -36,7 +36,7 @@ _PS = "/bin/ps"
 
 
 class Entry(Struct, frozen=True, kw_only=True, rename="camel"):
-    """Describes a session as its registry file or `claude agents --json` does."""
+    """A session as its registry file or `claude agents --json` describes it."""
 
     session_id: _Id
     pid: Annotated[int, Meta(gt=0, lt=2**31)] | None = None

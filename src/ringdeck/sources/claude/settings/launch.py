@@ -23,7 +23,7 @@ class _JobState(Struct, rename="camel"):
 
 
 class Launch(Struct, frozen=True):
-    """Holds the flags and variables of a process that bear on its window. Others could hold a prompt."""
+    """The flags and variables of a process that bear on its window. Others could hold a prompt."""
 
     flags: Mapping[str, str]
     variables: Mapping[str, str]
