@@ -32,7 +32,7 @@ class Day:
         self.lab = lab
         self.random = random.Random(seed)
         self.folder = "shop"
-        self.plain_turns = 0  # in a row
+        self.last_step = None
         (lab.work / "other").mkdir()
         lab.add_command("cheap", HAIKU)
         self.claude = lab.start("--fallback-model", FALLBACK)
@@ -47,12 +47,12 @@ class Day:
 
     def step(self):
         """Does one, and returns its name."""
-        steps = [self.turn] * 4 + [self.rewind] * 3 + [self.restart, self.skill] * 2
+        steps = [self.turn] * 4 + [self.rewind] * 5 + [self.restart, self.skill] * 2
         steps += [self.large_turn, self.error, self.permission, self.escape, self.fallback, self.clear]
         steps += [self.compact, self.set_model, self.autocompact, self.branch, self.cd]
         while (step := self.random.choice(steps))() is False:
             continue
-        self.plain_turns = self.plain_turns + 1 if step == self.turn else 0
+        self.last_step = step
         until(lambda: self.claude.entry()["status"] == "idle", 60)
         return step.__name__
 
@@ -134,7 +134,7 @@ class Day:
         return bool(self.tokens) and self._new_session("/branch")
 
     def compact(self):
-        if not self.plain_turns:
+        if self.last_step != self.turn:
             return False
         self._send("/compact")
         until(lambda: self.tokens is None, 60)
@@ -157,7 +157,7 @@ class Day:
 
     def rewind(self):
         """Goes back to any point that the menu lists, the start included."""
-        if not self.plain_turns:
+        if self.last_step not in (self.turn, self.large_turn, self.skill, self.fallback, self.permission):
             return False
         self._send("/rewind")
         self.claude.sees("(current)")
