@@ -106,7 +106,6 @@ _SESSIONS = {
     "shell goes on": _session("web", 84_000, finished_at=_ago(3), background=Background.SHELL),
     "monitor goes on": _session("release", 148_000, finished_at=_ago(26), background=Background.MONITOR),
     "will wake": _session("triage", 76_000, finished_at=_ago(1), **_WAKEUP),
-    "shell, seen": _session("admin", 92_000, background=Background.SHELL),
     "will wake, seen": _session("nightly", 60_000, **_WAKEUP),
     "repeats": _session("poll", 68_000, finished_at=_ago(5), background=Background.WAKEUP),
     "at a limit": _session("etl", 136_000, **_failed(70, ErrorKind.RATE_LIMIT), resets_at=_ago(-90)),

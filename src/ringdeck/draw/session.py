@@ -93,7 +93,7 @@ def _draw_cache(canvas: Canvas, minutes: int | None, x: float, y: float) -> None
     """Draw an hourglass over the minutes left, or a snowflake. With no unit, they cannot pass for an age."""
     if minutes:
         canvas.stamp(Stroke(_move_and_scale(_HOURGLASS, x, y, 3.5)), COLD)
-        canvas.write(x, y + 12, str(minutes), 9, COLD)
+        canvas.write(x, y + 12.6, str(minutes), 9, COLD)
     elif minutes == 0:
         for points in _SNOWFLAKE:
             canvas.stamp(Stroke(_move_and_scale(points, x, y, 4), 1.1), COLD)
