@@ -6,7 +6,7 @@ import pytest
 from ringdeck.config.values import Config
 from ringdeck.desktop import local
 from ringdeck.desktop.actions import perform_press
-from ringdeck.desktop.terminals import steps, windows
+from ringdeck.desktop.terminals import steps
 from ringdeck.model.actions import Focus
 from ringdeck.model.focus import Reach
 from ringdeck.model.session import Job, Kind
@@ -120,7 +120,7 @@ def test_macos_opens_terminal_app_with_each_word_quoted(world, monkeypatch):
 
 def test_windows_opens_a_new_console(world, monkeypatch):
     pid = world.add("api").pid
-    monkeypatch.setattr(windows, "ON_WINDOWS", True)
+    monkeypatch.setattr(local, "ON_WINDOWS", True)
     monkeypatch.setattr("subprocess.CREATE_NEW_CONSOLE", 16, raising=False)
     with mock.patch("subprocess.Popen", **{"return_value.wait.return_value": 0}) as popen:
         perform_press(

@@ -14,7 +14,7 @@ import pytest
 from ringdeck.base import processes
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import perform_press, predict_focus
-from ringdeck.desktop.terminals import context, steps, titles, windows, windows_console
+from ringdeck.desktop.terminals import context, steps, titles, window_search, windows_console
 from ringdeck.model.actions import Focus
 from ringdeck.model.focus import Reach
 from tests.harness.terminals import can_pose, fake_xdotool, fake_zellij, pose_as, pose_in_terminal, posix_only
@@ -432,7 +432,7 @@ def test_an_old_herdr_is_named_before_any_press(world):
     ("answer", "reach"), [("own window\r\n", Reach.THERE), ("shared window", Reach.NEAR)]
 )
 def test_windows_attaches_to_the_console_from_a_child(world, monkeypatch, answer, reach):
-    monkeypatch.setattr(windows, "ON_WINDOWS", True)
+    monkeypatch.setattr(window_search, "ON_WINDOWS", True)
     monkeypatch.setattr(context, "output_of", started := mock.Mock(return_value=answer))
     pid = world.add("api").pid
     assert press(pid).reach is reach

@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ringdeck.base.errors import UserError, reason
 from ringdeck.base.files import MB
@@ -131,6 +132,32 @@ def started(
                 kill(process)
     finally:
         _running.discard(process)
+
+
+def start_and_leave(
+    command: Sequence[str], wait: float, has_console: bool = False, **options: Any
+) -> subprocess.Popen[bytes] | None:
+    """Start a program that may open a window, and return it if it outlasts the wait. A failure raises."""
+    # No pipes, which a window that it leaves open would hold. A new console brings its own three streams.
+    streams = None if has_console else subprocess.DEVNULL
+    try:
+        process = subprocess.Popen(
+            resolved(command),
+            stdin=streams,
+            stdout=streams,
+            stderr=streams,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_CONSOLE", 0) if has_console else NO_WINDOW,
+            **options,
+        )
+        code = process.wait(wait)
+    except subprocess.TimeoutExpired:
+        return process
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot start {command[0]}: {reason(error)}") from error
+    if code:
+        raise UserError(f"{command[0]} exited with {code}")
+    return None
 
 
 @atexit.register

@@ -3,12 +3,11 @@
 import logging
 import os
 import re
-import subprocess
 import threading
 from collections.abc import Callable
 
-from ringdeck.base.errors import UserError, reason
-from ringdeck.base.programs import NO_WINDOW, resolved
+from ringdeck.base.errors import UserError
+from ringdeck.base.programs import start_and_leave
 from ringdeck.base.text import plain
 from ringdeck.base.workers import log_crash
 from ringdeck.config.values import Config
@@ -92,24 +91,19 @@ def _not_there(cause: str) -> FocusOutcome:
     return FocusOutcome(Reach.NOT_THERE, FocusObstacle(cause))
 
 
-def press_command_line(action: Run) -> list[str]:
+def press_command_line(action: Run, **more: str) -> list[str]:
     program, *arguments = action.command
     words = [os.path.expanduser(program), *arguments]
-    return [_fill_placeholders(word, action.session) for word in words] if action.session else words
+    return [_fill_placeholders(word, action.session, **more) for word in words] if action.session else words
 
 
 def start_notification(notice: Notify, command: tuple[str, ...]) -> None:
     """Run the `notify` command on a new thread. However it fails, that is only logged."""
-    program, *arguments = command
 
     def run_command() -> None:
         try:
-            _run_press_command(
-                [
-                    _fill_placeholders(word, notice.session, name=plain(notice.name), why=notice.why)
-                    for word in (os.path.expanduser(program), *arguments)
-                ]
-            )
+            words = press_command_line(Run(command, notice.session), name=plain(notice.name), why=notice.why)
+            _run_press_command(words)
         except UserError as failure:
             log.warning("notify: %s.", failure)
         finally:
@@ -141,21 +135,7 @@ def _fill_placeholders(word: str, session: Session, **more: str) -> str:
 
 
 def _run_press_command(command: list[str]) -> None:
-    # No pipes: the command may leave a window open that would hold them.
-    quiet = subprocess.DEVNULL
-    try:
-        code = subprocess.call(
-            resolved(command),
-            timeout=PRESS_TIMEOUT,
-            stdin=quiet,
-            stdout=quiet,
-            stderr=quiet,
-            start_new_session=True,
-            creationflags=NO_WINDOW,
-        )
-    except subprocess.TimeoutExpired as error:
-        raise UserError(f"{command[0]} was stopped after {PRESS_TIMEOUT:g} s") from error
-    except (OSError, ValueError) as error:
-        raise UserError(f"cannot start {command[0]}: {reason(error)}") from error
-    if code:
-        raise UserError(f"{command[0]} exited with {code}")
+    if process := start_and_leave(command, PRESS_TIMEOUT):
+        process.kill()
+        process.wait()
+        raise UserError(f"{command[0]} was stopped after {PRESS_TIMEOUT:g} s")

@@ -1,17 +1,14 @@
 """The way to a session on this machine. A background job has one only through `claude attach`."""
 
-import contextlib
 import os
 import re
-import subprocess
 import sys
 import threading
 from pathlib import Path
 
-from ringdeck.base.errors import UserError, reason
+from ringdeck.base.errors import UserError
 from ringdeck.base.processes import terminal_device_of
-from ringdeck.base.programs import find_program, resolved
-from ringdeck.desktop.terminals import windows
+from ringdeck.base.programs import find_program, resolved, start_and_leave
 from ringdeck.desktop.terminals.context import ProcessContext, ProcessInfo, context_of, find_users_processes
 from ringdeck.desktop.terminals.macos import run_applescript
 from ringdeck.desktop.terminals.multiplexers import list_tmux_clients
@@ -23,6 +20,7 @@ from ringdeck.model.focus import FocusObstacle
 from ringdeck.model.session import CODEX, Job, Kind, Session
 
 _EDITOR_PANEL = "claude-vscode"
+ON_WINDOWS = sys.platform == "win32"
 ON_MACOS = sys.platform == "darwin"
 # A terminal that cannot open ends within this time. One that can may run for days.
 _START_TIME = 1.0
@@ -108,14 +106,14 @@ def _client_of(job: Job) -> ProcessContext | None:
         match process.arguments:
             case [*_, program, "attach", job.id] if "claude" in program:
                 # A terminal that was started to run it has the same words, but is in no terminal itself.
-                return windows.ON_WINDOWS or bool(terminal_device_of(process.pid))
+                return ON_WINDOWS or bool(terminal_device_of(process.pid))
         return False
 
     return next((context_of(client.pid) for client in find_users_processes(is_client)), None)
 
 
 def _attach_in_console(job: Job) -> FocusStep | None:
-    if not windows.ON_WINDOWS:
+    if not ON_WINDOWS:
         return None
     environment = {name: value for name, value in os.environ.items() if name != "CLAUDE_CONFIG_DIR"}
     if _needs_config_variable(job.claude_dir):
@@ -172,22 +170,5 @@ def _needs_config_variable(claude_dir: Path) -> bool:
 
 def _launch_terminal(command: list[str], environment: dict[str, str]) -> None:
     """Start a program that opens a window, and leave it running after the press."""
-    # A new console brings its own three streams.
-    streams = None if windows.ON_WINDOWS else subprocess.DEVNULL
-    try:
-        process = subprocess.Popen(
-            resolved(command),
-            env=environment,
-            cwd=Path.home(),
-            stdin=streams,
-            stdout=streams,
-            stderr=streams,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_CONSOLE", 0),
-        )
-    except (OSError, ValueError) as error:
-        raise UserError(f"cannot start {command[0]}: {reason(error)}") from error
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        if code := process.wait(_START_TIME):
-            raise UserError(f"{command[0]} exited with {code}")
-    threading.Thread(target=process.wait, name="terminal reaper", daemon=True).start()
+    if process := start_and_leave(command, _START_TIME, ON_WINDOWS, env=environment, cwd=Path.home()):
+        threading.Thread(target=process.wait, name="terminal reaper", daemon=True).start()

@@ -7,10 +7,10 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from ringdeck.base.errors import UserError
-from ringdeck.desktop.terminals import editors, macos, multiplexers, tabs, urls, windows
+from ringdeck.desktop.terminals import editors, macos, multiplexers, tabs, urls
 from ringdeck.desktop.terminals.context import ProcessContext, context_of
 from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, obstacle_in
-from ringdeck.desktop.terminals.window_search import linux_window_step
+from ringdeck.desktop.terminals.window_search import window_step
 from ringdeck.model.focus import FocusObstacle, FocusOutcome
 
 log = logging.getLogger(__name__)
@@ -139,7 +139,7 @@ def _focus_tab_and_window(context: ProcessContext, attempt: FocusAttempt) -> Foc
     window = None
     obstacle = FocusObstacle("ringdeck knows no way to raise its terminal's window")
     try:
-        window = _window_step(context, tab, attempt)
+        window = window_step(context, tab, attempt.moves)
     except UserError as error:
         obstacle = obstacle_in(error)
     if tab and tab.raises_window and (window is None or window.doubt):
@@ -161,14 +161,3 @@ def _pick_tab(context: ProcessContext, attempt: FocusAttempt) -> FocusStep | Non
             attempt.take(step)
             return step
     return None
-
-
-def _window_step(context: ProcessContext, tab: FocusStep | None, attempt: FocusAttempt) -> FocusStep | None:
-    """Return the step that raises a process's window, or at least its app, after its tab's step if any."""
-    if tab and tab.raises_window:
-        return linux_window_step(context, tab, attempt.moves)  # which can check that it did
-    return (
-        macos.raise_app_step(context)
-        or linux_window_step(context, tab, attempt.moves)
-        or windows.raise_console_step(context)
-    )

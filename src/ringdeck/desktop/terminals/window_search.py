@@ -1,21 +1,43 @@
-"""The desktop window that shows a process on Linux, and whether its tab is the one in front."""
+"""The desktop window that shows a process, and whether its tab is the one in front."""
 
+import sys
+
+from ringdeck.desktop.terminals import windows_console
 from ringdeck.desktop.terminals.context import ProcessContext
 from ringdeck.desktop.terminals.linux import GnomeDesktop, LinuxDesktop, X11Desktop, linux_desktop_of
+from ringdeck.desktop.terminals.macos import raise_app_step
 from ringdeck.desktop.terminals.steps import FocusStep, confirm_move
 from ringdeck.desktop.terminals.titles import find_desktop_window
 from ringdeck.model.focus import FocusObstacle
 
+ON_WINDOWS = sys.platform == "win32"
+_NO_TABS = FocusObstacle("its terminal offers no way to pick a tab")
 _OTHER_TAB = FocusObstacle(
     "another of its terminal's tabs or windows may be in front", "Give it a window of its own."
 )
 
 
-def linux_window_step(context: ProcessContext, tab: FocusStep | None, moves: bool) -> FocusStep | None:
-    """Return the step that raises a process's window on a Linux desktop, and checks that it is in front.
+def window_step(context: ProcessContext, tab: FocusStep | None, moves: bool) -> FocusStep | None:
+    """Return the step that raises a process's window, or at least its app.
 
     `tab` is the step that has picked its tab, if any. A prediction, which never `moves`, has not taken it.
     """
+    if tab and tab.raises_window:
+        return _linux_window_step(context, tab, moves)  # which can check that it did
+    return raise_app_step(context) or _linux_window_step(context, tab, moves) or _console_step(context)
+
+
+def _console_step(context: ProcessContext) -> FocusStep | None:
+    """Return the step that raises the window which shows a process's console, on Windows."""
+    if not ON_WINDOWS:
+        return None
+    script = (sys.executable, "-I", windows_console.__file__, str(context.pid))
+    has_own_window = context.run(*script, "look").strip() == windows_console.OWN_WINDOW
+    return FocusStep("its console", lambda: context.run(*script), None if has_own_window else _NO_TABS)
+
+
+def _linux_window_step(context: ProcessContext, tab: FocusStep | None, moves: bool) -> FocusStep | None:
+    """Return the step that raises a process's window on a Linux desktop, and checks that it is in front."""
     desktop = linux_desktop_of(context)
     if desktop is None:
         return None
