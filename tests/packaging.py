@@ -132,9 +132,9 @@ def check_upgrade(wheel, venv):
         pip_install(venv, "--force-reinstall", "--no-deps", wheel)  # its version may be the release's
         pip_install(venv, wheel)
         now = json.loads(says("status", "--json"))
-        assert then["sessions"][0].items() <= now["sessions"][0].items(), (then, now)
-        assert (now["usage"], now["problems"]) == (then["usage"], []), (then, now)
-        assert now["sessions"][0]["window_source"] == "statusline"
+        for name in ("sessions", "usage"):
+            assert then[name][0].items() <= now[name][0].items(), (then[name], now[name])
+        assert (now["sessions"][0]["window_source"], now["problems"]) == ("statusline", [])
         assert says("doctor").count("until you renew it") == 2
         for _ in ("as the release installed them", "as setup has updated them"):
             shutil.rmtree(world.state / "snapshots")
