@@ -26,8 +26,3 @@ def known_apps(platform: str = sys.platform) -> dict[Path, str]:
 def found_apps() -> dict[Path, str]:
     """Return the apps that are here. Each makes its folder at its first start, if not that for plugins."""
     return {plugins: name for plugins, name in known_apps().items() if os.path.isdir(plugins.parent)}
-
-
-def has_only_opendeck() -> bool:
-    apps = found_apps().values()
-    return bool(apps) and ELGATO not in apps

@@ -30,7 +30,7 @@ class Machine:
     )
     config_file: ConfigFile = field(default_factory=ConfigFile)
     config: Config = field(default_factory=Config)
-    present: set[str] = field(default_factory=set)  # the parts that `setup` has found or accepted so far
+    present: set[str] = field(default_factory=set)  # the parts found or accepted so far, by name
 
     @cached_property
     def program(self) -> Path:

@@ -3,7 +3,6 @@ import os
 import re
 import sys
 import threading
-import time
 
 import pytest
 from msgspec.structs import replace
@@ -12,7 +11,7 @@ from ringdeck.config.values import Config
 from ringdeck.install.part import Machine
 from ringdeck.install.parts import statusline as wrapper
 from ringdeck.install.shells import Shell
-from ringdeck.model.report import Allowance, Report, Usage
+from ringdeck.model.report import Report
 from ringdeck.sources.claude import folders
 from tests.harness.parts import findings_of, running
 from tests.harness.values import session
@@ -100,11 +99,3 @@ def test_a_project_that_hangs_does_not_hang_doctor(world, monkeypatch):
     (warning,) = warnings(session_in(world.home / "shop"))
     answers.set()
     assert "shop did not answer" in warning.text
-
-
-def test_plan_usage_is_told_or_its_absence_explained(world):
-    wrapper.StatusLinePart(world.claude_dir).install()
-    assert "only with a subscription" in findings_of(wrapper.StatusLinePart)[-1].text
-    usage = Usage("/c", int(time.time()) - 600, Allowance(42, 1, 0), None)
-    *_, finding = findings_of(wrapper.StatusLinePart, Report(usage=(usage,)))
-    assert re.fullmatch(r"plan usage of /c: 5 hours 42%, 7 days unknown, reported 1\d min ago", finding.text)

@@ -1,6 +1,5 @@
 """The check of each part, in each folder. One that cannot run fails, and one that is outdated warns."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from ringdeck.cli.checks import Finding, check_with_timeout, local_projects
 from ringdeck.install import record
 from ringdeck.install.part import Blocker, Machine, Part, State
 from ringdeck.install.parts import PARTS
-from ringdeck.model.report import Allowance, Report
+from ringdeck.model.report import Report
 
 
 def check_parts(report: Report, machine: Machine) -> Iterator[Finding]:
@@ -22,8 +21,6 @@ def check_parts(report: Report, machine: Machine) -> Iterator[Finding]:
                 machine.present.add(part.name)
                 for project in local_projects(report):
                     yield from check_with_timeout(project, _check_project(part, project))
-    if machine.present & {"mod", "statusline"}:
-        yield from _check_plan_usage(report)
 
 
 def _check_part(part: Part, running: list[Part]) -> Iterator[Finding]:
@@ -66,16 +63,3 @@ def _check_project(part: Part, project: Path) -> Iterator[Finding]:
 
 def _in_a_sentence(title: str) -> str:
     return title[0].lower() + title[1:]
-
-
-def _check_plan_usage(report: Report) -> Iterator[Finding]:
-    for usage in report.usage:
-        minutes = max(0, int(time.time() - usage.seen_at) // 60)
-        periods = f"5 hours {_percent_used(usage.five_hour)}, 7 days {_percent_used(usage.seven_day)}"
-        yield Finding("ok", f"plan usage of {usage.claude_dir}: {periods}, reported {minutes} min ago")
-    if not report.usage:
-        yield Finding("ok", "no plan usage yet: it comes with a reply, and only with a subscription")
-
-
-def _percent_used(allowance: Allowance | None) -> str:
-    return f"{allowance.pct_used}%" if allowance else "unknown"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from ringdeck.install import record
-from ringdeck.install.apps import has_only_opendeck
+from ringdeck.install.apps import ELGATO, found_apps
 from ringdeck.install.old_hook import has_old_hook, remove_old_hook
 from ringdeck.install.part import Blocker, Machine, Part, State, Status
 from ringdeck.install.parts.extensions import EXTENSIONS
@@ -52,7 +52,8 @@ class Consent(Part):
         return False
 
     def why_needless(self) -> str | None:
-        if self.machine.has_only_the_plugin and has_only_opendeck():
+        apps = found_apps().values()
+        if self.machine.has_only_the_plugin and apps and ELGATO not in apps:
             return "does nothing under OpenDeck, which lets other programs press its keys."
         return None
 
@@ -62,9 +63,7 @@ class Consent(Part):
     def status(self) -> Status:
         consents = self.script.consents()
         if self._is_from_earlier_release():
-            return Status(
-                State.RETIRED, f"is from an earlier release, and off until you renew it: {self.news}"
-            )
+            return Status(State.RETIRED, f"is off since the upgrade, until you renew it: {self.news}")
         if consents.get(self.name) is not True:
             return Status(State.ABSENT)
         if consents.get("relay") != RELAY:

@@ -52,11 +52,8 @@ class ExtensionPart(ScriptPart):
 
     @classmethod
     def usual_folders(cls, machine: Machine) -> list[Path]:
-        return (
-            [cls.agents_folder()]
-            if machine.is_about(cls) or machine.is_removing or cls.is_agent_here()
-            else []
-        )
+        is_usual = machine.is_about(cls) or machine.is_removing or cls.is_agent_here()
+        return [cls.agents_folder()] if is_usual else []
 
     @classmethod
     def add_arguments(cls, parser: ArgumentParser) -> None:
@@ -130,9 +127,8 @@ class OpenCodePart(ExtensionPart):
 
     @staticmethod
     def agents_folder() -> Path:
-        return Path(
-            os.path.expanduser(os.environ.get("XDG_CONFIG_HOME") or "~/.config"), "opencode"
-        ).absolute()
+        config = os.path.expanduser(os.environ.get("XDG_CONFIG_HOME") or "~/.config")
+        return Path(config, "opencode").absolute()
 
     @property
     def path(self) -> Path:

@@ -68,11 +68,8 @@ class StatusLinePart(ClaudePart):
         return super().is_default() and why_mod_cannot_load(self.folder, self.machine) is not None
 
     def why_needless(self) -> str | None:
-        return (
-            "is not needed beside the mod."
-            if "mod" in self.machine.present and not self.is_default()
-            else None
-        )
+        has_mod = "mod" in self.machine.present and not self.is_default()
+        return "is not needed beside the mod." if has_mod else None
 
     def blocker(self) -> Blocker | None:
         if blocker := hook_blocker(self.folder):
