@@ -63,4 +63,4 @@ def test_windows(monkeypatch, session_id, state, flags, is_locked):
 @pytest.mark.skipif(sys.platform != "win32", reason="it calls Windows itself")
 def test_windows_itself_answers():
     answer = next(native.windows(), None)
-    assert answer is not True if WINE else answer is not None
+    assert answer is (None if WINE else False)  # Wine has the call, but not this class of information
