@@ -7,9 +7,11 @@ import time
 
 import pytest
 
+from ringdeck.base.processes import terminal_device_of
 from ringdeck.model.faces import DisplayState, Ring, SessionFace, Tone
 from tests.conformance import mcp_server
 from tests.conformance.model_api import plan_usage
+from tests.conformance.test_numbers import GAINED, LOST, saved
 from tests.conformance.test_statusline import SUBSCRIBER
 from tests.harness.pixels import shows
 from tests.harness.terminals import TWO_LOOKS, tmux_client
@@ -19,6 +21,23 @@ pytestmark = pytest.mark.conformance
 
 CRON_ROUND = "CRON_ROUND" in os.environ  # to wait for one, which takes up to a minute
 SECRET = "sk-hunter2"
+
+
+def test_with_the_mod_gaining_the_keyboard_or_typing_is_seeing_and_other_input_is_not(world, lab):
+    world.ringdeck("mod", "install")
+    claude, watch = lab.start(), world.watch()
+    claude.say("@use=20000")
+    watch.shows(tokens_used=20_000, window_source="agent", seen=False)
+    os.utime(terminal_device_of(claude.pid), (1, 1))  # or Linux may not note the next input
+    claude.tmux("send-keys", "-l", f"\x1b[?997;1n{LOST}")  # the terminal's theme has turned dark
+    until(lambda: saved(claude).get("has_keyboard") is False)
+    assert world.status()["sessions"][0]["seen"] is False
+    claude.tmux("send-keys", "-l", GAINED)
+    watch.shows(seen=True)
+    claude.say("@use=30000")
+    watch.shows(tokens_used=30_000, state="idle", seen=False)  # though it has the keyboard
+    claude.tmux("send-keys", "-l", "a")
+    watch.shows(seen=True)
 
 
 def test_five_presses_of_next_visit_all_five_and_only_typing_clears_a_pane(world, lab):

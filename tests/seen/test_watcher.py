@@ -9,6 +9,7 @@ import pytest
 
 from tests.harness.pixels import is_black
 from tests.harness.records import prompt, reply, turn_end
+from tests.harness.snapshots import save_as_the_mod
 from tests.harness.system import WINE
 from tests.harness.terminals import posix_only
 from tests.harness.world import RINGDECK, until
@@ -120,6 +121,24 @@ def test_input_that_reaches_several_terminals_at_once_is_not_yours_and_never_bec
     assert seen(world) == [False, False, None]
     to_second(at=now - 30)
     assert seen(world) == [False, True, None]
+
+
+@posix_only
+def test_where_the_mod_runs_its_word_counts_and_the_access_time_does_not(world):
+    (in_a_terminal, send), in_an_editor = in_terminal(world, "terminal"), world.add("editor")
+    now = time.time()
+
+    def seen_with(**keyboard):
+        for session in (in_a_terminal, in_an_editor):
+            save_as_the_mod(session, 50_000, **keyboard)
+        return seen(world)
+
+    for session in (in_a_terminal, in_an_editor):
+        session.register(status="waiting", statusUpdatedAt=(now - 60) * 1000)
+    send()
+    assert seen_with(has_keyboard=True, used_at=now - 70) == [False, False]
+    assert seen_with(has_keyboard=True, used_at=now + 3600) == [False, False]
+    assert seen_with(has_keyboard=False, used_at=now - 50) == [True, True]
 
 
 @posix_only

@@ -1,6 +1,7 @@
 """When you last typed into a session's terminal. What you typed is never read. Times are Unix seconds.
 
-A terminal device's access time moves when its program reads input. Linux moves it only once in each 8 s.
+The mod tells that itself. Elsewhere it is the terminal device's access time, which moves when its program
+reads input, and on Linux only once in each 8 s.
 """
 
 import os
@@ -12,6 +13,7 @@ from msgspec import Struct
 from ringdeck.base.errors import UserError
 from ringdeck.base.processes import terminal_device_of, variables_of
 from ringdeck.base.programs import output_of
+from ringdeck.model.session import Keyboard
 
 # A terminal that a press leaves tells its program so, which then counts as no input.
 _PRESS_LASTS = 3.0
@@ -39,28 +41,30 @@ class TerminalInput:
         self._terminals: dict[int, _Terminal | None] = {}
         self._last_keys: dict[str, tuple[int, str | None]] = {}  # by tmux client: when, and in which pane
 
-    def last_input(self, pids: Set[int], all_pids: Set[int], presses: Sequence[float]) -> dict[int, float]:
-        """Return the time of the last input to each of `pids` whose terminal can tell, or 0 for none."""
+    def last_input(
+        self, wanted: Mapping[int, Keyboard | None], all_pids: Set[int], presses: Sequence[float]
+    ) -> dict[int, float]:
+        """Return the time of the last input to each wanted process that can tell, or 0 for none."""
         known = self._terminals
-        if pids:
+        if wanted:
             self._terminals = {pid: known[pid] if pid in known else _terminal_of(pid) for pid in all_pids}
-        terminals = {pid: terminal for pid in pids if (terminal := self._terminals[pid])}
+        terminals = {pid: terminal for pid in wanted if (terminal := self._terminals[pid])}
         self._ask_tmux({terminal.tmux_socket for terminal in terminals.values()} - {""}, presses)
         reads = {each.device: _access_time(each.device) for each in self._terminals.values() if each}
-        times = {}
+        times = {pid: told.used_at for pid, told in wanted.items() if told and told.used_at}
         for pid, terminal in terminals.items():
             read_at = reads[terminal.device]
             if read_at is None:
                 continue
             is_from_press = any(press - 1 < read_at < press + _PRESS_LASTS for press in presses)
-            if is_from_press or read_at > time.time():  # the clock may have been set back
+            if wanted[pid] or is_from_press:
                 read_at = 0
             elif sum(abs(other - read_at) < _AT_ONCE for other in reads.values() if other) > 1:
                 self._discount(read_at)  # the other terminal will not show it for long
                 read_at = 0
             keys = (at for at, pane in self._last_keys.values() if pane == terminal.device)
-            times[pid] = max([read_at, *keys])
-        return times
+            times[pid] = max([read_at, times.get(pid, 0), *keys])
+        return {pid: at if at <= time.time() else 0 for pid, at in times.items()}  # a clock can be set back
 
     def _ask_tmux(self, sockets: Collection[str], presses: Sequence[float]) -> None:
         """Note each client's last key. It counts for the pane that is in front when it is first noticed."""

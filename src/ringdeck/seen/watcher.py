@@ -59,7 +59,9 @@ class SeenWatcher:
         if len(sessions) != len(self._watched[0]):
             self._finder.keep_only({session.key for session in sessions})
         self._watched = (sessions, config)
-        needs = [(one.pid, one.need, one.finished_at) for one in sessions if one.seen is not None]
+        needs = [
+            (one.pid, one.need, one.finished_at, one.keyboard) for one in sessions if one.seen is not None
+        ]
         if needs != self._needs:
             self._needs = needs
             self._worker.wake()
@@ -126,9 +128,9 @@ class SeenWatcher:
         # A turn from before ringdeck's start counts only once its terminal is known to tell.
         in_doubt = (one for one in local if one.need or (one.seen and one.pid not in self._looked_at))
         # Input to a process with several sessions may be for any of them.
-        wanted = {session.pid or 0 for session in in_doubt if owners[session.pid or 0] == 1}
+        wanted = {one.pid or 0: one.keyboard for one in in_doubt if owners[one.pid or 0] == 1}
         input_at = self._input.last_input(wanted, owners.keys(), self.known.presses)
-        self._looked_at = (self._looked_at | wanted).intersection(owners)
+        self._looked_at = self._looked_at.union(wanted).intersection(owners)
         with_terminal = self.with_terminal.union(input_at).intersection(owners)
         marks = {}
         for session in sessions:

@@ -67,7 +67,7 @@ class _Status(Struct):
 
 def _parse_status(content: bytes, agent: str, pid: int) -> _Status:
     """Decode a status file, or raise a ValueError that says what is wrong with it."""
-    content = content.decode(json.detect_encoding(content), "replace").encode()  # PowerShell writes UTF-16
+    content = content.decode(json.detect_encoding(content)).encode()  # PowerShell writes UTF-16
     # Not strictly, so that a shell script may put its numbers in quotes.
     version = decode(content, _Format, strict=False).format
     if version != FORMAT:
