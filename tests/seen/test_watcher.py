@@ -51,7 +51,7 @@ def in_terminal(world, folder, **options):
     return world.add(folder, pid=reader.pid, **options), type_key
 
 
-def test_a_press_and_focus_clear_a_turn_for_every_ringdeck_and_one_from_before_the_start_never_calls(world):
+def test_a_press_and_focus_clear_a_turn_for_every_ringdeck_and_one_from_before_the_start_is_seen(world):
     old, first, second = (world.add(name, 50_000) for name in ("old", "first", "second"))
     finish(old)
     deck, _ = world.plug(), world.start("run")

@@ -12,7 +12,7 @@ from tests.harness.world import until
 pytestmark = pytest.mark.system
 
 
-def test_a_key_counts_for_the_pane_that_was_in_front_and_tmux_is_asked_only_while_a_session_calls(world):
+def test_a_key_counts_for_the_pane_that_was_in_front_and_tmux_is_asked_only_while_one_needs_you(world):
     def tmux(*arguments):
         return world.call(real_tmux, *arguments).stdout.strip()
 

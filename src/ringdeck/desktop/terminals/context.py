@@ -153,8 +153,7 @@ class ProcessContext(Struct, frozen=True):
 
     def session_bus(self) -> contextlib.AbstractContextManager[dbus.Bus]:
         """Connect to the D-Bus of the process's desktop, for the length of a block."""
-        usual = f"unix:path={self.variables.get('XDG_RUNTIME_DIR', '')}/bus"
-        return dbus.connected(self.variables.get("DBUS_SESSION_BUS_ADDRESS", usual), TIMEOUT)
+        return dbus.connected(dbus.session_address(self.variables), TIMEOUT)
 
 
 def context_of(pid: int, folder: str | None = None, is_editor_panel: bool = False) -> ProcessContext:
