@@ -14,7 +14,6 @@ from ringdeck.base.errors import UserError
 from ringdeck.desktop.terminals.context import ProcessContext
 from ringdeck.desktop.terminals.steps import FocusBlocked, confirm_move, require_program, run_for_json
 
-_BUS = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
 _KWIN = ("org.kde.KWin", "/Scripting", "org.kde.kwin.Scripting")
 _GNOME_EXTENSION = ("org.gnome.Shell", "/org/ringdeck/Windows", "org.ringdeck.Windows")
 # Plasma 5 says "client" where 6 says "window". KWin numbers a title that another window has too.
@@ -78,7 +77,7 @@ def _kde_or_gnome(context: ProcessContext) -> LinuxDesktop | None:
     """Return whichever is on a process's bus. XDG_CURRENT_DESKTOP proves nothing: some programs change it."""
     try:
         with context.session_bus() as bus:
-            services = bus.call(_BUS, "ListNames")
+            services = bus.call(dbus.DAEMON, "ListNames")
     except UserError:
         return None
     if _KWIN[0] in services:
