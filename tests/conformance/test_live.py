@@ -135,6 +135,8 @@ def test_rewind(judge):
         claude.key("Enter")
         judge.expect(claude, tokens, pct, WRONG)
         claude.key("C-u")
+    claude.say("@fail=429")
+    judge.expect(claude, None, None)
     judge.turn(claude, 120_000, 30)
 
 

@@ -28,8 +28,8 @@ def advance_history(history: History, record: Record) -> History:
 
 def _apply_fact(history: History, fact: Fact, at: float | None) -> History:
     match fact:
-        case facts.Beginning() if history.model is None:
-            return replace(history, least_tokens=MAX_TOKENS)
+        case facts.Beginning():  # also after a `/rewind` to the start
+            return replace(history, tokens=None, least_tokens=MAX_TOKENS)
         case facts.TypedAfter():
             return _typed_after(history, fact.parent)
         case facts.Prompt():
