@@ -8,6 +8,7 @@ import time
 from tests.bench.agents import mixed, rollout
 from tests.bench.busy import busy, clear
 from tests.bench.idle import idle
+from tests.bench.link import linked, request
 from tests.bench.mod import mod, mod_turn
 from tests.bench.names import names
 from tests.bench.resident import latency, memory, soak, terminal
@@ -33,6 +34,8 @@ PARTS = {
         idle,
         mod,
         mod_turn,
+        request,
+        linked,
         soak,
     )
 }
