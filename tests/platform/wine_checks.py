@@ -168,9 +168,10 @@ def check_service(check, desktop):
     check("uninstalling it clears the picture", task.process.wait(60) == 0 and not is_lit(), said)
 
 
-def check_plugin_and_hook(check, desktop):
+def check_plugin_and_link(check, desktop):
     check.has("plugin install finds Elgato's folder", desktop.ringdeck("plugin install"), "[0]", "Elgato")
-    check.has("answer install", desktop.ringdeck("answer install"), "[0]")
+    for consent in ("answer", "control"):
+        check.has(f"{consent} install", desktop.ringdeck(f"{consent} install"), "[0]")
     folder = ELGATO / "StreamDeck/Plugins" / FOLDER_NAME
     with PluginApp(folder, HOME, [MK2], "windows", runner=in_chroot("wine", cwd=folder)) as app:
         keys = app.fill(MK2, 15)
@@ -185,9 +186,20 @@ def check_plugin_and_hook(check, desktop):
         check("status tells that Claude Code asks", asks, claude.text)
         allowed = soon(lambda: app.hold_and_press(keys[1], keys[-1]) or (WORK / "made.txt").exists(), 60)
         check("a hold and a press allow it", allowed, claude.text + app.output)
+        fields = ('"tokens_used":20000', '"window_source":"agent"')
+        has_number = soon(lambda: all(field in desktop.ringdeck("status --json") for field in fields))
+        check("the mod reports its number", has_number, desktop.ringdeck("status --json"))
+        compacted = soon(lambda: app.hold_and_press(keys[1], keys[10], keys[-1]) or is_compacted(), 90)
+        check("a hold and two presses compact it", compacted, claude.text + app.output)
+        said = desktop.says("claude.exe", "--model", HAIKU, "-p", "lab @use=9000")
+        check.has("claude -p ends although its relay waits", said, "[0]", "Done.")
         check("the plugin ends with the app", app.quit() == 0, app.output)
     said = desktop.ringdeck("plugin uninstall")
     check("plugin uninstall", not folder.exists(), said)
+
+
+def is_compacted():
+    return any(b'"compact_boundary"' in file.read_bytes() for file in CLAUDE_DIR.glob("projects/*/*.jsonl"))
 
 
 def has_ring(key, percent):
@@ -196,7 +208,7 @@ def has_ring(key, percent):
 
 def check_git_bash(check, desktop):
     """With `exec` put into the line, which shows only that the path and the payload get through."""
-    said = desktop.ringdeck("answer uninstall") + desktop.ringdeck("statusline uninstall")
+    said = desktop.ringdeck("mod uninstall") + desktop.ringdeck("statusline uninstall")
     check(
         "uninstalling leaves no settings",
         not SETTINGS.exists() or "ringdeck" not in SETTINGS.read_text("utf-8"),
@@ -236,7 +248,7 @@ def run():
         check_status,
         check_run,
         check_service,
-        check_plugin_and_hook,
+        check_plugin_and_link,
         check_git_bash,
         check_batch_files,
     ):
