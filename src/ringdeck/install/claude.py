@@ -14,7 +14,7 @@ from ringdeck.install.shells import Shell
 from ringdeck.sources.claude.folders import own_claude_dir
 from ringdeck.sources.claude.settings.files import settings_files
 
-OLDEST_CLAUDE = "2.1.333"  # that loads the mod
+OLDEST_CLAUDE = "2.1.336"  # in which all of the mod works
 _BASH_PATH = "CLAUDE_CODE_GIT_BASH_PATH"
 _MANAGED_ONLY = ("allowManagedHooksOnly", "allowManagedModsOnly")
 _MOD_ID = "ringdeck@skills-dir"
