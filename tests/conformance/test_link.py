@@ -76,8 +76,10 @@ def test_sessions_work_and_exit_whatever_becomes_of_ringdeck(lab):
     def work_and_exit(terminal, editor):
         job = ("claude", "-p", "--permission-mode", "default", "lab @call:bash2")
         assert lab.world.call(*job, cwd=lab.work, timeout=60).stdout == "Done.\n"
-        assert not (lab.work / "also-made-by-lab").exists()
+        assert not list(lab.work.rglob("also-made-by-lab"))
         editor.say("@use=20000")
+        editor.type("lab @call:bash2")
+        until(lambda: editor.heard("control_request"))
         assert editor.end() == 0
         terminal.say("@call:bash")
         terminal.sees(DIALOG)

@@ -1,7 +1,7 @@
 // link.js between a stand-in agent and a stand-in ringdeck, with the real check of a real folder.
 import assert from "node:assert/strict"
 import { spawnSync } from "node:child_process"
-import { chmodSync, chownSync, mkdirSync, mkdtempSync, renameSync, symlinkSync } from "node:fs"
+import { chmodSync, chownSync, mkdirSync, mkdtempSync, renameSync, symlinkSync, writeFileSync } from "node:fs"
 import { test } from "node:test"
 import { setTimeout as sleep } from "node:timers/promises"
 import { openLink } from "./link.js"
@@ -98,6 +98,7 @@ const NOT_PRIVATE = {
   "its group may write to": (folder) => chmodSync(folder, 0o720),
   "anyone may write to": (folder) => chmodSync(folder, 0o702),
   "is a symbolic link": (folder) => (renameSync(folder, `${folder}2`), symlinkSync(`${folder}2`, folder)),
+  "is a file": (folder) => (renameSync(folder, `${folder}2`), writeFileSync(folder, "", { mode: 0o700 })),
   "is missing": (folder) => renameSync(folder, `${folder}2`),
   "is another user's": (folder) => chownSync(folder, 65534, 65534),
 }

@@ -59,11 +59,13 @@ def test_a_command_is_repeated_until_its_script_has_heard_it_or_its_time_is_up(c
 
 
 def test_of_two_messages_the_later_connections_counts(commander):
-    with closing(channel.connect()) as earlier, say(SESSION | {"turn": "new"}):
+    with closing(channel.connect()) as earlier, say(SESSION | {"turn": "new"}) as later:
         commander.session(7)
         earlier.sendall(as_http(SESSION | {"turn": "old"}))
         assert read_until_closed(earlier) == b""
         assert commander.session(7).turn == "new"
+        with say(SESSION):
+            assert read_until_closed(later) == b"", "a script must learn that its message no longer counts"
 
 
 def test_a_session_is_forgotten_once_its_script_has_hung_up(commander, monkeypatch):

@@ -109,6 +109,7 @@ class Listener:
             if older and older.number > message.number:
                 return False
             self._messages[message.session.pid] = message
+            _end_wait(older)
             self._publish()
             for id, stage in message.stages.items():
                 if id.startswith(self._id_prefix) and not (older and older.stages.get(id) is stage):
