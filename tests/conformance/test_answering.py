@@ -11,6 +11,7 @@ from tests.harness.hand import Hand
 from tests.harness.world import until
 
 pytestmark = pytest.mark.conformance
+WAITER = ["/bin/sh", "-c", "read line"]
 DIALOG = "Do you want to proceed?"
 
 
@@ -69,7 +70,7 @@ def test_a_view_closes_with_its_dialog_and_the_dialog_outlives_ringdeck(lab, han
     comes_to_rest(claude)
 
     def waiters():
-        return [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["/bin/cat"]]
+        return [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == WAITER]
 
     claude.say("@call:bash2")
     [waiter] = until(lambda: set(waiters()) & set(psutil.Process(claude.pid).children(recursive=True)))

@@ -14,6 +14,7 @@ from tests.harness.world import until
 
 pytestmark = pytest.mark.conformance
 RACES = int(os.environ.get("RACES", 4))
+HELD_FOR = int(os.environ.get("HELD_FOR", 0))
 MARKED = (0,)
 SIZES = {
     "question": "Which sizes?",
@@ -178,7 +179,7 @@ def test_a_close_race_never_runs_a_call_twice_and_the_deck_hears_who_won(start):
     outcomes = []
     lead = 0.02  # the deck's, in seconds. It follows the point at which either may win.
     for race in range(RACES):
-        allows = race % 4 < 2 or chance.random() < 0.5
+        allows = race % 4 < 2
         request = user.is_asked("helper" if race % 2 else "count")
         time.sleep(0.5)
         answer = user.commander.answer(user.pid, request.id, allows, within=PATIENT)
@@ -187,8 +188,8 @@ def test_a_close_race_never_runs_a_call_twice_and_the_deck_hears_who_won(start):
         stage = user.commander.end_of(answer)
         lead = max(0, lead + chance.uniform(0, 0.01) * (1 if stage is Stage.LATE else -1))
         outcomes.append((request.subagent, allows, stage.value))
-        assert user.runs() == (stage is not Stage.DENIED), outcomes
-        assert stage is not Stage.DENIED or not allows
+        assert user.runs() == (stage is not Stage.DENIED), outcomes[-1]
+        assert stage in (Stage.LATE, Stage.ALLOWED if allows else Stage.DENIED)
     print({outcome: outcomes.count(outcome) for outcome in sorted(set(outcomes))})
 
 
@@ -209,14 +210,14 @@ def test_what_decides_the_damage_is_shown(lab, commander):
     user = User(lab, commander, is_editor=True)
     user.claude.say("@call:read,cd")
     shown = {}
-    for name in ("edit", "write", "large", "remove"):
+    for name in ("edit", "write", "large", "remove", "bash"):
         request = user.is_asked(name)
         shown[name] = request.asks
         if name == "large":
             assert user.on_deck(request) is Stage.LATE
         user.on_deck(request, False)
         user.rests()
-    assert (shown["edit"].fields, shown["edit"].warning) == ((path,), "")
+    assert (shown["edit"].fields, shown["edit"].warning, shown["bash"].warning) == ((path,), "", "")
     assert shown["edit"].edit == Edit("= 1", "= 9", "if is_guest:\n    level ", "\nrun()", line=2)
     assert (shown["write"].overwrites, shown["large"]) == (True, TooLong())
     assert (shown["remove"].folder, "Dangerous" in shown["remove"].warning) == (str(file.parent), True)
@@ -259,12 +260,12 @@ def test_the_users_own_hook_still_decides(lab, commander):
     assert (lab.work / "shop/made-by-lab").exists()
 
 
-@pytest.mark.skipif(not os.environ.get("RACES"), reason="it takes a minute, so it runs only with RACES")
+@pytest.mark.skipif(not HELD_FOR, reason="set HELD_FOR to over 40 seconds, which is a hook's limit")
 def test_a_request_outlasts_a_hooks_time_limit(lab, commander):
     give_consents(lab, "answer")
     user = User(lab, commander, is_editor=False)
     request = user.is_asked("bash")
-    time.sleep(45)  # the limit is 10 or 40 seconds, by the build
+    time.sleep(HELD_FOR)
     assert user.on_deck(request) is Stage.ALLOWED
     until((lab.work / "shop/made-by-lab").exists)
     assert "ringdeck" not in user.claude.screen()

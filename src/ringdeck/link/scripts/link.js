@@ -11,7 +11,8 @@ const MOST_REQUESTS = 16
 const LONGEST_REQUEST = 64_000
 const LONGEST_REPLY = 2_000
 const MOST_STAGES = 16
-const PRINT_IF_PRIVATE = 'test -O "$1" && command -p find "$1" -prune -type d -perm -700 ! -perm -020 ! -perm -002'
+const PRINT_IF_PRIVATE =
+  'test -O "$1" && command -p find "$1" -prune -type d -perm -700 ! -perm -020 ! -perm -002'
 
 export async function readConsents(host) {
   try {
@@ -126,7 +127,8 @@ async function post(host, { relay }, body, signal) {
 }
 
 function withinLimit(request) {
-  return JSON.stringify(request).length > LONGEST_REQUEST ? { ...request, asks: { type: "too long" } } : request
+  const isTooLong = JSON.stringify(request).length > LONGEST_REQUEST
+  return isTooLong ? { ...request, asks: { type: "too long" } } : request
 }
 
 function isActIn({ acts = [], turn = "" }, command) {
@@ -137,7 +139,7 @@ function isAnswerTo({ requests }, { type, request_id, allows, choices }) {
   const asks = requests.find(({ id }) => id === request_id)?.asks
   if (type !== "answer" || !asks || typeof allows !== "boolean") return false
   if (!allows) return true
-  if (asks.type === "form") return asks.questions.every((question, at) => isChoiceIn(question, choices[at] ?? []))
+  if (asks.type === "form") return asks.questions.every((each, at) => isChoiceIn(each, choices[at] ?? []))
   if (asks.type === "too long") return false
   return choices.flat().length === 0 || asks.type === "plan" || asks.rule?.length > 0
 }

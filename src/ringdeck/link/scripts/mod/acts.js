@@ -62,12 +62,13 @@ async function stop($) {
   if (isTurnRunning) await $.turn.abort({ turnId: turn })
   // That has moved each running command to the background, where it would go on.
   const moved = (await Promise.allSettled(running)).map((call) => call.value?.result?.backgroundTaskId)
-  for (const task of [...moved, ...(await runningSubagents($))]) {
+  const subagents = (await runningSubagents($)).map(({ id }) => id)
+  for (const task of [...moved, ...subagents]) {
     if (task) await $.tool.call({ tool: "TaskStop", task_id: task })
   }
 }
 
 async function runningSubagents($) {
   const agents = await $.agent.list()
-  return agents.filter(({ kind, taskStatus }) => kind === "local_agent" && taskStatus === "running").map(({ id }) => id)
+  return agents.filter(({ kind, taskStatus }) => kind === "local_agent" && taskStatus === "running")
 }

@@ -6,14 +6,15 @@ import { answer, closeWebRequests, hookRequests, openRequests } from "./requests
 const LONGEST_POST_MS = 600_000
 
 let link
+const changed = () => void link?.changed()
 
 export function takeCommands(on) {
   // An event's second hook must have a matcher, and `{}` matches all.
   on("session.start", {}, async ($, e, next) => {
     const host = await hostOf($)
     const consents = await readConsents(host)
-    if (consents.answer) hookRequests(on, () => void link.changed())
-    if (consents.control) hookActs(on, () => void link.changed())
+    if (consents.answer) hookRequests(on, changed, e.isInteractive)
+    if (consents.control) hookActs(on, changed)
     if (consents.answer || consents.control) {
       link = openLink(host, await agentOf($, consents))
       hookChanges(on)
@@ -25,11 +26,11 @@ export function takeCommands(on) {
 function hookChanges(on) {
   on("session.state", {}, ($, e, next) => {
     if (e.status !== "waiting") closeWebRequests()
-    void link.changed()
+    changed()
     return next(e)
   })
   on("classic.SessionStart", {}, ($, e, next) => {
-    void link.changed()
+    changed()
     return next(e)
   }).catch(($, e, next) => next(e))
 }

@@ -7,11 +7,13 @@ const NO_RULES = [{ type: "addRules", behavior: "allow", rules: [], destination:
 const SPENT = "This call has already been run or refused."
 
 const calls = new Map() // those in progress that may ask, by id
-const spent = new Set() // the ids of subagents' calls that the deck has answered, once they may run no more
+const spent = new Set() // the ids of answered calls that may run no more
 let changed
+let hasTerminal
 
-export function hookRequests(on, onChange) {
+export function hookRequests(on, onChange, isInteractive) {
   changed = onChange
+  hasTerminal = isInteractive
   on("tool.check", noteCheck).catch(($, e, next) => next(e))
   on("classic.PermissionRequest", ask).catch(($, e, next) => next(e))
   on("tool.call", { tool: HOOKED_TOOLS }, followCall).catch(($, e, next) => next(e))
@@ -27,6 +29,7 @@ export async function answer(command) {
   const call = [...calls.values()].find(({ request }) => request?.id === command.request_id)
   if (!call) return "late"
   call.decision = decisionFor(call.event, command)
+  if (!command.allows) spent.add(call.tool_use_id) // or a Yes in the same moment could start it
   close(call)
   if (HOOKED_TOOLS.test(call.tool)) return await call.outcome.promise
   return command.allows ? "allowed" : "denied"
@@ -59,7 +62,7 @@ function forget(id) {
 async function noteCheck($, e, next) {
   const verdict = await next(e)
   // To hold a subagent's request would hide its dialog in a terminal.
-  const isHeld = !e.agentId || e.approver === "host"
+  const isHeld = !e.agentId || !hasTerminal
   const canAnswer = e.approver && e.tool_use_id && (isHeld || HOOKED_TOOLS.test(e.tool))
   if (verdict.decision !== "ask" || !canAnswer) return verdict
   const call = callWith(e.tool_use_id)
@@ -82,10 +85,13 @@ async function ask($, e, next) {
   if (!call.isClosed) call.request = { id: crypto.randomUUID(), asks, subagent: call.agentId && e.agent_type }
   changed()
   if (!call.isHeld) return next(e)
-  const result = await Promise.race([call.closed.promise, next(e)]) // the user's own hooks may decide
-  if (result?.decision) close(call)
-  else if (result) await waitFor($, call.closed.promise)
-  return call.decision ? { decision: call.decision } : (result ?? {})
+  try {
+    const result = await Promise.race([call.closed.promise, next(e)]) // the user's own hooks may decide
+    if (result && !result.decision) await waitFor($, call.closed.promise)
+    return call.decision ? { decision: call.decision } : (result ?? {})
+  } finally {
+    close(call)
+  }
 }
 
 function isSameCall(a, b) {
@@ -94,8 +100,8 @@ function isSameCall(a, b) {
 
 // A hook may take ten seconds, not counting its calls on `$`. So this reads from a program that says nothing.
 async function waitFor($, promise) {
-  const isWindows = (await $.session.info()).platform === "windows"
-  const argv = isWindows ? [`${await $.env.get("SystemRoot")}/System32/findstr.exe`, "x"] : ["/bin/cat"]
+  const windows = await $.env.get("SystemRoot")
+  const argv = windows ? [`${windows}/System32/findstr.exe`, "x"] : ["/bin/sh", "-c", "read line"]
   const { token } = await $.process.open({ argv, cwd: "/" })
   $.process.read({ token }).catch(() => {})
   await promise
@@ -109,15 +115,14 @@ async function followCall($, e, next) {
     await Promise.race([attempt, call.closed.promise])
     if (call.isHeld || !call.decision) return await attempt
     if (call.decision.behavior === "allow") return await repeat(call, attempt, () => next(e))
-    spent.add(e.tool_use_id)
     return { deny: call.decision.message }
   } finally {
     forget(e.tool_use_id)
   }
 }
 
-// A request that is not held can be allowed only in a second attempt at its call. That answer changes the rules,
-// if only by an empty list, so the first attempt's dialog is checked again and closes. `noteRun` lets one run.
+// A request that is not held can be allowed only in a second attempt at its call. That answer changes the
+// rules, if only by an empty list, so the first one's dialog is checked again and closes. Only one may run.
 async function repeat(call, attempt, attemptAgain) {
   const isReal = (result) => !(result.isError && result.text?.endsWith(SPENT))
   call.isRepeated = true

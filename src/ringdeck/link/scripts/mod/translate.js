@@ -4,8 +4,14 @@
 const DENIED = "The user denied this on their Stream Deck."
 const LONGEST_PLAN = 30_000
 const LONGEST_CONTEXT = 200
-// The reasons that say no more than that it asks.
-const NO_WARNING = /^This command requires approval$|, but you haven't granted it yet\.$/
+// Words of the reasons that the terminal does not show either, since they say only that it asks.
+const NO_WARNINGS = [
+  "This command requires approval",
+  "This Bash command contains multiple operations",
+  "The path is inside the working directories",
+  "was blocked. For security, Claude Code may only",
+  "but you haven't granted it yet",
+]
 // Other tools may mean anything by a path.
 const PATH_FIELDS = {
   Read: "file_path",
@@ -21,7 +27,8 @@ export async function asksOf($, e, reason = "") {
   if (tool === "ExitPlanMode") return { type: "plan", text: input.plan?.slice(0, LONGEST_PLAN) }
   if (tool === "AskUserQuestion") return { type: "form", questions: input.questions.map(questionOf) }
   const shown = { ...input }
-  const call = { type: "call", tool, warning: NO_WARNING.test(reason) ? "" : reason, rule: ruleInWords(e) }
+  const call = { type: "call", tool, rule: ruleInWords(e) }
+  if (!NO_WARNINGS.some((words) => reason.includes(words))) call.warning = reason
   if ("command" in input && !e.mcp_server) call.folder = e.cwd
   if (tool === "Bash") delete shown.description // only the model's claim about the command
   if (tool === "Write") call.overwrites = await $.fs.exists(input.file_path)
@@ -80,7 +87,8 @@ export function decisionFor(e, { allows, choices }) {
     return { behavior: "allow", updatedInput: e.tool_input, updatedPermissions: [mode] }
   }
   if (!isMarked) return { behavior: "allow" }
-  return { behavior: "allow", updatedPermissions: [{ ...e.permission_suggestions[0], destination: "session" }] }
+  const rule = { ...e.permission_suggestions[0], destination: "session" }
+  return { behavior: "allow", updatedPermissions: [rule] }
 }
 
 function labelsOf(options, marked) {
