@@ -5,11 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from ringdeck.link.channel import is_anyone_listening
 from ringdeck.link.wire import ask_who_is_linked
 from tests.harness.pixels import arc
 from tests.harness.plugin_app import MK2, PluginApp, install_plugin
-from tests.harness.scripts import Script, start_waiting
+from tests.harness.scripts import Script, is_anyone_listening, start_waiting
 from tests.harness.world import until
 
 _TOO_SOON = 0.4  # for this long after its last picture, a view takes no press

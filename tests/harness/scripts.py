@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 
 from ringdeck.link import channel
 from ringdeck.link.listener import Listener
+from ringdeck.link.wire import ask_who_is_linked
 from ringdeck.model.acts import BEGIN_WITHIN, Act, ActKind, Answer, Stage
 from tests.harness.world import until
 
@@ -23,6 +24,10 @@ def question(*labels, text="Which colour?"):
 
 def start_waiting(session):
     session.register(status="waiting", waitingFor="permission prompt", statusUpdatedAt=time.time() * 1000)
+
+
+def is_anyone_listening():
+    return ask_who_is_linked() is not None
 
 
 def as_http(message, path="/session"):

@@ -1,17 +1,16 @@
 import pytest
 
-from ringdeck.link import channel
-from tests.harness.scripts import Commander
+from tests.harness.scripts import Commander, is_anyone_listening
 from tests.harness.world import until
 
 
 @pytest.fixture
 def commander():
     commander = Commander()
-    until(channel.is_anyone_listening)
+    until(is_anyone_listening)
     yield commander
     commander.close()
-    until(lambda: not channel.is_anyone_listening())
+    until(lambda: not is_anyone_listening())
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ import pytest
 from ringdeck.link import channel, http, wire
 from ringdeck.model.acts import Stage
 from ringdeck.model.report import ProblemKind
-from tests.harness.scripts import Commander, Script, read_until_closed
+from tests.harness.scripts import Commander, Script, is_anyone_listening, read_until_closed
 from tests.harness.system import behind_launcher
 from tests.harness.world import until
 
@@ -77,9 +77,9 @@ def test_only_the_user_can_open_the_socket(commander, world):
 def test_a_deleted_socket_comes_back(monkeypatch):
     monkeypatch.setattr("ringdeck.link.channel.unix_socket._CHECK_EVERY", 0.05)
     with closing(Commander()):
-        until(channel.is_anyone_listening)
+        until(is_anyone_listening)
         os.unlink(channel.address())
-        until(channel.is_anyone_listening)
+        until(is_anyone_listening)
 
 
 @on_a_socket
@@ -93,7 +93,7 @@ def test_a_folder_that_others_can_enter_is_a_problem_until_it_is_mended(mode):
         assert problem.kind is ProblemKind.NOT_LISTENING
         assert "mode 700" in problem.cause
         os.chmod(folder, 0o700)
-        until(lambda: not commander.listener.problems and channel.is_anyone_listening())
+        until(lambda: not commander.listener.problems and is_anyone_listening())
 
 
 @on_a_socket

@@ -15,7 +15,7 @@ from ringdeck.config.file import ConfigError, ConfigFile, default_config_path
 from ringdeck.install.part import Part
 from ringdeck.install.parts import PARTS, machine_in_use
 from ringdeck.install.record import created_folders, own_folders, remove_if_empty
-from ringdeck.link.channel import is_anyone_listening
+from ringdeck.link.wire import ask_who_is_linked
 
 # These are named one by one, since on macOS and Windows the user's own files may be in the same folder.
 _STATE_FILES = (
@@ -56,7 +56,7 @@ def main(options: Namespace) -> int:
         if not all(outcomes):
             say("The state is kept. Mend what failed, and run `ringdeck uninstall` again.")
             return 1
-        still_runs = is_anyone_listening()
+        still_runs = ask_who_is_linked() is not None
         _remove_state(purged)
     say(f"Looked in this shell's usual places, and in those that were recorded in {state_folder()}.")
     say()

@@ -23,12 +23,4 @@ if sys.platform == "win32":
 else:
     from ringdeck.link.channel.unix_socket import Server, address, connect
 
-__all__ = ["TIMEOUT", "Connection", "Server", "address", "connect", "is_anyone_listening"]
-
-
-def is_anyone_listening() -> bool:
-    try:
-        connect().close()
-    except OSError:
-        return False
-    return True
+__all__ = ["TIMEOUT", "Connection", "Server", "address", "connect"]
