@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from ringdeck.install.part import Machine, State
+from ringdeck.install.part import Machine, PartState
 from ringdeck.install.parts import editor
 from ringdeck.install.parts.editor import EditorPart
 from tests.harness.editors import new_socket
@@ -35,7 +35,7 @@ def fake_editor(world, name):
 def test_each_editor_installs_it_once_and_uninstalls_it_and_nothing_is_left(world):
     changes = {name: fake_editor(world, name) for name in ("code", "devin-desktop")}
     for part in EditorPart.everywhere(Machine()):
-        assert (part.install(), part.install(), part.status().state) == (True, False, State.CURRENT)
+        assert (part.install(), part.install(), part.status().state) == (True, False, PartState.CURRENT)
         with zipfile.ZipFile(part.path) as package:
             assert (
                 f"extension/{json.loads(package.read('extension/package.json'))['main']}"

@@ -11,7 +11,7 @@ from ringdeck.seen.file import Seen, load_seen, save_seen
 from ringdeck.state.calibrated import save_calibrated_row
 from ringdeck.state.snapshots import save_snapshot, snapshot_path
 from ringdeck.state.usage import UsageSample, load_usage, save_usage, usage_key
-from ringdeck.surfaces.plugin.host import note_connection
+from ringdeck.surfaces.plugin.app import note_connection
 from tests.harness.terminals import posix_only
 from tests.harness.world import until
 

@@ -30,9 +30,9 @@ from ringdeck.model.devices import (
 )
 from ringdeck.model.report import ProblemKind
 from ringdeck.surfaces.hid import deck as deck_module
-from ringdeck.surfaces.hid import decks as decks_module
-from ringdeck.surfaces.hid import finder, transport
-from ringdeck.surfaces.hid.decks import UsbSurface
+from ringdeck.surfaces.hid import manager, transport
+from ringdeck.surfaces.hid import surface as surface_module
+from ringdeck.surfaces.hid.surface import UsbSurface
 from ringdeck.surfaces.surface import Frame
 from tests.harness.system import patiently
 from tests.harness.virtual_deck import MODELS
@@ -43,10 +43,10 @@ RED, GREEN, BLUE, BLACK = (255, 0, 0), (0, 255, 0), (0, 0, 255), (0, 0, 0)
 
 @pytest.fixture(autouse=True)
 def _quick_timers(monkeypatch):
-    monkeypatch.setattr(decks_module, "_LOOK_EVERY", 0.03)
-    monkeypatch.setattr(decks_module, "_LOOK_CALMLY_EVERY", 0.03)
-    monkeypatch.setattr(finder, "_SEARCH_EVERY", 0.05)
-    monkeypatch.setattr(finder, "_SEARCH_SLOWLY_EVERY", 0.05)
+    monkeypatch.setattr(surface_module, "_LOOK_EVERY", 0.03)
+    monkeypatch.setattr(surface_module, "_LOOK_CALMLY_EVERY", 0.03)
+    monkeypatch.setattr(manager, "_SEARCH_EVERY", 0.05)
+    monkeypatch.setattr(manager, "_SEARCH_SLOWLY_EVERY", 0.05)
     monkeypatch.setattr(transport, "_READ_TIMEOUT_MS", 50)
 
 
@@ -56,7 +56,7 @@ class Rig:
     def __init__(self, preview, serials, forced):
         self.inbox = Inbox()
         self.surface = UsbSurface(self.inbox, forced, preview)
-        self._controls = []
+        self._events = []
         self.want(*serials)
         until(lambda: self.surface.devices or self.surface.has_ended)
 
@@ -64,9 +64,9 @@ class Rig:
         self.surface.configure(Config(decks=serials))
 
     @property
-    def controls(self):
-        self._controls += self.inbox.take()
-        return self._controls
+    def events(self):
+        self._events += self.inbox.take()
+        return self._events
 
     @property
     def row(self):
@@ -143,7 +143,7 @@ def test_only_changed_images_are_sent(world, start):
     assert [key for _, key in deck.drawn[15:]] == [14]
 
 
-def test_the_controls_of_a_plus_name_their_slots_and_are_stamped_when_they_happen(world, start):
+def test_the_events_of_a_plus_name_their_slots_and_are_stamped_when_they_happen(world, start):
     deck = world.plug("plus", "P")
     rig = start()
     rig.fill(BLUE)
@@ -156,11 +156,11 @@ def test_the_controls_of_a_plus_name_their_slots_and_are_stamped_when_they_happe
     deck.turn(3, 1)
     deck.turn(0, -3)
     deck.turn(1, -2)
-    until(lambda: len(rig.controls) == 8)
+    until(lambda: len(rig.events) == 8)
     key = SlotId("deck-P", Shape.KEY, 1, 2)
     panels = [SlotId("deck-P", Shape.PANEL, 0, column) for column in range(4)]
-    at = [control.at for control in rig.controls]
-    assert rig.controls == [
+    at = [event.at for event in rig.events]
+    assert rig.events == [
         Pressed(key, at[0]),
         Released(key, at[1]),
         Pressed(panels[2], at[2]),
@@ -180,8 +180,8 @@ def test_the_touch_keys_of_a_neo_turn_pages(world, start):
     until(lambda: deck.keys)
     deck.press(8)
     deck.press(9)
-    until(lambda: len(rig.controls) == 2)
-    assert [control.step for control in rig.controls] == [-1, 1]
+    until(lambda: len(rig.events) == 2)
+    assert [event.step for event in rig.events] == [-1, 1]
 
 
 def test_a_stalled_deck_costs_only_itself_and_recovers_with_the_newest_frame(world, start, monkeypatch):
@@ -198,15 +198,15 @@ def test_a_stalled_deck_costs_only_itself_and_recovers_with_the_newest_frame(wor
     for _ in range(10):
         rig.fill(RED)
     rig.fill(GREEN, view=7)
-    until(lambda: is_all(other, GREEN) and rig.controls)
+    until(lambda: is_all(other, GREEN) and rig.events)
     assert is_all(stuck, BLUE)
-    assert [(sent.device, sent.view) for sent in rig.controls] == [("deck-B", 7)]
+    assert [(sent.device, sent.view) for sent in rig.events] == [("deck-B", 7)]
 
     resumed_at = time.monotonic()
     stuck.resume()
-    until(lambda: is_all(stuck, GREEN) and len(rig.controls) == 2 and not rig.surface.problems)
-    assert rig.controls[1] == ViewSent("deck-A", 7, rig.controls[1].at)
-    assert rig.controls[1].at >= resumed_at
+    until(lambda: is_all(stuck, GREEN) and len(rig.events) == 2 and not rig.surface.problems)
+    assert rig.events[1] == ViewSent("deck-A", 7, rig.events[1].at)
+    assert rig.events[1].at >= resumed_at
     assert len(stuck.drawn) <= 3 * 15
 
 
@@ -218,7 +218,7 @@ def test_a_view_is_reported_once_however_often_it_is_shown(world, start):
     for brightness, view in enumerate([1, 1, 1, 2, None]):
         rig.surface.show({device.id: Frame(images, brightness, view=view)})
         until(lambda brightness=brightness: deck.brightness == brightness)
-    assert [sent.view for sent in rig.controls] == [1, 2]
+    assert [sent.view for sent in rig.events] == [1, 2]
 
 
 def test_a_strip_that_changes_does_not_put_off_the_presses_on_a_view(world, start):
@@ -232,7 +232,7 @@ def test_a_strip_that_changes_does_not_put_off_the_presses_on_a_view(world, star
             {device.id: Frame(images | {panel.id: Image.new("RGB", panel.size, colour)}, view=1)}
         )
         until(lambda colour=colour: colour_at(deck.screen) == colour)
-    assert [sent.view for sent in rig.controls] == [1]
+    assert [sent.view for sent in rig.events] == [1]
 
 
 def test_a_deck_stalled_from_the_start_holds_up_neither_the_other_nor_the_end(world, start):
@@ -395,11 +395,11 @@ def test_a_press_in_a_view_is_posted_only_once_another_app_is_known(world, start
     deck = world.plug("mk2", "A")
     rig = start(forced=["A"])
     rig.fill(BLUE, view=1)
-    until(lambda: rig.controls)
+    until(lambda: rig.events)
     deck.move(14, down=True)
     start_app(name)
     deck.move(14, down=False)
-    until(lambda: len(rig.controls) == 3)
+    until(lambda: len(rig.events) == 3)
     assert [device.may_answer for device in rig.surface.devices] == [False]
 
 
@@ -410,16 +410,16 @@ def test_beside_opendeck_no_view_is_drawn_but_all_else_is(world, start, start_ap
     until(lambda: is_all(deck, BLUE))
     start_app("opendeck")
     rig.fill(RED, view=1)
-    until(lambda: rig.controls or not rig.surface.devices[0].may_answer)
+    until(lambda: rig.events or not rig.surface.devices[0].may_answer)
     rig.fill(GREEN)
     until(lambda: is_all(deck, GREEN))
-    assert (len(deck.drawn), rig.controls) == (2 * 15, [])
+    assert (len(deck.drawn), rig.events) == (2 * 15, [])
 
 
 def test_elgatos_app_gets_the_deck_until_it_quits_unless_the_flag_names_it(
     world, start, start_app, monkeypatch
 ):
-    monkeypatch.setattr(decks_module, "_LOOK_FOR_APPS_EVERY", 0.05)
+    monkeypatch.setattr(surface_module, "_LOOK_FOR_APPS_EVERY", 0.05)
     world.plug("mk2", "A")
     world.plug("mini", "B")
     polite, forced = start("A"), start(forced=["B"])
@@ -526,8 +526,8 @@ def test_a_search_that_outlasts_the_close_starts_no_new_preview(start, caplog, m
         closed.wait()
         return []
 
-    monkeypatch.setattr(decks_module, "_CLOSE_TIMEOUT", 0.05)
-    monkeypatch.setattr(finder, "plugged_decks", slow_search)
+    monkeypatch.setattr(surface_module, "_CLOSE_TIMEOUT", 0.05)
+    monkeypatch.setattr(manager, "plugged_decks", slow_search)
     until(searching.is_set)
     caplog.set_level(logging.INFO, "ringdeck")
     caplog.clear()

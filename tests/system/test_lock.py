@@ -138,7 +138,7 @@ def test_a_bus_that_ends_in_the_middle_of_a_question_is_no_crash(world):
     Logind(bus).reply_to = lambda *_: bus.stop()
     os.environ.update(world.env)
     with pytest.raises(UserError, match="D-Bus"):
-        next(source.WITNESSES["logind"]())
+        next(source.DETECTORS["logind"]())
 
 
 def test_a_script_that_becomes_a_locker_locks_unless_it_has_another_home(world, follow, monkeypatch):

@@ -32,10 +32,10 @@ def git_checkout_of(folder: Path) -> Checkout | None:
         return None
     try:
         # In a worktree or a submodule, .git is a file that names the real folder.
-        link = _decode_and_strip(read_small(root / ".git")).removeprefix("gitdir:").strip()
+        git_dir = _decode_and_strip(read_small(root / ".git")).removeprefix("gitdir:").strip()
     except OSError:
-        link = ".git"
-    return Checkout(root, Path(os.path.normpath(root / link.replace("\0", ""))))
+        git_dir = ".git"
+    return Checkout(root, Path(os.path.normpath(root / git_dir.replace("\0", ""))))
 
 
 class BranchReader:

@@ -99,7 +99,7 @@ def started(
     cwd: str | None = None,
     output: int = subprocess.PIPE,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Run a program for the length of a block, with no terminal to prompt on and its two outputs merged."""
+    """Run a program for the length of a block, with no terminal to ask on and its two outputs merged."""
     if _ON_WINDOWS:
         # A batch file would look in the current folder for what it runs, as npm's do for `node`.
         env = {**(os.environ if env is None else env), "NoDefaultCurrentDirectoryInExePath": "1"}
@@ -137,8 +137,8 @@ def started(
 def start_and_leave(
     command: Sequence[str], wait: float, has_console: bool = False, **options: Any
 ) -> subprocess.Popen[bytes] | None:
-    """Start a program that may open a window, and return it if it outlasts the wait. A failure raises."""
-    # No pipes, which a window that it leaves open would hold. A new console brings its own three streams.
+    """Start a program that may stay open, and return it if it outlasts the wait. A failure raises."""
+    # No pipes, which a desktop window of its own would hold. A new console brings its own three streams.
     streams = None if has_console else subprocess.DEVNULL
     try:
         process = subprocess.Popen(

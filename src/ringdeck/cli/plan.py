@@ -8,7 +8,7 @@ from ringdeck.base.errors import UserError, describe
 from ringdeck.cli.install import install_part, remove_everywhere
 from ringdeck.cli.questions import ask, ignoring_ctrl_c, say, say_wrapped
 from ringdeck.install import record
-from ringdeck.install.part import Machine, Part, State
+from ringdeck.install.part import Machine, Part, PartState
 from ringdeck.install.parts import PARTS
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ class Plan:
         if not states:
             return
         first = next(iter(states))
-        is_installed = set(states.values()) != {State.ABSENT}
+        is_installed = set(states.values()) != {PartState.ABSENT}
         due = [part for part in states if self._is_due(part, states)]
         say()
         if is_installed:
@@ -75,13 +75,13 @@ class Plan:
             return True
         return part.command not in self._refused and part.is_default() and not record.was_declined(part.name)
 
-    def _is_due(self, part: Part, states: dict[Part, State]) -> bool:
+    def _is_due(self, part: Part, states: dict[Part, PartState]) -> bool:
         """Say whether to write it unless told otherwise. What is renewed goes into all of its folders."""
-        if states[part] is State.ABSENT:
-            return self._is_wanted(part) or State.RETIRED in states.values()
-        return states[part] is not State.CURRENT or part.is_always_due
+        if states[part] is PartState.ABSENT:
+            return self._is_wanted(part) or PartState.RETIRED in states.values()
+        return states[part] is not PartState.CURRENT or part.is_always_due
 
-    def _parts_that_can_work(self, kind: type[Part]) -> Iterator[tuple[Part, State]]:
+    def _parts_that_can_work(self, kind: type[Part]) -> Iterator[tuple[Part, PartState]]:
         """Yield the part with its state in each folder where it can work, and say why it cannot in others."""
         is_demanded = kind.command in self._demanded
         alike = (other for other in PARTS if other.command == kind.command)
@@ -94,7 +94,7 @@ class Plan:
                 if self._is_wanted(part):
                     self._fail(kind, describe(failure))
                 continue
-            if status.state is State.RETIRED:
+            if status.state is PartState.RETIRED:
                 self._retired.append(part)
             if blocker is None:
                 yield part, status.state

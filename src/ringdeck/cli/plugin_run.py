@@ -15,7 +15,7 @@ from ringdeck.cli.process import long_running
 from ringdeck.config.file import ConfigFile
 from ringdeck.install.launch import SETTINGS_NAME, Launch, read_launch
 from ringdeck.loop import Loop
-from ringdeck.surfaces.plugin.host import is_plainly_elgato, note_connection, open_connection
+from ringdeck.surfaces.plugin.app import is_plainly_elgato, note_connection, open_connection
 from ringdeck.surfaces.plugin.surface import PluginSurface
 
 log = logging.getLogger(__name__)

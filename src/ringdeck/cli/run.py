@@ -12,7 +12,7 @@ from ringdeck.cli.process import long_running, warn_of_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.draw.typeface import typeface_for
 from ringdeck.loop import Loop
-from ringdeck.surfaces.hid.decks import UsbSurface
+from ringdeck.surfaces.hid.surface import UsbSurface
 
 
 def main(options: Namespace) -> None:

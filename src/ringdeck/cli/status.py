@@ -27,7 +27,7 @@ def main(options: Namespace) -> None:
     file = call_with_timeout("the config", lambda: ConfigFile(options.config))
     config = file.load()
     warn_of_ignored_override()
-    # Ending as at Ctrl-C also closes the links.
+    # Ending as at Ctrl-C also ends the connections to remotes.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     in_place = options.watch and sys.stdout.isatty()
     show = _print_json if options.json else partial(_print_tables, in_place=in_place)
@@ -63,7 +63,7 @@ def _print_tables(reports: Iterable[tuple[Report, Config]], in_place: bool) -> N
 def _reports_to_print(
     monitor: Monitor, source: ConfigSource, wakeup: Wakeup
 ) -> Iterator[tuple[Report, Config]]:
-    """Yield a report at each change, and in between so that a remote reader knows the link is alive."""
+    """Yield a report at each change, and in between so that a reader knows the connection is alive."""
     monitor.wait_for_report(remotes=False)
     problem_log = ProblemLogger()
     printed = None

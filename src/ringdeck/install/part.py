@@ -17,7 +17,7 @@ from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.install import record
 from ringdeck.sources.claude.sessions.agents import find_claude
-from ringdeck.surfaces.hid.finder import DeckSelection
+from ringdeck.surfaces.hid.manager import DeckSelection
 from ringdeck.surfaces.hid.transport import PluggedDeck, plugged_decks
 
 
@@ -68,7 +68,7 @@ class Blocker(NamedTuple):
     fix: str
 
 
-class State(Enum):
+class PartState(Enum):
     ABSENT = auto()
     CURRENT = auto()
     OUTDATED = auto()  # it runs, but an install would write something else
@@ -77,7 +77,7 @@ class State(Enum):
 
 
 class Status(NamedTuple):
-    state: State
+    state: PartState
     fault: str = ""  # follows the title
 
 
@@ -180,7 +180,7 @@ class Part(ABC):
     def is_installed(self) -> bool:
         """Say whether it is there in any state. One whose files cannot be read may be."""
         try:
-            return self.status().state is not State.ABSENT
+            return self.status().state is not PartState.ABSENT
         except (UserError, OSError):
             return True
 
@@ -205,10 +205,10 @@ class Part(ABC):
     def _status_running(self, program: Path) -> Status:
         """Return the status of an installed part that starts that program."""
         if not (os.path.isfile(program) and os.access(program, os.X_OK)):
-            return Status(State.BROKEN, f"runs {program}, which is gone or cannot be run")
+            return Status(PartState.BROKEN, f"runs {program}, which is gone or cannot be run")
         if program.resolve() != self.machine.program.resolve():  # either may be a symlink to the other
-            return Status(State.OUTDATED, f"runs another ringdeck, {program}")
-        return Status(State.CURRENT)
+            return Status(PartState.OUTDATED, f"runs another ringdeck, {program}")
+        return Status(PartState.CURRENT)
 
 
 class FilesPart(Part):
@@ -222,10 +222,10 @@ class FilesPart(Part):
 
     def status(self) -> Status:
         if not self._is_ours():
-            return Status(State.ABSENT)
+            return Status(PartState.ABSENT)
         if self._files_to_write():
-            return Status(State.OUTDATED, "is not as this ringdeck would write it")
-        return Status(State.CURRENT)
+            return Status(PartState.OUTDATED, "is not as this ringdeck would write it")
+        return Status(PartState.CURRENT)
 
     def write(self) -> bool:
         for file in self.files():

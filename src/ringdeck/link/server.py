@@ -29,7 +29,7 @@ class Server:
         self.problems: tuple[Problem, ...] = ()
         self.is_wanted = False
         self.can_answer = False
-        self.socket: channel.Server | None = None
+        self.socket: channel.Acceptor | None = None
         self._serve = serve
         self._on_change = on_change
         self._numbers = itertools.count()
@@ -59,7 +59,7 @@ class Server:
             if not self.is_wanted:
                 self._report()
                 return math.inf
-            with closing(channel.Server()) as socket:
+            with closing(channel.Acceptor()) as socket:
                 self._accept_connections(socket)
         except BlockingIOError:  # another ringdeck listens
             self._report()
@@ -76,7 +76,7 @@ class Server:
             self.problems = problems
             self._on_change()
 
-    def _accept_connections(self, socket: channel.Server) -> None:
+    def _accept_connections(self, socket: channel.Acceptor) -> None:
         log.debug("Listening for agents at %s.", channel.address())
         self._report()
         self.socket = socket

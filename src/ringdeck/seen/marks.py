@@ -1,4 +1,4 @@
-"""Marks: what you have seen of each session. They hold only ids and times, in Unix seconds."""
+"""Marks record what you have seen of each session, as ids and Unix seconds. Nothing draws them."""
 
 from collections.abc import Mapping
 

@@ -70,7 +70,7 @@ class PollThread:
             return self.poller.start_due_polls(now)
         except Exception as error:
             for source in self._sources:
-                source.report_crash(Problem(ProblemKind.CRASHED, self.worker.name, type(error).__name__))
+                source.publish_crash(Problem(ProblemKind.CRASHED, self.worker.name, type(error).__name__))
             raise
 
     def _stop_reading(self) -> None:
@@ -135,7 +135,7 @@ class PolledSource(ABC):
         if is_ready and (self._report.has_crashed or self.is_complete(wanted)):
             self._current_as_of = wanted
 
-    def report_crash(self, crash: Problem) -> None:
+    def publish_crash(self, crash: Problem) -> None:
         self._publish(self._report.gone_stale(Note.NOT_ANSWERING, crash))
 
     def _publish(self, report: Report) -> None:

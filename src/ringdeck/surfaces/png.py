@@ -36,7 +36,7 @@ class PngSurface(Surface):
     problems: tuple[Problem, ...] = ()
 
     def __init__(self, inbox: Wakeup, path: Path, model: DeckModel, *, is_asked_for: bool = True) -> None:
-        """A file that nobody has asked for is private, and has no device until `offer_device`."""
+        """A file that nobody has asked for is private, and has no device until `add_device`."""
         self.path = path
         self._inbox = inbox
         self._is_asked_for = is_asked_for
@@ -47,15 +47,15 @@ class PngSurface(Surface):
         self._writer = Worker("PNG", self._write_when_due, last_step=self._write_if_changed)
         self._writer.start()
         if is_asked_for:
-            self.offer_device()
+            self.add_device()
 
-    def offer_device(self) -> None:
+    def add_device(self) -> None:
         self._wanted = {}
         self.devices = (
             Device(_DEVICE_ID, slots_of(self._model, _DEVICE_ID), is_stored=not self._is_asked_for),
         )
 
-    def withdraw_device(self, next_model: DeckModel) -> None:
+    def remove_device(self, next_model: DeckModel) -> None:
         """Take the device away, and blank the file if anything was drawn there."""
         self._model = next_model
         if self.devices:

@@ -14,7 +14,7 @@ from ringdeck.base.workers import Inbox
 from ringdeck.model.devices import PageTurned, Pressed, Released, Role, Shape, SlotId, Tapped, ViewSent
 from ringdeck.model.report import ProblemKind
 from ringdeck.surfaces.plugin import sender, surface
-from ringdeck.surfaces.plugin.host import is_plainly_elgato, open_connection
+from ringdeck.surfaces.plugin.app import is_plainly_elgato, open_connection
 from ringdeck.surfaces.surface import Frame
 from tests.harness.plugin_app import FOLDER_NAME, MK2, NEXT, PLUS, SESSION, USAGE, XL, Deck, Placed, PluginApp
 from tests.harness.world import until

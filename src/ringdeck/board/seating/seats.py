@@ -10,7 +10,7 @@ Who = TypeVar("Who")
 
 
 class Standing(IntEnum):
-    """Says how much someone matters on the first page. A higher standing takes the slot of a lower one."""
+    """How much someone matters on the first page. A higher standing takes the slot of a lower one."""
 
     IDLE = 0
     WORKING = 1

@@ -49,7 +49,7 @@ def without_placeholders(label: str | None) -> str:
 
 
 class _Source(Struct, frozen=True):
-    """Holds all that a session's own name is made from."""
+    """All that a session's own name is made from."""
 
     plain: Name
     branch: str | None

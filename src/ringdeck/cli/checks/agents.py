@@ -1,4 +1,4 @@
-"""This checks each other agent that is on this machine, and its sessions."""
+"""The check of each other agent that is on this machine, and of its sessions."""
 
 import os
 from collections.abc import Iterator

@@ -10,9 +10,9 @@ from ringdeck.cli.checks import Finding
 from ringdeck.config.values import Config
 from ringdeck.install.part import Machine
 from ringdeck.install.parts.plugin import installed_plugins
-from ringdeck.sources.lock.source import WITNESSES, ask_afresh
+from ringdeck.sources.lock.source import DETECTORS, ask_afresh
 from ringdeck.surfaces.hid.access import DeckTaken, elgato_app_runs, fix_for_refused_deck, lock_deck
-from ringdeck.surfaces.hid.finder import DeckSelection
+from ringdeck.surfaces.hid.manager import DeckSelection
 from ringdeck.surfaces.hid.transport import HidDevice, PluggedDeck, plugged_decks
 
 _CONTROLS = 3  # a view's, on the last keys of a deck with at least twice as many
@@ -90,7 +90,7 @@ def _check_buttons_have_keys(config: Config, decks: Sequence[PluggedDeck]) -> It
 
 def check_lock() -> Iterator[Finding]:
     known_by = []
-    for name in WITNESSES:
+    for name in DETECTORS:
         try:
             if ask_afresh(name) is not None:
                 known_by.append(name)

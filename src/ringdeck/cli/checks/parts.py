@@ -6,7 +6,7 @@ from pathlib import Path
 from ringdeck.base.errors import UserError, describe
 from ringdeck.cli.checks import Finding, check_with_timeout, local_projects
 from ringdeck.install import record
-from ringdeck.install.part import Blocker, Machine, Part, State
+from ringdeck.install.part import Blocker, Machine, Part, PartState
 from ringdeck.install.parts import PARTS
 from ringdeck.model.report import Report
 
@@ -32,7 +32,7 @@ def _check_part(part: Part, running: list[Part]) -> Iterator[Finding]:
     except (UserError, OSError) as error:
         yield Finding("FAIL" if is_missed else "warn", f"cannot check {title}: {describe(error)}", "Mend it.")
         return
-    if status.state is State.ABSENT:
+    if status.state is PartState.ABSENT:
         absent = f"{title} is not installed in {part.folder}"
         if is_missed and blocker:
             yield Finding("warn", f"{title} cannot run: {blocker.cause}", blocker.fix)
@@ -44,9 +44,8 @@ def _check_part(part: Part, running: list[Part]) -> Iterator[Finding]:
         yield Finding("FAIL", f"{title} cannot run: {blocker.cause}", blocker.fix)
     elif status.fault:
         fix = f"Run `ringdeck setup`, or `{part.install_command}` again."
-        yield Finding(
-            "FAIL" if status.state is State.BROKEN else "warn", f"{title} in {part.path} {status.fault}", fix
-        )
+        is_broken = status.state is PartState.BROKEN
+        yield Finding("FAIL" if is_broken else "warn", f"{title} in {part.path} {status.fault}", fix)
     else:
         running.append(part)
         yield Finding("ok", f"{title} is installed in {part.path}")

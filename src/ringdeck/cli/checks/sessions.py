@@ -49,7 +49,7 @@ def check_claude() -> Iterator[Finding]:
 
 
 def check_sessions(monitor: Monitor, config: Config) -> Iterator[Finding]:
-    """Check each config folder, session and link of a monitor whose report is complete."""
+    """Check each config folder, session and remote of a monitor whose report is complete."""
     folders = {path: folder.details for path, folder in monitor.folders.items()}
     for problem in dict.fromkeys(problem for details in folders.values() for problem in details.problems):
         if problem.kind is not ProblemKind.NO_CLAUDE:  # check_claude has said so
@@ -68,7 +68,7 @@ def _check_remote(remote: Remote, report: Report) -> Iterator[Finding]:
     for problem in report.problems:
         if problem.kind is ProblemKind.REMOTE_DOWN:
             trial = shlex.join([*(remote.via or ["ssh", remote.host]), "true"])
-            fix = f"Check that `{trial}` runs with no prompt, and that ringdeck is installed there."
+            fix = f"Check that `{trial}` runs without asking anything, and that ringdeck is installed there."
             yield Finding("FAIL", f"{remote.host}: {problem.cause}", fix)
             return
     yield Finding("ok", f"{remote.host}: connected; sessions listed: {len(report.sessions)}")

@@ -11,7 +11,7 @@ from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep
 from ringdeck.gauge.models import release
 from ringdeck.model.focus import FocusObstacle
 
-# The first script waits for the user to allow it, and macOS takes a prompt that is cut short as a refusal.
+# The first script waits for the user to allow it, and macOS takes a dialog that is cut short as a refusal.
 SCRIPT_TIMEOUT = 130.0
 _NOT_PERMITTED = "(-1743)"  # macOS translates the message, but not its number
 

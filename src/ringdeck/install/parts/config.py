@@ -5,7 +5,7 @@ import pkgutil
 from pathlib import Path
 
 from ringdeck.base.files import write_or_explain
-from ringdeck.install.part import Machine, Part, State, Status
+from ringdeck.install.part import Machine, Part, PartState, Status
 from ringdeck.model.decks import DEFAULT_MODEL, DeckModel
 
 _FEW_KEYS = 6  # such a deck cannot spare a second key
@@ -26,7 +26,7 @@ class ConfigPart(Part):
         return self.machine.config_file.path
 
     def status(self) -> Status:
-        return Status(State.CURRENT if os.path.lexists(self.path) else State.ABSENT)
+        return Status(PartState.CURRENT if os.path.lexists(self.path) else PartState.ABSENT)
 
     def write(self) -> bool:
         if self.is_installed():

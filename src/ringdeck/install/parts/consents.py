@@ -7,7 +7,7 @@ from typing import Self
 from ringdeck.install import record
 from ringdeck.install.apps import ELGATO, found_apps
 from ringdeck.install.old_hook import has_old_hook, remove_old_hook
-from ringdeck.install.part import Blocker, Machine, Part, State, Status
+from ringdeck.install.part import Blocker, Machine, Part, PartState, Status
 from ringdeck.install.parts.extensions import EXTENSIONS
 from ringdeck.install.parts.mod import GIVEN_IN_0_3, ModPart
 from ringdeck.install.script import RELAY, ScriptPart
@@ -63,12 +63,12 @@ class Consent(Part):
     def status(self) -> Status:
         consents = self.script.consents()
         if self._is_from_earlier_release():
-            return Status(State.RETIRED, f"is off since the upgrade, until you renew it: {self.news}")
+            return Status(PartState.RETIRED, f"is off since the upgrade, until you renew it: {self.news}")
         if consents.get(self.name) is not True:
-            return Status(State.ABSENT)
+            return Status(PartState.ABSENT)
         if consents.get("relay") != RELAY:
-            return Status(State.OUTDATED, "runs another ringdeck")
-        return Status(State.CURRENT)
+            return Status(PartState.OUTDATED, "runs another ringdeck")
+        return Status(PartState.CURRENT)
 
     def install(self) -> bool:
         if self.script.install():

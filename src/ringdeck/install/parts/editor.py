@@ -12,7 +12,7 @@ from ringdeck.base.errors import UserError
 from ringdeck.base.files import state_folder
 from ringdeck.base.programs import find_program, output_of, refuse_private_app_data
 from ringdeck.desktop.terminals.editors import socket_folder
-from ringdeck.install.part import FilesPart, Machine, State, Status
+from ringdeck.install.part import FilesPart, Machine, PartState, Status
 
 APPLICATIONS = Path("/Applications")
 _COMMANDS = (
@@ -65,13 +65,13 @@ class EditorPart(FilesPart):
 
     def status(self) -> Status:
         status = super().status()
-        if status.state is State.CURRENT and not self._is_in_editor():
-            return Status(State.OUTDATED, f"is not among the extensions of `{self.folder.name}`")
+        if status.state is PartState.CURRENT and not self._is_in_editor():
+            return Status(PartState.OUTDATED, f"is not among the extensions of `{self.folder.name}`")
         return status
 
     def write(self) -> bool:
         refuse_private_app_data()
-        if self.status().state is State.CURRENT:
+        if self.status().state is PartState.CURRENT:
             return False
         super().write()
         try:

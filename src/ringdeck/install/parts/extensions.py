@@ -13,7 +13,7 @@ from typing import ClassVar
 from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program, refuse_private_app_data
 from ringdeck.install import record
-from ringdeck.install.part import Blocker, Machine, State, Status, content_of
+from ringdeck.install.part import Blocker, Machine, PartState, Status, content_of
 from ringdeck.install.script import SOURCES, ScriptPart
 from ringdeck.install.settings import JsonObject, SettingsError, edit_settings, undo_in_settings
 from ringdeck.sources.other_agents import status_folder
@@ -141,10 +141,10 @@ class OpenCodePart(ExtensionPart):
     def status(self) -> Status:
         status = super().status()
         is_listed = self._listed_in() is not None
-        if status.state is State.ABSENT and is_listed:
-            return Status(State.BROKEN, "is listed as a plugin, but is gone")
-        if status.state is not State.ABSENT and not is_listed:
-            return Status(State.BROKEN, f"is not loaded: {self._settings} does not list {_QUOTED_ENTRY}")
+        if status.state is PartState.ABSENT and is_listed:
+            return Status(PartState.BROKEN, "is listed as a plugin, but is gone")
+        if status.state is not PartState.ABSENT and not is_listed:
+            return Status(PartState.BROKEN, f"is not loaded: {self._settings} does not list {_QUOTED_ENTRY}")
         return status
 
     def write(self) -> bool:

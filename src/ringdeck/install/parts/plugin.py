@@ -22,9 +22,9 @@ from ringdeck.base.programs import find_program, output_of, own_path, refuse_pri
 from ringdeck.config.file import ConfigFile
 from ringdeck.install.apps import found_apps, known_apps
 from ringdeck.install.launch import FOLDER_VARIABLES, SETTINGS_NAME, SSH_AGENT, Launch, read_launch
-from ringdeck.install.part import Blocker, FilesPart, Machine, State, Status
+from ringdeck.install.part import Blocker, FilesPart, Machine, PartState, Status
 from ringdeck.install.parts.service import ServicePart
-from ringdeck.surfaces.plugin.host import last_connection
+from ringdeck.surfaces.plugin.app import last_connection
 from ringdeck.surfaces.plugin.manifest import FOLDER_NAME, documents
 
 # Not a .cmd: cmd.exe would parse the app's JSON again, and leave Python running when it is killed.
@@ -106,21 +106,21 @@ class PluginPart(FilesPart):
 
     def status(self) -> Status:
         if not self._is_ours():
-            return Status(State.ABSENT)
+            return Status(PartState.ABSENT)
         try:
             saved = read_launch(self.path / SETTINGS_NAME).variables
             output_of([str(self.path / LAUNCHER_NAME), "--check"], _START_TIMEOUT, cwd=str(self.path))
         except UserError as failure:
-            return Status(State.BROKEN, f"does not start: {failure}")
+            return Status(PartState.BROKEN, f"does not start: {failure}")
         if find_program("claude") and not find_program("claude", saved.get("PATH", "")):
-            return Status(State.OUTDATED, "was installed with a PATH that `claude` is not on")
+            return Status(PartState.OUTDATED, "was installed with a PATH that `claude` is not on")
         here = self._launch().variables
         for name in FOLDER_VARIABLES:
             if saved.get(name) != here.get(name):
-                return Status(State.OUTDATED, f"has {name} {saved.get(name, 'unset')}, not {here[name]}")
+                return Status(PartState.OUTDATED, f"has {name} {saved.get(name, 'unset')}, not {here[name]}")
         # Any other difference in its variables, such as another PATH, is no fault.
         is_current = self._files_to_write().keys() <= {self.path / SETTINGS_NAME}
-        return Status(State.CURRENT) if is_current else super().status()
+        return Status(PartState.CURRENT) if is_current else super().status()
 
     def remarks(self) -> Iterator[str | Blocker]:
         yield f"the plugin's log is {log_path('plugin')}"

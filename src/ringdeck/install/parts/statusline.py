@@ -11,7 +11,7 @@ from ringdeck.install.claude import (
     shell_for,
     why_mod_cannot_load,
 )
-from ringdeck.install.part import Blocker, State, Status
+from ringdeck.install.part import Blocker, PartState, Status
 from ringdeck.install.settings import (
     JsonObject,
     SettingsError,
@@ -94,12 +94,12 @@ class StatusLinePart(ClaudePart):
         command = _command_in(read_settings(self.path))
         managed = outranking_status_line(self.folder)
         if managed and _runs_ringdeck(managed.value):
-            return Status(State.CURRENT)
+            return Status(PartState.CURRENT)
         line = unwrap_status_line(command)
         if line is None:
-            return Status(State.CURRENT if runs_ringdeck(command, "statusline") else State.ABSENT)
+            return Status(PartState.CURRENT if runs_ringdeck(command, "statusline") else PartState.ABSENT)
         if command != self._command_after_install(command, line.program):
-            return Status(State.OUTDATED, "is from an earlier release, or for another shell")
+            return Status(PartState.OUTDATED, "is from an earlier release, or for another shell")
         return self._status_running(line.program)
 
     def write(self) -> bool:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from ringdeck.base.errors import UserError
-from ringdeck.install.part import Machine, Part, State, Status
+from ringdeck.install.part import Machine, Part, PartState, Status
 from ringdeck.surfaces.hid.access import UDEV_RULE_PATH, udev_commands
 
 
@@ -35,7 +35,7 @@ class UdevPart(Part):
 
     def status(self) -> Status:
         # Any content counts, since a machine with no local login needs another rule.
-        return Status(State.CURRENT if os.path.exists(self.path) else State.ABSENT)
+        return Status(PartState.CURRENT if os.path.exists(self.path) else PartState.ABSENT)
 
     def write(self) -> bool:
         code = subprocess.call(["/bin/sh", "-c", " && ".join(self.root_commands)], stdout=subprocess.DEVNULL)

@@ -19,8 +19,8 @@ class Connection(Protocol):
 
 # Each system's module imports the names above.
 if sys.platform == "win32":
-    from ringdeck.link.channel.named_pipe import Server, address, connect
+    from ringdeck.link.channel.named_pipe import Acceptor, address, connect
 else:
-    from ringdeck.link.channel.unix_socket import Server, address, connect
+    from ringdeck.link.channel.unix_socket import Acceptor, address, connect
 
-__all__ = ["TIMEOUT", "Connection", "Server", "address", "connect"]
+__all__ = ["TIMEOUT", "Acceptor", "Connection", "address", "connect"]

@@ -63,8 +63,8 @@ def _open_pipe_when_free(path: str) -> int:
         _winapi.WaitNamedPipe(path, round(TIMEOUT * 1000))
 
 
-class Server:
-    """This accepts connections, or raises BlockingIOError while another process listens."""
+class Acceptor:
+    """Accepts connections, or raises BlockingIOError while another process listens."""
 
     def __init__(self) -> None:
         self._name = address()

@@ -46,8 +46,8 @@ def _require_private_folder(folder: str) -> None:
         raise PermissionError(errno.EACCES, "Its folder must be your own, with mode 700")
 
 
-class Server:
-    """This accepts connections, or raises BlockingIOError while another process listens."""
+class Acceptor:
+    """Accepts connections, or raises BlockingIOError while another process listens."""
 
     def __init__(self) -> None:
         self._path = address()

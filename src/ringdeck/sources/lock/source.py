@@ -1,4 +1,4 @@
-"""The lock, as the loop sees it. One that is known stays until the same witness says that it has ended."""
+"""The lock, as the loop sees it. One that is known stays until the same detector says that it has ended."""
 
 import contextlib
 import logging
@@ -14,11 +14,11 @@ from ringdeck.base.workers import Worker
 if sys.platform == "linux":
     from ringdeck.sources.lock.linux import locker, logind, screen_saver
 
-    WITNESSES = {"logind": logind, "the screen saver": screen_saver, "the locker's process": locker}
+    DETECTORS = {"logind": logind, "the screen saver": screen_saver, "the locker's process": locker}
 else:
     from ringdeck.sources.lock.native import macos, windows
 
-    WITNESSES = {"Windows": windows} if sys.platform == "win32" else {"macOS": macos}
+    DETECTORS = {"Windows": windows} if sys.platform == "win32" else {"macOS": macos}
 
 log = logging.getLogger(__name__)
 
@@ -28,20 +28,20 @@ _LOOK_FOR_ABSENT_EVERY = 60.0
 
 
 def ask_afresh(name: str) -> bool | None:
-    """Return one witness's answer as of now, or raise UserError, which is CallTimeout if it hangs."""
-    return call_with_timeout(name, lambda: next(WITNESSES[name](), None), REPLY_WITHIN)
+    """Return one detector's answer as of now, or raise UserError, which is CallTimeout if it hangs."""
+    return call_with_timeout(name, lambda: next(DETECTORS[name](), None), REPLY_WITHIN)
 
 
 class ScreenLock:
-    """Follows each witness on a thread of its own, which alone sets that witness's answer."""
+    """Follows each detector on a thread of its own, which alone sets that detector's answer."""
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
-        self._answers: dict[str, bool | None] = dict.fromkeys(WITNESSES)
-        for name in WITNESSES:  # here, so that the names never show on a screen that is locked already
+        self._answers: dict[str, bool | None] = dict.fromkeys(DETECTORS)
+        for name in DETECTORS:  # here, so that the names never show on a screen that is locked already
             with contextlib.suppress(UserError):
                 self._answers[name] = ask_afresh(name)
-        self._workers = [Worker(name, partial(self._follow, name)) for name in WITNESSES]
+        self._workers = [Worker(name, partial(self._follow, name)) for name in DETECTORS]
         for worker in self._workers:
             worker.start()
 
@@ -50,10 +50,10 @@ class ScreenLock:
         return any(self._answers.values())
 
     def if_still_unlocked(self, act: Callable[[], None]) -> None:
-        """Ask every witness afresh, on a new thread, and act there unless one objects or does not reply."""
+        """Ask every detector afresh, on a new thread, and act there unless one objects or does not reply."""
 
         def ask_and_act() -> None:
-            if objector := next(filter(self._objects, WITNESSES), None):
+            if objector := next(filter(self._objects, DETECTORS), None):
                 log.warning("The press was refused: %s does not say that the screen is unlocked.", objector)
             else:
                 act()
@@ -74,7 +74,7 @@ class ScreenLock:
 
     def _follow(self, name: str) -> float:
         with contextlib.suppress(UserError):
-            for answer in WITNESSES[name]():
+            for answer in DETECTORS[name]():
                 if answer not in (None, self._answers[name]):
                     self._answers[name] = answer
                     self._wake()

@@ -16,7 +16,7 @@ from ringdeck.model.reading import Note, Reading, WindowSource
 from ringdeck.model.report import MAX_SESSIONS, Problem, ProblemKind, Report, Usage, too_many_sessions
 from ringdeck.model.session import CODEX, Background, ErrorKind, Kind, Session, SessionKey, State, WaitingFor
 
-Choice = TypeVar("Choice", bound=StrEnum)
+Member = TypeVar("Member", bound=StrEnum)
 
 SCHEMA = 1
 _MOST_PROBLEMS = 20
@@ -145,7 +145,7 @@ def _session_from_row(row: _SessionRow, host: str) -> Session:
     return Session(reading=reading, **fields)
 
 
-def _enum_member(choices: type[Choice], text: str | None, unknown: Choice | None = None) -> Choice | None:
+def _enum_member(enum: type[Member], text: str | None, unknown: Member | None = None) -> Member | None:
     if text is None:
         return None
-    return next((choice for choice in choices if choice == text), unknown)
+    return next((member for member in enum if member == text), unknown)

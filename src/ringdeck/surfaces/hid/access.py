@@ -35,7 +35,7 @@ class DeckTaken(UserError):
 
 
 class DeckApps:
-    """Tells whether Elgato's app or OpenDeck runs, either of which may draw over an answer view.
+    """Tells whether Elgato's app or OpenDeck runs, either of which may draw over a view.
 
     Any thread but the loop's may look, since that lists every process. The lock keeps the newest result.
     """

@@ -13,7 +13,7 @@ from ringdeck.model.devices import DeviceEvent, PageTurned, Pressed, Released, S
 from ringdeck.surfaces.plugin.manifest import KEY_SIZE, PANEL_ITEM
 
 _SHAPES = {"Keypad": Shape.KEY, "Encoder": Shape.PANEL}
-_GestureName = Literal["keyDown", "dialDown", "keyUp", "dialUp", "dialRotate", "touchTap"]
+_FingerEventName = Literal["keyDown", "dialDown", "keyUp", "dialUp", "dialRotate", "touchTap"]
 _Index = Annotated[int, Meta(ge=0, lt=256)]
 
 
@@ -69,10 +69,10 @@ class SystemWokeUp(Struct, frozen=True):
     pass
 
 
-class Gesture(Struct, frozen=True):
+class FingerEvent(Struct, frozen=True):
     """A finger has done something to an action's key, dial or panel."""
 
-    event: _GestureName
+    event: _FingerEventName
     context: str
     payload: _Payload = _Payload()
 
@@ -97,14 +97,14 @@ class Receipt(Struct, frozen=True):
 
 Change = ActionAppeared | ActionDisappeared | DeviceConnected | DeviceDisconnected | SystemWokeUp
 
-_EVENTS: dict[str, type[Change | Gesture | Receipt]] = {
+_EVENTS: dict[str, type[Change | FingerEvent | Receipt]] = {
     "willAppear": ActionAppeared,
     "willDisappear": ActionDisappeared,
     "deviceDidConnect": DeviceConnected,
     "deviceDidDisconnect": DeviceDisconnected,
     "systemDidWakeUp": SystemWokeUp,
     "didReceiveSettings": Receipt,
-    **dict.fromkeys(get_args(_GestureName), Gesture),
+    **dict.fromkeys(get_args(_FingerEventName), FingerEvent),
 }
 
 
@@ -112,7 +112,7 @@ class _EventName(Struct, frozen=True):
     event: str
 
 
-def parse_event(message: bytes) -> Change | Gesture | Receipt | None:
+def parse_event(message: bytes) -> Change | FingerEvent | Receipt | None:
     """Decode an event, or return None if ringdeck has no use for it. A malformed one raises ValueError."""
     shape = _EVENTS.get(decode(message, _EventName).event)
     return decode(message, shape) if shape else None

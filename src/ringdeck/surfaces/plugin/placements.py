@@ -1,4 +1,4 @@
-"""Which of ringdeck's actions are in sight in the app, and where."""
+"""Which of ringdeck's actions are in sight in the app, and where. An action is the app's kind of key."""
 
 import itertools
 from collections import Counter
@@ -56,7 +56,7 @@ class PlacedActions:
         self._serials = itertools.count()
 
     def commit(self) -> None:
-        """Make the actions that are now in sight the ones that the board is offered."""
+        """Make the actions that are now in sight the ones that the board is given."""
         in_sight = self._visible_actions()
         self.generations.update({placed.slot.device for placed in in_sight ^ set(self.committed)})
         self.committed = sorted(in_sight, key=_counting_order)

@@ -32,7 +32,7 @@ class _SentImage(Struct, frozen=True):
 
 
 class PictureSender:
-    """Sends changed pictures to the app, and reports when an answer view has arrived there.
+    """Sends changed pictures to the app, and posts an event when a view has arrived there.
 
     The loop sets `_frames`, and the receiver `_targets`, `_receipts` and `_checks_asked_for`. The worker's
     thread owns the rest.

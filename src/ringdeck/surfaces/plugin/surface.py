@@ -14,7 +14,7 @@ from ringdeck.base.files import MB
 from ringdeck.base.workers import Inbox
 from ringdeck.model.devices import Device
 from ringdeck.model.report import Problem, ProblemKind
-from ringdeck.surfaces.plugin.messages import Change, Gesture, Receipt, SystemWokeUp, parse_event
+from ringdeck.surfaces.plugin.messages import Change, FingerEvent, Receipt, SystemWokeUp, parse_event
 from ringdeck.surfaces.plugin.placements import PlacedActions, slots_by_device
 from ringdeck.surfaces.plugin.sender import PictureSender
 from ringdeck.surfaces.surface import Frame, Surface
@@ -114,7 +114,7 @@ class PluginSurface(Surface):
         self._inbox.wake()
 
 
-def _parse_or_log(message: bytes) -> Change | Gesture | Receipt | None:
+def _parse_or_log(message: bytes) -> Change | FingerEvent | Receipt | None:
     if len(message) > MB:
         log.warning("Ignoring a message of %d bytes from the app: the limit is 1 MB.", len(message))
         return None

@@ -16,7 +16,7 @@ from ringdeck.config.file import ConfigFile
 from ringdeck.install import record
 from ringdeck.install.apps import found_apps
 from ringdeck.install.launch import FOLDER_VARIABLES, Launch
-from ringdeck.install.part import Blocker, Part, State, Status
+from ringdeck.install.part import Blocker, Part, PartState, Status
 
 log = logging.getLogger(__name__)
 
@@ -84,9 +84,9 @@ class Service(Part):
 
     def status(self) -> Status:
         if not self.path.is_file():
-            return Status(State.ABSENT)
+            return Status(PartState.ABSENT)
         program = self._saved_program()
-        return self._status_running(program) if program else Status(State.CURRENT)
+        return self._status_running(program) if program else Status(PartState.CURRENT)
 
     def remarks(self) -> list[str]:
         return [f"the service's log: {self.log}"]

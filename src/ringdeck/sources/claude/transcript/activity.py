@@ -54,7 +54,7 @@ class Activity(Struct, frozen=True):
 
     @property
     def asks_for(self) -> str | None:
-        """Return what a permission prompt is for, unless it may be a subagent's or one of several calls'."""
+        """Return what a request is for, unless it may be a subagent's or one of several calls'."""
         words = {call.words for call in self.open_calls if call.call_id not in self.allowed_calls}
         return words.pop() if len(words) == 1 and not self.subagents else None
 

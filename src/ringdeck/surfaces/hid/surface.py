@@ -17,7 +17,7 @@ from ringdeck.model.devices import Device
 from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.surfaces.hid.access import DeckApps
 from ringdeck.surfaces.hid.deck import Deck
-from ringdeck.surfaces.hid.finder import DeckManager, DeckSelection
+from ringdeck.surfaces.hid.manager import DeckManager, DeckSelection
 from ringdeck.surfaces.png import PngSurface
 from ringdeck.surfaces.surface import Frame, Surface
 
@@ -32,7 +32,7 @@ _CLOSE_TIMEOUT = 1.5
 
 
 class UsbSurface(Surface):
-    """Draws on the USB decks. It offers no device until it has been configured, and has looked.
+    """Draws on the USB decks. It has no device until it has been configured, and has looked.
 
     The loop replaces `_selection`. The worker's thread owns the rest, and the loop reads what it publishes.
     """
@@ -126,7 +126,7 @@ class UsbSurface(Surface):
 
     def _keep_preview_without_decks(self) -> None:
         if self._open:
-            self._preview.withdraw_device(next_model=self._open[0].plugged.model)
+            self._preview.remove_device(next_model=self._open[0].plugged.model)
         elif not self._preview.devices:
-            self._preview.offer_device()
+            self._preview.add_device()
             log.info("Keeping a preview current at %s", self._preview.path)

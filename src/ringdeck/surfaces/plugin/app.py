@@ -61,7 +61,7 @@ class ConnectionRecord(Struct, frozen=True):
 
 
 def is_plainly_elgato(plugin_id: str, info_json: str) -> bool:
-    """Tell whether the plugin's host is surely Elgato's app, and not OpenDeck."""
+    """Tell whether the app is surely Elgato's, and not OpenDeck."""
     # OpenDeck claims one of Elgato's versions, but gives a ratio of 0, and the folder's name as the id.
     try:
         info = decode(info_json.encode(errors="replace"), _AppInfo)
