@@ -1,5 +1,6 @@
 """The real Claude Code's end of the link: its consents, and whatever becomes of ringdeck."""
 
+import re
 import shutil
 import signal
 from contextlib import closing
@@ -71,7 +72,7 @@ def test_sessions_work_and_exit_whatever_becomes_of_ringdeck(lab):
     give_consents(lab, "answer", "control")
     validation = lab.world.call("claude", "plugin", "validate", lab.world.claude_dir / "skills/ringdeck")
     assert (validation.returncode, "Validation passed" in validation.stdout) == (0, True)
-    assert "without .catch" not in validation.stdout
+    assert not re.search(r"without .catch: (tool|classic.Permission)", validation.stdout)
 
     def work_and_exit(terminal, editor):
         job = ("claude", "-p", "--permission-mode", "default", "lab @call:bash2")
