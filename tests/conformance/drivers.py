@@ -23,11 +23,10 @@ class ClaudeDriver(Driver):
         "working": r"esc to interrupt|Compacting|Waiting for 1 background agent(?![\s\S]*finished)",
     }
 
-    differences = {"fail_briefly": RETRYING._replace(row={"state": "working"})}  # noqa: RUF012
-
     def __init__(self, request):
         self.lab = request.getfixturevalue("lab")
-        self.lab.prepare(self.lab.world.claude_dir, permissions={"allow": ["Monitor", "Bash(sleep *)"]})
+        self.lab.prepare(self.lab.world.claude_dir, permissions={"allow": ["Monitor"]})
+        self.lab.world.ringdeck("mod", "install")
         self.lab.api.calls |= _CLAUDE_CALLS
         super().__init__(self.lab.start(**SUBSCRIBER), self.lab.api)
 

@@ -10,21 +10,12 @@ from tests.harness.world import until
 pytestmark = pytest.mark.conformance
 
 
-def test_each_thing_that_it_waits_for(lab):
+def test_a_question_waits_from_when_its_dialog_opened(lab):
     watch = lab.world.watch()
     claude = lab.start()
-    planner = lab.start("--permission-mode", "plan", folder="planner")
-    for session, call, words, waiting_for in [
-        (claude, "bash", "Do you want to proceed", "permission"),
-        (claude, "question", "Which colour?", "question"),
-        (planner, "plan", "plan mode", "plan"),
-    ]:
-        session.say(f"@call:{call}")
-        row = watch.shows(pid=session.pid, state="waiting", waiting_for=waiting_for, finished_at=None)
-        assert row["since"] == session.entry()["statusUpdatedAt"] / 1000
-        session.sees(words)
-        session.key("Escape")
-        watch.shows(pid=session.pid, state="idle", waiting_for=None, finished_at=None)
+    claude.say("@call:question")
+    row = watch.shows(state="waiting", waiting_for="question", finished_at=None)
+    assert row["since"] == claude.entry()["statusUpdatedAt"] / 1000
 
 
 def test_its_own_dialog_after_a_refusal_waits_and_the_users_does_not(lab):

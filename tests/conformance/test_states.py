@@ -26,8 +26,9 @@ def test_its_key_says_what_is_true_in_each_situation(request, world, agent):
     notifications = world.recorder("tell")
     world.write(world.config, 'notify = ["tell", "{why}"]')
     driver = DRIVERS[agent](request)
-    world.plug()
+    deck = world.plug()
     world.start("run")
+    until(lambda: deck.keys, 60)  # nothing notifies of what happened before it started
     watch = world.watch()
     due = []
 

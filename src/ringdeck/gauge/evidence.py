@@ -98,6 +98,7 @@ class ModSnapshot(Snapshot, frozen=True, kw_only=True):
     window: Size
     model_window: Size | None
     compacts_at: Size | None = None
+    retrying: bool = False
     has_keyboard: bool | None = None
     used_at: float | None = None
 

@@ -30,6 +30,7 @@ def test_sessions_cross_whole_and_usage_does_not():
         session(1, state=State.WAITING, waiting_for=WaitingFor.PLAN, since=17.5, title="Fix the login"),
         session(2, state=State.ERROR, error=ErrorKind.AUTH, finished_at=16.0, kind=Kind.BACKGROUND),
         session(3, state=State.WAITING, asks_for="git push", seen=False, subagents=2),
+        session(5, state=State.WORKING, retrying=True),
         session(4, seen=True, background=Background.WAKEUP, wakes_at=18.0, resets_at=19.0),
     )
     line = wire.encode(Report(sessions, usage=(Usage("/home/dev/.claude", 5, Allowance(42, 9, 5)),)))

@@ -15,6 +15,7 @@ from ringdeck.gauge.startup import default_applies, default_asked_at, session_mo
 from ringdeck.model.reading import Note
 from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.model.session import Keyboard, Session
+from ringdeck.model.states import settle
 from ringdeck.sources.claude.conversation import Conversation
 from ringdeck.sources.claude.describe import describe_session, to_seconds
 from ringdeck.sources.claude.sessions.registry import Entry
@@ -118,7 +119,8 @@ class Tracker:
         reading = resolve(evidence, calibrated)
         session = describe_session(self._claude_dir, self.entry, self._activity(), reading)
         if mod := evidence.mod:
-            session = replace(session, keyboard=Keyboard(mod.has_keyboard, mod.used_at))
+            keyboard = Keyboard(mod.has_keyboard, mod.used_at)
+            session = settle(replace(session, keyboard=keyboard, retrying=mod.retrying))
         return replace(session, stale=True) if self.conversation.transcript.error else session
 
     def _activity(self) -> Activity:

@@ -16,6 +16,7 @@ let pid, numbers, usedAt
 let jobs = Promise.resolve()
 let measureAt = 0
 let hasReplied = false
+let isRetrying = false
 let isTyping = false
 let hasEnded = false
 
@@ -55,6 +56,7 @@ async function measure($) {
     compacts_at: buffer ? rawMaxTokens - buffer.tokens : null,
     cache_expires_at: Math.ceil(promptCache?.expiresAt / 1000) || null,
     cache_lifetime: CACHE_SECONDS[promptCache?.ttl],
+    retrying: isRetrying,
     has_keyboard: { focused: true, blurred: false }[focus.value],
   }
   await saveSnapshot($)
@@ -118,13 +120,22 @@ export function saveNumbers(on) {
   on("classic.ConfigChange", measureAfter)
   on("classic.PostModelSwitch", measureAfter)
   on("state.set", { plugin: "engine", key: "mode" }, measureAfter)
-  on("session.state", measureInTurn)
+  on("session.state", ($, e, next) => {
+    isRetrying = false
+    return measureInTurn($, e, next)
+  })
+  // This notice, which reaches no transcript, comes before each wait for a retry.
+  on("session.append", { door: "notice" }, ($, e, next) => {
+    isRetrying ||= e.message.name === "api_error" && e.agentId === undefined
+    return measureInTurn($, e, next)
+  })
   on("session.append", { door: "response" }, async ($, e, next) => {
     const result = await next(e)
     if (e.agentId !== undefined) return result
     // The first request after a change can bring another window, which a hook may ask ringdeck for at once.
     measureWithin($, hasReplied ? TURN_PAUSE_MS : 1)
     hasReplied = true
+    isRetrying = false
     return result
   })
   on("session.measure", ($, e, next) => {
