@@ -137,11 +137,6 @@ class Session(Struct, frozen=True, kw_only=True):
         pid = None if self.is_thread else self.pid
         return SessionKey(self.agent, self.host, pid or self.reading.session_id)
 
-    @property
-    def is_local_claude(self) -> bool:
-        """Tell whether this is Claude Code on this machine, which alone is answered and acted on."""
-        return self.agent == CLAUDE and self.host is None
-
     def gone_stale(self, why: Note) -> "Session":
         """Return the same session with nothing left that could pass for live."""
         reading = replace(self.reading, tokens_used=None, pct_used=None, cache_expires_at=None, note=why)

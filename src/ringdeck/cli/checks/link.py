@@ -6,7 +6,7 @@ from ringdeck.cli.checks import Finding, who_is
 from ringdeck.install.part import Machine
 from ringdeck.link.wire import ask_who_is_linked
 from ringdeck.model.report import Report
-from ringdeck.model.session import HEADLESS
+from ringdeck.model.session import CLAUDE, HEADLESS
 
 
 def check_link(report: Report, machine: Machine) -> Iterator[Finding]:
@@ -23,7 +23,8 @@ def check_link(report: Report, machine: Machine) -> Iterator[Finding]:
         return
     yield Finding("ok", f"a ringdeck listens, and sessions linked to it: {len(linked)}")
     for session in report.sessions:
-        can_link = session.is_local_claude and not session.stale and session.entrypoint not in HEADLESS
+        is_local_claude = session.agent == CLAUDE and session.host is None
+        can_link = is_local_claude and not session.stale and session.entrypoint not in HEADLESS
         if can_link and session.pid not in linked:
             fix = "Restart it, if it began before your consent. A session takes 30 s to find a new ringdeck."
             yield Finding("warn", f"{who_is(session)} is not linked to ringdeck", fix)

@@ -31,20 +31,7 @@ if TYPE_CHECKING:
 _ON_FILE_WITHIN = 0.5
 # A goal's next turn, or a queued prompt's, begins some 30 ms after a turn. No record says that one will.
 _NEXT_TURN_WITHIN = 1.0
-
-
-class _Alarm(Follower[float]):
-    """Changes its value once the wall clock has passed `at`, which the poller's thread sets."""
-
-    def __init__(self) -> None:
-        super().__init__("the clock")
-        self.at = math.inf
-
-    def is_due(self, now: float) -> bool:
-        return time.time() >= self.at
-
-    def read(self, now: float) -> float:
-        return now
+_LONGEST_TIMER = 60.0  # one stands still while the machine sleeps
 
 
 class CodexThreads:
@@ -55,7 +42,8 @@ class CodexThreads:
         self._on_change = on_change
         self._finder = ProcessFinder(home)
         self._home_files = HomeFollower(home)
-        self._alarm = _Alarm()
+        self._due_at = math.inf  # when time alone will change the report
+        self._timer: threading.Timer | None = None
         self._rollouts: dict[tuple[int, Path | None], RolloutFollower] = {}  # by their host and their file
         self._last_read: dict[str, Rollout] = {}  # by thread
         self._link: DaemonLink | None = None
@@ -63,7 +51,7 @@ class CodexThreads:
 
     @property
     def followers(self) -> list[Follower[Any]]:
-        return [self._finder, self._home_files, self._alarm, *self._rollouts.values()]
+        return [self._finder, self._home_files, *self._rollouts.values()]
 
     def close(self) -> None:
         if self._link:
@@ -75,8 +63,7 @@ class CodexThreads:
         self._follow_rollouts(processes)
         self._link_to(processes.daemon if may_connect else None)
         daemon = self._link.state if self._link else None
-        alarm_before = self._alarm.at
-        self._alarm.at = math.inf
+        self._due_at = math.inf
         sessions = []
         for host in processes.hosts:
             told = daemon.threads if daemon and host is processes.daemon else {}
@@ -84,15 +71,22 @@ class CodexThreads:
                 follower = self._rollouts.get((host.pid, host.rollouts[session.reading.session_id]))
                 is_stale = self._finder in failing or follower in failing
                 sessions.append(session.gone_stale(Note.NOT_ANSWERING) if is_stale else session)
-        delay = self._alarm.at - time.time()
-        if delay <= _NEXT_TURN_WITHIN and self._alarm.at != alarm_before:  # sooner than the alarm is polled
-            threading.Timer(delay, self._on_change).start()
+        usage = self._newest_usage()
+        self._set_timer()
         return Report(
             sessions=tuple(sessions),
             problems=(daemon.problem,) if daemon and daemon.problem else (),
-            agent_usage=self._newest_usage(),
+            agent_usage=usage,
             has_listed=self._link is None or daemon is not None,
         )
+
+    def _set_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if self._due_at < math.inf:
+            self._timer = threading.Timer(min(self._due_at - time.time(), _LONGEST_TIMER), self._on_change)
+            self._timer.daemon = True
+            self._timer.start()
 
     def _follow_rollouts(self, processes: CodexProcesses) -> None:
         followers = self._rollouts
@@ -222,7 +216,7 @@ class CodexThreads:
         """Say whether a moment has passed, and if not, have the report built again when it has."""
         if time.time() >= moment:
             return True
-        self._alarm.at = min(self._alarm.at, moment)
+        self._due_at = min(self._due_at, moment)
         return False
 
 
