@@ -35,7 +35,7 @@ def read(*pages, of_choice=False):
     texts = [face for faces in pages for face in faces if isinstance(face, ViewText)]
     texts = [face for face in texts if face.is_of_choice == of_choice]
     lines = (line for face in (*titles, *texts) for line in face.lines)
-    return [text for text in read_lines(lines) if not text.startswith("Press here for more")]
+    return read_lines(lines)
 
 
 def label_on(face):

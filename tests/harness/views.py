@@ -1,7 +1,7 @@
 """Requests, and someone at a Desk who opens, reads and presses its views."""
 
 from ringdeck.model.acts import ActKind, LinkedSession
-from ringdeck.model.faces import Control, DimControl, Title, ViewText
+from ringdeck.model.faces import Control, DimControl, Title
 from ringdeck.model.requests import Field, Form, Option, Question, Request, ToolCall
 from ringdeck.model.session import State, WaitingFor
 from tests.harness.desk import Desk, deck
@@ -57,7 +57,8 @@ def tap(desk, key):
 
 
 def turn(desk):
-    assert tap(desk, next(at for at, face in enumerate(desk.faces) if isinstance(face, ViewText))) is None
+    [key] = [key for key, face in enumerate(desk.faces) if getattr(face, "has_arrow", False)]
+    assert tap(desk, key) is None
 
 
 def mark(desk, label):

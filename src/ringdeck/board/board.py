@@ -15,7 +15,13 @@ from ringdeck.board.input.fingers import LONGEST_HOLD, Fingers, Gesture, Motion
 from ringdeck.board.input.overlays import Overlay, Overlays
 from ringdeck.board.scene import Scene, link_of
 from ringdeck.board.seating.lineup import Lineup, has_new_need
-from ringdeck.board.seating.placement import CommandButton, Placement, SessionContent, UsageContent
+from ringdeck.board.seating.placement import (
+    CommandButton,
+    Placement,
+    SessionContent,
+    SlotContent,
+    UsageContent,
+)
 from ringdeck.board.text.describe import SpanFormatter
 from ringdeck.board.views.commands import Commands
 from ringdeck.board.views.layout import answer_in_terminal, can_show_menu, can_show_request, room_on
@@ -30,6 +36,7 @@ from ringdeck.model.devices import (
     DeviceEvent,
     InputEvent,
     PageTurned,
+    Shape,
     SlotId,
     ViewSent,
 )
@@ -145,10 +152,8 @@ class Board:
         )
         slots = [slot for device in inputs.devices for slot in device.slots]
         contents = self._placement.contents()
-        faces = {
-            slot.id: scene.face(slot, contents[slot.id], self._overlays.covering(slot.id, contents[slot.id]))
-            for slot in slots
-        }
+        overlays = self._overlays.covering(contents)
+        faces = {slot.id: scene.face(slot, contents[slot.id], overlays.get(slot.id)) for slot in slots}
         may_cover = self._now < self._alarm_covers_until
         faces |= scene.place_notices(slots, faces, inputs.config_error is not None, may_cover)
         if inputs.is_locked:
@@ -220,16 +225,15 @@ class Board:
             self._paging.turn_to(self._paging.page + event.step)
         elif isinstance(event, BrightnessTurned):
             self._backlight.turn(event.ticks)
-        elif content := self._placement.contents().get(event.slot):
-            overlay = self._overlays.covering(event.slot, content)
-            for gesture in self._fingers.follow(event, overlay.content if overlay else content):
+        elif content := self._contents().get(event.slot):
+            for gesture in self._fingers.follow(event, content):
                 action = self._handle_gesture(gesture) or action
         return action
 
     def _handle_gesture(self, gesture: Gesture) -> Action | None:
         slot, content = gesture.slot, gesture.content
         if self._view and slot in self._view.faces:
-            return self._tap_in_view(self._view, gesture) if gesture.motion is Motion.TAP else None
+            return self._handle_in_view(self._view, gesture)
         match gesture.motion, content:
             case Motion.DOWN, Pager():
                 self._paging.turn_to(self._paging.next_page)
@@ -273,9 +277,14 @@ class Board:
             notice = answer_in_terminal(session, link, device) if was_meant else None
             self._overlays.shown[hold.slot] = Overlay(content, hold.since + LONGEST_HOLD, notice)
 
+    def _contents(self) -> dict[SlotId, SlotContent]:
+        """Return what each slot stands for to a finger, which goes by what the slot shows."""
+        contents = self._placement.contents()
+        return contents | {slot: each.content for slot, each in self._overlays.covering(contents).items()}
+
     def _note_targets(self) -> None:
         targets = {}
-        for slot, content in self._placement.contents().items():
+        for slot, content in self._contents().items():
             if isinstance(content, SessionContent):
                 targets[slot] = content.key, self._subject_of(content.key)
         self._fingers.note_targets(targets, self._now)
@@ -290,6 +299,19 @@ class Board:
         if self._commands.is_running(key):
             return None
         return menu_of(entry.session, link, self._inputs.config.prompts)
+
+    def _handle_in_view(self, view: View, gesture: Gesture) -> Action | None:
+        match gesture.motion, gesture.content:
+            case Motion.DOWN, _ if self._fingers.count_on(view.faces) > 1:
+                self._fingers.ignore(view.faces, self._now, seconds=0)  # one finger may lie on two keys
+            case Motion.TAP, _:
+                return self._tap_in_view(view, gesture)
+            case Motion.HOLD, SessionContent(key=key) if gesture.slot.shape is Shape.PANEL:
+                if key != view.origin.content.key:
+                    self._close_view()  # or the next press would decide for a session that was not meant
+            case Motion.LIFT, _:
+                self._fingers.ignore([gesture.slot], self._now)  # a bounce would be a tap
+        return None
 
     def _tap_in_view(self, view: View, tap: Gesture) -> Action | None:
         ending = view.press(tap.slot, tap.since, self._now)

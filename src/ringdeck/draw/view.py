@@ -104,6 +104,11 @@ def _draw_text(canvas: Canvas, text: faces.ViewText) -> None:
     canvas.fill(0, 0, canvas.width, canvas.height, palette.OF_CHOICE if text.is_of_choice else BLACK)
     _draw_lines(canvas, text.lines, MARGIN, WHITE, centred=False)
     _draw_number(canvas, text.number, DIM)
+    if text.has_arrow:
+        # On a tab, so that it is not read as part of the text.
+        canvas.fill(0, canvas.height - _NOTE_HEIGHT, 24, canvas.height, ACCENT)
+        canvas.write(13, canvas.height - 1, ">", 16, BLACK)
+        canvas.write_paragraph("" if text.lines else "Press here for more", (_SIZE,), ACCENT)
     if canvas.width > 1.5 * canvas.height:
         # Panels share one strip of glass, and the eye must not run on into the next.
         canvas.fill(canvas.width - 2, 0, canvas.width, canvas.height, palette.TRACK)

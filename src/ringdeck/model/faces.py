@@ -183,13 +183,14 @@ class ViewText(Struct, frozen=True):
     lines: tuple[TextLine, ...]
     number: str = ""
     is_of_choice: bool = False
+    has_arrow: bool = False  # which says that a press turns the page
 
 
 class ChoiceFace(Struct, frozen=True):
     lines: tuple[TextLine, ...]
     is_marked: bool = False
     is_dim: bool = False
-    number: str = ""  # where not all are in sight
+    number: str = ""  # where not all are in sight, or two read alike
 
 
 class Control(Enum):
@@ -202,7 +203,7 @@ class Control(Enum):
     ALLOW = "Allow"
     ALLOW_ALWAYS = "Allow for session"
     APPROVE = "Approve"
-    APPROVE_EDITS = "Approve, with edits"
+    APPROVE_EDITS = "Approve, allow edits"
     ANSWER = "Answer"
     COMPACT = "Compact"
     SEND = "Send"

@@ -4,13 +4,30 @@ import pytest
 from msgspec.structs import replace
 
 from ringdeck.model.acts import Command
+from ringdeck.model.decks import MODELS
 from ringdeck.model.devices import Device, Tapped
-from ringdeck.model.faces import Control, SessionPanel
+from ringdeck.model.faces import ChoiceFace, Control, ViewText
 from ringdeck.model.requests import Form, Request
 from ringdeck.model.session import State
 from tests.harness.desk import Desk, deck
 from tests.harness.values import session
-from tests.harness.views import ASKS, AT_REST, AT_WORK, bash, form, hold, link, mark, opened, question, settle
+from tests.harness.views import (
+    ALLOW,
+    ASKS,
+    AT_REST,
+    AT_WORK,
+    DENY,
+    bash,
+    form,
+    hold,
+    link,
+    mark,
+    opened,
+    question,
+    settle,
+    tap,
+    turn,
+)
 
 IDLE = session(1, since=1.0)
 WORKING = replace(IDLE, state=State.WORKING, since=2.0)
@@ -51,13 +68,84 @@ def test_a_key_that_is_held_in_a_view_does_nothing(key):
     assert (desk.press(key, hold=0.5), desk.pictures) == (None, before)
 
 
-def test_a_view_leaves_no_other_session_on_the_strip_to_hold():
+def test_a_finger_that_rested_on_allow_does_not_allow_if_it_bounces_as_it_lifts():
+    desk = opened(bash("ls"))
+    desk.press(ALLOW, hold=0.75)
+    desk.after(0.02)
+    assert desk.press(ALLOW, hold=0.02) is None
+    assert settle(desk).press(ALLOW).allows
+
+
+@pytest.mark.parametrize("rested", [0, 1], ids=["at once", "after a rest"])
+@pytest.mark.parametrize("lifted", [(ALLOW, DENY), (DENY, ALLOW)])
+@pytest.mark.parametrize("pressed", [(ALLOW, DENY), (DENY, ALLOW)])
+def test_a_finger_that_lands_on_two_keys_presses_neither(pressed, lifted, rested):
+    desk = opened(bash("ls"))
+    desk.down(pressed[0])
+    desk.after(rested)
+    desk.down(pressed[1])
+    assert [desk.up(key) for key in lifted] == [None, None]
+    assert settle(desk).press(DENY).allows is False
+
+
+def test_one_finger_may_stay_on_the_sessions_key_while_another_allows():
+    desk = Desk(WAITING, linked=RM)
+    desk.down(0)
+    desk.after(0.5)
+    assert settle(desk).press(ALLOW).allows
+
+
+def test_a_double_tap_on_a_marked_rule_does_not_mark_it_again():
+    desk = mark(opened(bash("ls", rule=("ls *",))), "Don't ask again")
+    desk.press(11)
+    desk.press(11)
+    assert settle(desk).press(ALLOW).choices == ((),)
+
+
+@pytest.mark.parametrize("model", ["mini", "mk2", "neo", "plus"])
+@pytest.mark.parametrize(
+    "asks",
+    [
+        bash("make all " * 60),
+        bash("make all " * 60, rule=("make *",)),
+        form(*"abcd", text="Which of these? " * 30, takes_several=True),
+    ],
+    ids=["call", "rule", "question"],
+)
+def test_a_key_that_turns_a_page_never_chooses_on_another_and_is_never_a_control(model, asks):
+    count = MODELS[model].key_count
+    turning = set()
+    for key in range(1, len(deck(model).slots)):
+        desk = opened(asks, model=model)
+        before = desk.faces
+        if isinstance(before[key], ViewText) and not tap(desk, key) and desk.faces != before:
+            turning.add(key)
+    desk = opened(asks, model=model)
+    for _ in range(10):
+        assert not any(isinstance(desk.faces[key], ChoiceFace) for key in turning)
+        turn(desk)
+    assert turning
+    assert count - 4 not in turning, "a hold on a control's key moves that control there"
+
+
+def test_after_a_hold_on_one_session_of_the_strip_and_then_on_another_allow_goes_to_neither():
     desk = Desk(*CROWD[:2], devices=[deck("plus")], linked=all_linked(bash("ls")))
-    desk.handle(Tapped(desk.slot(8), desk.now, held=True))
-    before = settle(desk).faces
-    assert not any(isinstance(face, SessionPanel) for face in before)
-    desk.handle(Tapped(desk.slot(9), desk.now, held=True))
-    assert settle(desk).faces == before
+    for panel, is_open in ((8, True), (8, True), (9, False)):
+        desk.handle(Tapped(desk.slot(panel), desk.now, held=True))
+        assert (Control.ALLOW in settle(desk).faces) == is_open
+        desk.after(1)
+
+
+def test_a_hold_on_details_that_linger_on_next_opens_no_request_that_came_under_the_finger():
+    longer = session(2, **ASKS, since=1.0)
+    desk = hold(Desk(WAITING, toml='key = [{position = 1, show = "next"}]', linked=link()))
+    desk.show(WAITING, longer)
+    desk.after(1)
+    desk.down(0)
+    desk.after(0.45)
+    desk.change(linked=RM)
+    desk.after(0.06)
+    assert desk.pictures["A"].view is None
 
 
 def test_stops_key_does_nothing_once_the_turn_has_ended():

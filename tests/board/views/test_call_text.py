@@ -114,6 +114,14 @@ def test_an_option_in_japanese_is_spelled_out_where_no_font_has_it(monkeypatch):
     assert labels_of(opened(form("はい", "いいえ")).faces) == ["hai", "iie"]
 
 
+def test_options_that_are_spelled_alike_have_numbers_and_show_their_codes(monkeypatch):
+    monkeypatch.setattr(typeface, "_east_asian", typeface.bundled)
+    desk = opened(form("是", "事"))
+    assert labels_of(desk.faces) == ["Shi", "Shi"]
+    assert [face.number for face in desk.faces[10:12]] == ["1/2", "2/2"]
+    assert [tap(desk, key) or escapes_in(desk.faces[1:10]) for key in (10, 11)] == [["U+662F"], ["U+4E8B"]]
+
+
 def test_recommended_is_not_broken():
     lines = opened(form("Index (Recommended)")).faces[11].lines
     assert ["".join(glyph.text for glyph in line.glyphs) for line in lines] == ["Index", "(Recommended)"]

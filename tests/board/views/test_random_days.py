@@ -169,13 +169,9 @@ class Day:
     def text_seen(self, is_of_choice, heading=None):
         """Every numbered share that was seen, in their order."""
         pages = (page for page in self.seen if heading in (None, heading_of(page)))
-        faces = {face for page in pages for face in page if isinstance(face, ViewText)}
-        faces = [
-            face
-            for face in faces
-            if face.is_of_choice == is_of_choice and "more" not in read_lines(face.lines)[0]
-        ]
-        faces.sort(key=lambda face: int(face.number.partition("/")[0] or 1))
+        faces = (face for page in pages for face in page if isinstance(face, ViewText))
+        faces = {replace(face, has_arrow=False) for face in faces if face.is_of_choice == is_of_choice}
+        faces = sorted(faces, key=lambda face: int(face.number.partition("/")[0] or 1))
         return read_lines(line for face in faces for line in face.lines)
 
     def judge_approval(self, answer, asks, control):

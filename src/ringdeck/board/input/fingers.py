@@ -49,6 +49,10 @@ class Fingers:
         held_until = [gesture.since + LONGEST_HOLD for gesture in self._down.values() if gesture]
         return max([self._touched_at + _MAY_RETURN_FOR, *held_until])
 
+    def count_on(self, slots: Iterable[SlotId]) -> int:
+        """Count the fingers that are down on these slots, and not ignored."""
+        return sum(bool(self._down.get(slot)) for slot in slots)
+
     def note_touch(self, now: float) -> None:
         self._touched_at = now
 

@@ -1,7 +1,7 @@
 """What a press leaves on its slot for a moment: details, or word of how it ended."""
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -59,10 +59,14 @@ class Overlays:
             and (not isinstance(overlay.content, SessionContent) or overlay.content.key in sessions)
         }
 
-    def covering(self, slot: SlotId, beneath: SlotContent) -> Overlay | None:
-        """Return a slot's overlay, unless the slot has since gone to someone else."""
-        overlay = self.shown.get(slot)
-        if overlay is None:
-            return None
-        is_ranked = isinstance(overlay.content, SessionContent) and overlay.content.is_ranked
-        return overlay if is_ranked or overlay.content == beneath else None
+    def covering(self, contents: Mapping[SlotId, SlotContent]) -> dict[SlotId, Overlay]:
+        """Return the overlays, but for those whose slot has since gone to someone else."""
+        return {
+            slot: overlay
+            for slot, overlay in self.shown.items()
+            if slot in contents and (_is_ranked(overlay.content) or overlay.content == contents[slot])
+        }
+
+
+def _is_ranked(content: SlotContent) -> bool:
+    return isinstance(content, SessionContent) and content.is_ranked

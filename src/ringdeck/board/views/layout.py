@@ -97,6 +97,10 @@ class Layout:
         self.labels = [label_of(choice.label, room.metrics_for(room.title)) for choice in step.choices]
         self._own_pages = self._lay_out()
         self.pages_of = functools.cache(self._pages_of)
+        # Pages are turned without a look, so never by a key that is a choice on another page. Nor by the
+        # last free key, which in other views is a choice or a moved control.
+        choices = {slot for page in self._own_pages for slot in page.choices}
+        self.page_turners = [slot.id for slot in (*room.free[:-1], *room.panels) if slot.id not in choices]
 
     def pages(self, marks: Collection[int]) -> list[Page]:
         """Return the pages. A marked choice's text follows the step's own, with that choice in sight."""

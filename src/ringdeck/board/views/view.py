@@ -59,8 +59,9 @@ class View:
         self.marks: list[set[int]] = [set() for _ in self._steps]
         self._pages: list[Page] = []
         self._page_number = 0
-        # A second mark need not wait for the first one's picture, since the choices stay where they are.
+        # A mark on another choice need not wait for the last one's picture, since the choices stay put.
         self._marks_from = math.inf
+        self._toggled: int | None = None
         self._begin_step(0)
         self._show(now)
 
@@ -75,7 +76,7 @@ class View:
         meaning = self._meanings.get(slot)
         if since >= self._counts_from:
             self._seen.add(self._page)
-        elif not isinstance(meaning, int) or since < self._marks_from:
+        elif not isinstance(meaning, int) or meaning == self._toggled or since < self._marks_from:
             return None
         match meaning:
             case int():
@@ -117,6 +118,7 @@ class View:
         if not self._step.takes_several:
             self._marked &= {choice}
         self._marked ^= {choice}
+        self._toggled = choice
         in_sight = self._page.choices
         self._pages = self._layout.pages(self._marked)
         added = self._layout.pages_of(choice) if choice in self._marked else []
@@ -137,14 +139,15 @@ class View:
         """Yield each slot in use with its face, and its move or the number of its choice."""
         room, step, page = self._room, self._step, self._page
         yield room.title.id, self._title(), Move.TO_TERMINAL
-        text_slots = [slot.id for slot in (*room.free, *room.panels) if slot.id not in page.choices]
-        turns = Move.TURN_PAGE if self._pages[1:] else None
-        yield from ((slot, page.texts.get(slot, Blank()), turns) for slot in text_slots)
-        if turns and not page.texts:
-            lines, _ = label_of("Press here for more", self._metrics, LineKind.NOTE)
-            yield text_slots[0], ViewText(lines), turns
+        yield from ((slot, text, None) for slot, text in page.texts.items())
+        if self._pages[1:]:
+            first, *others = self._layout.page_turners
+            yield first, replace(page.texts.get(first, ViewText(())), has_arrow=True), Move.TURN_PAGE
+            yield from ((slot, page.texts.get(slot, Blank()), Move.TURN_PAGE) for slot in others)
+        labels = self._layout.labels
+        is_numbered = len(page.choices) < len(labels) or len(set(labels)) < len(labels)
         for slot, number in page.choices.items():
-            face = self._choice_face(number, len(page.choices) < len(step.choices))
+            face = self._choice_face(number, is_numbered)
             yield slot, face, None if face.is_dim else number
         if room.back:
             yield room.back.id, Control.BACK, Move.BACK
@@ -190,5 +193,5 @@ class View:
         is_elsewhere = not step.takes_several and not self._marked <= set(choices)
         has_unread = any(page.texts for page in to_read - self._seen - {self._page})
         if lacks_choice or is_elsewhere or has_unread:
-            return DimControl(control, "press text to read on"), None
+            return DimControl(control, "press > to read on"), None
         return control, Move.APPROVE
