@@ -12,7 +12,8 @@ from collections.abc import Callable
 from ringdeck.base.log import ProblemLogger
 from ringdeck.base.stopping import on_stop_request
 from ringdeck.base.workers import Inbox
-from ringdeck.board.board import Board, Event, Inputs
+from ringdeck.board.board import Board, Event
+from ringdeck.board.scene import Inputs
 from ringdeck.board.views.layout import can_show_menu, can_show_request
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config

@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from ringdeck.board.board import Board, Inputs
+from ringdeck.board.board import Board
+from ringdeck.board.scene import Inputs
 from ringdeck.draw.painter import Painters, RenderCache
 from ringdeck.draw.typeface import bundled
 from ringdeck.model.actions import Focus, Run

@@ -6,14 +6,12 @@ nothing. `now` is monotonic seconds, and `wall` is Unix seconds.
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
-
-from msgspec import Struct
+from collections.abc import Iterator
 
 from ringdeck.board.backlight import READABLE, Backlight
 from ringdeck.board.input.fingers import LONGEST_HOLD, Fingers, Gesture, Motion
 from ringdeck.board.input.overlays import Overlay, Overlays
-from ringdeck.board.scene import Scene, link_of
+from ringdeck.board.scene import Inputs, Scene
 from ringdeck.board.seating.lineup import Lineup, has_new_need
 from ringdeck.board.seating.placement import (
     CommandButton,
@@ -27,12 +25,10 @@ from ringdeck.board.views.commands import Commands
 from ringdeck.board.views.layout import answer_in_terminal, can_show_menu, can_show_request, room_on
 from ringdeck.board.views.steps import Menu, menu_of
 from ringdeck.board.views.view import Move, Origin, View
-from ringdeck.config.values import Config
 from ringdeck.model.actions import Action, ActionEnded, Focus, Notify, Run
-from ringdeck.model.acts import LinkedSession, Progress
+from ringdeck.model.acts import Progress
 from ringdeck.model.devices import (
     BrightnessTurned,
-    Device,
     DeviceEvent,
     InputEvent,
     PageTurned,
@@ -40,8 +36,8 @@ from ringdeck.model.devices import (
     SlotId,
     ViewSent,
 )
-from ringdeck.model.faces import Pager, Picture, TextMetricsFor
-from ringdeck.model.report import Problem, Report
+from ringdeck.model.faces import Pager, Picture
+from ringdeck.model.report import Problem
 from ringdeck.model.requests import Request
 from ringdeck.model.session import SessionKey
 from ringdeck.seen.urgency import Urgency
@@ -51,18 +47,6 @@ _ALARM_COVERS_FOR = 10.0
 _SLOWEST_REDRAW = 3.0
 
 Event = DeviceEvent | ActionEnded | Progress
-
-
-class Inputs(Struct, frozen=True, kw_only=True):
-    """The newest value of every source, and the surface's devices."""
-
-    config: Config
-    metrics_for: TextMetricsFor
-    config_error: str | None = None
-    report: Report = Report(has_listed=False)
-    linked: Mapping[int, LinkedSession] = {}  # by pid
-    devices: tuple[Device, ...] = ()
-    is_locked: bool = False  # the screen
 
 
 class Board:
@@ -141,23 +125,8 @@ class Board:
         """Return each device's picture, and the moment at which time alone may next change one."""
         inputs, view = self._inputs, self._view
         spans = SpanFormatter(self._wall)
-        scene = Scene(
-            inputs.config,
-            inputs.metrics_for,
-            inputs.report,
-            inputs.linked,
-            self._lineup,
-            self._commands,
-            spans,
-        )
-        slots = [slot for device in inputs.devices for slot in device.slots]
-        contents = self._placement.contents()
-        overlays = self._overlays.covering(contents)
-        faces = {slot.id: scene.face(slot, contents[slot.id], overlays.get(slot.id)) for slot in slots}
-        may_cover = self._now < self._alarm_covers_until
-        faces |= scene.place_notices(slots, faces, inputs.config_error is not None, may_cover)
-        if inputs.is_locked:
-            faces = {slot: scene.locked_face(content) for slot, content in contents.items()}
+        scene = Scene(inputs, self._lineup, self._overlays.shown, self._commands, spans)
+        faces = scene.faces(self._contents(), may_cover=self._now < self._alarm_covers_until)
         has_pages = self._placement.has_pages
         is_needed = any(entry.urgency is Urgency.WAITING for entry in self._lineup.shown.values())
         brightness = self._backlight.brightness(self._now, is_needed)
@@ -210,10 +179,11 @@ class Board:
                 self._close_view()
         for hold in self._fingers.holds_by(moment):
             self._handle_gesture(hold)
-        self._overlays.expire(moment, self._lineup.shown)
         self._commands.settle(self._lineup.shown, self._inputs.linked, moment)
         if moment >= self._paging.goes_back_at:
             self._fingers.ignore(self._placement.go_back(), self._now)
+        if self._overlays.shown:
+            self._overlays.expire(moment, self._placement.contents(), self._lineup.shown)
 
     def _handle_input(self, event: InputEvent) -> Action | None:
         self._advance_to(event.at)
@@ -273,14 +243,14 @@ class Board:
             self._view = View(origin, subject, room, self._page_ids, self._now)
             self._fingers.ignore(self._view.faces, self._now, seconds=0)
         else:
-            link = link_of(session, self._inputs.linked)
+            link = self._inputs.link_of(session)
             notice = answer_in_terminal(session, link, device) if was_meant else None
             self._overlays.shown[hold.slot] = Overlay(content, hold.since + LONGEST_HOLD, notice)
 
     def _contents(self) -> dict[SlotId, SlotContent]:
-        """Return what each slot stands for to a finger, which goes by what the slot shows."""
-        contents = self._placement.contents()
-        return contents | {slot: each.content for slot, each in self._overlays.covering(contents).items()}
+        """Return what each slot stands for. Under an overlay, that is what the overlay is about."""
+        covered = {slot: overlay.content for slot, overlay in self._overlays.shown.items()}
+        return self._placement.contents() | covered
 
     def _note_targets(self) -> None:
         targets = {}
@@ -292,7 +262,7 @@ class Board:
     def _subject_of(self, key: SessionKey) -> Request | Menu | None:
         """Return what a hold on a session opens now: its oldest request, else its menu."""
         entry = self._lineup.shown.get(key)
-        if entry is None or (link := link_of(entry.session, self._inputs.linked)) is None:
+        if entry is None or (link := self._inputs.link_of(entry.session)) is None:
             return None
         if link.requests:
             return link.requests[0]

@@ -1,4 +1,4 @@
-"""The scene, which turns what each slot stands for into its face."""
+"""The board's inputs, and the scene, which turns what each slot stands for into its face."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,77 +14,89 @@ from ringdeck.board.text.describe import SpanFormatter
 from ringdeck.board.views.commands import Commands
 from ringdeck.config.values import Config
 from ringdeck.model.acts import LinkedSession
-from ringdeck.model.devices import Role, Shape, Slot, SlotId
+from ringdeck.model.devices import Device, Role, Shape, Slot, SlotId
 from ringdeck.model.faces import Blank, Face, Notice, SessionPanel, TextMetricsFor
 from ringdeck.model.report import Report, Usage
 from ringdeck.model.session import CLAUDE, Session
 
 
-def link_of(session: Session, linked: Mapping[int, LinkedSession]) -> LinkedSession | None:
-    """Return what a session's script says, if that is of the conversation that its key shows."""
-    link = linked.get(session.pid or 0) if session.host is None else None
-    return link if link and link.session_id == session.reading.session_id else None
+class Inputs(Struct, frozen=True, kw_only=True):
+    """The newest value of every source, and the surface's devices."""
+
+    config: Config
+    metrics_for: TextMetricsFor
+    config_error: str | None = None
+    report: Report = Report(has_listed=False)
+    linked: Mapping[int, LinkedSession] = {}  # by pid
+    devices: tuple[Device, ...] = ()
+    is_locked: bool = False  # the screen
+
+    def link_of(self, session: Session) -> LinkedSession | None:
+        """Return what a session's script says, if that is of the conversation that its key shows."""
+        link = self.linked.get(session.pid or 0) if session.host is None else None
+        return link if link and link.session_id == session.reading.session_id else None
 
 
 class Scene(Struct, frozen=True):
     """A scene makes the slots' faces from all that is known at one moment."""
 
-    config: Config
-    metrics_for: TextMetricsFor
-    report: Report
-    linked: Mapping[int, LinkedSession]
+    inputs: Inputs
     lineup: Lineup
+    overlays: Mapping[SlotId, Overlay]
     commands: Commands
     spans: SpanFormatter
 
-    def face(self, slot: Slot, content: SlotContent, overlay: Overlay | None) -> Face:
+    def faces(self, contents: Mapping[SlotId, SlotContent], may_cover: bool) -> dict[SlotId, Face]:
+        """Return each slot's face. With `may_cover`, word of a broken config may hide a session."""
+        if self.inputs.is_locked:
+            return {slot: self._locked_face(content) for slot, content in contents.items()}
+        slots = [slot for device in self.inputs.devices for slot in device.slots]
+        faces = {slot.id: self._face(slot, contents[slot.id]) for slot in slots}
+        seats = [slot.id for slot in slots if slot.role is Role.SEAT]
+        blank = [seat for seat in seats if faces[seat] == Blank()]
+        report = self.inputs.report
+        if blank and report.has_listed and not self.lineup.shown:
+            faces[blank[0]] = describe.NO_SESSIONS if report.claude_found else describe.NO_CLAUDE
+        places = blank
+        if may_cover and not blank:
+            places = seats or list(faces)
+        if self.inputs.config_error is not None and places:
+            faces[places[-1]] = describe.BROKEN_CONFIG
+        return faces
+
+    def _face(self, slot: Slot, content: SlotContent) -> Face:
+        overlay = self.overlays.get(slot.id)
         if overlay and overlay.notice:
             return overlay.notice
-        match overlay.content if overlay else content:
-            case SessionContent() as shown:
-                return self._session_face(slot, shown, overlay is not None)
-            case UsageContent() as shown:
-                usage = self._find_plan_usage(shown)
-                agent = usage.agent if usage else shown.agent or CLAUDE
+        match content:
+            case SessionContent() if overlay:
+                return describe.detail_of(self.lineup.shown[content.key].session, self.spans)
+            case SessionContent():
+                return self._session_face(slot, content)
+            case UsageContent():
+                usage = self._find_plan_usage(content)
+                agent = usage.agent if usage else content.agent or CLAUDE
                 if overlay:
                     return describe.usage_detail(usage, self.spans, agent)
-                return describe.usage_face(usage, self.config, self.spans, agent)
+                return describe.usage_face(usage, self.inputs.config, self.spans, agent)
             case CommandButton(face=face) | face:
                 return face
 
-    def locked_face(self, content: SlotContent) -> Face:
+    def _locked_face(self, content: SlotContent) -> Face:
         """Return a slot's face while the screen is locked. Only a session's has more than words."""
         if not isinstance(content, SessionContent):
             return Blank()
         session = self.lineup.shown[content.key].session
-        return describe.session_face(session, (), self.config, self.spans, is_next=False).without_words()
+        return describe.session_face(session, (), self.inputs.config, self.spans).without_words()
 
-    def place_notices(
-        self, slots: list[Slot], faces: dict[SlotId, Face], broken: bool, may_cover: bool
-    ) -> dict[SlotId, Face]:
-        """Say on the first blank seat why it is empty, and on the last that the config is broken."""
-        seats = [slot.id for slot in slots if slot.role is Role.SEAT]
-        blank = [seat for seat in seats if faces[seat] == Blank()]
-        notices: dict[SlotId, Face] = {}
-        if blank and self.report.has_listed and not self.lineup.shown:
-            notices[blank[0]] = describe.NO_SESSIONS if self.report.claude_found else describe.NO_CLAUDE
-        places = blank
-        if may_cover and not blank:
-            places = seats or list(faces)
-        if broken and places:
-            notices[places[-1]] = describe.BROKEN_CONFIG
-        return notices
-
-    def _session_face(self, slot: Slot, content: SessionContent, shows_details: bool) -> Face:
+    def _session_face(self, slot: Slot, content: SessionContent) -> Face:
         session = self.lineup.shown[content.key].session
-        if shows_details:
-            return describe.detail_of(session, self.spans)
-        link = link_of(session, self.linked)
+        link = self.inputs.link_of(session)
         words = self.commands.words_for(session)
         if isinstance(words, Notice):
             return words
-        name = self.lineup.fitted_name(content.key, self.metrics_for(slot))
-        face = describe.session_face(session, name, self.config, self.spans, content.is_next)
+        name = self.lineup.fitted_name(content.key, self.inputs.metrics_for(slot))
+        face = describe.session_face(session, name, self.inputs.config, self.spans, content.is_next)
         if words:
             face = replace(face, words=words, age="")
         elif link and len(link.requests) > 1:
@@ -96,9 +108,9 @@ class Scene(Struct, frozen=True):
         return SessionPanel(face, describe.detail_of(session, spans))
 
     def _find_plan_usage(self, content: UsageContent) -> Usage | None:
-        wanted = content.claude_dir
-        if wanted:
-            return next((usage for usage in self.report.usage if Path(usage.claude_dir) == wanted), None)
-        plans = (*self.report.usage[:1], *self.report.agent_usage)
+        report = self.inputs.report
+        if wanted := content.claude_dir:
+            return next((usage for usage in report.usage if Path(usage.claude_dir) == wanted), None)
+        plans = (*report.usage[:1], *report.agent_usage)
         fitting = (usage for usage in plans if content.agent in (None, usage.agent))
         return max(fitting, key=lambda usage: bool(usage.periods), default=None)

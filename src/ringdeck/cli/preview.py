@@ -10,7 +10,8 @@ from ringdeck.base.errors import UsageError
 from ringdeck.base.log import ProblemLogger
 from ringdeck.base.text import plain
 from ringdeck.base.workers import Inbox
-from ringdeck.board.board import Board, Event, Inputs
+from ringdeck.board.board import Board, Event
+from ringdeck.board.scene import Inputs
 from ringdeck.cli.process import long_running, warn_of_ignored_override
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config

@@ -28,7 +28,6 @@ class Run(Struct, frozen=True):
 
     command: tuple[str, ...]
     session: Session | None = None
-    button: ButtonKey | None = None
 
 
 class Notify(Struct, frozen=True):

@@ -51,22 +51,12 @@ class Overlays:
             if action is ended.action:
                 self.shown[slot] = Overlay(content, now + _NOTICE_FOR, notice)
 
-    def expire(self, now: float, sessions: Collection[SessionKey]) -> None:
-        self.shown = {
-            slot: overlay
-            for slot, overlay in self.shown.items()
-            if now < overlay.until
-            and (not isinstance(overlay.content, SessionContent) or overlay.content.key in sessions)
-        }
-
-    def covering(self, contents: Mapping[SlotId, SlotContent]) -> dict[SlotId, Overlay]:
-        """Return the overlays, but for those whose slot has since gone to someone else."""
-        return {
-            slot: overlay
-            for slot, overlay in self.shown.items()
-            if slot in contents and (_is_ranked(overlay.content) or overlay.content == contents[slot])
-        }
-
-
-def _is_ranked(content: SlotContent) -> bool:
-    return isinstance(content, SessionContent) and content.is_ranked
+    def expire(
+        self, now: float, beneath: Mapping[SlotId, SlotContent], sessions: Collection[SessionKey]
+    ) -> None:
+        """Drop each overlay whose time is up, or whose slot has since gone to someone else."""
+        for slot, overlay in list(self.shown.items()):
+            content = overlay.content
+            is_ranked = isinstance(content, SessionContent) and content.is_ranked and content.key in sessions
+            if now >= overlay.until or slot not in beneath or not (is_ranked or content == beneath[slot]):
+                del self.shown[slot]

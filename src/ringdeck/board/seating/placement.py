@@ -144,7 +144,7 @@ class Placement:
         if settings.show == "usage":
             return UsageContent(settings.claude_dir, settings.agent)
         if settings.press:
-            return CommandButton(Button(settings.label or settings.press[0]), Run(settings.press, button=key))
+            return CommandButton(Button(settings.label or settings.press[0]), Run(settings.press))
         return Button(settings.label or "")
 
 
