@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+from ringdeck.base.errors import UserError
 from ringdeck.install.part import Machine, PartState
 from ringdeck.install.parts import editor
 from ringdeck.install.parts.editor import EditorPart
@@ -68,6 +69,28 @@ def test_a_command_that_fails_holds_up_neither_the_others_nor_an_uninstall(world
     assert "No Cursor IDE installation found" in world.ringdeck("editor", "install", code=1).stderr
     world.ringdeck("editor", "uninstall")
     assert len(changes()) == 2
+
+
+def test_an_update_that_fails_is_still_due_and_an_uninstall_still_finds_the_old_one(world, monkeypatch):
+    fake_editor(world, "code")
+    [part] = EditorPart.everywhere(Machine())
+    part.install()
+    monkeypatch.setitem(editor._MANIFEST, "version", "99.0.0")
+    world.program("code", "exit 1")
+    with pytest.raises(UserError):
+        part.install()
+    assert part.status().state is PartState.OUTDATED
+    changes = fake_editor(world, "code")
+    world.write(world.home / "in-code", "ringdeck.ringdeck")
+    part.uninstall()
+    assert changes()[-1] == ["--uninstall-extension", "ringdeck.ringdeck"]
+
+
+def test_an_uninstall_that_cannot_find_the_editor_says_that_the_extension_stays(world):
+    fake_editor(world, "code")
+    world.ringdeck("editor", "install")
+    (world.bin / "code").unlink()
+    assert "`code` is not on PATH" in world.ringdeck("uninstall", "--yes").stderr
 
 
 def test_an_editor_that_is_not_on_path_is_found_in_its_macos_app(world):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import os
 import shutil
 import zipfile
@@ -9,10 +10,12 @@ from importlib import resources
 from pathlib import Path
 
 from ringdeck.base.errors import UserError
-from ringdeck.base.files import state_folder
+from ringdeck.base.files import state_folder, write_or_explain
 from ringdeck.base.programs import find_program, output_of, refuse_private_app_data
 from ringdeck.desktop.terminals.editors import socket_folder
-from ringdeck.install.part import FilesPart, Machine, PartState, Status
+from ringdeck.install.part import FilesPart, Machine, PartState, Status, content_of
+
+log = logging.getLogger(__name__)
 
 APPLICATIONS = Path("/Applications")
 _COMMANDS = (
@@ -73,16 +76,23 @@ class EditorPart(FilesPart):
         refuse_private_app_data()
         if self.status().state is PartState.CURRENT:
             return False
+        earlier = content_of(self.path)
         super().write()
         try:
             self._run_editor("--install-extension", str(self.path), "--force")
         except UserError:
-            self.path.unlink()
+            if earlier:
+                write_or_explain(self.path, earlier)  # the editor still has that one
+            else:
+                self.path.unlink()
             raise
         return True
 
     def remove(self) -> bool:
-        if self._is_ours() and _find_editor(self.folder.name) and self._is_in_editor():
+        command = self.folder.name
+        if self._is_ours() and not _find_editor(command):
+            log.warning("`%s` is not on PATH. If that editor is still here, remove ringdeck in it.", command)
+        elif self._is_ours() and self._is_in_editor():
             self._run_editor("--uninstall-extension", _ID)
         shutil.rmtree(socket_folder(), ignore_errors=True)  # an open window runs it until it is reloaded
         return super().remove()
