@@ -78,7 +78,8 @@ def test_a_press_is_ok_only_if_its_program_is_there(world, program):
     rules = f'[[key]]\nname = "api"\npress = ["{program}"]'
     finding = finding_for(world, rules=rules)
     assert finding.level == "warn"
-    assert f'"{program}"' in finding.text
+    assert "a press fails: cannot start" in finding.text
+    assert "cdoe" in finding.text
     world.program("cdoe", "")
     assert finding_for(world, rules=rules).level == "ok"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from ringdeck.base.errors import UserError
-from ringdeck.base.programs import find_program, resolved
+from ringdeck.base.programs import resolved
 from ringdeck.cli.checks import Finding, who_is
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import predict_focus, press_command_line
@@ -31,16 +31,11 @@ def _check_what_a_press_does(session: Session, config: Config) -> Finding:
 
 
 def _check_press_command(who: str, action: Run) -> Finding:
-    program = action.command[0]
     try:
-        command = press_command_line(action)
-        if not find_program(command[0]):
-            fix = "Correct the rule's `press`, or give the program's full path there."
-            return Finding("warn", f'{who}: a press cannot run "{program}", which is not found', fix)
-        resolved(command)
+        resolved(press_command_line(action))
     except UserError as failure:
         return Finding("warn", f"{who}: a press fails: {failure}", "Change the rule's `press`.")
-    return Finding("ok", f"{who}: a press runs {program}")
+    return Finding("ok", f"{who}: a press runs {action.command[0]}")
 
 
 def _describe_outcome(who: str, outcome: FocusOutcome) -> Finding:
