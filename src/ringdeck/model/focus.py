@@ -3,7 +3,6 @@
 from enum import StrEnum
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 
 class Reach(StrEnum):
@@ -27,9 +26,3 @@ class FocusOutcome(Struct, frozen=True):
     reach: Reach = Reach.THERE
     obstacle: FocusObstacle | None = None
     through: tuple[str, ...] = ()  # the names of the steps that worked, such as "tmux" and "X11"
-
-    def at_most_near(self, obstacle: FocusObstacle) -> "FocusOutcome":
-        """Return this outcome, but near instead of there. An earlier obstacle stays."""
-        if self.reach is Reach.THERE:
-            return replace(self, reach=Reach.NEAR, obstacle=obstacle)
-        return self

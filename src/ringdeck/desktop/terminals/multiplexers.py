@@ -23,12 +23,7 @@ from ringdeck.desktop.terminals.context import (
     context_of,
     find_users_processes,
 )
-from ringdeck.desktop.terminals.steps import (
-    FocusBlocked,
-    FocusStep,
-    confirm_move,
-    require_program,
-)
+from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, confirm_move, require_program
 from ringdeck.desktop.terminals.titles import find_screen_window
 from ringdeck.gauge.models import release
 from ringdeck.model.focus import FocusObstacle

@@ -11,7 +11,7 @@ from ringdeck.desktop.terminals import editors, macos, multiplexers, tabs, urls
 from ringdeck.desktop.terminals.context import ProcessContext, context_of
 from ringdeck.desktop.terminals.steps import FocusBlocked, FocusStep, obstacle_in
 from ringdeck.desktop.terminals.window_search import window_step
-from ringdeck.model.focus import FocusObstacle, FocusOutcome
+from ringdeck.model.focus import FocusObstacle, FocusOutcome, Reach
 
 log = logging.getLogger(__name__)
 
@@ -69,8 +69,9 @@ class FocusAttempt:
             self.add_doubt(step.doubt)
 
     def add_doubt(self, obstacle: FocusObstacle) -> None:
-        """Make the outcome near at best, for this reason."""
-        self.outcome = self.outcome.at_most_near(obstacle)
+        """Make the outcome near at best, for this reason. An earlier obstacle stays."""
+        if self.outcome.reach is Reach.THERE:
+            self.outcome = replace(self.outcome, reach=Reach.NEAR, obstacle=obstacle)
 
 
 def focus_process(context: ProcessContext, attempt: FocusAttempt) -> None:
