@@ -29,7 +29,7 @@ def test_a_process_whose_name_cannot_be_read_hides_no_other(monkeypatch, failure
 
 def test_with_no_file_left_to_open_the_other_apps_are_not_taken_for_absent(monkeypatch):
     monkeypatch.setattr(psutil.Process, "name", mock.Mock(side_effect=OSError(errno.EMFILE, "Too many")))
-    apps = DeckApps()
+    apps = DeckApps(on_change=lambda: None)
     apps.look()
     assert not apps.are_absent
 

@@ -44,7 +44,7 @@ def test_a_press_that_is_being_saved_at_the_exit_is_waited_for(seen, monkeypatch
 
     def save_once_it_is_told_to_stop(value):
         is_saving.set()
-        until(lambda: seen._worker._stopping)
+        until(lambda: seen._worker.is_stopped)
         save_seen(value)
 
     monkeypatch.setattr(watcher, "save_seen", save_once_it_is_told_to_stop)

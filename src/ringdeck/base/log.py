@@ -2,21 +2,21 @@
 
 import contextlib
 import logging
-import math
+import queue
 import sys
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TextIO
 
+from ringdeck.base.deadline import CallTimeout, call_with_timeout
 from ringdeck.base.files import make_folder, state_folder
 from ringdeck.base.text import plain
-from ringdeck.base.workers import Worker
 
 _OURS = logging.getLogger("ringdeck")
 _LARGEST_LOG = 256 * 1024
 _MOST_WAITING = 500
 _FLUSH_TIMEOUT = 0.5  # seconds
+_flushes: list[Callable[[], None]] = []
 
 
 class _PlainTextFormatter(logging.Formatter):
@@ -30,26 +30,6 @@ class _StderrHandler(logging.StreamHandler[TextIO]):
     def emit(self, record: logging.LogRecord) -> None:
         self.stream = sys.stderr
         super().emit(record)
-
-
-class _BackgroundHandler(logging.Handler):
-    """Writes from a thread of its own, so that a stopped terminal or a hung disk loses only old lines."""
-
-    def __init__(self, target: logging.Handler) -> None:
-        super().__init__()
-        self._target = target
-        self._waiting: deque[logging.LogRecord] = deque(maxlen=_MOST_WAITING)
-        self.worker = Worker("log", self._write, last_step=self._write)
-        self.worker.start()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._waiting.append(record)
-        self.worker.wake()
-
-    def _write(self) -> float:
-        while self._waiting:
-            self._target.handle(self._waiting.popleft())
-        return math.inf
 
 
 def log_to_stderr(debug: bool) -> None:
@@ -66,9 +46,18 @@ def log_path(name: str) -> Path:
 
 
 def log_in_background(file: Path | None) -> None:
-    """Write the log from other threads, and with a `file` also keep that small rotating log."""
+    """Write the log from other threads, so that a stopped terminal or a hung disk costs only its own lines.
+
+    With a `file`, also keep that small rotating log.
+    """
+    from logging.handlers import QueueHandler, QueueListener
+
     targets = [*_OURS.handlers, *([_log_file_handler(file)] if file else [])]
-    _OURS.handlers = [_BackgroundHandler(target) for target in targets]
+    writers = [QueueListener(queue.Queue(_MOST_WAITING), target) for target in targets]
+    _OURS.handlers = [QueueHandler(writer.queue) for writer in writers]
+    for writer in writers:
+        writer.start()
+        _flushes.append(writer.stop)
 
 
 def _log_file_handler(path: Path) -> logging.Handler:
@@ -87,10 +76,9 @@ def _log_file_handler(path: Path) -> logging.Handler:
 
 
 def flush_background_logs() -> None:
-    for handler in _OURS.handlers:
-        if isinstance(handler, _BackgroundHandler):
-            handler.worker.stop()
-            handler.worker.join(_FLUSH_TIMEOUT)
+    for flush in _flushes:
+        with contextlib.suppress(CallTimeout, queue.Full):
+            call_with_timeout("the log", flush, _FLUSH_TIMEOUT)
 
 
 class ProblemLogger:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from ringdeck.base.errors import reason
-from ringdeck.base.files import MB, read_small
+from ringdeck.base.files import read_small
 
 T = TypeVar("T")
 Stamp = tuple[int, int, int, int]
@@ -25,13 +25,12 @@ class CachedFile(Generic[T]):
     `value` is None while the file is absent or broken, and `error` says which. `parse` raises ValueError.
     """
 
-    def __init__(self, path: Path, parse: Callable[[bytes], T], limit: int = MB) -> None:
+    def __init__(self, path: Path, parse: Callable[[bytes], T]) -> None:
         self.path = path
         self.value: T | None = None
         self.error: str | None = None
         self._name = str(path)
         self._parse = parse
-        self._limit = limit
         self._stamp: Stamp | None = None
         self.refresh()
 
@@ -44,7 +43,7 @@ class CachedFile(Generic[T]):
             if stamp_of(status) == self._stamp:
                 return False
             self._stamp = None
-            content = read_small(self.path, self._limit)
+            content = read_small(self.path)
             if abs(time.time() - status.st_mtime) > MTIME_RESOLUTION:
                 self._stamp = stamp_of(status)
             value = self._parse(content)

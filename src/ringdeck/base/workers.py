@@ -59,10 +59,10 @@ class Worker:
     def __init__(self, name: str, step: Callable[[], float], last_step: Callable[[], object] | None = None):
         self.name = name
         self.crash: str | None = None
+        self.is_stopped = False  # a step that runs for long should look at this
         self._step = step
         self._last_step = last_step
         self._wakeup = Wakeup()
-        self._stopping = False
         self._busy_since = math.inf
         self._thread = threading.Thread(target=self._repeat_steps, name=name, daemon=True)
 
@@ -77,7 +77,7 @@ class Worker:
         return max(0, now - self._busy_since)
 
     def stop(self) -> None:
-        self._stopping = True
+        self.is_stopped = True
         self.wake()
 
     def join(self, seconds: float) -> None:
@@ -85,7 +85,7 @@ class Worker:
         self._thread.join(max(0, seconds))
 
     def _repeat_steps(self) -> None:
-        while not self._stopping:
+        while not self.is_stopped:
             self._busy_since = time.monotonic()
             try:
                 pause = self._step()

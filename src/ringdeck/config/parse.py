@@ -35,11 +35,8 @@ _LONGEST_PROMPT = 10_000
 def parse_config(content: bytes, path: Path) -> Config:
     top = validate_table(parse_toml(content), TOP)
     deadline = time.monotonic() + _ALL_FOLDERS_TIMEOUT
-    rules = tuple(
-        _parse_tables(
-            "[[key]]", top.pop("key", []), partial(_parse_key_table, config_path=path, deadline=deadline)
-        )
-    )
+    parse_rule = partial(_parse_key_table, config_path=path, deadline=deadline)
+    rules = tuple(_parse_tables("[[key]]", top.pop("key", []), parse_rule))
     remotes = tuple(_parse_tables("[[remote]]", top.pop("remote", []), _parse_remote_table))
     _refuse_shared_positions(rules)
     _refuse_repeated_hosts(remotes)

@@ -26,7 +26,6 @@ class SettingSpec(Struct, frozen=True):
 SettingSpecs = Mapping[str, SettingSpec]
 _Percent = Annotated[float, Meta(ge=1, le=100)]
 _VIA = SettingSpec(Command, 'a list of arguments, such as ["docker", "exec", "dev"]')
-_COMMAND = SettingSpec(Command, 'a list of arguments, such as ["code", "."]')
 
 TEXT = SettingSpec(str, "text in quotes")
 TOP: SettingSpecs = {
@@ -52,7 +51,7 @@ KEY: SettingSpecs = {
     "label": TEXT,
     "window": SettingSpec(Annotated[int, Meta(ge=1000)], 'a size such as 200000, "200k" or "1M"'),
     "hide": SettingSpec(bool, "true or false"),
-    "press": _COMMAND,
+    "press": SettingSpec(Command, 'a list of arguments, such as ["code", "."]'),
     "show": SettingSpec(Literal["next", "usage"], '"next" or "usage"'),
     "claude_dir": TEXT,
 }

@@ -1,6 +1,5 @@
 """What you have seen, kept current: from presses here, from other ringdecks, and from input to terminals."""
 
-import logging
 import math
 import threading
 import time
@@ -8,16 +7,16 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 from ringdeck.base.errors import reason
+from ringdeck.base.log import ProblemLogger
 from ringdeck.base.watched import ChangeDetector
 from ringdeck.base.workers import Worker, wait_until
 from ringdeck.config.values import Config
+from ringdeck.model.report import Problem, ProblemKind
 from ringdeck.model.session import NeedReason, Session, State
 from ringdeck.seen.file import Seen, load_seen, save_seen, seen_path
 from ringdeck.seen.marks import Mark, mark_id
 from ringdeck.seen.needs import NeedFinder, mark_of_look
 from ringdeck.seen.terminal_input import TerminalInput
-
-log = logging.getLogger(__name__)
 
 _LOOK_EVERY = 2.0
 _SHORTEST_PAUSE = 0.25  # between two looks, however many needs begin
@@ -34,7 +33,8 @@ class SeenWatcher:
         self.known = Seen()
         # The processes whose terminals would tell of input.
         self.with_terminal: frozenset[int] = frozenset()
-        self._wake = wake
+        self._wake = wake or (lambda: None)
+        self._pause = _SHORTEST_PAUSE if wake else 0  # a command that runs once has no time for it
         self._lock = threading.Lock()  # never held during I/O
         self._watched: tuple[Sequence[Session], Config] = ((), Config())
         self._finder = NeedFinder(time.time(), self.add)
@@ -45,7 +45,7 @@ class SeenWatcher:
         self._file_changes.watch([seen_path()])
         self._input = TerminalInput(discount=lambda moment: self.add({}, presses=(moment,)))
         self._looked_at: set[int] = set()  # the processes whose terminals have been tried
-        self._has_warned = False
+        self._problem_logger = ProblemLogger()
         self._current_as_of = -math.inf
         self._worker = Worker("seen", self._step, last_step=self._save)
         self._worker.start()
@@ -100,8 +100,8 @@ class SeenWatcher:
     def _step(self) -> float:
         began = time.monotonic()
         self._save()  # a press must be on file before the pane that it leaves is looked at
-        if self._wake and began < self._current_as_of + _SHORTEST_PAUSE:
-            return self._current_as_of + _SHORTEST_PAUSE - began
+        if began < self._current_as_of + self._pause:
+            return self._current_as_of + self._pause - began
         sessions, config = self._watched
         self._read_file()
         self._look_at_terminals(sessions, config)
@@ -116,7 +116,7 @@ class SeenWatcher:
             stored = load_seen()
             with self._lock:
                 self.known = self.known.joined_with(stored)
-            self._announce()
+            self._wake()
 
     def _look_at_terminals(self, sessions: Sequence[Session], config: Config) -> None:
         local = [
@@ -141,7 +141,7 @@ class SeenWatcher:
             self.add(marks)
         if marks or with_terminal != self.with_terminal:
             self.with_terminal = with_terminal
-            self._announce()
+            self._wake()
 
     def _new_mark(self, session: Session, config: Config, last_input: float | None) -> Mark | None:
         """Return a mark for a need that input has followed, or for a turn of which no terminal will tell."""
@@ -171,10 +171,4 @@ class SeenWatcher:
             save_seen(self.known)
             self._saved = added
         except OSError as error:
-            if not self._has_warned:
-                log.warning("Cannot write %s: %s.", seen_path(), reason(error))
-            self._has_warned = True
-
-    def _announce(self) -> None:
-        if self._wake:
-            self._wake()
+            self._problem_logger.tell([Problem(ProblemKind.UNWRITABLE, str(seen_path()), reason(error))])

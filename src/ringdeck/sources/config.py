@@ -60,7 +60,7 @@ class ConfigSource:
     def _reload_if_changed(self, now: float) -> None:
         # The cause of an error may lie outside the file, in a font that is not there yet.
         if tries_again := self.loaded.error and self._due == math.inf:
-            self._file = ConfigFile(str(self._file.path) if self._file.named_path else None)
+            self._file = ConfigFile(self._file.named_path)
         if tries_again or self._file.changed():
             self._due = now + (_EMPTY_FOR if self._is_empty() else 0)
         if now < self._due:

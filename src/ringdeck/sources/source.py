@@ -94,7 +94,6 @@ class PolledSource(ABC):
         self._is_outdated = True  # any thread sets it
         self._wanted_as_of = -math.inf  # the caller's to set
         self._current_as_of = -math.inf
-        self._is_closed = False
 
     @abstractmethod
     def build_report(self, now: float) -> Report:
@@ -119,11 +118,11 @@ class PolledSource(ABC):
     def wait_until_current(self) -> None:
         since = self._wanted_as_of = time.monotonic()
         self.poller.request_poll()
-        wait_until(lambda: self._current_as_of >= since or bool(self.thread.worker.crash) or self._is_closed)
+        worker = self.thread.worker
+        wait_until(lambda: self._current_as_of >= since or bool(worker.crash) or worker.is_stopped)
 
     def close(self) -> None:
         """Stop reading, together with every source that shares the thread."""
-        self._is_closed = True
         self.thread.worker.stop()
 
     def update(self, now: float, has_changed: bool) -> None:

@@ -109,13 +109,11 @@ class DaemonLink:
         self._on_change = on_change
         self._identity = process_identity(pid)
         self._connection: ClientConnection | None = None
-        self._is_closed = False
         self._retry_after = _FIRST_RETRY
         self._worker = Worker("Codex daemon", self._connect)
         self._worker.start()
 
     def close(self) -> None:
-        self._is_closed = True
         self._worker.stop()
         if connection := self._connection:
             with contextlib.suppress(OSError):
@@ -156,7 +154,7 @@ class DaemonLink:
             logger=_NO_LOG,
         ) as self._connection:
             client = _Client(self._connection)
-            while not self._is_closed:
+            while not self._worker.is_stopped:
                 client.receive()
                 if client.has_listed:
                     self._publish(DaemonState(dict(client.threads)))

@@ -40,7 +40,6 @@ class Connection:
         self.remote = remote
         self._wake = wake
         self._report = _NO_ANSWER_YET
-        self._is_closed = False
         self._heard_at = time.monotonic()
         self._retry_after = _FIRST_RETRY
         self._worker = Worker(f"connection to {remote.host}", self._connect)
@@ -56,7 +55,6 @@ class Connection:
         wait_until(lambda: self.report(time.monotonic()) is not _NO_ANSWER_YET)
 
     def close(self) -> None:
-        self._is_closed = True
         self._worker.stop()
 
     def _connect(self) -> float:
@@ -94,7 +92,7 @@ class Connection:
         pipe = os.dup(process.stdout.fileno())
         threading.Thread(target=_pass_lines_on, args=[pipe, lines], name="ssh reader", daemon=True).start()
         has_ended = False
-        while not self._is_closed:
+        while not self._worker.is_stopped:
             wall = time.time()
             try:
                 line = lines.get(timeout=_CHECK_EVERY)

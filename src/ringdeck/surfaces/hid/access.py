@@ -40,7 +40,7 @@ class DeckApps:
     Any thread but the loop's may look, since that lists every process. The lock keeps the newest result.
     """
 
-    def __init__(self, on_change: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, on_change: Callable[[], None]) -> None:
         self.are_absent = True  # False also while that cannot be told
         self.elgato_runs = False
         self._on_change = on_change
@@ -64,9 +64,7 @@ class DeckApps:
 
 
 def elgato_app_runs() -> bool:
-    apps = DeckApps()
-    apps.look()
-    return apps.elgato_runs
+    return not _ELGATO_NAMES.isdisjoint(map(name_of, psutil.pids()))
 
 
 def elgato_problem(deck: PluggedDeck) -> Problem:

@@ -34,8 +34,7 @@ class _SentImage(Struct, frozen=True):
 class PictureSender:
     """Sends changed pictures to the app, and posts an event when a view has arrived there.
 
-    The loop sets `_frames`, and the receiver `_targets`, `_receipts` and `_checks_asked_for`. The worker's
-    thread owns the rest.
+    The loop sets `_frames`, the receiver `_targets`, `_receipts` and `_owes_check`. The worker owns the rest.
     """
 
     def __init__(self, connection: ClientConnection, post: Callable[[ViewSent], None]) -> None:
@@ -47,8 +46,7 @@ class PictureSender:
         self._sent: dict[PlacedAction, _SentImage] = {}
         self._asked_about: dict[str, int] = {}  # each device's last view
         self._awaited: list[tuple[PlacedAction, int | None]] = []  # each with its view, or None for a check
-        self._checks_asked_for = 0
-        self._checks_passed = 0
+        self._owes_check = False
         self._check_deadline = math.inf
         self._receipts: deque[str] = deque(maxlen=_MOST_RECEIPTS)
 
@@ -66,7 +64,7 @@ class PictureSender:
 
     def check_that_app_answers(self) -> None:
         """Hang up unless the app answers for a key. After a sleep it can ignore a connected plugin."""
-        self._checks_asked_for += 1
+        self._owes_check = True
         self.worker.wake()
 
     def _send_pending(self) -> float:
@@ -82,7 +80,7 @@ class PictureSender:
 
     def _continue_check(self) -> float:
         """Ask the app for a sign of life if one is due, and return the seconds left for it to answer."""
-        if self._checks_passed == self._checks_asked_for or not self._sent:
+        if not (self._owes_check and self._sent):
             return math.inf
         if all(view is not None for _, view in self._awaited):
             target = next(iter(self._sent))
@@ -139,7 +137,7 @@ class PictureSender:
                 self._awaited.remove(answered)
                 target, view = answered
                 if view is None:
-                    self._checks_passed = self._checks_asked_for
+                    self._owes_check = False
                 else:
                     self._post(ViewSent(target.slot.device, view, time.monotonic()))
 
