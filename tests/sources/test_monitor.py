@@ -468,7 +468,7 @@ def test_a_process_that_could_not_be_read_once_is_asked_about_again(world, woken
     seen.shows(api=25)
 
 
-def test_a_link_goes_stale_as_soon_as_this_machine_wakes_from_a_suspend(world, woken, monkeypatch):
+def test_a_connection_goes_stale_as_soon_as_this_machine_wakes_from_a_suspend(world, woken, monkeypatch):
     status = world.write(world.home / "status", wire.encode(Report()) + b"\n")
     command = f"cat {status.as_posix()}; sleep 600"
     monkeypatch.setattr(connection, "SILENCE", 600)
@@ -477,3 +477,15 @@ def test_a_link_goes_stale_as_soon_as_this_machine_wakes_from_a_suspend(world, w
     clock = time.time
     monkeypatch.setattr(time, "time", lambda: clock() + 3600)
     assert until(lambda: seen.report.problems)[0].kind is ProblemKind.REMOTE_DOWN
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a symlink takes a privilege there")
+def test_the_same_config_does_not_bring_back_a_second_name_for_a_folder(world, woken):
+    world.add("api", 100_000)
+    alias = world.home / "alias"
+    alias.symlink_to(world.claude_dir)
+    settings = Config(claude_dirs=(alias,))
+    monitor = woken(settings).monitor
+    assert list(monitor.folders) == [world.claude_dir]
+    monitor.configure(settings)  # as `status --watch` does at each turn
+    assert list(monitor.folders) == [world.claude_dir]

@@ -26,11 +26,12 @@ class Monitor(AbstractContextManager["Monitor"]):
         """`wake` is called, from any thread, when there is a new report."""
         own = ClaudeFolder(own_claude_dir(), wake)
         self.folders = {own_claude_dir(): own}
-        self.other_agents = OtherAgents(own.thread, wake, config.codex_daemon)
+        self.other_agents = OtherAgents(own.thread, wake)
         self.remotes: dict[Remote, Connection] = {}
         self.seen = SeenWatcher(wake)
         self._wake = wake
         self._configured: dict[int, tuple[Session, Session]] = {}  # each as it came and as it is shown
+        self._config = Config()
         self._judged_by: object = None
         self._parts: list[Report] = []
         self._report = Report(has_listed=False)
@@ -50,6 +51,8 @@ class Monitor(AbstractContextManager["Monitor"]):
 
     def configure(self, config: Config) -> None:
         """Take a new config. Sources that it still names carry on undisturbed."""
+        if config is self._config:
+            return  # or each alias that has been dropped would be read again
         self._config = config
         before = self._sources
         own = next(iter(self.folders))

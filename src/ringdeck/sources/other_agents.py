@@ -43,9 +43,9 @@ class _FolderFinder(Follower[frozenset[Path]]):
 class OtherAgents(PolledSource):
     """Reports the sessions of Codex and of status files, each from when its folder exists."""
 
-    def __init__(self, thread: PollThread, wake: Callable[[], None] | None, codex_daemon: bool) -> None:
+    def __init__(self, thread: PollThread, wake: Callable[[], None] | None) -> None:
         super().__init__(thread, wake)
-        self._may_connect = codex_daemon  # the caller's to set
+        self._may_connect = False  # the caller's to set
         self._codex_home = codex_home()
         self._status_folder = status_folder()
         self._finder = _FolderFinder(self._codex_home, self._status_folder)

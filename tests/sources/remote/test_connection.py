@@ -52,7 +52,7 @@ def test_a_banner_is_skipped_and_a_local_window_rule_does_not_apply(world):
     assert world.status()["sessions"] == [ROW | {"host": "wsl"}]
 
 
-def test_a_link_that_ends_goes_stale_and_is_tried_again(world):
+def test_a_connection_that_ends_goes_stale_and_is_tried_again(world):
     remote(world, f"echo {shlex.quote(status_line(ROW))}; while [ ! -e cut ]; do sleep 0.1; done")
     watch = world.watch()
     watch.shows(stale=False)
@@ -63,7 +63,7 @@ def test_a_link_that_ends_goes_stale_and_is_tried_again(world):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no setsid")
-def test_a_link_that_ends_while_its_child_holds_the_pipe_goes_stale_and_is_tried_again(world):
+def test_a_connection_that_ends_while_its_child_holds_the_pipe_goes_stale_and_is_tried_again(world):
     stay = f"import os, time; os.setsid()\nwhile os.path.exists('{world.home}'): time.sleep(0.2)"
     world.program(
         "via", f'{sys.executable} -c "{stay}" &\necho >> tries; echo {shlex.quote(status_line(ROW))}'
@@ -76,14 +76,14 @@ def test_a_link_that_ends_while_its_child_holds_the_pipe_goes_stale_and_is_tried
     assert problems == {"wsl: the connection ended (exit code 0)."}  # and not for its silence, much later
 
 
-def test_a_silent_link_holds_up_no_local_session(world):
+def test_a_silent_connection_holds_up_no_local_session(world):
     remote(world, "sleep 60")
     local = world.add("near", 100_000)
     watch = world.watch()
     watch.shows(pct_used=25)
     local.append(reply(200_000))
     watch.shows(pct_used=50)
-    assert watch.status["problems"] == []  # so this was before the link had been given up
+    assert watch.status["problems"] == []  # so this was before the connection had been given up
 
 
 @pytest.mark.parametrize(
@@ -94,13 +94,13 @@ def test_a_silent_link_holds_up_no_local_session(world):
         (f"echo '{status_line(schema=2)}'; sleep 60", "schema 2"),
     ],
 )
-def test_a_failing_link_is_a_problem_and_fails_doctor(world, command, words):
+def test_a_failing_connection_is_a_problem_and_fails_doctor(world, command, words):
     remote(world, command)
     assert words in world.status()["problems"][0]
     assert words in world.ringdeck("doctor", "--all", code=1).stdout
 
 
-def test_a_link_removed_from_the_config_goes(world):
+def test_a_connection_removed_from_the_config_goes(world):
     remote(world, f"echo {shlex.quote(status_line(ROW))}; sleep 60")
     watch = world.watch()
     watch.shows(host="wsl")
