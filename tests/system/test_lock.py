@@ -5,6 +5,7 @@ import shutil
 import signal
 import threading
 from contextlib import closing
+from itertools import islice
 
 import pytest
 
@@ -151,6 +152,22 @@ def test_a_script_that_becomes_a_locker_locks_unless_it_has_another_home(world, 
     lock.becomes(True)
     locker.kill()  # and nobody has waited for it yet
     lock.becomes(False)
+
+
+def test_the_processes_are_listed_only_after_one_has_started(world, monkeypatch):
+    from ringdeck.sources.lock import linux  # it cannot be imported on other systems
+
+    world.program("swaylock", "")
+    os.environ.update(world.env)
+    load = world.write(world.home / "loadavg", "0.1 0.1 0.1 1/99 700\n")
+    listings = []
+    monkeypatch.setattr(linux, "POLL_EVERY", 0)
+    monkeypatch.setattr(linux, "Path", lambda _: load)
+    monkeypatch.setattr(linux.psutil, "pids", lambda: listings.append(1) or [])
+    polls = linux.locker()
+    assert (list(islice(polls, 6)), len(listings)) == ([False] * 6, 2)
+    load.write_text("0.1 0.1 0.1 1/99 701\n")
+    assert (list(islice(polls, 6)), len(listings)) == ([False] * 6, 4)
 
 
 def is_locked(image, shape=Shape.KEY):

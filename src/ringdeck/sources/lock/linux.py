@@ -6,6 +6,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 
 import psutil
 
@@ -55,10 +56,14 @@ def locker() -> Iterator[bool]:
     """Poll the processes, on a machine that has a locker. Only the names of new ones are read."""
     # A process is new for four polls, since a script may work a while before it becomes a locker.
     earlier_pids: deque[set[int]] = deque([set()], maxlen=4)
+    # They are listed only after a start, and then twice, since a pid is given out before its process shows.
+    newest_pids: deque[bytes] = deque([b""], maxlen=2)
     lockers: set[int] = set()
     if any(map(find_program, [*_LOCKERS, "xscreensaver"])):
         while True:
-            pids = set(psutil.pids())
+            newest = Path("/proc/loadavg").read_bytes().split()[-1]
+            pids = earlier_pids[-1] if newest == newest_pids[0] else set(psutil.pids())
+            newest_pids.append(newest)
             lockers = set(filter(_is_users_locker, (pids - earlier_pids[0]) | lockers))
             earlier_pids.append(pids)
             yield any(map(_has_locked, lockers))
