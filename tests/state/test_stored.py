@@ -8,7 +8,7 @@ import pytest
 from ringdeck.base.errors import UserError
 from ringdeck.gauge.models import Row
 from ringdeck.seen.file import Seen, load_seen, save_seen
-from ringdeck.state.calibrated import save_calibrated_row
+from ringdeck.state.calibrated import calibrated_table, save_calibrated_row
 from ringdeck.state.snapshots import save_snapshot, snapshot_path
 from ringdeck.state.usage import UsageSample, load_usage, save_usage, usage_key
 from ringdeck.surfaces.plugin.app import note_connection
@@ -40,6 +40,16 @@ def test_measured_models_of_a_later_format_are_kept_too(world):
     with pytest.raises(UserError, match="Move it away"):
         save_calibrated_row(Row(id="claude-next", window=200_000, auto_window=None, compacts=True))
     assert json.loads(file.read_bytes())["format"] == 2
+
+
+def test_measured_models_are_written_and_read_under_the_names_that_earlier_releases_gave_them(world):
+    row = {"id": "claude-next", "window": 2_000_000, "auto_window": "whole", "compacts": True}
+    row |= {"has_1m": True, "assumed": True, "verified_on": "2.1.358"}
+    stored = {"format": 1, "verified_on": "2.1.358", "models": [row]}
+    save_calibrated_row(Row(*row.values()))
+    assert json.loads((world.state / "calibrated.json").read_text()) == stored
+    world.write(world.state / "calibrated.json", stored | {"aliases": {"next": "claude-next"}})
+    assert calibrated_table().value.row_for("next") == Row(*row.values())
 
 
 def test_usage_is_written_in_the_order_in_which_earlier_releases_wrote_it(world):

@@ -68,7 +68,7 @@ def release(version: str | None) -> tuple[int, ...]:
 
 
 class Row(Struct, frozen=True, omit_defaults=True):
-    """The windows of one model."""
+    """The windows of one model. Its field names, and those of `Table`, are the keys of calibrated.json."""
 
     id: Annotated[str, Meta(min_length=1)]
     window: Size
