@@ -96,7 +96,7 @@ CALLS = {
     "the same behind another": ([call("a", 9), call("b", 2, arguments=ESCALATED)], "permission"),
     "a question": ([call("a", 2, name="request_user_input")], "question"),
     "any other": ([call("a", 9, arguments="grep require_escalated")], "in doubt"),
-    "a young one": ([call("a", -60, arguments=ESCALATED)], None),
+    "a young one": ([call("a", -3600, arguments=ESCALATED)], None),
     "one that never asks": ([call("a", 9, name="wait_agent")], None),
     "with approvals off": ([record("turn_context", approval_policy="never"), call("a", 9)], None),
     "with a model to review it": (
