@@ -36,7 +36,7 @@ from ringdeck.model.devices import (
     SlotId,
     ViewSent,
 )
-from ringdeck.model.faces import Pager, Picture
+from ringdeck.model.faces import Blank, Pager, Picture
 from ringdeck.model.report import Problem
 from ringdeck.model.requests import Request
 from ringdeck.model.session import SessionKey
@@ -45,6 +45,8 @@ from ringdeck.seen.urgency import Urgency
 # On a full deck, the notice of a broken config covers a session for only this long.
 _ALARM_COVERS_FOR = 10.0
 _SLOWEST_REDRAW = 3.0
+# A hold may have been a slow tap, and then the next press is meant for what a control has covered.
+_HABIT_LASTS = 1.5
 
 Event = DeviceEvent | ActionEnded | Progress
 
@@ -242,6 +244,9 @@ class Board:
             self._close_view()
             self._view = View(origin, subject, room, self._page_ids, self._now)
             self._fingers.ignore(self._view.faces, self._now, seconds=0)
+            contents = self._contents()
+            covering = (key.id for key in (room.second_last, room.last) if contents[key.id] != Blank())
+            self._fingers.ignore(covering, self._now, _HABIT_LASTS)
         else:
             link = self._inputs.link_of(session)
             notice = answer_in_terminal(session, link, device) if was_meant else None

@@ -47,6 +47,14 @@ def test_denys_key_denies_whichever_key_was_held(held):
     assert desk.press(4).allows is False
 
 
+@pytest.mark.parametrize(("key", "allows"), [(ALLOW, True), (DENY, False)])
+def test_a_slow_tap_and_then_a_tap_on_the_session_under_a_control_decides_nothing(key, allows):
+    desk = hold(Desk(WAITING, *CROWD[1:6], linked=RM))
+    assert desk.press(key) is None
+    desk.after(1.0)
+    assert desk.press(key).allows is allows
+
+
 @pytest.mark.parametrize("model", ["mini", "plus"])
 def test_backs_key_chooses_no_option(model):
     desk = opened(form("a", "b", "c"), model=model)
@@ -190,6 +198,7 @@ def test_a_finger_that_was_on_allow_before_the_rule_was_marked_grants_nothing():
 
 def test_a_triple_tap_on_allow_does_not_run_the_button_beneath():
     desk = hold(Desk(WAITING, toml=BUTTON, linked=RM))
+    desk.after(1.0)
     assert desk.press(5, hold=0.08).allows
     for pause in (0.01, 0.13, 1):  # a bounce, a tap, and a deck so slow that it still shows Allow
         desk.after(pause)
