@@ -174,7 +174,7 @@ def test_numbers_and_fields_of_the_users_survive_an_install_and_an_uninstall(wor
     )
     part = StatusLinePart(world.claude_dir)
     part.install()
-    settings.write_text(settings.read_text().replace('"type"', '"padding": 2, "type"'))
+    settings.write_bytes(settings.read_bytes().replace(b'"type"', b'"padding": 2, "type"'))
     part.uninstall()
     assert json.loads(settings.read_text(), parse_float=str) == {
         "far": "1e400",
