@@ -168,6 +168,13 @@ def test_the_default_window_comes_with_the_first_request_to_a_model_that_has_one
     assert gauge(session) == shown
 
 
+def test_a_first_request_that_fails_brings_the_default_window_too(world):
+    session = world.add("api")
+    session.append(prompt(), attachment(OPUS), api_error())
+    session.append(prompt(), command_on(HAIKU), reply(140_000, HAIKU, inPlaceOfModel=OPUS))
+    assert gauge(session) == 35
+
+
 def test_a_resume_takes_the_last_replys_model_and_forgets_a_pending_change(world):
     old = {"at": LONG_AGO}
     lent = reply(20_000, **old), prompt(**old), fallback(OPUS, SONNET, **old), reply(120_000, SONNET, **old)

@@ -40,7 +40,8 @@ def _apply_fact(history: History, fact: Fact, at: float | None) -> History:
         case facts.ApiError():
             if history.model and history.next_model:
                 history = _with_session_model(history, history.next_model)
-            return _with_model_asked(history, history.temporary_model or history.model, at)
+            asked = history.temporary_model or history.model or history.next_model
+            return _with_model_asked(history, asked, at)
         case facts.Compaction():
             return replace(history, tokens=None, least_tokens=MAX_TOKENS, compacted_at=at or 0)
         case facts.TemporaryModel():
