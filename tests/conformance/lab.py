@@ -214,7 +214,8 @@ class Editor(Claude):
         context = self.ask("get_context_usage", detail="summary")
         usage = context["apiUsage"] or {}
         tokens = sum(count for kind, count in usage.items() if kind != "output_tokens") or None
-        return self.entry()["sessionId"], tokens, tokens and context["percentage"]
+        # Its `percentage` adds an estimate for what follows the last reply, which the status line's does not.
+        return self.entry()["sessionId"], tokens, tokens and int(tokens / context["rawMaxTokens"] * 100 + 0.5)
 
     def end(self):
         """Closes its input, as a host does, and returns its exit code."""
