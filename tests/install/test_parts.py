@@ -18,7 +18,7 @@ class Bell(FilesPart):
     lack = "nothing rings"
     mark = b"ding"
     usual_folders = classmethod(lambda cls, machine: [pathlib.Path.home() / "tower"])
-    path = property(lambda self: self.folder / "bell")
+    place = "bell"
 
     def files(self):
         return {self.path / "sound": b"ding dong"}

@@ -152,7 +152,10 @@ def parser(with_parts: bool = True) -> ArgumentParser:
     add_command("completion").add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
     for kind in parts:
         if kind.job and kind.command not in commands.choices:
-            kind.add_arguments(add_command(kind.command))
+            command = add_command(kind.command)
+            command.add_argument("action", choices=("install", "uninstall"))
+            for name, details in kind.arguments.items():
+                command.add_argument(name, **details)
     return root
 
 

@@ -35,10 +35,6 @@ class ClaudePart(Part):
             return list(dict.fromkeys([own_claude_dir(), *machine.config.claude_dirs]))
         return []
 
-    @property
-    def path(self) -> Path:
-        return settings_path(self.folder)
-
     def is_default(self) -> bool:
         return self.folder == own_claude_dir() or os.path.isdir(self.folder)  # else it is mistyped
 

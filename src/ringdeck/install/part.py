@@ -2,13 +2,13 @@
 
 import os
 from abc import ABC, abstractmethod
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.files import read_small, write_or_explain
@@ -92,7 +92,9 @@ class Part(ABC):
     record_name: str = ""  # under which its folders are remembered, if that is not its name
     goes_with: ClassVar[str] = ""  # another part, whose own `uninstall` removes this one too
     title: ClassVar[str]
+    place: ClassVar[str]  # the file or folder that it writes, within its folder
     job: ClassVar[str] = ""  # its line in the help; with none it has no command
+    arguments: ClassVar[dict[str, dict[str, Any]]] = {}  # more for its command, as argparse takes them
     not_found: ClassVar[str] = "it does not apply here."  # why it has no usual folder
     gives: str  # follows the title, in one sentence
     lack: str = ""  # what is worse without it; `doctor` then warns if it is a default, and absent
@@ -120,9 +122,8 @@ class Part(ABC):
         """Return where it belongs on this machine, which is nowhere if its agent or app is not here."""
 
     @property
-    @abstractmethod
     def path(self) -> Path:
-        """The file or folder that it writes."""
+        return self.folder / self.place
 
     @abstractmethod
     def status(self) -> Status: ...
@@ -134,10 +135,6 @@ class Part(ABC):
     def remove(self) -> bool:
         """Put back what was there before, and return whether there was anything to remove."""
         return False
-
-    @classmethod
-    def add_arguments(cls, parser: ArgumentParser) -> None:
-        parser.add_argument("action", choices=("install", "uninstall"))
 
     def is_default(self) -> bool:
         return True

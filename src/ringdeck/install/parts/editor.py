@@ -42,6 +42,7 @@ class EditorPart(FilesPart):
 
     name = "editor"
     title = "The editor extension"
+    place = "ringdeck.vsix"
     job = "let a press show a terminal in VS Code and its forks"
     not_found = "neither `code` nor the command of one of its forks is on PATH."
     gives = "lets a press show a session's terminal in VS Code and its forks. It can do nothing else."
@@ -52,10 +53,6 @@ class EditorPart(FilesPart):
     @classmethod
     def usual_folders(cls, machine: Machine) -> list[Path]:
         return [state_folder() / "editors" / command for command in _COMMANDS if _find_editor(command)]
-
-    @property
-    def path(self) -> Path:
-        return self.folder / "ringdeck.vsix"
 
     def files(self) -> dict[Path, bytes]:
         script = (resources.files("ringdeck.desktop") / "extensions/editor.js").read_bytes()

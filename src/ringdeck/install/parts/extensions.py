@@ -4,7 +4,6 @@ import json
 import os
 import re
 from abc import abstractmethod
-from argparse import ArgumentParser
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -29,6 +28,7 @@ class ExtensionPart(ScriptPart):
 
     command = "extension"
     job = "give the sessions of Pi or OpenCode keys"
+    arguments: ClassVar = {"agent": {"type": str.lower, "choices": ("pi", "opencode")}}
     mark = b"`ringdeck extension install` wrote it"
     agent: str
     loaders: ClassVar[dict[str, str]]  # the place of each one-line script, and the script that it loads
@@ -54,11 +54,6 @@ class ExtensionPart(ScriptPart):
     def usual_folders(cls, machine: Machine) -> list[Path]:
         is_usual = machine.is_about(cls) or machine.is_removing or cls.is_agent_here()
         return [cls.agents_folder()] if is_usual else []
-
-    @classmethod
-    def add_arguments(cls, parser: ArgumentParser) -> None:
-        super().add_arguments(parser)
-        parser.add_argument("agent", type=str.lower, choices=("pi", "opencode"))
 
     @property
     def install_command(self) -> str:
@@ -103,6 +98,7 @@ class ExtensionPart(ScriptPart):
 class PiPart(ExtensionPart):
     name = "pi"
     agent = "Pi"
+    place = "extensions/ringdeck"
     consent_names = ("control",)  # it asks no permission of its own
     loaders: ClassVar = {"extensions/ringdeck.js": "./ringdeck/extension/pi.js"}
 
@@ -110,16 +106,13 @@ class PiPart(ExtensionPart):
     def agents_folder() -> Path:
         return Path(os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent")).absolute()
 
-    @property
-    def path(self) -> Path:
-        return self.folder / "extensions/ringdeck"
-
 
 class OpenCodePart(ExtensionPart):
     """OpenCode 1 also needs its script listed in tui.json. A file with comments is left to the user."""
 
     name = "opencode"
     agent = "OpenCode"
+    place = "plugins/ringdeck"
     loaders: ClassVar = {
         "plugins/ringdeck/tui.js": "./extension/opencode2.js",
         "ringdeck.js": "./plugins/ringdeck/extension/opencode1.js",
@@ -129,10 +122,6 @@ class OpenCodePart(ExtensionPart):
     def agents_folder() -> Path:
         config = os.path.expanduser(os.environ.get("XDG_CONFIG_HOME") or "~/.config")
         return Path(config, "opencode").absolute()
-
-    @property
-    def path(self) -> Path:
-        return self.folder / "plugins/ringdeck"
 
     @property
     def _settings(self) -> Path:

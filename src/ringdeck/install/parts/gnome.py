@@ -26,6 +26,7 @@ _BEFORE_MODULES = {
 class GnomePart(FilesPart):
     name = "gnome"
     title = "The GNOME extension"
+    place = _UUID
     job = "let a press raise a window on GNOME"
     not_found = "GNOME was not found. Run this in a terminal on that desktop."
     gives = "lets a press raise a session's window. It gives out no window's title."
@@ -37,10 +38,6 @@ class GnomePart(FilesPart):
     def usual_folders(cls, machine: Machine) -> list[Path]:
         is_gnome = "GNOME" in os.environ.get("XDG_CURRENT_DESKTOP", "") and find_program("gnome-shell")
         return [platformdirs.user_data_path() / "gnome-shell/extensions"] if is_gnome else []
-
-    @property
-    def path(self) -> Path:
-        return self.folder / _UUID
 
     def is_default(self) -> bool:
         return "WAYLAND_DISPLAY" in os.environ

@@ -25,6 +25,7 @@ GIVEN_IN_0_3 = "given in 0.3"  # a consent that gives nothing until the user ren
 class ModPart(ClaudePart, ScriptPart):
     name = "mod"
     title = "The mod"
+    place = "skills/ringdeck"
     job = "get Claude Code's own numbers from inside it"
     gives = (
         "is a small script in Claude Code that tells ringdeck each session's exact numbers, and your plan's "
@@ -34,10 +35,6 @@ class ModPart(ClaudePart, ScriptPart):
     next_step = "Type /reload-plugins in each running Claude Code session, to get its own numbers."
     after_removal = "Its consents went with it."
     mark = _AUTHOR.encode()
-
-    @property
-    def path(self) -> Path:
-        return self.folder / "skills" / "ringdeck"
 
     @property
     def _manifest(self) -> Path:

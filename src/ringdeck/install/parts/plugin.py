@@ -8,12 +8,11 @@ import sys
 import sysconfig
 import time
 import uuid
-from argparse import ArgumentParser
 from collections.abc import Iterator
 from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from ringdeck.base.errors import UsageError, UserError
 from ringdeck.base.files import write_or_explain
@@ -44,7 +43,9 @@ exec "$@"
 class PluginPart(FilesPart):
     name = "plugin"
     title = "The plugin"
+    place = FOLDER_NAME
     job = "put ringdeck's keys into Elgato's app or OpenDeck"
+    arguments: ClassVar = {"--into": {"metavar": "DIR", "help": "default: the app's plugin folder"}}
     gives = "puts ringdeck's keys among your others, in your Stream Deck app."
     not_found = (
         "found neither Elgato's Stream Deck app nor OpenDeck. Start the app once, or name its plugin folder "
@@ -61,11 +62,6 @@ class PluginPart(FilesPart):
         super().__init__(folder.parent if folder.name == FOLDER_NAME else folder, machine, is_usual)
 
     @classmethod
-    def add_arguments(cls, parser: ArgumentParser) -> None:
-        super().add_arguments(parser)
-        parser.add_argument("--into", metavar="DIR", help="default: the app's plugin folder")
-
-    @classmethod
     def usual_folders(cls, machine: Machine) -> list[Path]:
         return list(known_apps() if machine.is_removing else found_apps())
 
@@ -77,10 +73,6 @@ class PluginPart(FilesPart):
         if into:
             return [cls(Path(os.path.abspath(os.path.expanduser(into))), machine)]
         return super().everywhere(machine)
-
-    @property
-    def path(self) -> Path:
-        return self.folder / FOLDER_NAME
 
     @property
     def install_command(self) -> str:

@@ -56,6 +56,7 @@ _NEEDS_GIT_BASH = Blocker(
 class StatusLinePart(ClaudePart):
     name = "statusline"
     title = "The status line"
+    place = "settings.json"
     job = "get Claude Code's number from its status line, where the mod cannot load"
     gives = (
         "stands in for the mod: it tells ringdeck Claude Code's own number and your plan's usage, though "

@@ -13,6 +13,7 @@ from ringdeck.surfaces.hid.access import UDEV_RULE_PATH, udev_commands
 class UdevPart(Part):
     name = "udev"
     title = "The udev rule"
+    place = UDEV_RULE_PATH.name
     gives = "lets your user open a Stream Deck. If the deck stays dark without it, run its commands."
     stays = f"`sudo rm {UDEV_RULE_PATH}` removes it."
     root_commands = tuple(udev_commands())
@@ -20,10 +21,6 @@ class UdevPart(Part):
     @classmethod
     def usual_folders(cls, machine: Machine) -> list[Path]:
         return [UDEV_RULE_PATH.parent] if sys.platform == "linux" else []
-
-    @property
-    def path(self) -> Path:
-        return UDEV_RULE_PATH
 
     def why_needless(self) -> str | None:
         if self.machine.has_only_the_plugin:

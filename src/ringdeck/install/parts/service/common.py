@@ -3,10 +3,9 @@
 import itertools
 import logging
 from abc import abstractmethod
-from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 from xml.parsers.expat import ExpatError
 
 from ringdeck.base.errors import UserError
@@ -37,6 +36,7 @@ class Service(Part):
     name = "service"
     title = "The service"
     job = "start `ringdeck run` at login"
+    arguments: ClassVar = {"--print": {"action": "store_true", "help": "only show the service file"}}
     gives = "draws your sessions on the whole deck, from now and at each login."
     next_step = "Look at the deck, or plug one in: each session has a key."
     needs_valid_config = True  # or it would restart for ever
@@ -61,11 +61,6 @@ class Service(Part):
     @abstractmethod
     def log(self) -> str:
         """Where to look when it does not start."""
-
-    @classmethod
-    def add_arguments(cls, parser: ArgumentParser) -> None:
-        super().add_arguments(parser)
-        parser.add_argument("--print", action="store_true", help="show the service file and change nothing")
 
     @classmethod
     def ask_manager(cls, *arguments: str) -> str:

@@ -17,14 +17,11 @@ _BOOTSTRAP_PAUSES = (0.2, 0.5, 1, 2)
 
 class LaunchdAgent(Service):
     manager = "launchctl"
+    place = f"{_LABEL}.plist"
 
     @classmethod
     def usual_folders(cls, machine: Machine) -> list[Path]:
         return [Path.home() / "Library/LaunchAgents"]
-
-    @property
-    def path(self) -> Path:
-        return self.folder / f"{_LABEL}.plist"
 
     @property
     def log(self) -> str:

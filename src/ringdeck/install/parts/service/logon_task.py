@@ -24,15 +24,12 @@ _TASK_SCHEMA = "http://schemas.microsoft.com/windows/2004/02/mit/task"
 
 class LogonTask(Service):
     manager = "schtasks"
+    place = "logon-task.xml"
     encoding = "utf-16"
 
     @classmethod
     def usual_folders(cls, machine: Machine) -> list[Path]:
         return [state_folder()]
-
-    @property
-    def path(self) -> Path:
-        return self.folder / "logon-task.xml"
 
     @property
     def log(self) -> str:

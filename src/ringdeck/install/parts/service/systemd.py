@@ -17,6 +17,7 @@ _UNIT = "ringdeck.service"
 
 class SystemdUnit(Service):
     manager = "systemctl"
+    place = _UNIT
     log = "journalctl --user -u ringdeck"
     check_timeout = 5.0
 
@@ -28,10 +29,6 @@ class SystemdUnit(Service):
             if unit.name == _UNIT and unit.parent.match("systemd/user") and os.access(unit.parent, os.W_OK):
                 return [unit.parent]
         return [platformdirs.user_config_path("systemd", appauthor=False) / "user"]
-
-    @property
-    def path(self) -> Path:
-        return self.folder / _UNIT
 
     def render(self, job: Job) -> bytes:
         command, variables = job
