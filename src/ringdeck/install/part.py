@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.files import read_small, write_or_explain
-from ringdeck.base.programs import own_path
+from ringdeck.base.programs import own_path, refuse_private_app_data
 from ringdeck.config.file import ConfigFile
 from ringdeck.config.values import Config
 from ringdeck.install import record
@@ -182,6 +182,7 @@ class Part(ABC):
             return True
 
     def install(self) -> bool:
+        refuse_private_app_data()
         if not self.root_commands:
             record.remember_missing_parents(self.path)
         if not self.stays:

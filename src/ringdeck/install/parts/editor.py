@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.files import state_folder, write_or_explain
-from ringdeck.base.programs import find_program, output_of, refuse_private_app_data
+from ringdeck.base.programs import find_program, output_of
 from ringdeck.desktop.terminals.editors import socket_folder
 from ringdeck.install.part import FilesPart, Machine, PartState, Status, content_of
 
@@ -70,7 +70,6 @@ class EditorPart(FilesPart):
         return status
 
     def write(self) -> bool:
-        refuse_private_app_data()
         if self.status().state is PartState.CURRENT:
             return False
         earlier = content_of(self.path)

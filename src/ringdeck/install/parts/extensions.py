@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from ringdeck.base.errors import UserError
-from ringdeck.base.programs import find_program, refuse_private_app_data
+from ringdeck.base.programs import find_program
 from ringdeck.install import record
 from ringdeck.install.part import Blocker, Machine, PartState, Status, content_of
 from ringdeck.install.script import SOURCES, ScriptPart
@@ -71,7 +71,6 @@ class ExtensionPart(ScriptPart):
         return {file: _HEADER + content for file, content in files.items()}
 
     def write(self) -> bool:
-        refuse_private_app_data()
         for loader in (self.folder / place for place in self.loaders):
             if os.path.lexists(loader) and self.mark not in content_of(loader):
                 raise UserError(f"{loader} is not ringdeck's, so nothing was changed. Rename it.")

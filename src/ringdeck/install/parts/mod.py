@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 from ringdeck.base.files import make_folder, state_folder
-from ringdeck.base.programs import refuse_private_app_data
 from ringdeck.install import record
 from ringdeck.install.claude import ClaudePart, why_mod_cannot_load
 from ringdeck.install.part import Blocker, content_of
@@ -58,7 +57,6 @@ class ModPart(ClaudePart, ScriptPart):
         return implied | super().consents()
 
     def write(self) -> bool:
-        refuse_private_app_data()
         make_folder(state_folder())  # which the mod never makes
         if self._is_of_0_3():
             self.set_consent("control", self.consents()["control"])  # before the sign of it is written over

@@ -17,7 +17,7 @@ from typing import ClassVar, Self
 from ringdeck.base.errors import UsageError, UserError
 from ringdeck.base.files import write_or_explain
 from ringdeck.base.log import log_path
-from ringdeck.base.programs import find_program, output_of, own_path, refuse_private_app_data
+from ringdeck.base.programs import find_program, output_of, own_path
 from ringdeck.config.file import ConfigFile
 from ringdeck.install.apps import found_apps, known_apps
 from ringdeck.install.launch import FOLDER_VARIABLES, SETTINGS_NAME, SSH_AGENT, Launch, read_launch
@@ -128,7 +128,6 @@ class PluginPart(FilesPart):
             yield "answering from the deck is off there: OpenDeck takes key presses from the network"
 
     def write(self) -> bool:
-        refuse_private_app_data()
         launcher = self.path / LAUNCHER_NAME
         write_or_explain(self.path / SETTINGS_NAME, self._launch().encode())
         # Windows lets a program that runs be renamed, but not replaced or deleted.

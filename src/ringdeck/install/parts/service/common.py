@@ -10,7 +10,7 @@ from xml.parsers.expat import ExpatError
 
 from ringdeck.base.errors import UserError
 from ringdeck.base.files import read_small, state_folder, write_or_explain
-from ringdeck.base.programs import find_program, output_of, refuse_private_app_data
+from ringdeck.base.programs import find_program, output_of
 from ringdeck.config.file import ConfigFile
 from ringdeck.install import record
 from ringdeck.install.apps import found_apps
@@ -105,7 +105,6 @@ class Service(Part):
         return self._content_for(self.machine.program, launch)
 
     def write(self) -> bool:
-        refuse_private_app_data()
         content = self.content()
         if self._is_edited() and (self.machine.is_about(type(self)) or self.status().fault):
             record.set_aside(self.path, "has changes of yours")
