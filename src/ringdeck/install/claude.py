@@ -17,7 +17,10 @@ from ringdeck.sources.claude.settings.files import settings_files
 OLDEST_CLAUDE = "2.1.336"  # in which all of the mod works
 _BASH_PATH = "CLAUDE_CODE_GIT_BASH_PATH"
 _MANAGED_ONLY = ("allowManagedHooksOnly", "allowManagedModsOnly")
-_MOD_ID = "ringdeck@skills-dir"
+_MOD_ID = "ringdeck@skills-dir"  # its setting is among the `enabledPlugins`
+# Each setting with the value that stops a part. What stops hooks stops the status line too.
+STOPS_HOOKS = {"allowManagedHooksOnly": True, "disableAllHooks": True}
+STOPS_MOD = {"allowManagedModsOnly": True, _MOD_ID: False, **STOPS_HOOKS}
 
 
 class ClaudePart(Part):
@@ -83,24 +86,13 @@ def windows_shell(claude_dir: Path) -> Shell:
     return Shell.GIT_BASH if any(map(os.path.isfile, candidates)) else Shell.POWERSHELL
 
 
-def hook_blocker(claude_dir: Path, project: Path | None = None) -> Blocker | None:
-    """Find the setting that stops hooks and the status line, in every project or in that one."""
-    for name in ("allowManagedHooksOnly", "disableAllHooks"):
+def blocker_among(stops: dict[str, bool], claude_dir: Path, project: Path | None = None) -> Blocker | None:
+    """Find the first of those settings that stops its part, in every project or in that one."""
+    for name, value in stops.items():
         setting = _find_setting(name, claude_dir, project)
-        if setting and setting.value is True:
+        if setting and setting.value is value:
             return setting.as_blocker()
     return None
-
-
-def mod_blocker(claude_dir: Path, project: Path | None = None) -> Blocker | None:
-    """Find the setting that stops the mod, in every project or in that one."""
-    managed_only = _find_setting("allowManagedModsOnly", claude_dir, project)
-    if managed_only and managed_only.value is True:
-        return managed_only.as_blocker()
-    enabled = _find_setting(_MOD_ID, claude_dir, project, within="enabledPlugins")
-    if enabled and enabled.value is False:
-        return enabled.as_blocker()
-    return hook_blocker(claude_dir, project)
 
 
 def why_mod_cannot_load(claude_dir: Path, machine: Machine) -> Blocker | None:
@@ -108,7 +100,7 @@ def why_mod_cannot_load(claude_dir: Path, machine: Machine) -> Blocker | None:
     if version and release(version) < release(OLDEST_CLAUDE):
         cause = f"Claude Code {version} is too old for the mod, which needs {OLDEST_CLAUDE}"
         return Blocker(cause, "Run `claude update`.")
-    return mod_blocker(claude_dir)
+    return blocker_among(STOPS_MOD, claude_dir)
 
 
 def outranking_status_line(claude_dir: Path, project: Path | None = None) -> ClaudeSetting | None:
@@ -119,14 +111,14 @@ def outranking_status_line(claude_dir: Path, project: Path | None = None) -> Cla
     return line if line and os.path.realpath(line.file) != own else None
 
 
-def _find_setting(name: str, folder: Path, project: Path | None, within: str = "") -> ClaudeSetting | None:
+def _find_setting(name: str, folder: Path, project: Path | None) -> ClaudeSetting | None:
     """Return a setting from the file that decides it."""
     for source, file in settings_files(folder, project):
         try:
             settings = read_settings(file)
         except SettingsError:
             continue  # Claude Code passes over a file that it cannot read, too
-        table = settings.get(within) if within else settings
+        table = settings.get("enabledPlugins") if name == _MOD_ID else settings
         if isinstance(table, dict) and name in table and (source == "managed" or name not in _MANAGED_ONLY):
             return ClaudeSetting(name, table[name], file, is_managed=source == "managed")
     return None

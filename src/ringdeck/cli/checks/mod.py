@@ -6,7 +6,7 @@ from pathlib import Path
 from ringdeck.base.processes import arguments_of
 from ringdeck.cli.checks import Finding, who_is
 from ringdeck.gauge.models import release
-from ringdeck.install.claude import OLDEST_CLAUDE, mod_blocker
+from ringdeck.install.claude import OLDEST_CLAUDE, STOPS_MOD, blocker_among
 from ringdeck.install.part import Blocker, Machine
 from ringdeck.install.parts.mod import ModPart
 from ringdeck.sources.claude.sessions.registry import Entry
@@ -29,5 +29,5 @@ def _why_not_loaded(claude_dir: Path, entry: Entry) -> Blocker:
         return Blocker(f"it runs Claude Code {entry.version}", f"Restart it on {OLDEST_CLAUDE} or later.")
     if "--safe-mode" in arguments_of(entry.pid):
         return Blocker("it was started with --safe-mode", "Restart it without.")
-    blocker = mod_blocker(claude_dir, Path(entry.cwd) if entry.cwd else None)
+    blocker = blocker_among(STOPS_MOD, claude_dir, Path(entry.cwd) if entry.cwd else None)
     return blocker or Blocker("it may have started before the mod was there", "Type /reload-plugins in it.")

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from ringdeck.base.errors import UserError
 from ringdeck.install.claude import (
+    STOPS_HOOKS,
     ClaudePart,
-    hook_blocker,
+    blocker_among,
     outranking_status_line,
     shell_for,
     why_mod_cannot_load,
@@ -73,7 +74,7 @@ class StatusLinePart(ClaudePart):
         return "is not needed beside the mod." if has_mod else None
 
     def blocker(self) -> Blocker | None:
-        if blocker := hook_blocker(self.folder):
+        if blocker := blocker_among(STOPS_HOOKS, self.folder):
             return blocker
         if managed := outranking_status_line(self.folder):
             if _runs_ringdeck(managed.value):
@@ -86,7 +87,7 @@ class StatusLinePart(ClaudePart):
     def blocker_in(self, project: Path) -> Blocker | None:
         projects_line = outranking_status_line(self.folder, project)
         if projects_line is None or _runs_ringdeck(projects_line.value):
-            return hook_blocker(self.folder, project)
+            return blocker_among(STOPS_HOOKS, self.folder, project)
         cause, fix = projects_line.as_blocker()
         command = f"{Shell.SH.quote(self.machine.program)} statusline -- sh -c 'ITS COMMAND'"
         return Blocker(cause, f"{fix} Or change its command to `{command}`.")
