@@ -211,7 +211,9 @@ def test_installing_again_needs_no_into_and_doctor_misses_no_deck(world):
     assert "no Stream Deck" not in world.ringdeck("doctor", "--all").stdout
 
 
-@pytest.mark.parametrize("command", [["plugin", "install", "--into", "."], ["service", "install"]])
+@pytest.mark.parametrize(
+    "command", [["plugin", "install", "--into", "."], ["service", "install"], ["config", "init"]]
+)
 def test_the_microsoft_stores_python_is_refused_with_a_way_out(world, command):
     script = "import sys; from ringdeck.cli import install, main; sys.base_prefix = '/WindowsApps'"
     done = world.call(sys.executable, "-c", f"{script}; sys.exit(main.dispatch({command}))")
