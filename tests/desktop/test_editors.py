@@ -8,6 +8,7 @@ import pytest
 from ringdeck.config.values import Config
 from ringdeck.desktop.actions import perform_press, predict_focus
 from ringdeck.desktop.terminals import editors, steps
+from ringdeck.desktop.terminals.route import OVERTAKEN, FocusAttempt
 from ringdeck.model.actions import Focus
 from ringdeck.model.focus import Reach
 from tests.harness.editors import IN_EDITOR, editor_window, new_socket
@@ -65,6 +66,19 @@ def test_a_window_that_cannot_raise_itself_is_looked_for_among_the_editors(world
     pid, _ = pose_in_terminal(world, "claude", env=IN_EDITOR, terminal="code")
     with editor_window(pid, is_focused=lambda: raised().endswith(ours)):
         assert (press(pid).reach, raised()) == (Reach.THERE, tried)
+
+
+@can_pose
+def test_the_search_among_the_editors_windows_ends_at_a_later_press(world):
+    def has_keyboard():
+        if shown:
+            FocusAttempt(moves=True)
+        return False
+
+    raised = fake_xdotool(world)
+    pid, _ = pose_in_terminal(world, "claude", env=IN_EDITOR, terminal="code")
+    with editor_window(pid, is_focused=has_keyboard) as shown:
+        assert (press(pid).obstacle, raised()) == (OVERTAKEN, [])
 
 
 def test_on_macos_the_editors_app_is_brought_to_the_front(world):

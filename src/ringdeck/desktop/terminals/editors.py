@@ -4,11 +4,12 @@ import contextlib
 import functools
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ringdeck.base.deadline import call_with_timeout
 from ringdeck.base.decode import decode
@@ -100,23 +101,23 @@ def editor_tab_step(tab: EditorTab, context: ProcessContext | None = None) -> Fo
         fix = "Run `ringdeck editor install` on the machine that shows the editor, and reload its window."
         raise FocusBlocked("no editor's window with ringdeck's extension has it", fix)
     window, answer = found[0]
+    show = FocusStep(answer.editor, lambda: window.ask(show=True), raises_window=True)
     try:
         ways = _ways_to_raise(answer, context or context_of(answer.pid))
     except UserError as error:
-        return FocusStep(answer.editor, lambda: window.ask(show=True), obstacle_in(error), raises_window=True)
+        return replace(show, doubt=obstacle_in(error))
 
-    def show() -> None:
-        window.ask(show=True)
+    def ways_while_behind() -> Iterator[Callable[[], object]]:
         failure = f"{answer.editor} kept its window behind"
         for raise_one in ways:
             with contextlib.suppress(UserError):
                 confirm_move(window.has_keyboard, failure, _NOTICE_TIME)
                 return
-            raise_one()
+            yield raise_one
         confirm_move(window.has_keyboard, failure)
 
     doubt = _SAME_PID if len(found) > 1 else None
-    return FocusStep(answer.editor, show, doubt if answer.is_terminal else _IN_PANEL, raises_window=True)
+    return replace(show, doubt=doubt if answer.is_terminal else _IN_PANEL, retries=ways_while_behind())
 
 
 def _ways_to_raise(answer: _Answer, context: ProcessContext) -> list[Callable[[], object]]:

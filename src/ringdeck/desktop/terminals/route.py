@@ -1,5 +1,6 @@
 """The route to a process: through its panes from the inside out, then its tab, then its window."""
 
+import itertools
 import logging
 from collections.abc import Callable
 from typing import ClassVar
@@ -60,9 +61,10 @@ class FocusAttempt:
     def take(self, step: FocusStep) -> None:
         """Make a step's move unless this is a prediction, and add it to the outcome."""
         if self.moves:
-            if self.is_overtaken:
-                raise FocusBlocked(OVERTAKEN.cause)
-            step.call()
+            for call in itertools.chain([step.call], step.retries):
+                if self.is_overtaken:
+                    raise FocusBlocked(OVERTAKEN.cause)
+                call()
             log.debug("Focused through %s.", step.name)
         self.outcome = replace(self.outcome, through=(*self.outcome.through, step.name))
         if step.doubt:

@@ -1,7 +1,7 @@
 """The steps toward a session, which a terminal's function returns, and what those functions share."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from msgspec import Struct
@@ -27,6 +27,7 @@ class FocusStep(Struct, frozen=True):
     client: ProcessContext | None = None  # a multiplexer's: the process that shows the pane
     raises_window: bool = False  # a tab's: whether picking it also brings its window to the front
     window_title: Callable[[], str] | None = None  # a tab's: how its window's title starts
+    retries: Iterable[Callable[[], object]] = ()  # further calls, yielded while the move has not worked
 
 
 class FocusBlocked(UserError):
