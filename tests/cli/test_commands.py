@@ -189,5 +189,5 @@ def test_closed_standard_streams_are_no_failure(world, command, closed):
 
 def test_debug_shows_the_cause_of_a_failure(world):
     world.write(world.claude_dir / "settings.json", "{")
-    assert "Caused by JSONDecodeError" in world.ringdeck("--debug", "answer", "install", code=1).stderr
-    assert "Caused by" not in world.ringdeck("answer", "install", code=1).stderr
+    assert "Caused by JSONDecodeError" in world.ringdeck("--debug", "statusline", "install", code=1).stderr
+    assert "Caused by" not in world.ringdeck("statusline", "install", code=1).stderr
