@@ -137,6 +137,20 @@ def test_without_leaves_each_part_out(world):
     assert {name for name in contents_of(world.home).keys() - before if not name.startswith("state")} == set()
 
 
+def test_each_part_is_told_as_installed_once_and_what_draws_goes_last(world):
+    said = world.ringdeck("setup", "--yes", "--with", "answer")
+    installed = [line.partition(" is ")[0] for line in said.stdout.splitlines() if "is installed" in line]
+    assert installed == ["The mod", "The consent to answer", "The config file", "The service"]
+    assert ("Nothing to change" in said.stdout, "to carry a consent" in said.stderr) == (False, False)
+
+
+def test_doctor_suggests_no_part_that_setup_found_needless(world):
+    world.ringdeck("setup", "--yes", "--without", "service")
+    said = world.ringdeck("doctor", "--all").stdout
+    assert "the status line is not needed beside the mod" in said
+    assert "`ringdeck service install` adds it" in said
+
+
 def test_a_repeat_changes_no_file_and_restarts_the_service(world, service_calls):
     add_app()
     world.program("opencode", "")

@@ -59,7 +59,8 @@ class Plan:
         with ignoring_ctrl_c():
             for name, is_wanted in self._choices.items():
                 record.remember_choice(name, is_wanted)
-            self._install([part for part in reversed(self.accepted) if not part.root_commands])
+            others = [part for part in self.accepted if not part.root_commands]
+            self._install(sorted(others, key=lambda part: part.name in ("plugin", "service")))
             for part in self._retired:
                 if part not in self.accepted and not remove_everywhere(type(part), [part]):
                     self.failed.append(type(part))

@@ -39,7 +39,8 @@ def _check_part(part: Part, running: list[Part]) -> Iterator[Finding]:
         elif is_missed:
             yield Finding("warn", f"{absent}, so {part.lack}", f"Run `{part.install_command}`.")
         elif part.is_usual and not blocker:
-            yield Finding("ok", f"{absent}; `{part.install_command}` adds it")
+            why = part.why_needless()
+            yield Finding("ok", f"{title} {why}" if why else f"{absent}; `{part.install_command}` adds it")
     elif blocker:
         yield Finding("FAIL", f"{title} cannot run: {blocker.cause}", blocker.fix)
     elif status.fault:
