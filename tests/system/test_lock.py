@@ -67,7 +67,7 @@ def test_with_no_desktop_the_deck_is_unlocked_and_doctor_says_so(world, follow):
 def test_a_lock_from_before_the_start_is_known_at_once(world, follow):
     Logind(Bus(world, "SYSTEM"), LockedHint=True)
     assert follow().source.is_locked
-    assert "locks with the screen, going by logind" in doctor(world)
+    assert "the deck locks when logind tells of a lock" in doctor(world)
 
 
 def test_a_console_that_is_not_in_front_is_no_lock(world, follow):

@@ -100,7 +100,7 @@ def check_lock() -> Iterator[Finding]:
         except UserError:
             continue  # this desktop does not have it
     if known_by:
-        yield Finding("ok", f"the deck locks with the screen, going by {' and '.join(known_by)}")
+        yield Finding("ok", f"the deck locks when {' or '.join(known_by)} tells of a lock, and only then")
     else:
         yield Finding("ok", "nothing here tells whether the screen is locked, so the deck never is")
 

@@ -14,7 +14,7 @@ from ringdeck.base.workers import Worker
 if sys.platform == "linux":
     from ringdeck.sources.lock.linux import locker, logind, screen_saver
 
-    DETECTORS = {"logind": logind, "the screen saver": screen_saver, "the locker's process": locker}
+    DETECTORS = {"logind": logind, "the screen saver": screen_saver, "a known locker on PATH": locker}
 else:
     from ringdeck.sources.lock.native import macos, windows
 
