@@ -7,9 +7,11 @@ from contextlib import closing
 import pytest
 
 from ringdeck.model.acts import ActKind, Stage
+from ringdeck.model.faces import Control
 from ringdeck.model.requests import Edit, Field
 from tests.conformance.asking import PATIENT
 from tests.conformance.other_labs import WINDOW
+from tests.harness.hand import Hand
 from tests.harness.scripts import Commander
 from tests.harness.world import until
 
@@ -182,3 +184,18 @@ def test_each_request_is_answered_and_each_act_is_done_unless_the_terminal_is_fi
             answer_each_request(session)
             stop_a_subagent(session)
         session.exits()
+
+
+def test_opencode_is_answered_and_compacted_on_a_deck(world, others):
+    hand = Hand(world.plug("mk2"))
+    world.start("run")
+    session = Session(others, "opencode2")
+    session.terminal.send("+use=100000 +call:ask")
+    hand.open(showing=Control.DENY)
+    hand.press(Control.ALLOW)
+    until((others.work / "shop/made").exists)
+    session.terminal.sees("25% used")
+    hand.open()
+    hand.mark("Compact")
+    hand.press(Control.COMPACT)
+    session.terminal.sees("Objective")

@@ -99,14 +99,14 @@ function inOpenCode2(t, messages, info = {}) {
   t.after(opencode2.setup({ data, ui: { router: { current: () => ({ type: "session", sessionID: "s" }) } } }))
 }
 
-test("a status is not lost when Windows refuses to replace its file at once", async () => {
+test("a status is not lost when Windows refuses to replace its file at once", async (t) => {
   const { rename } = fs.promises
   const refusal = Object.assign(new Error(), { code: "EPERM" })
-  let refusals = 2
+  let refusals = 1
   fs.promises.rename = (...paths) => (refusals-- > 0 ? Promise.reject(refusal) : rename(...paths))
   syncBuiltinESMExports()
-  statusFile("pi", () => ({ state: "waiting" })).changed()
-  await comesTo(fileOf("pi"), { state: "waiting" })
+  inPi(t)
+  await comesTo(fileOf("pi"), { state: "idle" })
 })
 
 test("an agent that goes straight on is never written as idle", async () => {
@@ -177,11 +177,12 @@ test("OpenCode 1 works on while a subagent does, and has not finished when that 
   await comesTo(fileOf("opencode"), { state: "idle", finished_at: null })
 })
 
-test("the title that OpenCode draws from the conversation is no name, but a later one is", async (t) => {
+test("a title that OpenCode or its model draws from the conversation is no name, but the user's is", async (t) => {
   const code = await inOpenCode1(t)
-  for (const [title, name] of [["New session - 2026", null], ["A secret plan", null], ["billing", "billing"]]) {
+  const titles = [["New session - 2026"], ["A secret"], ["billing", "billing"], ["The model's", null, "busy"]]
+  for (const [title, name = null, type = "idle"] of titles) {
     Object.assign(code.infos.s, { title, directory: `/${title.length}` })
-    code.emit()
+    Object.assign(code, { statuses: { s: { type } } }).emit()
     await comesTo(fileOf("opencode"), { cwd: `/${title.length}`, name })
   }
 })

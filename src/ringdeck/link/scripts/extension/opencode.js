@@ -1,29 +1,30 @@
 // What OpenCode 1 and 2 have in common. The key follows the session on screen, with its subagents.
-import { openLink } from "../link.js"
 import { callOf } from "./calls.js"
-import { host } from "./host.js"
-import { statusFile } from "./status.js"
+import { startExtension } from "./extension.js"
 
 const UNTITLED = /^New session - /
 const DENIED = "The user denied this on their Stream Deck."
 
-// `opencode` reads one release's API. Returns what to call after a change, and at the end.
+// `opencode` reads one release's API.
 export function follow(opencode) {
-  const firstTitles = new Map()
+  const givenNames = new Set()
+  let before = {} // the session at the last look
   let retryingSince
 
-  const file = statusFile("opencode", () => {
+  function status() {
     const session = opencode.shown()
-    if (!session.id) return { session_id: "none", cwd: session.cwd, state: "idle" }
+    const name = givenName(session)
     const { id, cwd } = session
-    return { session_id: id, cwd, name: givenName(session), ...activity(id), ...opencode.gauge(id) }
-  })
+    if (!id) return { session_id: "none", cwd, state: "idle" }
+    return { session_id: id, cwd, name, ...activity(id), ...opencode.gauge(id) }
+  }
 
-  // The first title may be drawn from the conversation, so it goes into no file. A later one is the user's.
+  // The first title, and any that the model sets in a turn, is drawn from the conversation and goes into no file.
   function givenName({ id, title }) {
-    if (!title || UNTITLED.test(title)) return null
-    if (!firstTitles.has(id)) firstTitles.set(id, title)
-    return title === firstTitles.get(id) ? null : title
+    const hadTitle = before.id === id && before.title && !UNTITLED.test(before.title)
+    if (hadTitle && title !== before.title && !opencode.isRunning(id)) givenNames.add(title)
+    before = { id, title }
+    return givenNames.has(title) ? title : null
   }
 
   function activity(id) {
@@ -38,23 +39,7 @@ export function follow(opencode) {
     return { state: "idle", ...opencode.outcome(id) }
   }
 
-  const link = openLink(host, translate(opencode))
-  // No event tells that the user has gone to another session.
-  const timer = setInterval(changed, 1000).unref()
-
-  function changed() {
-    file.changed()
-    void link.changed()
-  }
-
-  function close() {
-    clearInterval(timer)
-    file.close()
-    link.close()
-  }
-
-  file.changed()
-  return { changed, close }
+  return startExtension("opencode", status, translate(opencode))
 }
 
 // The session on screen, as the link knows an agent.

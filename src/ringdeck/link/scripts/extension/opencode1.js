@@ -32,12 +32,12 @@ async function tui(api) {
 
   function requests(id) {
     const permissions = session.permission(id).map((asked) => {
-      const { tool, state } = callOf(asked) ?? {}
+      const { tool, state } = partOf(asked) ?? {}
       return { ...asked, kind: "permission", tool, state, diff: asked.metadata.diff }
     })
     const forms = session.question(id).map((asked) => ({
       ...asked,
-      kind: callOf(asked)?.tool === "plan_exit" ? "plan" : "question",
+      kind: partOf(asked)?.tool === "plan_exit" ? "plan" : "question",
       questions: asked.questions.map(questionOf),
     }))
     return [...permissions, ...forms]
@@ -49,7 +49,7 @@ async function tui(api) {
     return allows ? client.question.reply({ ...to, answers }, OR_THROW) : client.question.reject(to, OR_THROW)
   }
 
-  function callOf({ tool }) {
+  function partOf({ tool }) {
     return tool && api.state.part(tool.messageID).find((part) => part.callID === tool.callID)
   }
 
@@ -115,7 +115,7 @@ async function tui(api) {
     return client.session.command(fields, OR_THROW)
   }
 
-  const key = follow({
+  const extension = follow({
     ...{ shown, family, requests, retry, outcome, gauge, answer, lastReply, command },
     isRunning: (id) => (session.status(id)?.type ?? "idle") !== "idle",
     agentOf: (id) => session.get(id).agent,
@@ -127,10 +127,10 @@ async function tui(api) {
   for (const name of EVENTS) {
     api.event.on(name, (event) => {
       heardOf.add(event.properties?.sessionID)
-      key.changed()
+      extension.changed()
     })
   }
-  api.lifecycle.onDispose(key.close)
+  api.lifecycle.onDispose(extension.close)
 }
 
 export default { id: "ringdeck", tui }

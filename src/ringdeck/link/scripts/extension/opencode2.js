@@ -67,7 +67,7 @@ function setup({ client, data, ui }) {
     const end = revert ? messages.findIndex((each) => each.id === revert.messageID) : messages.length
     const isSummary = (each) => each.type === "compaction" && each.status === "completed"
     const reply = messages.findLast((each, at) => at < end && (isReply(each) ? each.tokens : isSummary(each)))
-    if (!reply || !isReply(reply)) return {}
+    if (reply?.type !== "assistant") return {}
     const { providerID, id: model } = reply.model
     const models = data.location.model.list(location) ?? []
     const known = models.find((each) => each.providerID === providerID && each.id === model)
@@ -79,7 +79,7 @@ function setup({ client, data, ui }) {
     return parts.findLast((part) => part.type === "text")?.text
   }
 
-  const key = follow({
+  const extension = follow({
     ...{ shown, requests, retry, outcome, gauge, answer, lastReply },
     family: (id) => [...new Set([id, ...session.family(id)])],
     isRunning: (id) => session.status(id) === "running",
@@ -90,8 +90,8 @@ function setup({ client, data, ui }) {
     compact: (sessionID) => client.session.compact({ sessionID }),
     stop: (sessionID) => client.session.interrupt({ sessionID }),
   })
-  data.listen(({ details }) => details.type.endsWith(".delta") || key.changed())
-  return key.close
+  data.listen(({ details }) => details.type.endsWith(".delta") || extension.changed())
+  return extension.close
 }
 
 export default { id: "ringdeck", setup }

@@ -1,7 +1,6 @@
 // Pi's extension. A run with no terminal gets no key.
-import { openLink } from "../link.js"
-import { host } from "./host.js"
-import { errorKind, statusFile } from "./status.js"
+import { startExtension } from "./extension.js"
+import { errorKind } from "./status.js"
 
 const TOO_LONG = [400, 413] // such a reply is taken out of the context too, but no retry follows
 
@@ -9,15 +8,14 @@ export default function (pi) {
   let context
   let usage
   let countedAt
-  let timer
-  let link
+  let extension
   let turns = 0
   let dialog
   let response // the newest from the model's API
   let failures = 0 // in a row, in this turn
   let outcome = {} // of the last turn
 
-  const file = statusFile("pi", () => {
+  function status() {
     // Counting goes through the whole conversation, so it is done only when that or the model has changed.
     const now = `${context.sessionManager.getLeafId()} ${context.model?.provider}/${context.model?.id}`
     if (now !== countedAt) usage = context.getContextUsage()
@@ -32,7 +30,7 @@ export default function (pi) {
       tokens_total: usage?.contextWindow,
       compacts_at: usage && compactionPoint(usage.contextWindow),
     }
-  })
+  }
 
   function activity() {
     // A dialog while it is idle is one that the user has opened.
@@ -82,32 +80,19 @@ export default function (pi) {
     return pi.sendUserMessage(text, { expandPromptTemplates: true })
   }
 
-  function changed() {
-    file.changed()
-    void link?.changed()
-  }
-
   // A handler returns nothing, since Pi would act on a result.
   function on(name, handle = () => {}) {
     pi.on(name, (event, newest) => {
       if (newest.mode !== "tui") return
       context = newest
       handle(event)
-      changed()
+      extension?.changed()
     })
   }
 
-  on("session_start", () => {
-    link ??= openLink(host, { describe, act })
-    // No event tells that a `!command` has added its output.
-    timer ??= setInterval(changed, 3000).unref()
-  })
-  on("session_shutdown", (event) => {
-    clearInterval(timer)
-    link?.close()
-    // When another session follows, the key should not go and come.
-    file.close({ keepFile: event.reason !== "quit" && event.reason !== "reload" })
-  })
+  on("session_start", () => (extension ??= startExtension("pi", status, { describe, act })))
+  // When another session follows, the key should not go and come.
+  on("session_shutdown", ({ reason }) => extension?.close({ keepFile: reason !== "quit" && reason !== "reload" }))
   on("before_agent_start", () => turns++)
   on("turn_start", () => {
     response = undefined

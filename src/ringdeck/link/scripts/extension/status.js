@@ -34,19 +34,8 @@ export function statusFile(agent, describe) {
     if (content === written) return
     if (!written) await writeFile(join(FOLDER, `.${agent}`), "") // tells `ringdeck doctor` that the script runs
     await writeFile(`${path}.tmp`, content, { mode: 0o600 })
-    await replaceWithDraft()
-    written = content
-  }
-
-  // Windows refuses to replace a file while anyone has it open: ringdeck, or a virus scanner.
-  async function replaceWithDraft(triesLeft = 10) {
-    try {
-      await rename(`${path}.tmp`, path)
-    } catch (error) {
-      if (!triesLeft || !["EPERM", "EACCES", "EBUSY"].includes(error.code)) throw error
-      await sleep(50)
-      await replaceWithDraft(triesLeft - 1)
-    }
+    // Windows refuses this while ringdeck or a virus scanner has the file open. The next look tries again.
+    await rename(`${path}.tmp`, path).then(() => (written = content), () => {})
   }
 
   // With no file there is no key, which is better than an old number.

@@ -1,4 +1,4 @@
-// How the link reaches files, programs and its socket under Node or Bun.
+// What every extension keeps going, under Node or Bun: the session's status file, and its end of the link.
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { readFile } from "node:fs/promises"
@@ -6,8 +6,32 @@ import { request } from "node:http"
 import { homedir } from "node:os"
 import { text } from "node:stream/consumers"
 import { setTimeout as sleep } from "node:timers/promises"
+import { openLink } from "../link.js"
+import { statusFile } from "./status.js"
 
-export const host = {
+// Returns what to call after a change, and at the end.
+export function startExtension(name, describeStatus, agent) {
+  const file = statusFile(name, describeStatus)
+  const link = openLink(host, agent)
+  // No event tells that OpenCode shows another session, or that a `!command` has added its output in Pi.
+  const timer = setInterval(changed, 1000).unref()
+
+  function changed() {
+    file.changed()
+    void link.changed()
+  }
+
+  function close(options) {
+    clearInterval(timer)
+    file.close(options)
+    link.close()
+  }
+
+  file.changed()
+  return { changed, close }
+}
+
+const host = {
   home: homedir(),
   consentsFile: new URL("../consents.json", import.meta.url),
   read: (path) => readFile(path, "utf8"),
