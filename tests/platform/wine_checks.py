@@ -141,7 +141,7 @@ def check_status(check, desktop):
     check.has("status --json", desktop.ringdeck("status --json"), *fields)
     said = desktop.ringdeck("status")
     check("status through a pipe", "café" in said and "34%" in said and not set("?\ufffd") & set(said), said)
-    check.has("doctor", desktop.ringdeck("doctor --all"), "[0]", "files 34%", "status line 34%")
+    check.has("doctor", desktop.ringdeck("doctor --all"), "[0]", "34% (68k / 200k), from the status line")
 
 
 def is_lit():
