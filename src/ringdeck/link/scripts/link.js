@@ -34,14 +34,17 @@ export function openLink(host, agent) {
   async function keepLinked() {
     let retryMs = 0
     while (!closing.signal.aborted) {
+      const consents = await readConsents(host)
+      if (!consents.answer && !consents.control) return close()
+      // The check comes before the message is made, so that a burst of changes does not start it over.
+      const post = await routeToRingdeck(host, consents)
       const { signal } = (outdated = new AbortController())
       const startedAt = Date.now()
       sent = undefined
       try {
-        const consents = await readConsents(host)
-        if (!consents.answer && !consents.control) return close()
+        if (closing.signal.aborted) return
         sent = await message(consents)
-        await take(JSON.parse(await post(host, consents, JSON.stringify(sent), signal)))
+        await take(JSON.parse(await post(JSON.stringify(sent), signal)))
         retryMs = 0
       } catch {
         if (signal.aborted) continue
@@ -117,13 +120,14 @@ export function openLink(host, agent) {
   return { changed, close }
 }
 
-// On Windows a child process reaches the named pipe, and checks whose it is.
-async function post(host, { relay }, body, signal) {
-  if (relay) return await host.run(relay, body, signal)
+// Returns a function that posts one message. On Windows a child process does, and checks whose the pipe is.
+async function routeToRingdeck(host, { relay }) {
+  if (relay) return (body, signal) => host.run(relay, body, signal)
   const folder = `${host.home}/.local/state/ringdeck/link`
-  const isPrivate = await host.run(["/bin/sh", "-c", PRINT_IF_PRIVATE, "sh", folder], undefined, signal)
-  if (!isPrivate) throw new Error("Another user could have made the socket.")
-  return await host.post(`${folder}/socket`, "/session", body, signal)
+  const check = ["/bin/sh", "-c", PRINT_IF_PRIVATE, "sh", folder]
+  const isPrivate = await host.run(check, undefined, new AbortController().signal).catch(() => false)
+  if (!isPrivate) return () => Promise.reject(new Error("Another user could have made the socket."))
+  return (body, signal) => host.post(`${folder}/socket`, "/session", body, signal)
 }
 
 function withinLimit(request) {
