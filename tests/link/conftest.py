@@ -16,4 +16,3 @@ def commander():
 @pytest.fixture(autouse=True)
 def _no_long_waits(monkeypatch):
     monkeypatch.setattr("ringdeck.link.server._TRY_AGAIN_AFTER", 0.3)
-    monkeypatch.setattr("ringdeck.link.server._TAKE_OVER_AFTER", 0.05)

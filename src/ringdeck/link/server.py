@@ -15,7 +15,6 @@ from ringdeck.model.report import MAX_SESSIONS, Problem, ProblemKind
 log = logging.getLogger(__name__)
 
 _TRY_AGAIN_AFTER = 1.0
-_TAKE_OVER_AFTER = 0.2
 
 
 class Server:
@@ -63,13 +62,14 @@ class Server:
                 self._accept_connections(socket)
         except BlockingIOError:  # another ringdeck listens
             self._report()
-            with suppress(OSError, ValueError):
-                if self.can_answer and http.post(wire.MAKE_WAY) == b"true":
-                    return _TAKE_OVER_AFTER
+            if self.can_answer:
+                with suppress(OSError, ValueError):
+                    http.post(wire.MAKE_WAY)
         except OSError as error:
             cause = f"{channel.address()}: {reason(error)}"
             self._report(Problem(ProblemKind.NOT_LISTENING, "agents", cause))
-        return _TRY_AGAIN_AFTER
+        # One that can answer tries more often, and so is first at a socket that has been given up.
+        return _TRY_AGAIN_AFTER if self.can_answer else 4 * _TRY_AGAIN_AFTER
 
     def _report(self, *problems: Problem) -> None:
         if problems != self.problems:
