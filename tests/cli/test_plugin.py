@@ -218,3 +218,16 @@ def test_the_microsoft_stores_python_is_refused_with_a_way_out(world, command):
     script = "import sys; from ringdeck.cli import install, main; sys.base_prefix = '/WindowsApps'"
     done = world.call(sys.executable, "-c", f"{script}; sys.exit(main.dispatch({command}))")
     assert (done.returncode, "--managed-python" in done.stderr) == (1, True)
+
+
+def test_a_folder_that_it_saved_and_this_shell_lacks_is_a_warning_and_no_obstacle(world):
+    folder = install_plugin(world, env={"CODEX_HOME": str(world.home / "codex")})
+    assert f"CODEX_HOME {world.home / 'codex'}, which this shell lacks" in world.ringdeck("doctor").stdout
+    world.ringdeck("plugin", "uninstall")
+    assert not folder.exists()
+
+
+def test_an_uninstall_from_one_folder_names_the_others(world):
+    folder = install_plugin(world)
+    said = world.ringdeck("plugin", "uninstall", "--into", str(world.home / "elsewhere")).stdout
+    assert (f"still in {folder.parent}." in said, "not installed" in said) == (True, False)

@@ -3,6 +3,7 @@
 from unittest import mock
 
 from ringdeck.cli.checks import parts as checks
+from ringdeck.install import record
 from ringdeck.install.part import Machine
 from ringdeck.model.report import Report
 
@@ -11,6 +12,11 @@ def running(program):
     machine = Machine()
     machine.program = program
     return machine
+
+
+def write_as_an_older_release(file, content):
+    record.remember_contents({file: content})
+    file.write_bytes(content)
 
 
 def findings_of(kind, report=None, machine=None):

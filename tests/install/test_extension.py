@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tests.harness.parts import write_as_an_older_release
+
 ENTRY = "./ringdeck.js"
 PLAIN = {
     "none": None,
@@ -28,7 +30,7 @@ def test_pi_gets_one_script_which_doctor_checks_and_uninstall_removes(world):
 
     world.ringdeck("extension", "install", "Pi", env=env)
     assert "Nothing to change" in world.ringdeck("extension", "install", "pi", env=env).stdout
-    world.write(script, script.read_text() + "// an older release")
+    write_as_an_older_release(script, script.read_bytes() + b"// an older release")
     assert "not as this ringdeck would write it" in world.ringdeck("doctor", "--all", env=env).stdout
     world.ringdeck("extension", "uninstall", "pi", env=env)
     assert list(script.parent.iterdir()) == []

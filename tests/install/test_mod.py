@@ -7,7 +7,7 @@ import pytest
 from ringdeck.install.parts.mod import ModPart
 from ringdeck.sources.claude import folders
 from tests.harness.homes import contents_of
-from tests.harness.parts import findings_of
+from tests.harness.parts import findings_of, write_as_an_older_release
 
 SETUP = ("setup", "--yes", "--without", "service")
 
@@ -36,7 +36,7 @@ def test_install_is_safe_to_repeat_and_uninstall_puts_back_what_was_there(world)
     assert "installed in" in world.ringdeck("mod", "install").stdout
     assert "Nothing to change" in world.ringdeck("mod", "install").stdout
     mod = ModPart(world.claude_dir)
-    (mod.path / "hooks/register.js").write_text("// an older one")
+    write_as_an_older_release(mod.path / "hooks/register.js", b"// an older one")
     assert [finding.level for finding in findings_of(ModPart)] == ["warn"]
     assert (mod.install(), findings_of(ModPart)[0].level) == (True, "ok")
     snapshot = world.write(world.state / "snapshots/mod.7.json", "{}")

@@ -33,6 +33,13 @@ TEXT_FILES = [
     f"config/opendeck/plugins/{FOLDER_NAME}/icons/mine.txt",
     "state/ringdeck/notes.txt",
 ]
+# ringdeck's own, which are edited only while they are there.
+SCRIPTS = [
+    ".claude/skills/ringdeck/hooks/register.js",
+    ".pi/agent/extensions/ringdeck.js",
+    "config/opencode/plugins/ringdeck/link.js",
+    f"config/opendeck/plugins/{FOLDER_NAME}/launch.sh",
+]
 KILLED, CRASHED = 99, 98
 
 
@@ -63,7 +70,7 @@ def edit(world, chance, word, name):
     """Puts a word of the user's into a file."""
     file = world.home / name
     text = file.read_text() if file.exists() else ""
-    if name in TEXT_FILES:
+    if name not in JSON_FILES:
         world.write(file, f"{text}# {word}\n")
     else:
         values = json.loads(text or "{}")
@@ -98,6 +105,9 @@ def test_nothing_of_the_users_is_lost_and_whatever_stays_is_named(world, monkeyp
     for step in range(12):
         if chance.random() < 0.5:
             edit(world, chance, f"mine-{step}-", chance.choice(JSON_FILES + TEXT_FILES))
+        installed = [name for name in SCRIPTS if (world.home / name).exists()]
+        if installed and chance.random() < 0.5:
+            edit(world, chance, f"mine-{200 + step}-", chance.choice(installed))
         if chance.random() < 0.25:
             empty_by_accident(world, chance.choice(JSON_FILES))
         command = chance.choice(chance.choice([OWN_COMMANDS, SHARED_COMMANDS]))

@@ -13,6 +13,7 @@ from ringdeck.config.file import ConfigFile
 from ringdeck.install import record
 from ringdeck.install.part import Machine, Part
 from ringdeck.install.parts import PARTS, machine_in_use
+from ringdeck.install.parts.plugin import PluginPart, installed_plugins
 from ringdeck.install.parts.service import ServicePart
 
 log = logging.getLogger(__name__)
@@ -83,14 +84,18 @@ def _install_everywhere(kind: type[Part], machine: Machine) -> int:
 
 def _uninstall(kind: type[Part], machine: Machine) -> bool:
     parts = kind.everywhere(machine)
+    paths = [part.path for part in parts]
+    elsewhere = [one for one in installed_plugins() if kind is PluginPart and one.path not in paths]
     if any(part.is_installed() for part in parts):
         record.remember_choice(kind.name, is_wanted=False)
-    elif machine.is_about(kind):
+    elif machine.is_about(kind) and not elsewhere:
         say(f"{kind.title} is not installed.")
     is_out = remove_everywhere(kind, parts)
     for part in parts:
         for path in part.leftovers():
             say(f"Left {path}, which holds something of yours.")
+    for other in elsewhere:
+        say(f"The plugin is still in {other.folder}. `ringdeck plugin uninstall` removes it.")
     return is_out
 
 

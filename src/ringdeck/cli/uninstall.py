@@ -20,16 +20,10 @@ from ringdeck.link.wire import ask_who_is_linked
 # These are named one by one, since on macOS and Windows the user's own files may be in the same folder.
 _STATE_FILES = (
     *("acts", "agents", "answers", "editors", "link", "snapshots"),
-    *(
-        "calibrated.json",
-        "plugin-connection.json",
-        "seen.json",
-        "usage.json",
-        "preview.png",
-    ),
+    *("calibrated.json", "plugin-connection.json", "seen.json", "usage.json", "preview.png"),
     *("deck-*.lock", "deck-*.pid", "seen.lock", "statusline.lock", ".*.tmp"),
     *("plugin.log*", "ringdeck.log", "run.log*"),
-    *("choices.json", "*-folders.json"),
+    *("checksums.json", "choices.json", "*-folders.json"),
 )
 
 

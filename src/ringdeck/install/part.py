@@ -210,7 +210,7 @@ class Part(ABC):
 
 
 class FilesPart(Part):
-    """A part that is a set of ringdeck's own files. Nothing else in its folder is ever touched."""
+    """A part that is a set of ringdeck's own files. One that the user has edited is set aside."""
 
     mark: ClassVar[bytes]  # in the first file, it tells them from the user's of the same names
 
@@ -230,6 +230,7 @@ class FilesPart(Part):
             record.remove_drafts(file)
         if not self._is_ours() and self._holds_files():
             raise UserError(f"{self.path} is not ringdeck's, so nothing was changed. Rename it.")
+        self._set_edits_aside()
         files = self._files_to_write()
         for file, content in files.items():
             write_or_explain(file, content, 0o644)
@@ -240,6 +241,7 @@ class FilesPart(Part):
         for file in reversed(self.files()):
             record.remove_drafts(file)
             if is_ours:
+                _set_aside_if_edited(file)
                 file.unlink(missing_ok=True)
             for folder in file.parents:
                 if folder.is_relative_to(self.path):
@@ -247,7 +249,15 @@ class FilesPart(Part):
         return is_ours
 
     def leftovers(self) -> list[Path]:
-        return [self.path] if self._holds_files() else []
+        kept = [copy for file in self.files() for copy in record.copies_of(file)]
+        return [self.path, *kept] if self._holds_files() else kept
+
+    def _set_edits_aside(self) -> None:
+        """Make way for a write. It is recorded beforehand, since a kill may come between two files."""
+        files = self.files()
+        for file in self._files_to_write():
+            _set_aside_if_edited(file)
+        record.remember_contents(files)
 
     def _is_ours(self) -> bool:
         return self.mark in content_of(next(iter(self.files())))
@@ -257,8 +267,13 @@ class FilesPart(Part):
 
     def _holds_files(self) -> bool:
         if self.path.is_dir():
-            return any(files for _, _, files in os.walk(self.path))
+            return any(record.KEPT not in name for _, _, names in os.walk(self.path) for name in names)
         return os.path.lexists(self.path)
+
+
+def _set_aside_if_edited(file: Path) -> None:
+    if (content := content_of(file)) and record.is_edited(file, content):
+        record.set_aside(file, "has changes of yours")
 
 
 def content_of(file: Path) -> bytes:

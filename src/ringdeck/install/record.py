@@ -5,13 +5,14 @@ Each list is a JSON file in the state folder. One that is damaged is never writt
 
 import contextlib
 import glob
+import hashlib
 import itertools
 import json
 import logging
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -24,6 +25,8 @@ log = logging.getLogger(__name__)
 
 _CREATED = "created"
 _CHOICES = "choices.json"
+_CHECKSUMS = "checksums.json"
+KEPT = ".ringdeck-kept-"  # in the name of a file that was set aside
 
 
 def remembered_folders(name: str) -> list[Path]:
@@ -72,6 +75,21 @@ def remember_choice(name: str, is_wanted: bool) -> None:
     _change_list(state_folder() / _CHOICES, add=[f"{choice} {name}"], drop=[f"{opposite} {name}"])
 
 
+def remember_contents(files: Mapping[Path, bytes]) -> None:
+    _change_list(state_folder() / _CHECKSUMS, [_checksum_entry(*file) for file in files.items()])
+
+
+def is_edited(file: Path, content: bytes) -> bool:
+    """Say whether ringdeck never wrote this into a file. Of one that 0.3 wrote, nothing tells."""
+    entries = _list_or_nothing(state_folder() / _CHECKSUMS)
+    is_known = any(entry.partition(" ")[2] == str(file) for entry in entries)
+    return is_known and _checksum_entry(file, content) not in entries
+
+
+def _checksum_entry(file: Path, content: bytes) -> str:
+    return f"{hashlib.sha256(content).hexdigest()} {file}"
+
+
 def own_folders() -> list[Path]:
     """Return the state folder, and the folder of the socket where that is another."""
     sockets = state_folder() if sys.platform == "win32" else Path(address()).parents[1]
@@ -80,7 +98,7 @@ def own_folders() -> list[Path]:
 
 def set_aside(file: Path, why: str) -> None:
     """Give a file of the user's a free name under which it has no effect, and say so."""
-    names = (file.with_name(f"{file.name}.ringdeck-kept-{number}") for number in itertools.count(1))
+    names = (file.with_name(f"{file.name}{KEPT}{number}") for number in itertools.count(1))
     kept = next(name for name in names if not os.path.lexists(name))
     file.rename(kept)
     log.warning("%s %s, so it is kept as %s.", file, why, kept)

@@ -108,7 +108,7 @@ class PluginPart(FilesPart):
             return Status(PartState.OUTDATED, "was installed with a PATH that `claude` is not on")
         here = self._launch().variables
         for name in FOLDER_VARIABLES:
-            if saved.get(name) != here.get(name):
+            if name in here and saved.get(name) != here[name]:
                 return Status(PartState.OUTDATED, f"has {name} {saved.get(name, 'unset')}, not {here[name]}")
         # Any other difference in its variables, such as another PATH, is no fault.
         is_current = self._files_to_write().keys() <= {self.path / SETTINGS_NAME}
@@ -116,6 +116,10 @@ class PluginPart(FilesPart):
 
     def remarks(self) -> Iterator[str | Blocker]:
         yield f"the plugin's log is {log_path('plugin')}"
+        for name, folder in self.saved().variables.items():
+            if name in FOLDER_VARIABLES and not os.environ.get(name):
+                fix = f"If that is not meant, run `{self.install_command}`."
+                yield Blocker(f"the plugin has {name} {folder}, which this shell lacks", fix)
         connection = last_connection()
         if connection is None:
             yield Blocker("no app has started the plugin yet", "Quit the app and start it again.")
@@ -129,7 +133,9 @@ class PluginPart(FilesPart):
 
     def write(self) -> bool:
         launcher = self.path / LAUNCHER_NAME
-        write_or_explain(self.path / SETTINGS_NAME, self._launch().encode())
+        settings = self._launch().encode()
+        self._set_edits_aside()
+        write_or_explain(self.path / SETTINGS_NAME, settings)
         # Windows lets a program that runs be renamed, but not replaced or deleted.
         with contextlib.suppress(FileNotFoundError):
             launcher.rename(self.path / f"{uuid.uuid4().hex}.old")
