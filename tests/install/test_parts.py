@@ -52,7 +52,7 @@ def test_a_made_up_part_needs_one_class_and_one_line(world):
 
 
 def test_the_commands_that_start_often_do_not_import_the_parts(world):
-    said = world.ringdeck("--debug", "status", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    said = world.call(sys.executable, "-X", "importtime", "-m", "ringdeck", "--debug", "status").stderr
     assert ("ringdeck.cli.main" in said, "ringdeck.install" in said) == (True, False)
 
 
