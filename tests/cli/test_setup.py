@@ -337,3 +337,8 @@ def test_broken_settings_that_ringdeck_never_changed_do_not_hold_up_an_uninstall
     world.ringdeck("setup", "--yes")
     world.ringdeck("uninstall", "--yes", "--purge")
     assert contents_of(world.home) == before
+
+
+def test_it_asks_for_one_restart_however_many_parts_need_it(world):
+    said = world.ringdeck("setup", "--yes", "--with", "answer", "control").stdout
+    assert (said.count("Restart"), "Hold a session's key" in said) == (1, True)

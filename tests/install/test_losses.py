@@ -126,7 +126,7 @@ def test_systemd_tells_where_another_shell_put_the_service(world, unit):
     del world.env["XDG_CONFIG_HOME"], world.env["XDG_STATE_HOME"]
     done = world.ringdeck("uninstall", "--yes")
     assert (unit.exists(), calls()[-1][1]) == (False, "disable")
-    assert f"recorded in {world.home}/.local/state/ringdeck" in done.stdout
+    assert f"on its list in {world.home}/.local/state/ringdeck" in done.stdout
     assert f"XDG_STATE_HOME={state}" in done.stderr
 
 

@@ -78,7 +78,7 @@ def _install_everywhere(kind: type[Part], machine: Machine) -> int:
         log.warning("%s cannot work yet: %s. %s", kind.title, blocker.cause, blocker.fix)
     if None in blockers:
         say_wrapped(f"{kind.title} {parts[0].gives}")
-        say_wrapped(parts[0].next_step)
+        say_wrapped(f"{kind.first_step} {kind.next_step}".strip())
     return int(installed != parts)
 
 

@@ -49,7 +49,7 @@ def _next_steps(plan: Plan, machine: Machine) -> Iterator[str]:
         yield "Run `ringdeck run`, which draws on the deck until you stop it."
     for part in plan.accepted:
         if type(part) not in plan.failed and not part.why_needless():
-            yield part.next_step
+            yield from (part.first_step, part.next_step)
     if has_codex() and not machine.config.codex_daemon:
         yield (
             "Codex's sessions get keys as they are. To see its approvals too, set `codex_daemon = true` in "

@@ -52,7 +52,7 @@ def main(options: Namespace) -> int:
             return 1
         still_runs = ask_who_is_linked() is not None
         _remove_state(purged)
-    say(f"Looked in this shell's usual places, and in those that were recorded in {state_folder()}.")
+    say(f"ringdeck looked for its parts in the usual folders, and in those on its list in {state_folder()}.")
     say()
     say("Left:")
     for line in dict.fromkeys(_what_is_left(parts, still_runs)):

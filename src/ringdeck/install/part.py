@@ -98,6 +98,7 @@ class Part(ABC):
     not_found: ClassVar[str] = "it does not apply here."  # why it has no usual folder
     gives: str  # follows the title, in one sentence
     lack: str = ""  # what is worse without it; `doctor` then warns if it is a default, and absent
+    first_step: str = ""  # comes before its next step, and is said once for all the parts that share it
     next_step: str = ""
     after_removal: str = ""
     stays: str = ""  # for a part that no uninstall removes: how the user can

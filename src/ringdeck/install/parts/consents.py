@@ -20,6 +20,7 @@ SCRIPTS: list[type[ScriptPart]] = [ModPart, *EXTENSIONS]
 class Consent(Part):
     record_name = ModPart.record_name
     goes_with = ModPart.name
+    first_step = ModPart.first_step
     needs_valid_config = True
     not_found = "neither Claude Code nor an extension for OpenCode or Pi was found."
     news: str  # what it covers that it did not in 0.3
@@ -97,7 +98,7 @@ class AnswerPart(Consent):
     title = "The consent to answer"
     job = "answer your agents' requests from the deck"
     gives = "lets you read and answer what Claude Code or OpenCode asks, on a deck of six keys or more."
-    next_step = "Restart your running sessions. When a key shows a request, such as `git push?`, hold it."
+    next_step = "When a key shows a request, such as `git push?`, hold it."
     news = "it now also covers plans, rules for the session, subagents, editors and OpenCode"
 
     def write(self) -> bool:
@@ -117,5 +118,5 @@ class ControlPart(Consent):
     title = "The consent to control"
     job = "compact, stop and prompt sessions from the deck"
     gives = "lets you read a session's last reply on the deck, and compact, stop or prompt it there."
-    next_step = "Restart your running sessions. Then hold a session's key for its menu."
+    next_step = "Hold a session's key for its menu."
     news = "it now also covers the last reply, slash commands, subagents, editors, OpenCode and Pi"

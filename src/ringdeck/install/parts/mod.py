@@ -31,7 +31,7 @@ class ModPart(ClaudePart, ScriptPart):
         "usage. It changes no setting, and saves nothing of a conversation."
     )
     lack = "a few numbers can be outdated"
-    next_step = "Type /reload-plugins in each running Claude Code session, to get its own numbers."
+    first_step = "Restart your running sessions, so that they load what is new."
     after_removal = "Its consents went with it."
     mark = _AUTHOR.encode()
 
