@@ -238,6 +238,8 @@ def test_a_rewind_shows_with_the_next_thing_typed(world, typed):
     assert gauge(session) == 25
     session.append(prompt(typed, parentUuid=None))
     assert gauge(session) is Note.NO_REPLY
+    session.append(reply(100_000), record("system", subtype="local_command", parentUuid=None))
+    assert gauge(session) is Note.NO_REPLY
 
 
 def test_a_window_set_back_to_auto_is_grey_until_the_next_reply(world):

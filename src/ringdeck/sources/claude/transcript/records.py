@@ -171,7 +171,7 @@ def record_of(content: bytes) -> Record | None:
 
 
 def _facts_in_line(line: _TranscriptLine, at: float | None) -> Iterator[Fact]:
-    if line.parent_uuid is None and line.type in ("user", "attachment"):
+    if line.parent_uuid is None and (line.type in ("user", "attachment") or line.subtype == "local_command"):
         yield facts.Beginning()
     match line.type, line.subtype or line.attachment.type:
         case "assistant", _:
