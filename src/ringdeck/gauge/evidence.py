@@ -88,6 +88,7 @@ class StatusLineSnapshot(Snapshot, frozen=True, kw_only=True):
     """A status line's snapshot, which has the percentage but not the window."""
 
     pct: Annotated[int, Meta(ge=0, le=100)]
+    pct_of: Size | None = None  # with no tokens, the earlier count that `pct` belongs to
     model_window: Size
 
 

@@ -27,8 +27,8 @@ def resolve(evidence: Evidence, calibrated: Table | None = None) -> Reading:
     found: Limits | Note
     if isinstance(snapshot, ModSnapshot):
         found = _limits_from_mod(evidence, snapshot, calibrated)
-    elif snapshot and snapshot.tokens:
-        found = _limits_from_status_line(evidence, snapshot, snapshot.tokens, calibrated)
+    elif snapshot and (counted := snapshot.tokens or snapshot.pct_of):
+        found = _limits_from_status_line(evidence, snapshot, counted, calibrated)
     else:
         found = _limits_from_table(evidence, calibrated)
     limits = found if isinstance(found, Limits) else None

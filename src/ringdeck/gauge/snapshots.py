@@ -34,7 +34,8 @@ def status_line_follows(snapshot: StatusLineSnapshot, evidence: Evidence) -> boo
         return True
     same_marker = not history.marker_recorded or is_marked(history.model) == is_marked(snapshot.model)
     fits = (history.tokens or 0) <= snapshot.model_window
-    return bool(snapshot.tokens) and same_model(history.model, snapshot.model) and same_marker and fits
+    is_sized = bool(snapshot.tokens or snapshot.pct_of)
+    return is_sized and same_model(history.model, snapshot.model) and same_marker and fits
 
 
 def is_newer(snapshot: Snapshot, history: History) -> bool:

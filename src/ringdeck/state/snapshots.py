@@ -32,7 +32,11 @@ def save_snapshot(path: Path, fields: Mapping[str, object], arrived_at: float) -
     """Write a snapshot, unless a later payload has been saved already. The caller holds `save_lock`."""
     if not path.exists():
         _remove_old_snapshots()
-    saved_at = read_stored(path).get("saved_at")
+    before = read_stored(path)
+    if fields["tokens"] is None and before.get("model") == fields["model"]:
+        # The last count and its percentage still tell the window.
+        fields = {**fields, "pct": before.get("pct"), "pct_of": before.get("tokens") or before.get("pct_of")}
+    saved_at = before.get("saved_at")
     if not (isinstance(saved_at, float) and is_outdated(arrived_at, saved_at, time.time())):
         write_stored(path, {"saved_at": arrived_at, **fields})
 
