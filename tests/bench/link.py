@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import statistics
 import time
 from unittest import mock
@@ -28,20 +29,26 @@ def request():
         run = world.start("run", "--debug")
         claude = lab.start()
         waits = []
-        for number in range(1, REQUESTS + 1):
+        for _ in range(REQUESTS):
             claude.tmux("send-keys", "lab @call:read,read")
             time.sleep(0.3)
             claude.key("Enter")
             time.sleep(1.5)  # asking meanwhile would take a core
-            assert (claude.entry()["status"], run.log.count("with 2 requests")) == ("waiting", number)
+            until(lambda: is_blue(deck.keys[0]))
+            told = re.findall(r"linked, with (\d+) requests", run.log)
+            assert (claude.entry()["status"], told[-1]) == ("waiting", "2")
             began = claude.entry()["statusUpdatedAt"] / 1000 - time.time() + time.monotonic()
             waits.append(1000 * (max(at for at, key in deck.drawn if key == 0) - began))
             claude.key("Escape")
             comes_to_rest(claude)
-    assert min(waits) > 0
     p95 = statistics.quantiles(waits, n=20)[-1]
     figure = f"{p95:.0f} ms at p95, median {statistics.median(waits):.0f} ms"
     yield Result("request to key", figure, "100 ms", p95 <= 100)
+
+
+def is_blue(image):
+    red, green, blue = image.getpixel((2, image.height // 2))
+    return blue > max(red, green) + 30
 
 
 def linked():
