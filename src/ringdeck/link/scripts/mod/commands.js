@@ -4,9 +4,21 @@ import { act, describeActs, hookActs } from "./acts.js"
 import { answer, closeWebRequests, hookRequests, openRequests } from "./requests.js"
 
 const LONGEST_POST_MS = 600_000
+// A message costs Claude Code some milliseconds. So all but a request waits, out of the way of a turn's start.
+const TURN_PAUSE_MS = 200
 
 let link
+let isPausing = false
 const changed = () => void link?.changed()
+
+function changedInTurn($) {
+  if (isPausing) return
+  isPausing = true
+  $.clock.after(TURN_PAUSE_MS, () => {
+    isPausing = false
+    changed()
+  })
+}
 
 export function takeCommands(on) {
   // An event's second hook must have a matcher, and `{}` matches all.
@@ -14,7 +26,7 @@ export function takeCommands(on) {
     const host = await hostOf($)
     const consents = await readConsents(host)
     if (consents.answer) hookRequests(on, changed, e.isInteractive)
-    if (consents.control) hookActs(on, changed)
+    if (consents.control) hookActs(on, () => changedInTurn($))
     if (consents.answer || consents.control) {
       link = openLink(host, await agentOf($, consents))
       hookChanges(on)
@@ -26,7 +38,7 @@ export function takeCommands(on) {
 function hookChanges(on) {
   on("session.state", {}, ($, e, next) => {
     if (e.status !== "waiting") closeWebRequests()
-    changed()
+    changedInTurn($)
     return next(e)
   })
   on("classic.SessionStart", {}, ($, e, next) => {
