@@ -147,7 +147,8 @@ def check_upgrade(wheel, venv):
         assert "hooks" not in json.loads((world.claude_dir / "settings.json").read_bytes())
         assert says("setup", "--dry-run").count("Update it?") == 1, "only the service is always due"
 
-        assert "yours" not in says("uninstall", "--yes", "--purge")
+        said = says("uninstall", "--yes", "--purge")
+        assert "yours" not in said, said
         changed = contents_of(world.home).items() ^ before.items()
         assert not changed, changed
     print(f"ok upgrade from {LAST_RELEASE}")

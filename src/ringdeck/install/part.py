@@ -255,10 +255,11 @@ class FilesPart(Part):
 
     def _set_edits_aside(self) -> None:
         """Make way for a write. It is recorded beforehand, since a kill may come between two files."""
-        files = self.files()
         for file in self._files_to_write():
             _set_aside_if_edited(file)
-        record.remember_contents(files)
+        # What is still there is ringdeck's too, though an earlier release may not have recorded it.
+        record.remember_contents({file: content_of(file) for file in self._files_to_write()})
+        record.remember_contents(self.files())
 
     def _is_ours(self) -> bool:
         return self.mark in content_of(next(iter(self.files())))
