@@ -10,6 +10,7 @@ import pytest
 from ringdeck.base.errors import UserError
 from ringdeck.desktop.terminals.context import ProcessContext
 from ringdeck.desktop.terminals.editors import EditorTab, editor_tab_step, socket_folder
+from ringdeck.desktop.terminals.route import FocusAttempt
 from tests.harness.world import until
 
 pytestmark = pytest.mark.system
@@ -67,14 +68,14 @@ def test_it_raises_its_window_by_the_editors_command_or_by_what_the_window_has_o
     _, calls = open_editor(world, **posed)
     step = editor_tab_step(TERMINAL, HERE)
     assert (step.name, step.doubt, calls()) == ("Posed", None, [])
-    step.call()
+    FocusAttempt(moves=True).take(step)
     assert calls() == [call]
 
 
 def test_it_does_not_open_a_workspace_that_has_no_file(world):
     _, calls = open_editor(world, file={"scheme": "untitled"})
     with pytest.raises(UserError, match="kept its window behind"):
-        editor_tab_step(TERMINAL, HERE).call()
+        FocusAttempt(moves=True).take(editor_tab_step(TERMINAL, HERE))
     assert calls() == []
 
 
