@@ -100,6 +100,7 @@ def test_what_it_asks_for_and_a_secret_in_a_command_is_nowhere(world, lab):
         "create_issue": ("mcp__tracker__create_issue", {"token": SECRET}),
     }
     servers = {"mcpServers": {"tracker": {"command": sys.executable, "args": [mcp_server.__file__]}}}
+    world.write(world.config, '[[key]]\nname = "*"\npress = ["/bin/true"]')  # there is no window to raise
     deck, run, watch = world.plug(), world.start("run", "--debug"), world.watch()
     claude = lab.start("--mcp-config", json.dumps(servers))
     for words, call in asked.items():
