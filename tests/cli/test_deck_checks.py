@@ -3,13 +3,14 @@
 import psutil
 
 from ringdeck.cli.checks.decks import check_decks
+from ringdeck.install.part import Machine
 from ringdeck.surfaces.hid.access import lock_deck
 from ringdeck.surfaces.hid.transport import plugged_decks
 from tests.harness.values import config
 
 
 def lines(toml=""):
-    return [f"{finding.level} {finding.text}" for finding in check_decks(config(toml))]
+    return [f"{finding.level} {finding.text}" for finding in check_decks(Machine(config=config(toml)))]
 
 
 def test_each_deck_gets_a_line(world):
@@ -40,8 +41,8 @@ def test_beside_elgatos_app_the_plugin_is_the_fix_and_the_fix_works(world, monke
     world.plug()
     with monkeypatch.context() as patch:
         patch.setattr(psutil.Process, "name", lambda process: "Stream Deck")
-        (before,) = check_decks(config())
+        (before,) = check_decks(Machine())
         world.ringdeck("plugin", "install", "--into", str(world.home))
-        (after,) = check_decks(config())
+        (after,) = check_decks(Machine())
     assert (before.level, after.level) == ("FAIL", "ok")
     assert "ringdeck plugin install" in before.fix
