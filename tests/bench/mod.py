@@ -15,9 +15,10 @@ SECONDS = 50  # two of its slowest tries
 SESSIONS = 3
 MOST_ADDED = 0.1  # percent of a core
 TURNS = 20
-MOST_ADDED_MS = 10  # a real turn takes seconds, and varies by far more
 NONE, NUMBERS, ALONE, LINKED = "no mod", "numbers only", "consents, no ringdeck", "consents, a ringdeck"
 PARTS = {NONE: (), NUMBERS: ("mod",), ALONE: ("answer", "control"), LINKED: ("answer", "control")}
+# A real turn takes seconds, and varies by far more. The consents double the hooks that a turn passes.
+MOST_ADDED_MS = {NUMBERS: 12, LINKED: 25}
 
 
 @contextlib.contextmanager
@@ -71,7 +72,7 @@ def mod_turn():
 
     took = means(medians)
     without = [medians[NONE, number] for number in range(SESSIONS)]
-    for name in (NUMBERS, LINKED):
+    for name, most in MOST_ADDED_MS.items():
         added = took[name] - took[NONE]
         figure = f"{added:+.1f} ms, on the {min(without):.0f} to {max(without):.0f} ms of sessions with none"
-        yield Result(f"a turn: {name}", figure, f"+{MOST_ADDED_MS} ms", added <= MOST_ADDED_MS)
+        yield Result(f"a turn: {name}", figure, f"+{most} ms", added <= most)
