@@ -38,7 +38,7 @@ class Bus:
     def start(self):
         config = self._world.write(self._socket.with_suffix(".conf"), _CONFIG.format(self._socket))
         command = shutil.which("dbus-daemon", path=SYSTEM_PATH), f"--config-file={config}", "--print-address"
-        self.daemon = self._world.spawn(*command, stdout=subprocess.PIPE)
+        self.daemon = self._world.spawn(*command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         with self.daemon.stdout:
             assert self.daemon.stdout.readline()
 

@@ -91,7 +91,6 @@ test("a consent that is taken away ends before the next command, and the last on
   await until(() => last.signal.aborted)
   await sleep(20)
   assert.deepEqual([rig.done, last.message.requests, rig.posts.at(-1)], [[], [], last])
-  assert.ok(Math.max(...rig.sleeps) <= 3_000)
 })
 
 const NOT_PRIVATE = {
@@ -150,6 +149,6 @@ test("only a change replaces the open message", async (t) => {
 test("with a relay it opens no socket itself, and tries ever more slowly while nothing asks", async (t) => {
   const rig = start(t, { control: true, relay: ["/bin/sh", "-c", ""] })
   await until(() => rig.sleeps.includes(25_000))
-  assert.deepEqual(rig.sleeps.filter((ms) => ms !== 3_000).slice(0, 6), [1_000, 2_000, 4_000, 8_000, 16_000, 25_000])
+  assert.deepEqual(rig.sleeps.filter((ms) => ms !== 60_000).slice(0, 6), [1_000, 2_000, 4_000, 8_000, 16_000, 25_000])
   assert.deepEqual([JSON.parse(rig.runs[0].input).pid, rig.posts], [7, []])
 })

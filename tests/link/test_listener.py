@@ -68,6 +68,16 @@ def test_of_two_messages_the_later_connections_counts(commander):
             assert read_until_closed(later) == b"", "a script must learn that its message no longer counts"
 
 
+@pytest.mark.parametrize("part", ["answer", "mod"])
+def test_taking_a_consent_away_ends_each_open_message(commander, world, part):
+    for each in ("control", "answer"):
+        world.ringdeck(each, "install")
+    with say(SESSION) as connection:
+        commander.session(7)
+        world.ringdeck(part, "uninstall")
+        assert read_until_closed(connection) == b""
+
+
 def test_a_session_is_forgotten_once_its_script_has_hung_up(commander, monkeypatch):
     monkeypatch.setattr("ringdeck.link.listener._RETURNS_WITHIN", 0)
     with say(SESSION):

@@ -8,6 +8,7 @@ from pathlib import Path
 from ringdeck.base.files import write_or_explain
 from ringdeck.install import record
 from ringdeck.install.part import FilesPart, content_of
+from ringdeck.link.wire import renew_messages
 
 SOURCES = resources.files("ringdeck.link") / "scripts"
 # A script on Windows cannot open the named pipe, and starts this program instead.
@@ -35,10 +36,12 @@ class ScriptPart(FilesPart):
         after = before | {name: value, "relay": RELAY}
         record.remove_drafts(self.consents_file)
         write_or_explain(self.consents_file, json.dumps(after).encode() + b"\n")
+        renew_messages()
         return after != before
 
     def remove(self) -> bool:
         record.remove_drafts(self.consents_file)
         if self._is_ours():
             self.consents_file.unlink(missing_ok=True)
+            renew_messages()
         return super().remove()

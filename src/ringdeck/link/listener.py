@@ -43,7 +43,7 @@ class Listener:
         self._commands: dict[str, Command] = {}  # by their id on the wire
         self._id_prefix = f"{os.urandom(6).hex()}-"  # a script outlives many ringdecks
         self._lock = threading.Lock()
-        self._server = Server(self._serve, self._note_server_change)
+        self._server = Server(self._serve, self._end_all_waits)
 
     @property
     def problems(self) -> tuple[Problem, ...]:
@@ -63,7 +63,7 @@ class Listener:
     def close(self) -> None:
         self._server.close()
 
-    def _note_server_change(self) -> None:
+    def _end_all_waits(self) -> None:
         with self._lock:
             for message in self._messages.values():
                 _end_wait(message)
@@ -79,6 +79,9 @@ class Listener:
                         self._hold(message, connection)
                     case wire.WHO_IS_LINKED, _:
                         http.send_reply(connection, json.dumps(list(self.linked)).encode())
+                    case wire.RENEW, _:
+                        self._end_all_waits()
+                        http.send_reply(connection, b"true")
                     case wire.MAKE_WAY, _ if not self._server.can_answer:
                         self._server.pause()
                         http.send_reply(connection, b"true")

@@ -18,6 +18,7 @@ SESSION = "/session"
 # What another ringdeck may ask.
 WHO_IS_LINKED = "/linked"
 MAKE_WAY = "/make-way"
+RENEW = "/renew"
 # Seconds. Claude Code ends a mod's request after ten minutes.
 LONGEST_HOLD = 600.0
 
@@ -39,3 +40,9 @@ def ask_who_is_linked() -> frozenset[int] | None:
     with suppress(OSError, ValueError):
         return msgspec.json.decode(http.post(WHO_IS_LINKED), type=frozenset[int])
     return None
+
+
+def renew_messages() -> None:
+    """End every open message, so that each script reads its consents and begins again."""
+    with suppress(OSError, ValueError):
+        http.post(RENEW)

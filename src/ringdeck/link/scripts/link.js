@@ -2,7 +2,9 @@
 // Each needs your consent, which `ringdeck answer uninstall` and `ringdeck control uninstall` take away.
 // It talks only to a socket that is yours alone, and a command can only choose among what it was shown.
 
-const CHECK_CONSENTS_MS = 3_000
+// The consents are read before each message and each command, and those two commands end every open message.
+// This is for a file that you change by hand. Each look costs Claude Code some milliseconds.
+const CHECK_CONSENTS_MS = 60_000
 const FIRST_RETRY_MS = 1_000
 const SLOWEST_RETRY_MS = 25_000
 const LONG_WAIT_MS = 5_000
