@@ -23,9 +23,10 @@ function start(t, consents, prepare = () => {}) {
   mkdirSync(folder, { recursive: true, mode: 0o700 })
   prepare(folder)
   const session = { pid: 7, session_id: "s", requests: [CALL, FORM], acts: ["compact"], turn: "t", last_reply: "Done." }
-  const rig = { consents, session, done: [], posts: [], runs: [], sleeps: [] }
+  const rig = { consents, session, hasSocket: true, done: [], posts: [], runs: [], sleeps: [] }
   const host = {
     home,
+    exists: () => rig.hasSocket,
     read: async () => (typeof rig.consents === "string" ? rig.consents : JSON.stringify(rig.consents)),
     sleep: (ms, signal) => (rig.sleeps.push(ms), sleep(ms / 100, undefined, { signal })),
     async run([program, ...rest], input) {
@@ -144,6 +145,15 @@ test("only a change replaces the open message", async (t) => {
   rig.session.requests = []
   await rig.link.changed()
   assert.deepEqual([first.signal.aborted, (await rig.open()).message.requests], [true, []])
+})
+
+test("with no socket it starts no program, and links once there is one", async (t) => {
+  const rig = start(t, BOTH)
+  rig.hasSocket = false
+  await until(() => rig.sleeps.includes(2_000))
+  assert.deepEqual([rig.runs, rig.posts], [[], []])
+  rig.hasSocket = true
+  await rig.open()
 })
 
 test("with a relay it opens no socket itself, and tries ever more slowly while nothing asks", async (t) => {

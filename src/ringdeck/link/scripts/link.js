@@ -126,6 +126,8 @@ export function openLink(host, agent) {
 async function routeToRingdeck(host, { relay }) {
   if (relay) return (body, signal) => host.run(relay, body, signal)
   const folder = `${host.home}/.local/state/ringdeck/link`
+  // Starting a program costs an idle session more than all else.
+  if (!(await host.exists(`${folder}/socket`))) return () => Promise.reject(new Error("No ringdeck listens."))
   const check = ["/bin/sh", "-c", PRINT_IF_PRIVATE, "sh", folder]
   const isPrivate = await host.run(check, undefined, new AbortController().signal).catch(() => false)
   if (!isPrivate) return () => Promise.reject(new Error("Another user could have made the socket."))

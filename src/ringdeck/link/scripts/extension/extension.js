@@ -1,6 +1,7 @@
 // What every extension keeps going, under Node or Bun: the session's status file, and its end of the link.
 import { spawn } from "node:child_process"
 import { once } from "node:events"
+import { existsSync } from "node:fs"
 import { readFile } from "node:fs/promises"
 import { request } from "node:http"
 import { homedir } from "node:os"
@@ -34,6 +35,7 @@ export function startExtension(name, describeStatus, agent) {
 const host = {
   home: homedir(),
   consentsFile: new URL("../consents.json", import.meta.url),
+  exists: existsSync,
   read: (path) => readFile(path, "utf8"),
   sleep: (ms, signal) => sleep(ms, null, { signal, ref: false }),
 

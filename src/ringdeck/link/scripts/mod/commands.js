@@ -65,6 +65,7 @@ async function hostOf($) {
   return {
     home: await $.env.get("HOME"),
     consentsFile: `${$.plugin.root}/consents.json`,
+    exists: (path) => $.fs.exists(path).catch(() => false),
     read: (path) => $.fs.read(path),
     sleep: (ms, signal) => $.clock.sleep(ms, { signal }),
     run: (argv, input, signal) => textOf($.process.spawn({ argv, input, cwd: "/" }), signal),
