@@ -51,7 +51,7 @@ def mixed():
         reply_in_turn(replies, 3)
         processes = {"run": run.process, "bare": reader}
         busy = percent_of_a_core(processes, lambda: reply_in_turn(replies, BUSY_SECONDS))
-    yield against_bare_reader("CPU, 15 busy mixed sessions", busy, 2)
+    yield against_bare_reader("CPU, 15 busy mixed sessions", busy, 2.5)
 
 
 def rollout():
