@@ -12,7 +12,7 @@ from ringdeck.link import channel, http, wire
 from ringdeck.model.acts import Stage
 from ringdeck.model.report import ProblemKind
 from tests.harness.scripts import Commander, Script, is_anyone_listening, read_until_closed
-from tests.harness.system import behind_launcher
+from tests.harness.system import WINE, behind_launcher
 from tests.harness.world import until
 
 on_a_socket = pytest.mark.skipif(sys.platform == "win32", reason="Windows has a named pipe")
@@ -44,6 +44,7 @@ def test_an_open_request_goes_to_whoever_takes_over(world, script):
             assert second.listener.problems == ()
 
 
+@pytest.mark.skipif(WINE, reason="Wine lets two listen to one pipe, so neither knows of the other")
 def test_a_ringdeck_with_too_few_keys_makes_way_for_one_that_can_answer(script):
     with closing(Commander(can_answer=False)) as small:
         small.requests(7)
