@@ -154,7 +154,8 @@ class Running:
 
     @property
     def status(self):
-        return json.loads(self.out[-1]) if self.out else {"sessions": [], "problems": []}
+        nothing_yet = {"sessions": [], "problems": [], "usage": [], "agent_usage": []}
+        return json.loads(self.out[-1]) if self.out else nothing_yet
 
     def shows(self, seconds=30, **fields):
         """Waits until `status --json --watch` has a session with these fields."""
