@@ -10,7 +10,7 @@ from ringdeck.install import record
 from ringdeck.install.part import FilesPart, content_of
 from ringdeck.link.wire import renew_messages
 
-SOURCES = resources.files("ringdeck.link") / "scripts"
+_SOURCES = resources.files("ringdeck.link") / "scripts"
 # A script on Windows cannot open the named pipe, and starts this program instead.
 RELAY = [sys.executable, "-I", "-m", "ringdeck.link.relay"] if sys.platform == "win32" else None
 
@@ -21,6 +21,14 @@ class ScriptPart(FilesPart):
     @property
     def consents_file(self) -> Path:
         return self.path / "consents.json"
+
+    def _scripts(self, source: str, place: str, writes_to: Path) -> dict[Path, bytes]:
+        """Return link.js and one agent's scripts. They name their folder, as its variables may differ."""
+        folder = json.dumps(str(writes_to)).encode()
+        files = {self.path / "link.js": (_SOURCES / "link.js").read_bytes()}
+        for script in (_SOURCES / source).iterdir():
+            files[self.path / place / script.name] = script.read_bytes().replace(b'"<folder>"', folder)
+        return files
 
     def consents(self) -> dict[str, object]:
         """Return each consent by its name. As in the script, only `True` gives one."""

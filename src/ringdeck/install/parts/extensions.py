@@ -13,7 +13,7 @@ from ringdeck.base.errors import UserError
 from ringdeck.base.programs import find_program
 from ringdeck.install import record
 from ringdeck.install.part import Blocker, Machine, PartState, Status, content_of
-from ringdeck.install.script import SOURCES, ScriptPart
+from ringdeck.install.script import ScriptPart
 from ringdeck.install.settings import JsonObject, SettingsError, edit_settings, undo_in_settings
 from ringdeck.sources.other_agents import status_folder
 
@@ -60,11 +60,7 @@ class ExtensionPart(ScriptPart):
         return f"{super().install_command} {self.name}"
 
     def files(self) -> dict[Path, bytes]:
-        # The scripts name the status folder themselves, since the agent's variables may differ.
-        folder = json.dumps(str(status_folder())).encode()
-        files = {self.path / "link.js": (SOURCES / "link.js").read_bytes()}
-        for script in (SOURCES / "extension").iterdir():
-            files[self.path / "extension" / script.name] = script.read_bytes().replace(b'"<folder>"', folder)
+        files = self._scripts("extension", place="extension", writes_to=status_folder())
         # These come last and go first, since a running OpenCode 2 loads a script as soon as it is there.
         for place, loaded in self.loaders.items():
             files[self.folder / place] = f'export {{ default }} from "{loaded}"\n'.encode()

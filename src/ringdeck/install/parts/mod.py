@@ -7,7 +7,7 @@ from ringdeck.base.files import make_folder, state_folder
 from ringdeck.install import record
 from ringdeck.install.claude import ClaudePart, why_mod_cannot_load
 from ringdeck.install.part import Blocker, content_of
-from ringdeck.install.script import SOURCES, ScriptPart
+from ringdeck.install.script import ScriptPart
 from ringdeck.state.snapshots import snapshot_folder
 
 _AUTHOR = "ringdeck mod install"
@@ -41,11 +41,7 @@ class ModPart(ClaudePart, ScriptPart):
 
     def files(self) -> dict[Path, bytes]:
         files = {self._manifest: json.dumps(_MANIFEST, indent=2).encode() + b"\n"}
-        files[self.path / "link.js"] = (SOURCES / "link.js").read_bytes()
-        # The state folder is named in the script, since Claude Code's variables may differ.
-        folder = json.dumps(str(state_folder())).encode()
-        for script in (SOURCES / "mod").iterdir():
-            files[self.path / "hooks" / script.name] = script.read_bytes().replace(b'"<folder>"', folder)
+        files |= self._scripts("mod", place="hooks", writes_to=state_folder())
         files[self.path / "hooks/hooks.json"] = b'{"modules": ["./register.js"]}\n'
         return files
 
