@@ -58,6 +58,20 @@ def test_pi(world, others):
     assert "ringdeck" not in pi.screen().partition("+use=40000")[2]
 
 
+def opencode_waits_and_fails(code, watch, first):
+    """A subagent's permission, a question and a failed login read the same in both releases."""
+    code.send("+use=160000 +call:agent")
+    code.agrees(watch, state="waiting", waiting_for="permission", session_id=first["session_id"])
+    code.keys("Enter")
+    code.agrees(watch, state="idle", tokens_used=160_000)
+    code.send("+use=170000 +call:question")
+    code.agrees(watch, state="waiting", waiting_for="question")
+    code.keys("Enter")
+    code.agrees(watch, state="idle", tokens_used=170_000)
+    code.send("+fail=401")
+    code.agrees(watch, state="error", error="auth", finished_at=None)
+
+
 def test_opencode(world, others):
     world.remove_program("claude")
     watch = world.watch()
@@ -72,16 +86,7 @@ def test_opencode(world, others):
     code.agrees(watch, state="idle")
     code.keys("C-c")  # clears the prompt that came back
 
-    code.send("+use=160000 +call:agent")
-    code.agrees(watch, state="waiting", waiting_for="permission", session_id=first["session_id"])
-    code.keys("Enter")
-    code.agrees(watch, state="idle", tokens_used=160_000)
-    code.send("+use=170000 +call:question")
-    code.agrees(watch, state="waiting", waiting_for="question")
-    code.keys("Enter")
-    code.agrees(watch, state="idle", tokens_used=170_000)
-    code.send("+fail=401")
-    code.agrees(watch, state="error", error="auth", finished_at=None)
+    opencode_waits_and_fails(code, watch, first)
     code.type("/compact")
     code.agrees(watch, state="idle", tokens_used=7_000)
     code.say(367_999, watch)
@@ -111,16 +116,7 @@ def test_opencode_2_and_an_uninstall_that_leaves_nothing_of_it(world, others):
     code.agrees(watch, state="idle", tokens_used=138_000)
     code.keys("C-c")  # clears the prompt that came back
 
-    code.send("+use=160000 +call:agent")
-    code.agrees(watch, state="waiting", waiting_for="permission", session_id=first["session_id"])
-    code.keys("Enter")
-    code.agrees(watch, state="idle", tokens_used=160_000)
-    code.send("+use=170000 +call:question")
-    code.agrees(watch, state="waiting", waiting_for="question")
-    code.keys("Enter")
-    code.agrees(watch, state="idle", tokens_used=170_000)
-    code.send("+fail=401")
-    code.agrees(watch, state="error", error="auth", finished_at=None)
+    opencode_waits_and_fails(code, watch, first)
     code.type("/compact")
     code.agrees(watch, state="idle", tokens_used=None)
     code.type("/new")
